@@ -1,0 +1,9 @@
+import { defineConfig } from "vitest/config";
+
+const project = (name: string, testTimeout: number) => ({
+  test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout, hookTimeout: testTimeout },
+});
+
+export default defineConfig({
+  test: { maxWorkers: 2, projects: [project("core", 60_000), project("live", 240_000)] },
+});
