@@ -1,0 +1,118 @@
+/** Who may do what at all, and whom a session reaches. */
+import { AcpmuxError } from "../protocol/errors.js";
+import type { ActorKind } from "../protocol/events.js";
+import { isWider } from "./inherit.js";
+import { effectivePolicy } from "./order.js";
+import { type Actor, lineage, type Standing, type World } from "./standing.js";
+
+const AS_PERSON = "in their own terminal, where acpmux asks for the passphrase";
+
+/** `what` is the sentence's subject; `command` is what the person would run. */
+export function personRequired(what: string, command?: string): AcpmuxError {
+  const how = command ? `run \`${command}\`` : "do it";
+  return new AcpmuxError("permission.person_required", `${what} needs the person. They can ${how} ${AS_PERSON}.`);
+}
+
+/** A claim to be a session outweighs a person key shown with it, whether or not the claim holds. */
+export function identify<Session extends Standing>(proof: {
+  claimsSession: boolean;
+  session: Session | undefined;
+  personKeyValid: boolean;
+}): Actor<Session> {
+  if (proof.claimsSession) return proof.session ? { kind: "session", session: proof.session } : { kind: "unproven" };
+  return { kind: proof.personKeyValid ? "person" : "local" };
+}
+
+export function assertMayCall(actor: Actor, method: string, allowed: readonly ActorKind[]): void {
+  if (allowed.includes(actor.kind)) return;
+  if (method === "_acpmux/settings/set") {
+    throw new AcpmuxError(
+      "settings.user_only",
+      `Only the person changes settings. They can run \`acpmux settings set\` ${AS_PERSON}.`,
+    );
+  }
+  if (method === "_acpmux/permission_respond" || !allowed.includes("session")) {
+    throw personRequired(`Calling ${method.replace("_acpmux/", "")}`);
+  }
+  throw callerRequired(actor);
+}
+
+export function callerRequired(actor: Actor): AcpmuxError {
+  const cause = actor.kind === "unproven" ? "the caller's is missing, wrong or has ended" : "the caller showed none";
+  return new AcpmuxError(
+    "subsessions.caller_required",
+    `This needs a running session's token, and ${cause}. Call it from an agent that acpmux started.`,
+  );
+}
+
+/** A session reaches its descendants, down to any chat that the person started. Other actors reach everyone. */
+export function assertReaches(actor: Actor, target: Standing): void {
+  if (actor.kind !== "session") return;
+  const caller = actor.session;
+  const chain = lineage(target);
+  const distance = chain.findIndex((node) => node.id === caller.id);
+  if (distance < 1) {
+    throw new AcpmuxError(
+      "subsessions.not_family",
+      `${target.name} is not a sub-session of ${caller.name}. A session reaches only what it started, at any depth; ` +
+        "list_sessions shows those.",
+    );
+  }
+  if (chain.slice(0, distance).some((node) => node.personStarted)) {
+    throw new AcpmuxError(
+      "subsessions.person_started",
+      `${target.name} belongs to a chat that the person started, so only they steer it. Tell the user what you need.`,
+    );
+  }
+}
+
+/** For `parent`, and for the source of a fork: a session may name itself or what it reaches. */
+export function assertMayNameParent(actor: Actor, named: Standing): void {
+  if (actor.kind === "unproven") throw callerRequired(actor);
+  if (actor.kind === "session" && actor.session.id !== named.id) assertReaches(actor, named);
+}
+
+/** Whatever a session tells a wider one, it would get done more freely than it may do itself. */
+export function assertNotWider(actor: Actor, target: Standing, world: World): void {
+  if (actor.kind !== "session") return;
+  const caller = actor.session;
+  const chain = lineage(target);
+  const below = chain[chain.findIndex((node) => node.id === caller.id) - 1];
+  // A policy that the caller itself named under agents.allowWiderPolicy is within its reach.
+  const ownLift = below?.level.liftedByStarter && effectivePolicy(below, world) === effectivePolicy(target, world);
+  if (!isWider(target, caller, world, ownLift ? effectivePolicy(caller, world) : undefined)) return;
+  throw new AcpmuxError(
+    "subsessions.receiver_wider",
+    `${target.name} runs more freely than ${caller.name}, so only the person can steer it. Tell the user, who can ` +
+      `run \`acpmux send ${target.name}\` or narrow it with \`acpmux session set\`.`,
+  );
+}
+
+export function assertMaySend(actor: Actor, target: Standing, stoppedBy: ActorKind | undefined, world: World): void {
+  assertReaches(actor, target);
+  assertNotWider(actor, target, world);
+  if (actor.kind === "session" && stoppedBy !== undefined && stoppedBy !== "session") {
+    throw new AcpmuxError(
+      "session.stopped",
+      `The user stopped ${target.name}, and it stays stopped until they send to it. Tell them if it is still needed.`,
+    );
+  }
+}
+
+/** A local connection that could have chosen approve-all loses nothing by deciding one prompt at a time. */
+export function isOpener(actor: Actor, openedLineage: boolean, world: World): boolean {
+  return actor.kind === "local" && openedLineage && world.settings["local.maxPolicy"] === "approve-all";
+}
+
+/** Whoever enrols becomes the person, so no agent may be there to do it first. */
+export function assertMayEnrol(actor: Actor, enrolled: boolean, liveAgents: number): void {
+  if (actor.kind === "person") return;
+  if (enrolled) throw personRequired("Changing the passphrase", "acpmux person setup");
+  if (liveAgents > 0) {
+    throw new AcpmuxError(
+      "person.agents_alive",
+      "The first passphrase is set while no agent is running. Run `acpmux person setup --end-agents`; their " +
+        "sessions resume on the next prompt.",
+    );
+  }
+}

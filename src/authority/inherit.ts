@@ -1,0 +1,140 @@
+/** The inheritance table: what a starter passes on, and how a child is held to it afterwards. */
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Policy } from "../protocol/levels.js";
+import {
+  capPolicy,
+  effectivePolicy,
+  hasFullAccess,
+  modeExceeds,
+  narrowest,
+  policyCeiling,
+  policyExceeds,
+  rankOf,
+  roamsFreely,
+} from "./order.js";
+import type { Level, Standing, World } from "./standing.js";
+
+export type Child = Pick<Standing, "family" | "modes" | "outsideParent">;
+
+export type ChildAtLevel = Child & Pick<Standing, "level">;
+
+/** Why a starter passes on less than it has, if it does. */
+export function restraint(starter: Standing, child: Child, world: World): string | null {
+  if (starter.remoteOrigin) return `${starter.name} was started remotely`;
+  if (starter.level.toggle) return `${starter.name} is in ${starter.level.toggle}`;
+  const confined = child.outsideParent && !roamsFreely(starter, effectivePolicy(starter, world));
+  return confined ? `it works outside ${starter.name}'s folder` : null;
+}
+
+/** The widest policy that a child of `starter` may begin with. */
+export function startCeiling(starter: Standing, child: Child, world: World): Policy {
+  const ceiling = policyCeiling(starter, child.outsideParent, world);
+  if (starter.remoteOrigin) return narrowest(ceiling, "ask");
+  return starter.level.toggle ? narrowest(ceiling, "approve-reads") : ceiling;
+}
+
+export function inheritedPolicy(starter: Standing, child: Child, world: World): Policy | null {
+  const ceiling = startCeiling(starter, child, world);
+  return starter.remoteOrigin ? ceiling : capPolicy(starter.level.policy, ceiling, world);
+}
+
+/** Whether the starter's mode passes on. Under a policy that asks or picks, the policy does the approving. */
+function passesMode(starter: Standing, child: Child, world: World): boolean {
+  if (restraint(starter, child, world)) return false;
+  return starter.level.policy === null || effectivePolicy(starter, world) === "approve-all";
+}
+
+/** The mode that a child takes when it names none. Undefined: it needs an asking mode, and its family has none. */
+export function inheritedMode(starter: Standing, child: Child, world: World): string | null | undefined {
+  const sameFamily = starter.family === child.family;
+  const { mode } = starter.level;
+  const rank = rankOf(starter.modes, mode);
+  if (rank !== null && passesMode(starter, child, world)) {
+    const copiesFull = rank === "full" && world.settings["sessions.allowFullAccess"];
+    if (sameFamily && (copiesFull || rank !== "full")) return mode;
+    if (copiesFull) return child.modes.full[0] ?? child.modes.asking[0] ?? null;
+  }
+  return askingMode(starter, child);
+}
+
+/** The child's asking mode: the starter's own if it is in one, else the family's first. */
+export function askingMode(starter: Standing, child: Child): string | null | undefined {
+  const { mode } = starter.level;
+  if (starter.family !== child.family) return child.modes.asking[0];
+  const rank = rankOf(starter.modes, mode);
+  if (rank === "asking") return mode;
+  // Nothing is known of an unlisted mode, except that it is no wider than itself.
+  return child.modes.asking[0] ?? (rank === null ? mode : undefined);
+}
+
+export function noAskingMode(child: Pick<Child, "family">, starterName: string): AcpmuxError {
+  return new AcpmuxError(
+    "start.no_asking_mode",
+    `The ${child.family} family has no mode that is known to ask first, so it would run more freely than ` +
+      `${starterName}. Choose another harness, or list its modes under families.${child.family}.modes in config.json.`,
+  );
+}
+
+export interface Held {
+  level: Level;
+  /** It is too wide, and its family has no asking mode to move it to. It must not run. */
+  stranded: boolean;
+}
+
+/** The child's level, narrowed to what `starter` would pass on now. Any lift ends here. */
+export function holdTo(starter: Standing, child: ChildAtLevel, world: World): Held {
+  const { level } = child;
+  const passed = inheritedMode(starter, child, world);
+  const mayKeepMode =
+    level.mode === passed ||
+    rankOf(child.modes, level.mode) === "asking" ||
+    (passesMode(starter, child, world) && !modeExceeds(child, level.mode, starter));
+  const asking = mayKeepMode ? level.mode : askingMode(starter, child);
+  const mode = asking === undefined ? level.mode : asking;
+  return {
+    stranded: asking === undefined,
+    level: {
+      ...level,
+      policy: capPolicy(level.policy, startCeiling(starter, child, world), world),
+      mode,
+      rules: { ...level.rules, autoApprove: sharedApprovals(starter, child, world) },
+      liftedPolicy: null,
+      liftedByStarter: false,
+      fullByDefault: level.fullByDefault && mode === level.mode,
+    },
+  };
+}
+
+function sharedApprovals(starter: Standing, child: ChildAtLevel, world: World): string[] {
+  const { autoApprove } = child.level.rules;
+  if (restraint(starter, child, world)) return [];
+  if (effectivePolicy(starter, world) === "approve-all") return autoApprove;
+  return autoApprove.filter((rule) => starter.level.rules.autoApprove.includes(rule));
+}
+
+/** Whether `target` can do unasked anything that `caller` cannot. */
+export function isWider(
+  target: Standing,
+  caller: Standing,
+  world: World,
+  policy = effectivePolicy(target, world),
+): boolean {
+  const own = effectivePolicy(caller, world);
+  if (caller.level.toggle) {
+    // Until its plan is approved, a session drives nothing that can change files unasked.
+    const asks = rankOf(target.modes, target.level.mode) === "asking" || !hasKnownMode(target);
+    if (!asks || policyExceeds(policy, "approve-reads")) return true;
+  }
+  const extraRules = target.level.rules.autoApprove.some((rule) => !caller.level.rules.autoApprove.includes(rule));
+  const rulesApply = own !== "approve-all" && policy !== "deny-all";
+  return policyExceeds(policy, own) || modeExceeds(target, target.level.mode, caller) || (extraRules && rulesApply);
+}
+
+function hasKnownMode(session: Standing): boolean {
+  return rankOf(session.modes, session.level.mode) !== null;
+}
+
+/** Whether an inherited full access is still only the daemon's own choice. */
+export function passesFullByDefault(starter: Standing): boolean {
+  return hasFullAccess(starter) && starter.level.fullByDefault;
+}

@@ -1,0 +1,61 @@
+/** Which of two policies, modes or sessions is the wider. */
+import { type ModeTable, POLICIES, type Policy, RANKS, type Rank } from "../protocol/levels.js";
+import type { Standing, World } from "./standing.js";
+
+export function policyExceeds(policy: Policy, limit: Policy): boolean {
+  return POLICIES.indexOf(policy) > POLICIES.indexOf(limit);
+}
+
+export function narrowest(first: Policy, second: Policy): Policy {
+  return policyExceeds(first, second) ? second : first;
+}
+
+/** An own policy kept within `limit`. It stays null for as long as the default fits. */
+export function capPolicy(own: Policy | null, limit: Policy, world: World): Policy | null {
+  return policyExceeds(own ?? world.defaultPolicy, limit) ? limit : own;
+}
+
+/** A mode listed twice takes the wider rank. */
+export function rankOf(modes: ModeTable, mode: string | null): Rank | null {
+  if (mode === null) return null;
+  return RANKS.findLast((rank) => modes[rank].includes(mode)) ?? null;
+}
+
+export function hasFullAccess(session: Standing): boolean {
+  return rankOf(session.modes, session.level.mode) === "full";
+}
+
+/** Whether `mode` of `family` does more unasked than `limit` does. An unlisted mode is read against each side. */
+export function modeExceeds(
+  candidate: Pick<Standing, "family" | "modes">,
+  mode: string | null,
+  limit: Standing,
+): boolean {
+  const sameFamily = candidate.family === limit.family;
+  if (sameFamily && mode === limit.level.mode) return false;
+  const rank = rankOf(candidate.modes, mode) ?? "full";
+  const limitRank = rankOf(limit.modes, limit.level.mode) ?? "asking";
+  if (rank === "asking" || limitRank === "full") return false;
+  // Two families' middle modes allow different things, so neither contains the other.
+  return !sameFamily || RANKS.indexOf(rank) > RANKS.indexOf(limitRank);
+}
+
+/** Whether the session can already act in any folder unasked, so that a child elsewhere gains it nothing. */
+export function roamsFreely(session: Standing, policy: Policy): boolean {
+  return hasFullAccess(session) || policy === "approve-all";
+}
+
+/** The widest policy that `parent` passes to a child. */
+export function policyCeiling(parent: Standing, childIsOutside: boolean, world: World): Policy {
+  const policy = effectivePolicy(parent, world);
+  return childIsOutside && !roamsFreely(parent, policy) ? narrowest(policy, "approve-reads") : policy;
+}
+
+/** The policy that decides: a session's own or the default, capped by every ancestor up to a lift. */
+export function effectivePolicy(session: Standing, world: World): Policy {
+  const { policy, liftedPolicy } = session.level;
+  const own = policy ?? world.defaultPolicy;
+  if (!session.parent) return own;
+  const ceiling = policyCeiling(session.parent, session.outsideParent, world);
+  return narrowest(own, liftedPolicy && policyExceeds(liftedPolicy, ceiling) ? liftedPolicy : ceiling);
+}

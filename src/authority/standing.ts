@@ -1,0 +1,65 @@
+import type { ModeTable, Policy, Rules } from "../protocol/levels.js";
+import type { Settings } from "../protocol/settings.js";
+
+/** How freely a session runs, and why. It is stored with the session, and replaced whole when it changes. */
+export interface Level {
+  /** Its own; null follows the daemon's default. */
+  policy: Policy | null;
+  /** Null is the harness's own mode, for a family whose table has none that fits. */
+  mode: string | null;
+  /** A toggle such as `plan` that is on over `mode`. */
+  toggle: string | null;
+  rules: Rules;
+  /** How far above its parent's policy it may run, because the person lifted it there. */
+  liftedPolicy: Policy | null;
+  /** That lift was its starter's doing under `agents.allowWiderPolicy`, so the starter still reaches it. */
+  liftedByStarter: boolean;
+  /** Its full access came from `sessions.startLevel`, not from the person's word for this session. */
+  fullByDefault: boolean;
+  /** Where the level came from, in words. */
+  origin: string;
+  /** The latest change since, in words. */
+  changed: string | null;
+}
+
+/** A session as the rules see it. */
+export interface Standing {
+  readonly id: string;
+  readonly name: string;
+  readonly parent: Standing | null;
+  readonly family: string;
+  readonly modes: ModeTable;
+  readonly level: Level;
+  /** Its folder is outside its parent's, and outside that repository's worktrees. */
+  readonly outsideParent: boolean;
+  readonly remoteOrigin: boolean;
+  readonly personStarted: boolean;
+}
+
+/** What the rules need to know of the daemon. */
+export interface World {
+  readonly defaultPolicy: Policy;
+  readonly settings: Settings;
+}
+
+export type Actor<Session extends Standing = Standing> =
+  | { kind: "person" }
+  | { kind: "session"; session: Session }
+  | { kind: "local" }
+  /** It claimed to be a session and could not prove it, so it is less than local. */
+  | { kind: "unproven" };
+
+export const NO_RULES: Rules = { autoDeny: [], ask: [], autoApprove: [] };
+
+/** The session, then its ancestors up to the root. */
+export function lineage<Node extends { readonly parent: Node | null }>(session: Node): Node[] {
+  const chain: Node[] = [];
+  for (let node: Node | null = session; node; node = node.parent) chain.push(node);
+  return chain;
+}
+
+/** A copy of `session` at another level. Spreading would miss the getters of a live session. */
+export function withLevel(session: Standing, level: Level): Standing {
+  const { id, name, parent, family, modes, outsideParent, remoteOrigin, personStarted } = session;
+  return { id, name, parent, family, modes, outsideParent, remoteOrigin, personStarted, level };
+}

@@ -1,0 +1,80 @@
+/** Why a call was refused. Scripts match on these, so a released one never changes its meaning. */
+export type Reason =
+  | "answers.invalid"
+  | "config.invalid"
+  | "cwd.invalid"
+  | "daemon.already_running"
+  | "daemon.disconnected"
+  | "daemon.unavailable"
+  | "database.too_new"
+  | "disk_full"
+  | "full_access_off"
+  | "harness.auth_required"
+  | "harness.failed"
+  | "harness.not_found"
+  | "internal"
+  | "interrupted"
+  | "method.not_found"
+  | "mode.refused"
+  | "mode.unknown"
+  | "model.unknown"
+  | "name.taken"
+  | "permission.already_decided"
+  | "permission.not_found"
+  | "permission.person_required"
+  | "person.agents_alive"
+  | "person.not_enrolled"
+  | "person.rate_limited"
+  | "person.wrong_passphrase"
+  | "policy_changed"
+  | "preset.not_found"
+  | "prompt.pending"
+  | "request.invalid"
+  | "request.too_large"
+  | "session.not_found"
+  | "session.queue_full"
+  | "session.stopped"
+  | "settings.invalid"
+  | "settings.user_only"
+  | "start.launch_fields"
+  | "start.no_asking_mode"
+  | "start.starter_changing"
+  | "start.untrusted"
+  | "subsessions.answers_off"
+  | "subsessions.caller_required"
+  | "subsessions.max_children"
+  | "subsessions.max_depth"
+  | "subsessions.not_a_question"
+  | "subsessions.not_family"
+  | "subsessions.person_started"
+  | "subsessions.receiver_wider"
+  | "task.not_found"
+  | "timeout"
+  | "turn.cancelled"
+  | "turn.failed"
+  | "usage"
+  | "worktree.failed";
+
+/** A refusal or failure whose message is fit to show: it names the cause and the way out. */
+export class AcpmuxError extends Error {
+  override readonly name = "AcpmuxError";
+
+  constructor(
+    readonly reason: Reason,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasReason(error: unknown, ...reasons: Reason[]): error is AcpmuxError {
+  return error instanceof AcpmuxError && reasons.includes(error.reason);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function asAcpmuxError(error: unknown): AcpmuxError {
+  return error instanceof AcpmuxError ? error : new AcpmuxError("internal", messageOf(error));
+}

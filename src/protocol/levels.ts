@@ -1,0 +1,31 @@
+/** Narrowest first. */
+export const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"] as const;
+export type Policy = (typeof POLICIES)[number];
+
+/** How much a harness's mode does without asking, narrowest first. */
+export const RANKS = ["asking", "edits", "auto", "full"] as const;
+export type Rank = (typeof RANKS)[number];
+
+/** A family's mode ids, sorted by rank. A toggle such as `plan` is switched on over another mode. */
+export type ModeTable = Record<Rank | "toggles", readonly string[]>;
+
+export const RULE_LISTS = ["autoDeny", "ask", "autoApprove"] as const;
+export type Rules = Record<(typeof RULE_LISTS)[number], string[]>;
+
+/** What a rule may name before its colon: ACP's tool kinds, and the prompts that are not permissions. */
+export const RULE_KINDS = [
+  "read",
+  "edit",
+  "delete",
+  "move",
+  "search",
+  "execute",
+  "think",
+  "fetch",
+  "switch_mode",
+  "other",
+  "question",
+  "plan",
+  "form",
+  "*",
+] as const;

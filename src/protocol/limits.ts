@@ -1,0 +1,25 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every fixed limit. docs/limits.md lists them for users. */
+export const LIMITS = {
+  agentLineBytes: 64 * MiB,
+  requestBytes: 32 * MiB,
+  requestDepth: 64,
+  configBytes: MiB,
+  queuedPrompts: 1000,
+  pageEvents: 1000,
+  pageBytes: 4 * MiB,
+  clientBacklogBytes: MiB,
+  answerItems: 64,
+  answerValues: 64,
+  answerValueBytes: 4096,
+  replyChars: 16_000,
+  holdRounds: 4,
+  toolWaitSeconds: 49,
+  openTasks: 50,
+} as const;
+
+export function mebibytes(bytes: number): string {
+  return `${bytes / MiB} MiB`;
+}

@@ -1,0 +1,120 @@
+import type * as acp from "@agentclientprotocol/sdk";
+import { z } from "zod";
+import type { ActorKind } from "../events.js";
+import {
+  ANYONE,
+  blocks,
+  environment,
+  key,
+  type Method,
+  mcpServers,
+  meta,
+  NOT_AGENTS,
+  nothing,
+  ofSession,
+  PROVEN,
+  sessionId,
+  startFields,
+} from "./define.js";
+
+export interface Greeting {
+  actor: ActorKind;
+  version: string;
+  enrolled: boolean;
+  /** A person key was shown, and it is wrong or has expired. */
+  keyRejected?: boolean;
+  /** Why the daemon is running on an earlier config.json. */
+  configProblem?: string;
+}
+
+const proof = {
+  callerSession: z.object({ sessionId: z.string().optional(), token: z.string().optional() }).optional(),
+  personKey: z.string().max(4096).optional(),
+  clientId: key.optional().describe("a secret of the client's own, by which it stays the opener over a restart"),
+  env: environment.optional().describe("the environment for the agents that this connection starts"),
+};
+export type Proof = z.infer<z.ZodObject<typeof proof>>;
+
+const reopen = z.object({
+  sessionId,
+  cwd: z.string().optional(),
+  mcpServers: mcpServers.optional(),
+  _meta: meta({ env: environment.optional() }),
+});
+
+/** The daemon is itself an ACP v1 agent. */
+export const acpMethods = {
+  initialize: {
+    summary: "Fixes the connection's actor. Without a proof it is local.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({
+      protocolVersion: z.number().optional(),
+      clientCapabilities: z.custom<acp.ClientCapabilities>().optional(),
+      _meta: meta(proof),
+    }),
+    result: z.custom<acp.InitializeResponse & { _meta: { acpmux: Greeting } }>(),
+  },
+  "session/new": {
+    summary: "Starts a session, and returns once its agent is up and held.",
+    actors: ANYONE,
+    params: z.object({ cwd: z.string().optional(), mcpServers: mcpServers.optional(), _meta: meta(startFields) }),
+    result: z.custom<acp.NewSessionResponse>(),
+  },
+  "session/fork": {
+    summary: "Starts a session that carries on from another's conversation.",
+    actors: PROVEN,
+    params: reopen.extend({ _meta: meta(startFields) }),
+    result: z.custom<acp.NewSessionResponse>(),
+  },
+  "session/load": {
+    summary: "Replays a session's conversation as updates, then follows it.",
+    actors: ANYONE,
+    params: reopen,
+    result: z.custom<acp.LoadSessionResponse>(),
+  },
+  "session/resume": {
+    summary: "Follows a session without replaying it.",
+    actors: ANYONE,
+    params: reopen,
+    result: z.custom<acp.ResumeSessionResponse>(),
+  },
+  "session/list": {
+    summary: "Lists sessions, the most recently active first.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ cwd: z.string().nullish(), cursor: z.string().regex(/^\d+$/).nullish() }),
+    result: z.custom<acp.ListSessionsResponse>(),
+  },
+  "session/prompt": {
+    summary: "Queues a prompt, streams its turn, and returns when the turn ends. A `promptId` never runs twice.",
+    actors: PROVEN,
+    params: z.object({ sessionId, prompt: blocks, _meta: meta({ promptId: key.optional() }) }),
+    result: z.custom<acp.PromptResponse>(),
+  },
+  "session/cancel": {
+    summary: "Cancels the running turn, or the one that `promptId` names. Other queued prompts still run.",
+    actors: PROVEN,
+    params: z.object({ sessionId, _meta: meta({ promptId: key.optional() }) }),
+    result: nothing,
+  },
+  "session/close": {
+    summary: "Stops following a session. The session lives on.",
+    actors: ANYONE,
+    readOnly: true,
+    params: ofSession,
+    result: nothing,
+  },
+  "session/set_mode": {
+    summary: "Sets a session's mode. Widening needs the person.",
+    actors: PROVEN,
+    params: z.object({ sessionId, modeId: key }),
+    result: nothing,
+  },
+  "session/set_config_option": {
+    summary: "Sets one of the harness's options, such as its model.",
+    actors: NOT_AGENTS,
+    params: z.object({ sessionId, configId: key, value: z.union([z.string(), z.boolean()]) }),
+    result: z.custom<acp.SetSessionConfigOptionResponse>(),
+  },
+} satisfies Record<string, Method>;

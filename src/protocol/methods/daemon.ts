@@ -1,0 +1,125 @@
+import { z } from "zod";
+import { harnessRow } from "../rows.js";
+import { settingRow } from "../settings.js";
+import { ANYONE, key, type Method, NOT_AGENTS, nothing, PERSON } from "./define.js";
+
+const folders = z.object({ folders: z.array(z.string()) });
+const passphrase = z.string().max(1024);
+
+export const daemonMethods = {
+  "_acpmux/status": {
+    summary: "The daemon's version, paths and load.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: z.object({
+      pid: z.number(),
+      version: z.string(),
+      home: z.string(),
+      socket: z.string(),
+      webUrl: z.string().nullable(),
+      startedAt: z.number(),
+      standIn: z.boolean().describe("started to replace one that died; it yields to `daemon run`"),
+      keeperPid: z.number().nullable(),
+      sessions: z.number(),
+      agents: z.number(),
+      enrolled: z.boolean(),
+      problems: z.array(z.string()),
+    }),
+  },
+  "_acpmux/shutdown": {
+    summary: "Stops the daemon. Agents go on under the keeper unless `endAgents` is set.",
+    actors: NOT_AGENTS,
+    readOnly: true,
+    params: z.object({ endAgents: z.boolean().optional() }),
+    result: nothing,
+  },
+  "_acpmux/schema": {
+    summary: "This table, with JSON Schemas.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: z.object({ methods: z.record(z.string(), z.unknown()) }),
+  },
+  "_acpmux/mcp": {
+    summary: "Turns the connection into an MCP server for the sub-session tools.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ shimId: key.describe("with a request's id, it tells a repeat from a new call") }),
+    result: nothing,
+  },
+  "_acpmux/harnesses": {
+    summary: "The harnesses that are built in or configured, and where each was found.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: z.object({ harnesses: z.array(harnessRow) }),
+  },
+  "_acpmux/settings/list": {
+    summary: "Every setting.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: z.object({ settings: z.array(settingRow) }),
+  },
+  "_acpmux/settings/get": {
+    summary: "One setting.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ key }),
+    result: settingRow,
+  },
+  "_acpmux/settings/set": {
+    summary: "Changes a setting.",
+    actors: PERSON,
+    params: z.object({ key, value: z.unknown() }),
+    result: settingRow,
+  },
+  "_acpmux/person/setup": {
+    summary: "Sets the passphrase. The first needs every agent ended; a later one needs the person.",
+    actors: NOT_AGENTS,
+    params: z.object({
+      passphrase: passphrase.min(8, "use at least 8 characters"),
+      endAgents: z.boolean().optional(),
+    }),
+    result: nothing,
+  },
+  "_acpmux/person/unlock": {
+    summary: "Trades the passphrase for a person key that expires.",
+    actors: NOT_AGENTS,
+    params: z.object({
+      passphrase,
+      seconds: z
+        .number()
+        .positive()
+        .max(30 * 86_400)
+        .default(3600),
+    }),
+    result: z.object({ key: z.string(), expiresAt: z.number() }),
+  },
+  "_acpmux/person/lock": {
+    summary: "Revokes the unlock key that this connection showed.",
+    actors: PERSON,
+    params: nothing,
+    result: nothing,
+  },
+  "_acpmux/trust/list": {
+    summary: "The trusted folders.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: folders,
+  },
+  "_acpmux/trust/add": {
+    summary: "Trusts a folder and everything in it.",
+    actors: PERSON,
+    params: z.object({ folder: z.string() }),
+    result: folders,
+  },
+  "_acpmux/trust/remove": {
+    summary: "Stops trusting a folder.",
+    actors: NOT_AGENTS,
+    params: z.object({ folder: z.string() }),
+    result: folders,
+  },
+} satisfies Record<string, Method>;

@@ -1,0 +1,75 @@
+import type { ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import { z } from "zod";
+import type { ActorKind } from "../events.js";
+import { isObject } from "../json.js";
+import { policy } from "../rows.js";
+
+export interface Method {
+  summary: string;
+  /** Who may call it at all. The rules in `authority/` then judge the particular call. */
+  actors: readonly ActorKind[];
+  params: z.ZodType;
+  result: z.ZodType;
+  /** It changes nothing that is stored, so it is still served while the disk is full. */
+  readOnly?: true;
+  /** The name under which the MCP server offers it; the summary is then written for a model. */
+  tool?: string;
+}
+
+export const ANYONE = ["person", "local", "session", "unproven"] as const;
+export const PROVEN = ["person", "local", "session"] as const;
+export const NOT_AGENTS = ["person", "local"] as const;
+export const PERSON = ["person"] as const;
+export const SESSION = ["session"] as const;
+
+export const nothing = z.object({});
+export const sessionId = z.string().min(1).max(300);
+export const ofSession = z.object({ sessionId });
+export const key = z.string().min(1).max(200);
+export const seq = z
+  .number()
+  .int()
+  .min(0)
+  .max(2 ** 32 - 1);
+
+export const name = z
+  .string()
+  .regex(
+    /^\w[\w.-]{0,63}$/,
+    "use 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit",
+  );
+
+export const text = z.string().regex(/\S/, "it is empty; say what the agent should do");
+
+const contentBlock = z.custom<ContentBlock>(
+  (block) =>
+    isObject(block) && typeof block.type === "string" && (block.type !== "text" || typeof block.text === "string"),
+  "expected an ACP content block, such as {type: 'text', text}",
+);
+export const blocks = z.array(contentBlock).min(1);
+export const textOrBlocks = z.union([text, blocks]);
+
+export const mcpServers = z.array(
+  z.custom<McpServer>((server) => isObject(server) && typeof server.name === "string", "expected an ACP MCP server"),
+);
+
+export const environment = z.record(z.string(), z.string());
+
+/** What any way of starting a session may name. A field left out is inherited or defaulted. */
+export const startFields = {
+  harness: key.optional(),
+  model: key.optional(),
+  preset: key.optional(),
+  name: name.optional(),
+  policy: policy.optional(),
+  mode: key.optional(),
+  parent: sessionId.optional(),
+  worktree: z.boolean().optional(),
+  wake: z.boolean().optional(),
+  env: environment.optional(),
+};
+
+/** ACP's extension point: our fields ride in `_meta.acpmux`, and other keys pass. */
+export function meta<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.looseObject({ acpmux: z.looseObject(shape).optional() }).nullish();
+}

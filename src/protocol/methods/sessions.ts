@@ -1,0 +1,234 @@
+import { z } from "zod";
+import type { Changes, SessionEvent } from "../events.js";
+import { RULE_KINDS } from "../levels.js";
+import { LIMITS } from "../limits.js";
+import { answers, pendingPrompt, policy, row, task } from "../rows.js";
+import { exactObject } from "../validate.js";
+import {
+  ANYONE,
+  key,
+  type Method,
+  meta,
+  NOT_AGENTS,
+  name,
+  nothing,
+  ofSession,
+  PERSON,
+  PROVEN,
+  seq,
+  sessionId,
+  startFields,
+  text,
+  textOrBlocks,
+} from "./define.js";
+
+const rule = z
+  .string()
+  .max(1000)
+  .refine(
+    (written) => RULE_KINDS.some((kind) => written === kind || written.startsWith(`${kind}:`)),
+    `write KIND or KIND:GLOB, where KIND is one of ${RULE_KINDS.join(", ")}`,
+  );
+const ruleList = z.array(rule).max(200).default([]);
+const rules = exactObject({ autoDeny: ruleList, ask: ruleList, autoApprove: ruleList });
+
+const event = z.custom<SessionEvent>();
+const tree = z.boolean().optional().describe("its descendants too");
+const pageSize = z
+  .number()
+  .int()
+  .min(1)
+  .transform((size) => Math.min(size, LIMITS.pageEvents));
+const receipt = z.object({
+  promptId: z.string(),
+  afterSeq: z.number().describe("the turn's events all come after it"),
+});
+
+export const sessionMethods = {
+  "_acpmux/start": {
+    summary: "Starts a session, with a first prompt if given. Returns once it is up, queued or waiting for trust.",
+    actors: ANYONE,
+    params: z.object({
+      ...startFields,
+      cwd: z.string().optional(),
+      fork: sessionId.optional(),
+      prompt: textOrBlocks.optional(),
+      promptId: key.optional(),
+      idempotencyKey: key.optional(),
+    }),
+    result: row,
+  },
+  "_acpmux/dispatch": {
+    summary: "Starts a session on a brief. A repeat with the same key starts nothing new.",
+    actors: ANYONE,
+    params: z.object({
+      ...startFields,
+      brief: text,
+      cwd: z.string().optional(),
+      host: z.literal("local").optional(),
+      idempotencyKey: key.optional(),
+    }),
+    result: ofSession,
+  },
+  "_acpmux/send": {
+    summary: "Queues a prompt and returns at once. A `promptId` never runs twice.",
+    actors: PROVEN,
+    params: z.object({ sessionId, prompt: textOrBlocks, promptId: key.optional() }),
+    result: receipt.extend({ sessionId: z.string(), name: z.string() }),
+  },
+  "_acpmux/stop": {
+    summary: "Stops a session and its subtree: turns are cancelled, queues dropped and agents ended.",
+    actors: PROVEN,
+    params: ofSession,
+    result: row,
+  },
+  "_acpmux/sessions": {
+    summary: "Every session's row, oldest first.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: z.object({ sessions: z.array(row) }),
+  },
+  "_acpmux/info": {
+    summary: "One session's row, with its rules and the modes and models that its harness offers.",
+    actors: ANYONE,
+    readOnly: true,
+    params: ofSession,
+    result: row.extend({ rules, modes: z.array(z.string()), models: z.array(z.string()) }),
+  },
+  "_acpmux/last": {
+    summary: "The text of a session's latest reply.",
+    actors: ANYONE,
+    readOnly: true,
+    params: ofSession,
+    result: z.object({ sessionId: z.string(), text: z.string() }),
+  },
+  "_acpmux/events": {
+    summary:
+      "A page of the journal, oldest first: what follows `afterSeq`, or without it the newest page before `beforeSeq`.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({
+      sessionId,
+      afterSeq: seq.optional(),
+      beforeSeq: z.number().int().min(0).optional(),
+      limit: pageSize.optional(),
+    }),
+    result: z.object({ events: z.array(event), hasMore: z.boolean() }),
+  },
+  "_acpmux/attach": {
+    summary: "Sends each event after `afterSeq` (default: the newest) as an `_acpmux/event` notification.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ sessionId, afterSeq: seq.optional() }),
+    result: z.object({ sessionId: z.string(), afterSeq: z.number() }),
+  },
+  "_acpmux/detach": {
+    summary: "Ends an attach.",
+    actors: ANYONE,
+    readOnly: true,
+    params: ofSession,
+    result: nothing,
+  },
+  "_acpmux/watch": {
+    summary: "Returns all rows, or one tree's, then sends what changes as `_acpmux/changes` notifications.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ sessionId: sessionId.optional() }),
+    result: z.custom<Changes>(),
+  },
+  "_acpmux/wait": {
+    summary: "Returns when one of the sessions, or all, has finished or waits on a prompt.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({
+      sessionIds: z.array(sessionId).min(1),
+      all: z.boolean().optional(),
+      timeoutSeconds: z.number().min(0).max(2_000_000).optional(),
+    }),
+    result: z.object({ timedOut: z.boolean(), sessions: z.array(row) }),
+  },
+  "_acpmux/pending": {
+    summary: "The prompts that wait for a decision, oldest first.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ sessionId: sessionId.optional(), tree }),
+    result: z.object({ prompts: z.array(pendingPrompt) }),
+  },
+  "_acpmux/permission_respond": {
+    summary: "Decides a prompt by an option or by answers. With neither, denies it.",
+    actors: PROVEN,
+    params: z.object({
+      sessionId,
+      permissionId: key,
+      optionId: z.string().optional(),
+      answers: answers.optional(),
+      liftAncestors: z.boolean().optional().describe("with an option that lifts: widen the ancestors to match"),
+      answeredBy: z.unknown().optional().describe("refused: the daemon records who decided"),
+      _meta: meta({}),
+    }),
+    result: nothing,
+  },
+  "_acpmux/set_policy": {
+    summary: "Sets a session's own policy; null follows the default. Widening needs the person.",
+    actors: PROVEN,
+    params: z.object({ sessionId, policy: policy.nullable(), tree }),
+    result: row,
+  },
+  "_acpmux/set_mode": {
+    summary: "Sets a session's mode. Widening needs the person.",
+    actors: PROVEN,
+    params: z.object({ sessionId, mode: key, tree }),
+    result: row,
+  },
+  "_acpmux/set_model": {
+    summary: "Sets a session's model.",
+    actors: NOT_AGENTS,
+    params: z.object({ sessionId, model: key }),
+    result: row,
+  },
+  "_acpmux/set_rules": {
+    summary: "Replaces a session's rules. Widening needs the person.",
+    actors: PROVEN,
+    params: z.object({ sessionId, rules }),
+    result: z.object({ rules }),
+  },
+  "_acpmux/rename": {
+    summary: "Gives a session another name.",
+    actors: NOT_AGENTS,
+    params: z.object({ sessionId, name }),
+    result: row,
+  },
+  "_acpmux/remove": {
+    summary: "Stops a session and its subtree and deletes their journals. A worktree that holds work is kept.",
+    actors: NOT_AGENTS,
+    params: ofSession,
+    result: z.object({ removed: z.array(z.string()), kept: z.array(z.string()).describe("what was kept, and why") }),
+  },
+  "_acpmux/audit": {
+    summary: "The newest decisions and level changes, oldest first, of one tree or of all sessions.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ sessionId: sessionId.optional(), limit: pageSize.optional() }),
+    result: z.object({ entries: z.array(z.object({ sessionId: z.string(), name: z.string(), event })) }),
+  },
+  "_acpmux/tasks": {
+    summary: "The tasks that agents have suggested.",
+    actors: ANYONE,
+    readOnly: true,
+    params: nothing,
+    result: z.object({ tasks: z.array(task) }),
+  },
+  "_acpmux/task_accept": {
+    summary: "Starts a suggested task as a chat of the person's own.",
+    actors: PERSON,
+    params: z.object({ taskId: key }),
+    result: ofSession,
+  },
+  "_acpmux/task_dismiss": {
+    summary: "Drops a suggested task.",
+    actors: NOT_AGENTS,
+    params: z.object({ taskId: key }),
+    result: nothing,
+  },
+} satisfies Record<string, Method>;

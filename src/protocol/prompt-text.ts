@@ -1,0 +1,28 @@
+/** Words for prompts that every front end shares. */
+import type { PendingPrompt, PromptOption } from "./rows.js";
+
+/** An option's name is the agent's. What choosing it really does is added in the daemon's own words. */
+export function optionWarning({ kind, switchesTo, lifts }: PromptOption): string | undefined {
+  if (switchesTo) return `${lifts ? "lifts the session to" : "switches to"} mode ${switchesTo}`;
+  return kind.endsWith("_always") ? "lasts" : undefined;
+}
+
+export function describeOption(option: PromptOption): string {
+  const warning = optionWarning(option);
+  return warning ? `${option.name} (${warning})` : option.name;
+}
+
+export function decideCommand(
+  sessionName: string,
+  { kind, permissionId }: Pick<PendingPrompt, "kind" | "permissionId">,
+): string {
+  return `acpmux ${kind === "question" || kind === "form" ? "answer" : "allow"} ${sessionName} ${permissionId}`;
+}
+
+/** Spells out what would be invisible or would reorder the text, so that a command reads as it runs. */
+export function revealHidden(text: string): string {
+  return text.replace(
+    /(?![\n\t ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu,
+    (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
+  );
+}

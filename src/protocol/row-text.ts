@@ -1,0 +1,48 @@
+/** Words for rows that every front end shares. */
+import type { Row, Usage } from "./rows.js";
+
+export function stateText({ state, waitingOn, stalled }: Row): string {
+  if (state === "input") return `input: ${waitingOn}`;
+  return stalled ? "stalled" : state;
+}
+
+/** Money where the harness reports it, else tokens. */
+export function costText(usage: Usage | null): string {
+  if (!usage) return "";
+  if (!usage.cost)
+    return `${usage.totalTokens < 10_000 ? usage.totalTokens : `${Math.round(usage.totalTokens / 1000)}k`} tok`;
+  const { amount, currency } = usage.cost;
+  const digits = amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2);
+  return currency === "USD" ? `$${digits}` : `${digits} ${currency}`;
+}
+
+export interface TreeRow {
+  row: Row;
+  /** For each level below the root, whether the branch at that level has a later sibling. */
+  trail: boolean[];
+}
+
+/** Each row after its parent. One whose parent is not in the list stands as a root. */
+export function inTreeOrder(rows: Iterable<Row>): TreeRow[] {
+  const all = [...rows];
+  const ids = new Set(all.map(({ sessionId }) => sessionId));
+  const children = new Map<string | null, Row[]>();
+  for (const row of all) {
+    const parent = row.parent !== null && ids.has(row.parent) ? row.parent : null;
+    const siblings = children.get(parent) ?? [];
+    siblings.push(row);
+    children.set(parent, siblings);
+  }
+  const ordered: TreeRow[] = [];
+  const visit = (row: Row, trail: boolean[]) => {
+    ordered.push({ row, trail });
+    const own = children.get(row.sessionId) ?? [];
+    for (const [index, child] of own.entries()) visit(child, [...trail, index < own.length - 1]);
+  };
+  for (const root of children.get(null) ?? []) visit(root, []);
+  return ordered;
+}
+
+export function branches(trail: boolean[]): string {
+  return trail.map((more, level) => (level === trail.length - 1 ? (more ? "├ " : "└ ") : more ? "│ " : "  ")).join("");
+}

@@ -1,0 +1,121 @@
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { z } from "zod";
+import { POLICIES, RANKS } from "./levels.js";
+
+export const policy = z.enum(POLICIES);
+
+export const promptKind = z.enum(["permission", "plan", "question", "form", "trust"]);
+export type PromptKind = z.infer<typeof promptKind>;
+
+export const item = z.object({
+  id: z.string(),
+  header: z.string().optional(),
+  prompt: z.string(),
+  options: z.array(z.object({ id: z.string(), label: z.string(), detail: z.string().optional() })),
+  multiSelect: z.boolean(),
+  allowsOther: z.boolean(),
+  optional: z.boolean().optional().describe("a form's field that may be left out"),
+  secret: z.boolean().optional().describe("its answer is kept out of the journal"),
+});
+export type Item = z.infer<typeof item>;
+
+export const answers = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
+export type Answers = z.infer<typeof answers>;
+
+export const promptOption = z.object({
+  optionId: z.string(),
+  name: z.string(),
+  kind: z.enum(["allow_once", "allow_always", "reject_once", "reject_always"]),
+  switchesTo: z.string().optional().describe("the mode that choosing it puts the session in"),
+  lifts: z.boolean().optional().describe("that mode is wider than the session's, so it needs the person"),
+});
+export type PromptOption = z.infer<typeof promptOption>;
+
+export const pendingPrompt = z.object({
+  sessionId: z.string(),
+  sessionName: z.string(),
+  permissionId: z.string(),
+  kind: promptKind,
+  title: z.string(),
+  askedAt: z.number(),
+  answerable: z.boolean(),
+  options: z.array(promptOption).optional(),
+  items: z.array(item).optional(),
+  toolCall: z.custom<ToolCallUpdate>().optional(),
+  command: z.string().optional(),
+  plan: z.string().optional().describe("Markdown"),
+  note: z.string().optional().describe("the daemon's own words on why it asks"),
+});
+export type PendingPrompt = z.infer<typeof pendingPrompt>;
+
+export const usage = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  totalTokens: z.number(),
+  cost: z.object({ amount: z.number(), currency: z.string() }).nullable(),
+});
+export type Usage = z.infer<typeof usage>;
+
+export const turnResult = z.object({
+  promptId: z.string(),
+  outcome: z.enum(["completed", "cancelled", "failed", "outcome_unknown"]),
+  stopReason: z.string().optional(),
+  error: z.object({ reason: z.string(), message: z.string() }).optional(),
+});
+export type TurnResult = z.infer<typeof turnResult>;
+
+export const sessionState = z.enum(["starting", "queued", "working", "input", "idle", "failed", "stopped"]);
+export type SessionState = z.infer<typeof sessionState>;
+
+export const worktree = z.object({ path: z.string(), branch: z.string() });
+
+export const row = z.object({
+  sessionId: z.string(),
+  name: z.string(),
+  harness: z.string(),
+  family: z.string(),
+  model: z.string().nullable(),
+  cwd: z.string(),
+  parent: z.string().nullable(),
+  depth: z.number(),
+  state: sessionState,
+  live: z.boolean().describe("whether its agent process is running"),
+  stalled: z.boolean().describe("working, but silent for a long time"),
+  policy: policy.nullable(),
+  effectivePolicy: policy,
+  mode: z.string().nullable(),
+  modeRank: z.enum(RANKS).nullable().describe("null when the family's table does not list the mode"),
+  levelFrom: z.string(),
+  waitingOn: promptKind.nullable(),
+  questions: z.array(z.object({ permissionId: z.string(), answerable: z.boolean(), items: z.array(item) })),
+  queued: z.number().describe("prompts waiting for their turn"),
+  lastTurn: turnResult.nullable(),
+  usage: usage.nullable(),
+  treeUsage: usage.nullable().describe("its own and its descendants'"),
+  worktree: worktree.optional(),
+  personStarted: z.boolean().optional().describe("a chat that the person started from a suggested task"),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+});
+export type Row = z.infer<typeof row>;
+
+export const task = z.object({
+  taskId: z.string(),
+  sessionId: z.string(),
+  sessionName: z.string(),
+  title: z.string(),
+  prompt: z.string(),
+  suggestedAt: z.number(),
+});
+export type Task = z.infer<typeof task>;
+
+export const harnessRow = z.object({
+  name: z.string(),
+  family: z.string(),
+  path: z.string().nullable().describe("null when its program was not found"),
+  source: z.enum(["config", "installed", "path", "missing"]),
+  package: z.string().optional().describe("what `harness install` fetches"),
+  modes: z.record(z.enum([...RANKS, "toggles"]), z.array(z.string()).readonly()),
+  isDefault: z.boolean(),
+});
+export type HarnessRow = z.infer<typeof harnessRow>;

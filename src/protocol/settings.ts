@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { policy } from "./rows.js";
+
+const count = z.number().int().min(1).max(100_000);
+
+/** Every setting is the person's alone, which is why they live in the database and not in config.json. */
+export const settingsSchema = z.object({
+  "agents.subsessions.answerQuestions": z
+    .boolean()
+    .default(false)
+    .describe("Let sessions answer their sub-sessions' questions."),
+  "agents.subsessions.answerCodexQuestions": z
+    .boolean()
+    .default(false)
+    .describe("Let them answer Codex's blocking questions too, unless an item is secret."),
+  "agents.subsessions.maxDepth": count.default(10).describe("How many generations a tree may have below its root."),
+  "agents.subsessions.maxChildren": count
+    .default(1000)
+    .describe("How many children a session may have, stopped ones aside."),
+  "agents.subsessions.maxRunning": count
+    .default(16)
+    .describe("How many children of one parent work at once. More queue."),
+  "agents.allowWiderPolicy": z
+    .boolean()
+    .default(false)
+    .describe("Let a session start children under a wider policy than its own."),
+  "sessions.allowFullAccess": z.boolean().default(true).describe("Let sessions enter a harness's full-access mode."),
+  "sessions.startLevel": z
+    .enum(["asking", "full"])
+    .default("asking")
+    .describe("The mode of a session with no starter. Full applies in trusted folders only."),
+  "local.maxPolicy": policy
+    .default("approve-all")
+    .describe("The widest policy that a local client may start a session with."),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;
+export type SettingKey = keyof Settings;
+
+export const DEFAULT_SETTINGS: Settings = settingsSchema.parse({});
+
+export const settingRow = z.object({
+  key: z.string(),
+  value: z.union([z.boolean(), z.number(), z.string()]),
+  default: z.union([z.boolean(), z.number(), z.string()]),
+  description: z.string(),
+});
+export type SettingRow = z.infer<typeof settingRow>;

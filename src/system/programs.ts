@@ -1,0 +1,56 @@
+import { spawn } from "node:child_process";
+import { accessSync, closeSync, constants, openSync, statSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import type { Readable } from "node:stream";
+import { fileURLToPath } from "node:url";
+import type { Environment } from "./home.js";
+
+/** One of this package's own programs. The build puts them, and every shared chunk, in one folder. */
+export function ownProgram(name: "acpmux" | "keeper" | "shim" | "demo-agent" | "web"): string {
+  return join(dirname(fileURLToPath(import.meta.url)), name === "web" ? name : `${name}.js`);
+}
+
+export function findProgram(command: string, env: Environment, base: string): string | undefined {
+  const folders = command.includes("/") ? [base] : (env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  return folders.map((folder) => resolve(folder, command)).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Starts a program that belongs to nobody: the shell in between exits at once, so ending the caller's process tree
+ * does not reach it. Returns the pipe that the program has as descriptor 3.
+ */
+export function startOrphan(argv: string[], env: Environment, logPath: string): Readable {
+  const log = openSync(logPath, "a", 0o600);
+  const shell = spawn("/bin/sh", ["-c", '"$@" &', "sh", ...argv], {
+    cwd: "/",
+    env,
+    detached: true,
+    stdio: ["ignore", log, log, "pipe"],
+  });
+  closeSync(log);
+  shell.unref();
+  return shell.stdio[3] as Readable;
+}
+
+/** The first line of a stream, or what there was of it when the stream ended. */
+export async function firstLine(stream: Readable): Promise<string> {
+  let text = "";
+  for await (const piece of stream.setEncoding("utf8")) {
+    text += piece;
+    if (text.includes("\n")) break;
+  }
+  return text.split(/\r?\n/, 1)[0] ?? "";
+}
+
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
