@@ -1,0 +1,44 @@
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Database } from "./database.js";
+
+const documents = (table: string) => `CREATE TABLE ${table} (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;`;
+
+/** Step N takes a database from version N to N + 1. A released step is never edited. */
+const MIGRATIONS = [
+  `
+  CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, at INTEGER NOT NULL, body TEXT NOT NULL);
+  CREATE INDEX events_audit ON events (at) WHERE kind IN ('permission_decision', 'level_changed', 'stopped');
+  ${[
+    "sessions",
+    "offers",
+    "queue",
+    "receipts",
+    "prompts",
+    "decisions",
+    "tasks",
+    "settings",
+    "keys",
+    "trust",
+    "outbox",
+    "meta",
+  ]
+    .map(documents)
+    .join("\n")}
+  `,
+];
+
+export function migrate(database: Database, migrations: readonly string[] = MIGRATIONS): void {
+  const version = database.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+  if (version > migrations.length) {
+    throw new AcpmuxError(
+      "database.too_new",
+      `${database.path} was written by a newer acpmux (format ${version}; this one reads up to ${migrations.length}) ` +
+        "and was left untouched. Upgrade acpmux, or set ACPMUX_HOME to another folder.",
+    );
+  }
+  // With WAL and NORMAL, a commit survives any crash of a process; only a power cut can lose the last few.
+  database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216");
+  for (const [step, sql] of migrations.entries()) {
+    if (step >= version) database.transaction(() => database.exec(`${sql}; PRAGMA user_version = ${step + 1}`));
+  }
+}

@@ -1,0 +1,39 @@
+import { closeSync, openSync } from "node:fs";
+import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { Committer } from "./committer.js";
+import { Database } from "./database.js";
+import { Journal } from "./journal.js";
+import { migrate } from "./migrations.js";
+import { Table } from "./table.js";
+
+export class Store {
+  readonly database: Database;
+  readonly committer: Committer;
+  readonly journal: Journal;
+
+  constructor(path: string) {
+    try {
+      closeSync(openSync(path, "a", 0o600));
+      this.database = new Database(path);
+      migrate(this.database);
+    } catch (error) {
+      if (error instanceof AcpmuxError) throw error;
+      throw new AcpmuxError(
+        "daemon.unavailable",
+        `Cannot open ${path} (${messageOf(error)}). Check that its disk has room and that it is acpmux's database.`,
+      );
+    }
+    this.committer = new Committer(this.database);
+    this.journal = new Journal(this.database, this.committer);
+  }
+
+  /** Each table, or each id of `meta`, has one owner, who knows the type of its documents. */
+  table<Document>(name: string): Table<Document> {
+    return new Table(this.database, this.committer, name);
+  }
+
+  close(): void {
+    this.committer.commit();
+    this.database.close();
+  }
+}
