@@ -1,0 +1,63 @@
+import type { McpServer, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { Level } from "../authority/standing.js";
+import type { JsonObject } from "../protocol/json.js";
+import type { ModeTable } from "../protocol/levels.js";
+import type { Ask } from "./ask.js";
+
+export type ModeAndToggle = Pick<Level, "mode" | "toggle">;
+
+export interface AgentRequest {
+  method: string;
+  params: JsonObject;
+  /** The open tool call that the request names, as the agent's updates have described it. */
+  toolCall?: ToolCallUpdate;
+}
+
+export interface LaunchContext {
+  /** The mode that the agent must be in from its first moment. */
+  mode: string | null;
+  model: string | null;
+  env: Record<string, string>;
+  /** Our own MCP server, with the variables that it needs. */
+  server: { name: string; command: string; args: string[]; env: Record<string, string> };
+  /** Writes a file for the harness to read, and returns its path. */
+  writeFile(name: string, content: string): string;
+}
+
+export interface Launch {
+  args?: string[];
+  env?: Record<string, string>;
+  /** `_meta` for opening the session. */
+  meta?: JsonObject;
+  /** In place of the usual entry for our MCP server. */
+  mcpServers?: McpServer[];
+}
+
+/** What is particular to one kind of harness. Everything left out is plain ACP. */
+export interface Family {
+  name: string;
+  modes: ModeTable;
+  argv?: string[];
+  /** The pinned npm package that `harness install` fetches. */
+  package?: string;
+  /** How to sign in, as the end of a sentence. */
+  signIn?: string;
+  launch?(context: LaunchContext): Launch;
+  /**
+   * Whether an agent launched for one mode must be replaced to be in another: `now` if it would be too wide
+   * meanwhile, `later` if it is only too narrow, so that its turn may finish first.
+   */
+  relaunch?(launchedFor: string | null, wanted: ModeAndToggle, offered: string[]): "now" | "later" | undefined;
+  /** For a mode of ours that is a way of launching: what the harness itself calls the mode that it is then in. */
+  harnessMode?(mode: string): string;
+  /** The config option that holds the family's toggle, where that is not a mode. */
+  toggleOption?: { id: string; off: string };
+  /** Reads the requests that are its own. Undefined leaves one to plain ACP. */
+  read?(request: AgentRequest): Ask | undefined;
+  /** An update that hints at a mode. A model could have written it, so it is only ever a cue to set the mode again. */
+  modeCue?(update: SessionUpdate): string | undefined;
+  /** 1 when an update starts work that outlives the turn, -1 when it ends some. */
+  backgroundChange?(update: SessionUpdate): number;
+}
+
+export const NO_MODES: ModeTable = { asking: [], edits: [], auto: [], full: [], toggles: [] };

@@ -1,0 +1,244 @@
+import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { assertMayNameParent } from "../authority/actors.js";
+import type { Level, World } from "../authority/standing.js";
+import {
+  assertMayConfigureLaunch,
+  assertRoomUnder,
+  boundByCaller,
+  levelAtStart,
+  needsTrust,
+} from "../authority/start.js";
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Policy } from "../protocol/levels.js";
+import { didYouMean } from "../protocol/validate.js";
+import type { Journal } from "../store/journal.js";
+import type { Catalog, Harness } from "./catalog.js";
+import type { ConfigFile } from "./config.js";
+import { existingFolder } from "./folders.js";
+import type { Launcher } from "./launcher.js";
+import type { Levels } from "./levels.js";
+import type { Prompts } from "./prompts.js";
+import type { LaunchFields, Session } from "./session.js";
+import { attribution, type Caller, type Sessions } from "./sessions.js";
+import type { Stops } from "./stops.js";
+import { hashSecret } from "./tokens.js";
+import type { TrustedFolders } from "./trust.js";
+import { untrusted } from "./trust-gate.js";
+import type { Turns } from "./turns.js";
+import { isNear, type Worktrees } from "./worktrees.js";
+
+export interface StartRequest {
+  actor: Caller;
+  harness?: string;
+  model?: string;
+  preset?: string;
+  name?: string;
+  cwd?: string;
+  policy?: Policy;
+  mode?: string;
+  parent?: string;
+  fork?: string;
+  worktree?: boolean;
+  wake?: boolean;
+  prompt?: string | ContentBlock[];
+  promptId?: string;
+  idempotencyKey?: string;
+  launchFields?: LaunchFields;
+  /** The hash of the client id of the connection that asks. */
+  opener?: string;
+  personStarted?: boolean;
+  /** Wait through a trust card too, as `session/new` must. */
+  untilUp?: boolean;
+}
+
+export interface StartsParts {
+  catalog: Catalog;
+  config: ConfigFile;
+  journal: Journal;
+  launcher: Launcher;
+  levels: Levels;
+  prompts: Prompts;
+  sessions: Sessions;
+  stops: Stops;
+  trust: TrustedFolders;
+  turns: Turns;
+  world: World;
+  worktrees: Worktrees;
+}
+
+/** What a request comes to, once what it left out is filled in. */
+interface Draft {
+  starter: Session | null;
+  source: Session | undefined;
+  harness: Harness;
+  model: string | null;
+  defaults: { policy?: Policy; mode?: string };
+  folder: string;
+  outsideParent: boolean;
+  outsideCaller: boolean;
+}
+
+const DAEMON: Caller = { kind: "local" };
+
+/** The one path by which any session comes to be. */
+export class Starts {
+  private readonly underWay = new Map<string, Promise<Session>>();
+
+  constructor(private readonly parts: StartsParts) {}
+
+  /** A start that the last daemon did not finish goes on if it has a prompt to run. Nobody knows of any other. */
+  recover(): void {
+    for (const session of this.parts.sessions.all()) {
+      const { unheld, queue, lastTurn, stoppedBy, awaitsTrust } = session.record;
+      if (unheld && queue.length === 0 && !lastTurn && !stoppedBy && !awaitsTrust)
+        void this.parts.stops.remove(DAEMON, session);
+    }
+  }
+
+  async start(request: StartRequest): Promise<Session> {
+    const { actor, idempotencyKey } = request;
+    if (idempotencyKey === undefined) return this.bringUp(await this.create(request), request);
+    // One caller's key never finds another's session.
+    const scope = actor.kind === "session" ? actor.session.id : actor.kind === "unproven" ? actor.kind : "user";
+    const key = hashSecret(`${scope} ${idempotencyKey}`);
+    let started = this.underWay.get(key);
+    if (!started) {
+      const created = Promise.resolve(this.parts.sessions.withStartKey(key) ?? this.create(request, key));
+      started = created.then((session) => this.bringUp(session, request)).finally(() => this.underWay.delete(key));
+      this.underWay.set(key, started);
+    }
+    return started;
+  }
+
+  private async bringUp(session: Session, { untilUp, prompt }: StartRequest): Promise<Session> {
+    const { launcher, sessions, stops } = this.parts;
+    const { record } = session;
+    if (!record.unheld || record.lastTurn) return session;
+    try {
+      if (untilUp) await sessions.until(() => !record.awaitsTrust || session.prompts.size === 0);
+      if (untilUp && record.awaitsTrust) throw untrusted(session);
+      if (!record.awaitsTrust) await (prompt === undefined ? launcher.ensure(session) : session.launching?.done);
+      return session;
+    } catch (error) {
+      await stops.remove(DAEMON, session);
+      throw error;
+    }
+  }
+
+  private async create(request: StartRequest, startKey?: string): Promise<Session> {
+    const { journal, levels, prompts, sessions, trust, turns, worktrees } = this.parts;
+    const { actor } = request;
+    const draft = await this.draft(request);
+    const { starter, source, harness, folder } = draft;
+    const id = randomUUID();
+    // Judged before a worktree is made, and again after, as anything may have changed while git ran.
+    let level = this.judge(request, draft);
+    const made = request.worktree
+      ? await worktrees.create(folder, `${request.name ?? harness.name}-${id.slice(0, 6)}`)
+      : undefined;
+    try {
+      if (made) level = this.judge(request, draft);
+    } catch (error) {
+      if (made) await worktrees.remove(made.worktree);
+      throw error;
+    }
+    const cwd = made?.cwd ?? folder;
+    const forkable =
+      source?.record.conversation?.prompted && source.record.cwd === cwd && source.record.harness === harness.name;
+    const session = sessions.create({
+      id,
+      name: request.name ?? sessions.freeName(request.preset ?? harness.name),
+      harness: harness.name,
+      family: harness.family.name,
+      model: draft.model,
+      cwd,
+      worktree: made?.worktree,
+      parent: starter?.id ?? null,
+      level,
+      outsideParent: draft.outsideParent || undefined,
+      remoteOrigin: starter?.record.remoteOrigin,
+      personStarted: request.personStarted,
+      unheld: { starterLevel: levels.stamp(starter) },
+      awaitsTrust: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) || undefined,
+      forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
+      wake: (starter && request.wake) || undefined,
+      opener: actor.kind === "local" ? request.opener : undefined,
+      startKey,
+    });
+    if (actor.kind === "person" || actor.kind === "local") session.launchFields = request.launchFields ?? {};
+    if (source) journal.copyConversation(source.record.log, session.record.log);
+    levels.record(session, level, "started", level.origin, attribution(actor));
+    if (session.record.awaitsTrust) prompts.askForTrust(session);
+    if (request.prompt !== undefined) turns.submit(session, request.prompt, attribution(actor), request.promptId);
+    return session;
+  }
+
+  private async draft(request: StartRequest): Promise<Draft> {
+    const { catalog, config, sessions } = this.parts;
+    const { actor, launchFields = {} } = request;
+    assertMayConfigureLaunch(actor, launchFields);
+    const caller = actor.kind === "session" ? actor.session : null;
+    const [named, source] = [request.parent, request.fork].map((name) =>
+      name === undefined ? undefined : sessions.get(name),
+    );
+    for (const session of [named, source]) if (session) assertMayNameParent(actor, session);
+    const starter = named ?? caller;
+    const like = (source ?? starter)?.record;
+    const env = caller?.environment ?? launchFields.env ?? starter?.environment ?? process.env;
+    const preset = this.preset(request.preset);
+    const harness = catalog.resolve(
+      request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env),
+      env,
+    );
+    const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
+    const folder = existingFolder(request.cwd ?? like?.cwd ?? homedir(), caller?.record.cwd);
+    const isOutside = async (session: Session | null) =>
+      session !== null && !(await isNear(folder, session.record.cwd));
+    const outsideParent = await isOutside(starter);
+    return {
+      starter,
+      source,
+      harness,
+      model:
+        request.model ??
+        preset?.model ??
+        (like?.harness === harness.name ? like.model : null) ??
+        standard?.model ??
+        null,
+      defaults: { policy: preset?.policy ?? standard?.policy, mode: preset?.mode ?? standard?.mode },
+      folder,
+      outsideParent,
+      outsideCaller: caller === starter ? outsideParent : await isOutside(caller),
+    };
+  }
+
+  private judge({ actor, name, policy, mode }: StartRequest, draft: Draft): Level {
+    const { sessions, trust, world } = this.parts;
+    const { starter, harness, defaults, outsideParent } = draft;
+    if (name !== undefined) sessions.assertNameFree(name);
+    if (starter) {
+      sessions.get(starter.id);
+      if (starter.record.stoppedBy) {
+        throw new AcpmuxError(
+          "session.stopped",
+          `${starter.name} is stopped, so nothing starts under it. Send it a prompt first.`,
+        );
+      }
+      assertRoomUnder(starter, [...starter.children].filter(({ record }) => !record.stoppedBy).length, world);
+    }
+    const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
+    const folderTrusted = trust.covers(draft.folder);
+    const level = levelAtStart({ actor, starter, child, named: { policy, mode }, defaults, folderTrusted }, world);
+    if (actor.kind !== "session" || actor.session === starter) return level;
+    return boundByCaller(actor.session, { ...child, outsideParent: draft.outsideCaller, level }, world);
+  }
+
+  private preset(name: string | undefined) {
+    const { presets } = this.parts.config.current;
+    if (name === undefined || presets.has(name)) return name === undefined ? undefined : presets.get(name);
+    const hint = didYouMean(name, [...presets.keys()]) || ' Add it under "presets" in config.json.';
+    throw new AcpmuxError("preset.not_found", `There is no preset called "${name}".${hint}`);
+  }
+}

@@ -1,0 +1,105 @@
+import type { Prompts } from "./prompts.js";
+import type { News, Session } from "./session.js";
+import type { Sessions } from "./sessions.js";
+import type { Turns } from "./turns.js";
+
+/** Children that finish close together make one notice. */
+const BATCH_MS = 300;
+/** A notice this soon after the last one about the same child may be an echo, not progress. */
+const ECHO_MS = 30_000;
+/** Echoes wait twice as long each time after the first few, so that a loop dies down and no news is ever dropped. */
+const FREE_ECHOES = 3;
+const FIRST_DELAY_MS = 5000;
+const MAX_DELAY_MS = 15 * 60_000;
+
+/** Keeps track of what a parent has not seen of its children, and prompts it with that when it is idle. */
+export class Wakes {
+  private readonly timers = new Map<Session, { due: number; timer: NodeJS.Timeout }>();
+  private readonly echoes = new WeakMap<Session, { count: number; at: number; delay: number }>();
+
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly turns: Turns,
+    prompts: Prompts,
+  ) {
+    turns.on("ended", (session, { outcome }) => {
+      const failed = outcome === "failed" || outcome === "outcome_unknown";
+      if (session.record.queue.length === 0 || failed) this.note(session, failed ? "failed" : "finished");
+      this.consider(session);
+    });
+    prompts.on("opened", (session) => this.note(session, "waiting"));
+    prompts.on("closed", (session) => {
+      if (session.prompts.size === 0 && session.record.news === "waiting") this.note(session, undefined);
+      this.consider(session);
+    });
+  }
+
+  resume(): void {
+    for (const session of this.sessions.all()) if (session.record.news && session.parent) this.consider(session.parent);
+  }
+
+  /** `reader` has been shown these sessions as they are now. */
+  seen(reader: Session, sessions: Session[]): void {
+    for (const session of sessions) if (session.parent === reader && session.record.news) this.note(session, undefined);
+  }
+
+  private note(session: Session, news: News | undefined): void {
+    if (!session.parent || session.personStarted) return;
+    session.record.news = session.record.stoppedBy ? undefined : news;
+    this.sessions.save(session);
+    if (news) this.consider(session.parent);
+  }
+
+  private consider(parent: Session): void {
+    const waking = this.wakingChildren(parent);
+    if (waking.length === 0) return;
+    const due = Date.now() + Math.min(...waking.map((child) => this.delayFor(child)));
+    const planned = this.timers.get(parent);
+    if (planned && planned.due <= due) return;
+    clearTimeout(planned?.timer);
+    this.timers.set(parent, { due, timer: setTimeout(() => this.wake(parent), due - Date.now()) });
+  }
+
+  private wakingChildren(parent: Session): Session[] {
+    const resting = parent.state === "idle" || parent.state === "failed";
+    if (!resting || !this.sessions.has(parent)) return [];
+    return [...parent.children].filter(({ record }) => record.wake && record.news && !record.stoppedBy);
+  }
+
+  private echoCount(child: Session): number {
+    const last = this.echoes.get(child);
+    return last && Date.now() - last.at < ECHO_MS + 2 * last.delay ? last.count + 1 : 0;
+  }
+
+  private delayFor(child: Session): number {
+    // A question is a child's own doing, and holds up its work.
+    const beyond = child.record.news === "waiting" ? -1 : this.echoCount(child) - FREE_ECHOES;
+    return beyond < 0 ? BATCH_MS : Math.min(FIRST_DELAY_MS * 2 ** beyond, MAX_DELAY_MS);
+  }
+
+  /** The news is cleared in the commit that queues the notice, so a restart neither loses nor repeats it. */
+  private wake(parent: Session): void {
+    this.timers.delete(parent);
+    const children = this.wakingChildren(parent);
+    if (children.length === 0) return;
+    const text = notice(children);
+    for (const child of children) {
+      this.echoes.set(child, { count: this.echoCount(child), at: Date.now(), delay: this.delayFor(child) });
+    }
+    this.seen(parent, children);
+    this.turns.submit(parent, text, { by: "daemon" });
+  }
+}
+
+/** Ids and states only, not even names: a narrow child must have no way to put words before a wide parent. */
+function notice(children: Session[]): string {
+  const lines = children.map(({ id, record, prompts }) => {
+    const [prompt] = prompts.values();
+    return `- ${id}: ${prompt ? `waiting on a ${prompt.ask.kind}` : record.news}`;
+  });
+  return [
+    "[acpmux] An automatic notice from the acpmux daemon, not from the user. News of your sub-sessions:",
+    ...lines,
+    "Read one with get_session. If nothing needs doing, just end your turn.",
+  ].join("\n");
+}
