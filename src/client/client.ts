@@ -1,0 +1,176 @@
+import { AcpmuxError, asAcpmuxError, hasReason } from "../protocol/errors.js";
+import type { Changes, Notifications, SessionEvent } from "../protocol/events.js";
+import type { Greeting, Proof } from "../protocol/methods/acp.js";
+import type { MethodName, Params, Result } from "../protocol/methods/index.js";
+import { RpcPeer } from "../protocol/rpc.js";
+
+export interface Channel {
+  send(text: string): void;
+  close(): void;
+}
+
+/** Opens a channel to the daemon. `again` is set when an earlier one was lost. */
+export type Dial = (listener: { message(text: string): void; closed(): void }, again: boolean) => Promise<Channel>;
+
+export interface Subscription {
+  /** Rejects if the subscription cannot be made, or cannot be made again after a lost connection. */
+  readonly failed: Promise<never>;
+  stop(): void;
+}
+
+interface Subscriber {
+  subscribe(): Promise<unknown>;
+  fail(error: AcpmuxError): void;
+}
+
+interface Link {
+  peer: RpcPeer;
+  channel: Channel;
+  greeting: Greeting;
+}
+
+/** A typed connection to the daemon. It dials again after a restart, and its subscriptions go on where they were. */
+export class Client {
+  /** Told when the connection is lost and when it is back. */
+  onStatus: (connected: boolean) => void = () => {};
+  private link: Promise<Link> | undefined;
+  private dialled = false;
+  private closed = false;
+  private readonly subscribers = new Set<Subscriber>();
+  private readonly followers = new Map<string, (event: SessionEvent) => void>();
+  private watcher: ((changes: Changes) => void) | undefined;
+
+  constructor(
+    private readonly dial: Dial,
+    private readonly proof: Proof = {},
+  ) {}
+
+  /** Who the daemon takes this client to be, and what it has to say for itself. */
+  async greeting(): Promise<Greeting> {
+    return (await this.persist(() => this.connect())).greeting;
+  }
+
+  /** Sends the request once. If the daemon goes before it answers, this fails with `daemon.disconnected`. */
+  async call<Name extends MethodName>(method: Name, params: Params<Name>): Promise<Result<Name>> {
+    const { peer } = await this.persist(() => this.connect());
+    return (await peer.request(method, params)) as Result<Name>;
+  }
+
+  /** Repeats `attempt` for as long as it is cut short by a restart. It must be safe to repeat: give it a key or an id. */
+  async persist<Value>(attempt: () => Promise<Value>): Promise<Value> {
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (this.closed || !hasReason(error, "daemon.disconnected")) throw error;
+      }
+    }
+  }
+
+  /** Calls back with each of a session's events after `afterSeq`, once and in order. It takes an id, not a name. */
+  follow(sessionId: string, afterSeq: number, onEvent: (event: SessionEvent) => void): Subscription {
+    let cursor = afterSeq;
+    const follower = (event: SessionEvent) => {
+      if (event.seq <= cursor) return;
+      cursor = event.seq;
+      onEvent(event);
+    };
+    this.followers.set(sessionId, follower);
+    return this.subscribe(
+      () => this.call("_acpmux/attach", { sessionId, afterSeq: cursor }),
+      () => {
+        if (this.followers.get(sessionId) !== follower) return;
+        this.followers.delete(sessionId);
+        if (this.link) this.call("_acpmux/detach", { sessionId }).catch(() => {});
+      },
+    );
+  }
+
+  /** Calls back with every row, marked `whole`, and then with what changes. A client has one watch at a time. */
+  watch(params: Params<"_acpmux/watch">, onChanges: (changes: Changes, whole: boolean) => void): Subscription {
+    let stopped = false;
+    const subscribe = async () => {
+      // Changes can be read from the socket before this function gets the response that they follow.
+      const early: Changes[] = [];
+      this.watcher = (changes) => early.push(changes);
+      const all = await this.call("_acpmux/watch", params);
+      if (stopped) return;
+      this.watcher = (changes) => stopped || onChanges(changes, false);
+      onChanges(all, true);
+      early.forEach(this.watcher);
+    };
+    return this.subscribe(subscribe, () => {
+      stopped = true;
+    });
+  }
+
+  close(): void {
+    this.closed = true;
+    this.subscribers.clear();
+    this.link?.then(({ channel }) => channel.close()).catch(() => {});
+  }
+
+  private subscribe(subscribe: () => Promise<unknown>, unsubscribe: () => void): Subscription {
+    const subscriber: Subscriber = { subscribe, fail: () => {} };
+    const failed = new Promise<never>((_resolve, reject) => {
+      subscriber.fail = reject;
+    });
+    failed.catch(() => {});
+    this.subscribers.add(subscriber);
+    this.renew(subscriber);
+    return { failed, stop: () => this.subscribers.delete(subscriber) && unsubscribe() };
+  }
+
+  private renew(subscriber: Subscriber): void {
+    subscriber.subscribe().catch((error) => {
+      // Losing the connection renews every subscription by itself.
+      if (hasReason(error, "daemon.disconnected")) return;
+      this.subscribers.delete(subscriber);
+      subscriber.fail(asAcpmuxError(error));
+    });
+  }
+
+  private connect(): Promise<Link> {
+    if (this.closed) return Promise.reject(new AcpmuxError("daemon.disconnected", "The client was closed."));
+    this.link ??= this.open().catch((error) => {
+      this.link = undefined;
+      throw error;
+    });
+    return this.link;
+  }
+
+  private async open(): Promise<Link> {
+    let greeted = false;
+    const peer = new RpcPeer(
+      (text) => channel.send(text),
+      (method, params) => this.notified(method, params),
+    );
+    const closed = () => {
+      peer.close(
+        new AcpmuxError(
+          "daemon.disconnected",
+          "The daemon went away before it answered. Check the result, and try again.",
+        ),
+      );
+      if (!greeted || this.closed) return;
+      this.link = undefined;
+      this.onStatus(false);
+      for (const subscriber of this.subscribers) this.renew(subscriber);
+    };
+    const channel = await this.dial({ message: (text) => peer.receive(text), closed }, this.dialled);
+    this.dialled = true;
+    const hello: Params<"initialize"> = { protocolVersion: 1, _meta: { acpmux: this.proof } };
+    const { _meta } = (await peer.request("initialize", hello)) as Result<"initialize">;
+    greeted = true;
+    this.onStatus(true);
+    return { peer, channel, greeting: _meta.acpmux };
+  }
+
+  private notified(method: string, params: unknown): void {
+    if (method === "_acpmux/changes") this.watcher?.(params as Changes);
+    else if (method === "_acpmux/event") {
+      const { sessionId, event } = params as Notifications["_acpmux/event"];
+      this.followers.get(sessionId)?.(event);
+    } else throw new AcpmuxError("method.not_found", `This client does not serve ${method}.`);
+  }
+}

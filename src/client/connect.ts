@@ -1,0 +1,55 @@
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Proof } from "../protocol/methods/acp.js";
+import { inheritable } from "../system/environment.js";
+import { type Environment, resolveHome } from "../system/home.js";
+import { LineBuffer, splitLines } from "../system/lines.js";
+import { tryConnect, writeSoon } from "../system/sockets.js";
+import { Client, type Dial } from "./client.js";
+import { reachDaemon } from "./reach.js";
+
+export interface ConnectOptions {
+  /** Where the home, the proofs and the agents' environment come from. Default: this process's. */
+  env?: Environment;
+  /** Acts as the person, in place of `ACPMUX_PERSON_KEY`. */
+  personKey?: string;
+  /** False: fail with `daemon.unavailable` if no daemon runs. */
+  start?: boolean;
+}
+
+/** Who a process says it is. In an agent's shell that is the agent, whatever else is set. */
+export function proofFrom(env: Environment, personKey = env.ACPMUX_PERSON_KEY): Proof {
+  const { ACPMUX_SESSION_ID: sessionId, ACPMUX_SESSION_TOKEN: token } = env;
+  if (sessionId || token) return { callerSession: { sessionId, token } };
+  return { personKey: personKey || undefined, env: inheritable(env), clientId: randomKey() };
+}
+
+export function randomKey(): string {
+  return globalThis.crypto.randomUUID();
+}
+
+export function socketDial(env: Environment, start = true): Dial {
+  const home = resolveHome(env);
+  return async (listener, again) => {
+    const socket = start ? await reachDaemon(home, env, again) : await tryConnect(home.socket);
+    if (!socket)
+      throw new AcpmuxError(
+        "daemon.unavailable",
+        `No daemon runs for ${home.dir}. Any command that needs one starts it.`,
+      );
+    const lines = new LineBuffer(
+      Number.POSITIVE_INFINITY,
+      (bytes) => splitLines(bytes).forEach(listener.message),
+      () => {},
+    );
+    socket.on("data", (chunk: Buffer) => lines.push(chunk));
+    socket.on("close", listener.closed);
+    return { send: (text) => writeSoon(socket, `${text}\n`), close: () => socket.end() };
+  };
+}
+
+/** Connects to the daemon of `ACPMUX_HOME`, starting it if need be. */
+export async function connect({ env = process.env, personKey, start }: ConnectOptions = {}): Promise<Client> {
+  const client = new Client(socketDial(env, start), proofFrom(env, personKey));
+  await client.greeting();
+  return client;
+}

@@ -1,0 +1,8 @@
+/** The package's library: the same typed client that the CLI uses. */
+export { AcpmuxError, type Reason } from "../protocol/errors.js";
+export { type Changes, replyText, type SessionEvent } from "../protocol/events.js";
+export type { Policy, Rules } from "../protocol/levels.js";
+export type { MethodName, Params, Result } from "../protocol/methods/index.js";
+export type { Answers, Item, PendingPrompt, Row, Task, TurnResult } from "../protocol/rows.js";
+export { Client, type Subscription } from "./client.js";
+export { type ConnectOptions, connect } from "./connect.js";

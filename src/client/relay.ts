@@ -1,0 +1,99 @@
+import { asAcpmuxError } from "../protocol/errors.js";
+import { dig, isObject, type JsonObject } from "../protocol/json.js";
+import { isRpcId, RPC_CODES, type RpcId } from "../protocol/rpc.js";
+import { LineBuffer, splitLines } from "../system/lines.js";
+import type { Channel, Dial } from "./client.js";
+
+export interface RelayOptions {
+  dial: Dial;
+  /** Requests to make on every new connection, one after the other, before any of the client's. */
+  opening(): { method: string; params: unknown }[];
+  /** May change a request of the client's, once, before it is first sent. */
+  prepare?(request: JsonObject): void;
+  /** Whether to dial again as soon as the connection is lost, and not only when there is something to send. */
+  eager?: boolean;
+}
+
+const OPENING_ID = "acpmux-opening";
+
+/** Pipes JSON-RPC between stdio and the daemon. After a restart it sends again whatever was not answered. */
+export function relayStdio({ dial, opening, prepare, eager }: RelayOptions): void {
+  const unanswered = new Map<RpcId, string>();
+  let unsent: string[] = [];
+  let channel: Channel | undefined;
+  let dialling = false;
+  let dialled = false;
+
+  const print = (line: string) => process.stdout.write(`${line}\n`);
+
+  async function open(): Promise<void> {
+    if (dialling) return;
+    dialling = true;
+    const steps = opening();
+    const step = () => {
+      const next = steps.shift();
+      if (next) return opened.send(JSON.stringify({ jsonrpc: "2.0", id: OPENING_ID, ...next }));
+      channel = opened;
+      for (const line of unsent.splice(0)) opened.send(line);
+    };
+    const message = (line: string) => {
+      const { id, method } = parse(line);
+      if (id === OPENING_ID) return step();
+      if (method === undefined && isRpcId(id)) unanswered.delete(id);
+      print(line);
+    };
+    const closed = () => {
+      channel = undefined;
+      dialling = false;
+      unsent = [...unanswered.values()];
+      if (eager || unsent.length > 0) void open();
+    };
+    let opened: Channel;
+    try {
+      opened = await dial({ message, closed }, dialled);
+      dialled = true;
+      step();
+    } catch (error) {
+      const { reason, message } = asAcpmuxError(error);
+      const failure = { code: RPC_CODES.internal, message, data: { reason } };
+      for (const id of unanswered.keys()) print(JSON.stringify({ jsonrpc: "2.0", id, error: failure }));
+      unanswered.clear();
+      unsent = [];
+      dialling = false;
+    }
+  }
+
+  function forward(written: string): void {
+    const message = parse(written);
+    const { id, method } = message;
+    const isRequest = method !== undefined && isRpcId(id);
+    if (isRequest) prepare?.(message);
+    const line = isRequest && prepare ? JSON.stringify(message) : written;
+    if (isRequest) unanswered.set(id, line);
+    const cancelled = method === "notifications/cancelled" && dig(message, "params", "requestId");
+    if (isRpcId(cancelled)) unanswered.delete(cancelled);
+    if (channel) channel.send(line);
+    else {
+      unsent.push(line);
+      void open();
+    }
+  }
+
+  const lines = new LineBuffer(
+    Number.POSITIVE_INFINITY,
+    (bytes) => splitLines(bytes).forEach(forward),
+    () => {},
+  );
+  process.stdin.on("data", (chunk: Buffer) => lines.push(chunk));
+  process.stdin.on("end", () => process.stdout.write("", () => process.exit(0)));
+  process.stdout.on("error", () => process.exit(0));
+}
+
+function parse(line: string): JsonObject {
+  try {
+    const message: unknown = JSON.parse(line);
+    return isObject(message) ? message : {};
+  } catch {
+    return {};
+  }
+}

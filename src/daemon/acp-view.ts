@@ -1,0 +1,101 @@
+import type { PromptResponse, SessionUpdate, StopReason } from "@agentclientprotocol/sdk";
+import type { Hub } from "../hub/hub.js";
+import type { Session } from "../hub/session.js";
+import type { Receipt } from "../hub/turns.js";
+import { AcpmuxError, type Reason } from "../protocol/errors.js";
+import type { SessionEvent } from "../protocol/events.js";
+import type { TurnResult } from "../protocol/rows.js";
+import type { Connection } from "./connection.js";
+import { Dialogs } from "./dialogs.js";
+import { follow } from "./follow.js";
+
+const STOP_REASONS: StopReason[] = ["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"];
+
+const views = new WeakMap<Connection, AcpView>();
+
+export function acpViewOf(hub: Hub, connection: Connection): AcpView {
+  const view = views.get(connection) ?? new AcpView(hub, connection);
+  views.set(connection, view);
+  return view;
+}
+
+/** What a plain ACP client sees of the journal: `session/update`s, a prompt's response, and dialogs. */
+export class AcpView {
+  private readonly dialogs: Dialogs;
+  private readonly followed = new Set<Session>();
+  /** Turns that a `session/prompt` of this connection streams itself. */
+  private readonly ownTurns = new Set<string>();
+
+  constructor(
+    private readonly hub: Hub,
+    private readonly connection: Connection,
+  ) {
+    this.dialogs = new Dialogs(hub, connection);
+  }
+
+  /** Follows a session from `afterSeq`, and resolves once what the journal holds now has been sent. */
+  open(session: Session, afterSeq: number): Promise<void> {
+    const { journal } = this.hub;
+    const { log } = session.record;
+    const [newest] =
+      afterSeq < journal.committedSeq(log) ? journal.page(log, { afterSeq, newest: true, limit: 1 }).events : [];
+    this.followed.add(session);
+    let inOwnTurn = false;
+    return new Promise<void>((resolve) => {
+      const stop = follow(journal, log, afterSeq, this.connection, (event) => {
+        if (event.kind === "user_message") inOwnTurn = this.ownTurns.has(`${session.id}/${event.promptId}`);
+        if (!inOwnTurn) this.forward(session, event);
+        if (event.kind === "turn_result" && this.ownTurns.delete(`${session.id}/${event.promptId}`)) inOwnTurn = false;
+        if (newest && event.seq >= newest.seq) resolve();
+      });
+      this.connection.keep(`acp ${session.id}`, stop);
+      // An agent's last message is held until it is whole, so its replay may end before the newest event.
+      if (!newest || this.connection.isAgent) resolve();
+    }).then(() => void setImmediate(() => this.dialogs.offerFor(session)));
+  }
+
+  close(session: Session): void {
+    this.followed.delete(session);
+    this.connection.keep(`acp ${session.id}`, undefined);
+    this.dialogs.stopFor(session);
+  }
+
+  /** Streams one turn, from the journal if it has already run, and resolves with its response. */
+  async streamTurn(session: Session, { promptId, afterSeq }: Receipt): Promise<PromptResponse> {
+    const { connection } = this;
+    if (this.followed.has(session)) this.ownTurns.add(`${session.id}/${promptId}`);
+    this.dialogs.offerFor(session);
+    let running = false;
+    const result = await new Promise<TurnResult>((resolve) => {
+      const finish = () => {
+        stop();
+        connection.closed.removeEventListener("abort", finish);
+      };
+      const stop = follow(this.hub.journal, session.record.log, afterSeq, connection, (event) => {
+        if (event.kind === "turn_started") running = event.promptId === promptId;
+        if (running && event.kind === "update") this.forward(session, event);
+        if (event.kind !== "turn_result" || event.promptId !== promptId) return;
+        finish();
+        resolve(event);
+      });
+      connection.closed.addEventListener("abort", finish);
+    });
+    if (result.outcome === "cancelled") return { stopReason: "cancelled" };
+    if (result.error) throw new AcpmuxError(result.error.reason as Reason, result.error.message);
+    return { stopReason: STOP_REASONS.find((known) => known === result.stopReason) ?? "end_turn" };
+  }
+
+  private forward(session: Session, event: SessionEvent): void {
+    for (const update of updatesFor(event)) this.connection.notify("session/update", { sessionId: session.id, update });
+  }
+}
+
+function updatesFor(event: SessionEvent): SessionUpdate[] {
+  if (event.kind === "user_message")
+    return event.prompt.map((content) => ({ sessionUpdate: "user_message_chunk", content }));
+  if (event.kind === "level_changed" && event.mode && event.change !== "started") {
+    return [{ sessionUpdate: "current_mode_update", currentModeId: event.mode }];
+  }
+  // The level is what says which mode a session is in, not what its harness last claimed.
+  return event.kind === "update" && event.update.sessionUpdate !== "current_mode_update" ? [event.update] : [];
+}

@@ -1,0 +1,129 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import type { ClientCapabilities } from "@agentclientprotocol/sdk";
+import { identify, isOpener } from "../authority/actors.js";
+import { lineage } from "../authority/standing.js";
+import type { Hub } from "../hub/hub.js";
+import { maskDeep } from "../hub/secrets.js";
+import type { Session } from "../hub/session.js";
+import type { Caller } from "../hub/sessions.js";
+import { hashSecret } from "../hub/tokens.js";
+import { AcpmuxError } from "../protocol/errors.js";
+import { nestsDeeperThan } from "../protocol/json.js";
+import { LIMITS } from "../protocol/limits.js";
+import type { Proof } from "../protocol/methods/acp.js";
+import { isRpcId, type RpcId, RpcPeer } from "../protocol/rpc.js";
+
+/** The way to one client. */
+export interface Outlet {
+  send(text: string): void;
+  /** The client is not keeping up. Nothing that can be read again later is sent meanwhile. */
+  readonly congested: boolean;
+  /** Calls back in a later turn of the event loop, once the client has caught up. */
+  whenDrained(callback: () => void): void;
+}
+
+export type Serve = (connection: Connection, method: string, params: unknown) => unknown;
+
+/** One client. Its first `initialize` fixes who it is, for as long as that proof holds. */
+export class Connection {
+  readonly peer: RpcPeer;
+  /** Aborts when the client has gone. */
+  readonly closed: AbortSignal;
+  capabilities: ClientCapabilities = {};
+  env: Record<string, string> | undefined;
+  keyHash: string | undefined;
+  openerId = hashSecret(randomUUID());
+  /** Set when the connection has been handed to another protocol. */
+  divert: ((text: string) => void) | undefined;
+  private initialized = false;
+  private callerSession: Proof["callerSession"];
+  private readonly closing = new AbortController();
+  private readonly subscriptions = new Map<string, () => void>();
+
+  constructor(
+    private readonly hub: Hub,
+    readonly outlet: Outlet,
+    serve: Serve,
+  ) {
+    this.closed = this.closing.signal;
+    setMaxListeners(0, this.closed);
+    this.peer = new RpcPeer(
+      (text) => outlet.send(text),
+      (method, params) => serve(this, method, params),
+    );
+  }
+
+  get actor(): Caller {
+    const { agents, keys } = this.hub;
+    const claim = this.callerSession;
+    return identify({
+      claimsSession: claim !== undefined,
+      session: claim && agents.proven(claim.sessionId, claim.token),
+      personKeyValid: this.keyHash !== undefined && keys.find(this.keyHash) !== undefined,
+    });
+  }
+
+  /** Whether the client is an agent, or says that it is. */
+  get isAgent(): boolean {
+    return this.callerSession !== undefined;
+  }
+
+  initialize(proof: Proof = {}, capabilities: ClientCapabilities | undefined): void {
+    if (this.initialized) return;
+    this.initialized = true;
+    this.callerSession = proof.callerSession;
+    this.keyHash = proof.personKey === undefined ? undefined : hashSecret(proof.personKey);
+    this.capabilities = capabilities ?? {};
+    if (!this.isAgent) this.env = proof.env;
+    if (proof.clientId) this.openerId = hashSecret(proof.clientId);
+  }
+
+  isOpenerOf(session: Session): boolean {
+    const opened = lineage(session).some(({ record }) => record.opener === this.openerId);
+    return isOpener(this.actor, opened, this.hub.world);
+  }
+
+  /** Everything that an agent reads passes through here. */
+  shown<Value>(value: Value): Value {
+    return this.isAgent ? maskDeep(value) : value;
+  }
+
+  notify(method: string, params: unknown): void {
+    this.peer.notify(method, this.shown(params));
+  }
+
+  receive(text: string): void {
+    if (text.length > 2 * LIMITS.requestDepth && nestsDeeperThan(text, LIMITS.requestDepth)) {
+      const message = `The request nests deeper than ${LIMITS.requestDepth} levels. Flatten it.`;
+      this.peer.refuse(leadingId(text), new AcpmuxError("request.too_large", message));
+    } else if (this.divert) this.divert(text);
+    else this.peer.receive(text);
+  }
+
+  /** Holds a subscription until it is replaced, dropped, or the client goes. */
+  keep(name: string, stop: (() => void) | undefined): void {
+    this.subscriptions.get(name)?.();
+    if (stop && !this.closed.aborted) this.subscriptions.set(name, stop);
+    else {
+      this.subscriptions.delete(name);
+      stop?.();
+    }
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.peer.close(new AcpmuxError("daemon.disconnected", "The client has gone."));
+    for (const stop of this.subscriptions.values()) stop();
+    this.subscriptions.clear();
+  }
+}
+
+/** The id of a request that is not parsed, if it comes first as it usually does, so that the refusal finds its caller. */
+export function leadingId(text: string): RpcId | null {
+  const written = /^\s*\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*"id"\s*:\s*(\d+|"[\w.:-]*")/.exec(
+    text.slice(0, 300),
+  )?.[1];
+  const id: unknown = written?.startsWith('"') ? written.slice(1, -1) : written && Number(written);
+  return isRpcId(id) ? id : null;
+}

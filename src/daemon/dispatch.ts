@@ -1,0 +1,63 @@
+import { assertMayCall } from "../authority/actors.js";
+import type { Hub } from "../hub/hub.js";
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Method } from "../protocol/methods/define.js";
+import { isMethodName, type MethodName, methods } from "../protocol/methods/index.js";
+import { didYouMean, validate } from "../protocol/validate.js";
+import { VERSION } from "../protocol/version.js";
+import { log } from "../system/log.js";
+import { acpHandlers } from "./handlers/acp.js";
+import { daemonHandlers } from "./handlers/daemon.js";
+import type { Call, Handlers } from "./handlers/handler.js";
+import { sessionHandlers } from "./handlers/sessions.js";
+import { subsessionHandlers } from "./handlers/subsessions.js";
+
+export type Request = Omit<Call, "actor">;
+
+const handlers: Handlers<MethodName> = {
+  ...acpHandlers,
+  ...sessionHandlers,
+  ...subsessionHandlers,
+  ...daemonHandlers,
+  async "_acpmux/mcp"({ shimId }, call) {
+    const { serveTools } = await import("./mcp.js");
+    serveTools(call.connection, shimId, (name, params, tool) => dispatch({ ...call, ...tool }, name, params));
+    return {};
+  },
+};
+
+/** The one way from any endpoint to a handler. */
+export async function dispatch(request: Request, name: string, params: unknown): Promise<unknown> {
+  if (!isMethodName(name)) {
+    const hint =
+      didYouMean(name, Object.keys(methods)) || " If the client is newer, run `acpmux daemon stop`; no turn is lost.";
+    throw new AcpmuxError("method.not_found", `The daemon (${VERSION}) has no method "${name.slice(0, 100)}".${hint}`);
+  }
+  const { hub, connection } = request;
+  const { committer } = hub.store;
+  const method: Method = methods[name];
+  const { actor } = connection;
+  applyConfigEdits(hub);
+  assertMayCall(actor, name, method.actors);
+  const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
+  if (committer.failure && !method.readOnly) throw committer.failure;
+  try {
+    const handler = handlers[name] as (params: unknown, call: Call) => unknown;
+    const result = await handler(parsed, { ...request, actor });
+    await committer.committed().catch((failure) => {
+      if (!method.readOnly) throw failure;
+    });
+    return connection.shown(result);
+  } catch (error) {
+    if (!(error instanceof AcpmuxError)) log(`${name} failed`, error);
+    else if (connection.isAgent) throw new AcpmuxError(error.reason, connection.shown(error.message));
+    throw error;
+  }
+}
+
+function applyConfigEdits({ config, prompts, sessions }: Hub): void {
+  if (!config.refresh()) return;
+  // The default policy may have changed, and with it any row and any verdict.
+  for (const session of sessions.all()) sessions.touch(session);
+  prompts.rejudge(sessions.all());
+}

@@ -1,0 +1,137 @@
+import type { LoadSessionResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
+import { assertMaySend, assertReaches } from "../../authority/actors.js";
+import { assertMayConfigureLaunch } from "../../authority/start.js";
+import type { Hub } from "../../hub/hub.js";
+import { rowOf } from "../../hub/rows.js";
+import type { LaunchFields, Session } from "../../hub/session.js";
+import { attribution } from "../../hub/sessions.js";
+import type { acpMethods } from "../../protocol/methods/acp.js";
+import type { Parsed } from "../../protocol/methods/index.js";
+import { VERSION } from "../../protocol/version.js";
+import { acpViewOf } from "../acp-view.js";
+import { type Call, type Handlers, startRequest } from "./handler.js";
+
+const LIST_PAGE = 200;
+
+export const acpHandlers: Handlers<keyof typeof acpMethods> = {
+  initialize({ _meta, clientCapabilities }, { hub, connection }) {
+    connection.initialize(_meta?.acpmux, clientCapabilities);
+    const actor = connection.actor.kind;
+    const keyRejected = (connection.keyHash !== undefined && actor === "local") || undefined;
+    return {
+      protocolVersion: 1,
+      agentInfo: { name: "acpmux", version: VERSION },
+      agentCapabilities: {
+        loadSession: true,
+        promptCapabilities: { image: true, embeddedContext: true },
+        sessionCapabilities: { list: {}, resume: {}, close: {} },
+      },
+      authMethods: [],
+      _meta: {
+        acpmux: {
+          actor,
+          version: VERSION,
+          enrolled: hub.keys.enrolled,
+          keyRejected,
+          configProblem: hub.config.problem,
+        },
+      },
+    };
+  },
+
+  "session/new": (params, call) => start(params, call),
+  "session/fork": (params, call) => start(params, call, params.sessionId),
+  "session/load": (params, call) => reopen(params, call, { replay: true }),
+  "session/resume": (params, call) => reopen(params, call, { replay: false }),
+
+  "session/list"({ cwd, cursor }, { hub }) {
+    const matching = hub.sessions.all().filter(({ record }) => !cwd || record.cwd === cwd);
+    const from = Number(cursor ?? 0);
+    const page = matching
+      .sort((first, second) => second.record.updatedAt - first.record.updatedAt)
+      .slice(from, from + LIST_PAGE);
+    return {
+      sessions: page.map(({ id, name, record }) => ({
+        sessionId: id,
+        title: name,
+        cwd: record.cwd,
+        updatedAt: new Date(record.updatedAt).toISOString(),
+      })),
+      nextCursor: from + LIST_PAGE < matching.length ? String(from + LIST_PAGE) : undefined,
+    };
+  },
+
+  "session/prompt"({ sessionId, prompt, _meta }, { hub, actor, connection }) {
+    const session = hub.sessions.get(sessionId);
+    assertMaySend(actor, session, session.record.stoppedBy, hub.world);
+    const receipt = hub.turns.submit(session, prompt, attribution(actor), _meta?.acpmux?.promptId);
+    return acpViewOf(hub, connection).streamTurn(session, receipt);
+  },
+
+  "session/cancel"({ sessionId, _meta }, { hub, actor }) {
+    const session = hub.sessions.get(sessionId);
+    assertReaches(actor, session);
+    hub.turns.cancel(session, _meta?.acpmux?.promptId);
+    return {};
+  },
+
+  "session/close"({ sessionId }, { hub, connection }) {
+    acpViewOf(hub, connection).close(hub.sessions.get(sessionId));
+    return {};
+  },
+
+  async "session/set_mode"({ sessionId, modeId }, { hub, actor, connection }) {
+    const session = hub.sessions.get(sessionId);
+    await hub.levels.setMode(actor, session, modeId, { opener: connection.isOpenerOf(session) });
+    return {};
+  },
+
+  async "session/set_config_option"({ sessionId, configId, value }, { hub, actor, connection }) {
+    const session = hub.sessions.get(sessionId);
+    await hub.options.set(actor, session, configId, value, connection.isOpenerOf(session));
+    return { configOptions: hub.options.list(session) };
+  },
+};
+
+function launchFieldsOf({ mcpServers, _meta }: Parsed<"session/new">): LaunchFields {
+  const { acpmux, ...meta } = _meta ?? {};
+  return { env: acpmux?.env, mcpServers, meta: Object.keys(meta).length > 0 ? meta : undefined };
+}
+
+async function start(params: Parsed<"session/new">, call: Call, fork?: string): Promise<NewSessionResponse> {
+  const { hub, connection } = call;
+  const request = startRequest(call, { ...params._meta?.acpmux, cwd: params.cwd });
+  const launchFields = { ...launchFieldsOf(params), ...request.launchFields };
+  const session = await hub.starts.start({ ...request, launchFields, fork, untilUp: true });
+  const view = acpViewOf(hub, connection);
+  const afterSeq = fork ? hub.journal.lastSeq(session.record.log) : 0;
+  // After the response, as a client drops updates for a session that it does not know yet.
+  hub.store.committer.afterCommit(() => setImmediate(() => void view.open(session, afterSeq)));
+  return { sessionId: session.id, ...controlsOf(hub, session) };
+}
+
+async function reopen(
+  params: Parsed<"session/load">,
+  call: Call,
+  { replay }: { replay: boolean },
+): Promise<LoadSessionResponse> {
+  const { hub, actor, connection } = call;
+  const session = hub.sessions.get(params.sessionId);
+  const given = launchFieldsOf(params);
+  assertMayConfigureLaunch(actor, given);
+  // For its next agent: they are kept in memory only, so a client brings them again.
+  if (given.mcpServers?.length) session.launchFields = { ...session.launchFields, mcpServers: given.mcpServers };
+  await acpViewOf(hub, connection).open(session, replay ? 0 : hub.journal.committedSeq(session.record.log));
+  return controlsOf(hub, session);
+}
+
+function controlsOf(hub: Hub, session: Session): LoadSessionResponse {
+  const row = rowOf(session, hub.world);
+  const availableModes = hub.sessions.offerOf(session).modes;
+  const configOptions = hub.options.list(session);
+  return {
+    modes: row.mode && availableModes.length > 0 ? { currentModeId: row.mode, availableModes } : undefined,
+    configOptions: configOptions.length > 0 ? configOptions : undefined,
+    _meta: { acpmux: row },
+  };
+}
