@@ -1,0 +1,134 @@
+import { closeSync, readSync, writeSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Option } from "@commander-js/extra-typings";
+import type { Client } from "../../client/client.js";
+import { connect } from "../../client/connect.js";
+import { asAcpmuxError, hasReason, messageOf } from "../../protocol/errors.js";
+import { resolveHome } from "../../system/home.js";
+import { examples, type Register } from "../cli.js";
+import { usageError } from "../exit.js";
+import { number } from "../input.js";
+import { out } from "../output.js";
+
+/** The descriptor on which a daemon that a command starts reports to that command. */
+const ON_DEMAND_FD = 3;
+
+export const daemonCommand: Register = (program, cli) => {
+  const daemon = program
+    .command("daemon")
+    .description("Run, inspect or stop the daemon. Other commands start it when they need it")
+    .addHelpText("after", examples("acpmux daemon status"));
+
+  daemon
+    .command("run")
+    .description("Run the daemon in the foreground")
+    .option("--ready-fd <fd>", "when ready, write {pid, socket, webUrl} there as one line", number)
+    .option("--person-key-fd <fd>", "read a person key from there, up to a newline", number)
+    .addOption(new Option("--on-demand").hideHelp())
+    .addOption(new Option("--stand-in").hideHelp())
+    .addHelpText("after", examples("acpmux daemon run --person-key-fd 3 3<key.txt"))
+    .action(async ({ readyFd, personKeyFd, onDemand, standIn }) => {
+      const personKey = personKeyFd === undefined ? undefined : readKey(personKeyFd);
+      for (const name of Object.keys(process.env))
+        if (/^ACPMUX_(PERSON_KEY|SESSION_)/.test(name)) delete process.env[name];
+      try {
+        const { startDaemon } = await import("../../daemon/main.js");
+        if (!onDemand && !standIn) await dismissStandIn();
+        const ready = await startDaemon(resolveHome(), { personKey, standIn });
+        report(onDemand ? ON_DEMAND_FD : readyFd, ready);
+      } catch (error) {
+        const { reason, message } = asAcpmuxError(error);
+        if (onDemand) report(ON_DEMAND_FD, { error: { reason, message } });
+        throw error;
+      }
+      await new Promise(() => {});
+    });
+
+  daemon
+    .command("status")
+    .description("Say whether the daemon runs, without starting it")
+    .addHelpText("after", examples("acpmux daemon status"))
+    .action(async () => {
+      const status = await (await connect({ start: false })).call("_acpmux/status", {});
+      cli.result(status, () => {
+        out.line(
+          `acpmux ${status.version} runs as process ${status.pid}, with ${status.sessions} sessions and ${status.agents} agents.`,
+        );
+        out.line(`home    ${status.home}\nsocket  ${status.socket}`);
+        for (const problem of status.problems) cli.warn(problem);
+      });
+    });
+
+  daemon
+    .command("stop")
+    .description("Stop the daemon. Agents go on, and the next daemon takes them over")
+    .option("--end-agents", "end the agents too; their sessions resume on the next prompt")
+    .addHelpText("after", examples("acpmux daemon stop --end-agents"))
+    .action(async ({ endAgents }) => {
+      // Agents may be running under the keeper alone, and only a daemon can end them in good order.
+      const client = endAgents ? await connect() : await connectIfRunning();
+      if (client) await stop(client, endAgents);
+      cli.result({ stopped: client !== undefined }, client ? "The daemon has stopped." : "No daemon was running.");
+    });
+
+  daemon
+    .command("schema")
+    .description("Print every method, with who may call it and its JSON Schemas")
+    .addHelpText("after", examples("acpmux daemon schema | jq '.methods | keys'"))
+    .action(async () => {
+      const { describeMethods } = await import("../../protocol/methods/index.js");
+      out.json({ methods: describeMethods() });
+    });
+};
+
+function connectIfRunning(): Promise<Client | undefined> {
+  return connect({ start: false }).catch((error) => {
+    if (hasReason(error, "daemon.unavailable")) return undefined;
+    throw error;
+  });
+}
+
+/** Returns once the process has let go of the home, so that the next command can start another. */
+async function stop(client: Client, endAgents?: boolean): Promise<void> {
+  const gone = new Promise((resolve) => {
+    client.onStatus = resolve;
+  });
+  await client.call("_acpmux/shutdown", { endAgents }).catch((error) => {
+    if (!hasReason(error, "daemon.disconnected")) throw error;
+  });
+  await gone;
+  // The system closes a dying process's socket a moment before it releases the lock.
+  await sleep(20);
+}
+
+async function dismissStandIn(): Promise<void> {
+  const client = await connectIfRunning();
+  if (client && (await client.call("_acpmux/status", {})).standIn) await stop(client);
+  client?.close();
+}
+
+/** A byte at a time, so that nothing after the newline is taken and the writer need not close its end. */
+function readKey(fd: number): string {
+  const bytes: number[] = [];
+  const byte = Buffer.alloc(1);
+  try {
+    while (bytes.length < 4096 && readSync(fd, byte) === 1 && byte.toString() !== "\n") bytes.push(byte.readUInt8());
+  } catch (error) {
+    throw usageError(
+      `Cannot read a key from descriptor ${fd} (${messageOf(error)}). Open it for the daemon, as in 3<key.txt.`,
+    );
+  }
+  const key = Buffer.from(bytes).toString().trim();
+  if (key === "") throw usageError(`Descriptor ${fd} held no key. Write one to it, followed by a newline.`);
+  return key;
+}
+
+function report(fd: number | undefined, value: unknown): void {
+  if (fd === undefined) return;
+  try {
+    writeSync(fd, `${JSON.stringify(value)}\n`);
+    if (fd > 2) closeSync(fd);
+  } catch {
+    // Whoever started the daemon has not waited for it, which is no reason to stop.
+  }
+}

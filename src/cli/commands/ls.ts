@@ -1,0 +1,20 @@
+import { branches, inTreeOrder } from "../../protocol/row-text.js";
+import { examples, type Register } from "../cli.js";
+import { printRows } from "../show.js";
+
+export const lsCommand: Register = (program, cli) => {
+  program
+    .command("ls")
+    .description("List the sessions")
+    .option("-t, --tree", "show each under its parent")
+    .addHelpText("after", examples("acpmux ls --tree"))
+    .action(async ({ tree }) => {
+      const { sessions } = await cli.persist("_acpmux/sessions", {});
+      const trails = new Map(tree ? inTreeOrder(sessions).map(({ row, trail }) => [row, trail]) : []);
+      const rows = tree ? [...trails.keys()] : sessions;
+      cli.result({ sessions: rows }, () => {
+        if (rows.length === 0) cli.note('No sessions yet. Start one with `acpmux run "your prompt"`.');
+        else printRows(rows, (row) => branches(trails.get(row) ?? []) + row.name);
+      });
+    });
+};

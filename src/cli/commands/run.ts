@@ -1,0 +1,24 @@
+import { examples, type Register } from "../cli.js";
+import { readPrompt, withPromptOptions } from "../input.js";
+import { startSession, withStartOptions } from "../start.js";
+import { onPromptOption, streamTurn } from "../stream-turn.js";
+
+export const runCommand: Register = (program, cli) => {
+  withPromptOptions(withStartOptions(program.command("run").argument("[prompt...]", "the prompt (default: stdin)")))
+    .description("Start a session, and stream its reply to one prompt")
+    .option("-d, --detach", "print its name and leave it working")
+    .option("-q, --quiet", "print only the reply")
+    .addOption(onPromptOption())
+    .addHelpText(
+      "after",
+      examples(
+        'acpmux run -m claude --policy approve-reads "Why does the build fail?"',
+        "git diff | acpmux run -f - Review this",
+      ),
+    )
+    .action(async (words, options) => {
+      const { row, turn } = await startSession(cli, options, await readPrompt(cli, words, options, true));
+      if (options.detach) cli.result(row, row.name);
+      else await streamTurn(cli, turn, options);
+    });
+};

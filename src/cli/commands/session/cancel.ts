@@ -1,0 +1,18 @@
+import { examples, type Register } from "../../cli.js";
+
+export const cancelCommand: Register = (session, cli) => {
+  session
+    .command("cancel")
+    .description("Cancel the running turn. Queued prompts still run")
+    .argument("<session>")
+    .addHelpText("after", examples("acpmux session cancel api"))
+    .action(async (sessionId) => {
+      const row = await cli.call("_acpmux/info", { sessionId });
+      await cli.call("session/cancel", { sessionId });
+      const resting = ["idle", "failed", "stopped"].includes(row.state);
+      cli.result(
+        { sessionId: row.sessionId },
+        resting ? `${row.name} has no turn to cancel.` : `Cancelled ${row.name}'s turn.`,
+      );
+    });
+};

@@ -1,0 +1,42 @@
+import { RULE_LISTS } from "../../../protocol/levels.js";
+import { costText, stateText } from "../../../protocol/row-text.js";
+import type { Usage } from "../../../protocol/rows.js";
+import { examples, type Register } from "../../cli.js";
+import { out, plain } from "../../output.js";
+
+export const infoCommand: Register = (session, cli) => {
+  session
+    .command("info")
+    .description("Show a session's state, its level, and why it has that level")
+    .argument("<session>")
+    .addHelpText("after", examples("acpmux session info api"))
+    .action(async (sessionId) => {
+      const info = await cli.persist("_acpmux/info", { sessionId });
+      if (cli.json) return out.json(info);
+      const parent = info.parent && (await cli.persist("_acpmux/info", { sessionId: info.parent })).name;
+      const facts: [string, string | null | undefined | false][] = [
+        ["name", info.name],
+        ["id", info.sessionId],
+        ["state", stateText(info) + (info.queued > 0 ? `, ${info.queued} queued` : "")],
+        ["harness", info.model ? `${info.harness}/${info.model}` : info.harness],
+        ["folder", info.cwd],
+        ["branch", info.worktree?.branch],
+        ["parent", parent],
+        ["level", info.levelFrom],
+        ["mode", `${info.mode ?? "the harness's own"} (${info.modeRank ?? "not known to ask"})`],
+        ["modes", info.modes.join(", ")],
+        ...RULE_LISTS.map((list): [string, string] => [list, info.rules[list].join(", ")]),
+        ["last turn", info.lastTurn && (info.lastTurn.error?.message ?? info.lastTurn.outcome)],
+        ["usage", usageText(info.usage)],
+        ["with its tree", JSON.stringify(info.treeUsage) !== JSON.stringify(info.usage) && usageText(info.treeUsage)],
+      ];
+      for (const [label, value] of facts)
+        if (value) out.painted(`${out.paint("dim", label.padEnd(14))}${plain(value)}`);
+    });
+};
+
+function usageText(usage: Usage | null): string | null {
+  return (
+    usage && `${usage.inputTokens} tokens in, ${usage.outputTokens} out${usage.cost ? `, ${costText(usage)}` : ""}`
+  );
+}

@@ -1,0 +1,48 @@
+import { AcpmuxError } from "../../protocol/errors.js";
+import { stateText } from "../../protocol/row-text.js";
+import type { Row } from "../../protocol/rows.js";
+import { type Cli, examples, type Register } from "../cli.js";
+import { number } from "../input.js";
+import { err } from "../output.js";
+import { printRows } from "../show.js";
+
+export const waitCommand: Register = (program, cli) => {
+  program
+    .command("wait")
+    .description("Wait until a session has finished or needs a decision")
+    .argument("<sessions...>")
+    .option("--all", "wait for all of them, not the first")
+    .option("--timeout <seconds>", "give up after this long, with exit code 3", number)
+    .addHelpText("after", examples("acpmux wait api docs --all --timeout 600"))
+    .action(async (sessionIds, { all, timeout }) => {
+      const client = await cli.client();
+      const deadline = timeout === undefined ? undefined : Date.now() + timeout * 1000;
+      if (err.isTerminal && !cli.json) await showProgress(cli, sessionIds);
+      const result = await client.persist(() => {
+        const timeoutSeconds = deadline && Math.max(0, deadline - Date.now()) / 1000;
+        return client.call("_acpmux/wait", { sessionIds, all, timeoutSeconds });
+      });
+      cli.result(result, () => printRows(result.sessions));
+      assertDone(result.sessions, result.timedOut ? timeout : undefined);
+    });
+};
+
+async function showProgress(cli: Cli, names: string[]): Promise<void> {
+  const shown = new Map<string, string>();
+  (await cli.client()).watch({}, ({ sessions }) => {
+    for (const row of sessions.filter(({ name, sessionId }) => names.includes(name) || names.includes(sessionId))) {
+      if (shown.get(row.name) !== stateText(row)) cli.note(`${row.name}: ${stateText(row)}`);
+      shown.set(row.name, stateText(row));
+    }
+  });
+}
+
+function assertDone(rows: Row[], timedOutAfter: number | undefined): void {
+  if (timedOutAfter !== undefined)
+    throw new AcpmuxError("timeout", `Still working after ${timedOutAfter} s. Wait again, or cancel it.`);
+  const asking = rows.find(({ state }) => state === "input");
+  if (asking)
+    throw new AcpmuxError("prompt.pending", `${asking.name} waits for a decision. \`acpmux pending\` shows it.`);
+  const failed = rows.find(({ state }) => state === "failed");
+  if (failed) throw new AcpmuxError("turn.failed", failed.lastTurn?.error?.message ?? `${failed.name} failed.`);
+}

@@ -1,0 +1,58 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "@commander-js/extra-typings";
+import { type AcpmuxError, asAcpmuxError } from "../protocol/errors.js";
+import { VERSION } from "../protocol/version.js";
+import { Cli, examples, type GlobalOptions } from "./cli.js";
+import { COMMAND_GROUPS } from "./commands/index.js";
+import { EXIT, exitCodeOf, usageError } from "./exit.js";
+import { err, note, out } from "./output.js";
+
+const program = new Command("acpmux");
+// An error in the arguments can come before `--json` has been parsed.
+const wantsJson = () =>
+  process.argv.slice(0, process.argv.includes("--") ? process.argv.indexOf("--") : undefined).includes("--json");
+const cli = new Cli(() => program.opts() as GlobalOptions);
+
+program
+  .description("tmux for coding agents: named sessions that outlive your terminal and run teams of sub-sessions.")
+  .version(VERSION)
+  .option("--json", "print JSON")
+  .option("--passphrase-stdin", "act as the person, with the passphrase on stdin")
+  .addHelpText("after", examples("acpmux demo", 'acpmux run -m claude "Explain this repository"', "acpmux help run"))
+  .configureOutput({ outputError: () => {} })
+  .exitOverride();
+
+for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
+  program.commandsGroup(heading);
+  for (const register of commands) register(program, cli);
+}
+
+function report(error: AcpmuxError): number {
+  out.endLine();
+  if (wantsJson()) err.json({ error: { reason: error.reason, message: error.message } });
+  else note(`acpmux: ${error.message}`, "red");
+  return exitCodeOf(error);
+}
+
+async function main(): Promise<number> {
+  try {
+    await program.parseAsync();
+    out.endLine();
+    return Number(process.exitCode ?? EXIT.done);
+  } catch (error) {
+    if (!(error instanceof CommanderError)) return report(asAcpmuxError(error));
+    if (error.exitCode === 0) return EXIT.done;
+    if (error.code === "commander.help") return EXIT.usage;
+    const problem = error.message
+      .replace(/^error: (.)/, (_, first) => first.toUpperCase())
+      .replace(/\n\((.*)\)/, ". $1");
+    return report(usageError(`${problem}${/[.?]$/.test(problem) ? "" : ". Add --help for the usage."}`));
+  } finally {
+    await cli.close();
+  }
+}
+
+// A reader that has had enough, such as `head`, is no error.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => process.exit(EXIT.done));
+const code = await main();
+process.stderr.write("", () => process.stdout.write("", () => process.exit(code)));

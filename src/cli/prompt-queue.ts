@@ -1,0 +1,43 @@
+import type { Client, Subscription } from "../client/client.js";
+import type { PendingPrompt } from "../protocol/rows.js";
+
+/** Handles one prompt. `gone` aborts when it is no longer pending. */
+export type PromptHandler = (prompt: PendingPrompt, gone: AbortSignal) => Promise<void>;
+
+/** Hands each prompt of a session's tree to `handle` once, oldest first and one at a time. It fails if `handle` does. */
+export function handlePrompts(
+  client: Client,
+  sessionId: string,
+  handle: PromptHandler,
+): Subscription & { idle(): Promise<void> } {
+  const known = new Map<string, { sessionId: string; gone: AbortController }>();
+  let last = Promise.resolve();
+  let fail: (error: unknown) => void = () => {};
+  const handlerFailed = new Promise<never>((_resolve, reject) => {
+    fail = reject;
+  });
+  const watch = client.watch({ sessionId }, ({ sessions, prompts, removed }) => {
+    const changed = new Set([...sessions.map((row) => row.sessionId), ...removed]);
+    const pending = new Set(prompts.map(({ permissionId }) => permissionId));
+    for (const [permissionId, entry] of known) {
+      if (!changed.has(entry.sessionId) || pending.has(permissionId)) continue;
+      known.delete(permissionId);
+      entry.gone.abort();
+    }
+    for (const prompt of prompts.filter(({ permissionId }) => !known.has(permissionId))) {
+      const gone = new AbortController();
+      known.set(prompt.permissionId, { sessionId: prompt.sessionId, gone });
+      last = last.then(() => (gone.signal.aborted ? undefined : handle(prompt, gone.signal))).catch(fail);
+    }
+  });
+  const failed = Promise.race([watch.failed, handlerFailed]);
+  failed.catch(() => {});
+  return {
+    failed,
+    idle: () => last,
+    stop() {
+      watch.stop();
+      for (const { gone } of known.values()) gone.abort();
+    },
+  };
+}

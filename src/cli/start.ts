@@ -1,0 +1,92 @@
+/** What the commands that start a session share. */
+import { existsSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { type Command, Option } from "@commander-js/extra-typings";
+import { randomKey } from "../client/connect.js";
+import { POLICIES, type Policy } from "../protocol/levels.js";
+import type { Row } from "../protocol/rows.js";
+import { resolveHome } from "../system/home.js";
+import type { Cli } from "./cli.js";
+import type { Turn } from "./stream-turn.js";
+
+export interface StartOptions {
+  model?: string;
+  preset?: string;
+  name?: string;
+  cwd?: string;
+  policy?: Policy;
+  mode?: string;
+  parent?: string;
+  worktree?: boolean;
+}
+
+export function withStartOptions<Args extends unknown[], Options extends Record<string, unknown>>(
+  command: Command<Args, Options>,
+) {
+  return command
+    .option("-m, --model <harness[/model]>", "the harness, and optionally its model")
+    .option("-p, --preset <name>", "a preset from config.json")
+    .option("-n, --name <name>", "the session's name")
+    .option("--cwd <folder>", "where it works (default: here, or its --parent's folder)")
+    .addOption(new Option("--policy <policy>", "what the daemon approves by itself").choices(POLICIES))
+    .option("--mode <mode>", "the harness's mode (default: its asking mode, or inherited)")
+    .option("--parent <session>", "start it under that session, and inherit from it")
+    .option("--worktree", "give it a git worktree and branch of its own");
+}
+
+export function startFields(
+  { model: choice, cwd, preset, name, policy, mode, parent, worktree }: StartOptions,
+  inheritsFolder = false,
+) {
+  const [harness, ...model] = choice?.split("/") ?? [];
+  const folder = cwd === undefined && (parent !== undefined || inheritsFolder) ? undefined : resolve(cwd ?? ".");
+  return {
+    harness: harness || undefined,
+    model: model.join("/") || undefined,
+    cwd: folder,
+    preset,
+    name,
+    policy,
+    mode,
+    parent,
+    worktree,
+  };
+}
+
+export async function startSession(
+  cli: Cli,
+  options: StartOptions & { detach?: boolean; fork?: string; quiet?: boolean },
+  prompt: ContentBlock[] | undefined,
+): Promise<{ row: Row; turn: Turn }> {
+  await seeToEnrolment(cli, options.detach ?? false);
+  const promptId = randomKey();
+  const row = await cli.persist("_acpmux/start", {
+    ...startFields(options, options.fork !== undefined),
+    fork: options.fork,
+    wake: cli.insideAgent && options.detach,
+    prompt,
+    promptId,
+    idempotencyKey: promptId,
+  });
+  if (!options.quiet) cli.note(`${row.name}: ${row.harness} in mode ${row.mode ?? "(its own)"}, ${row.levelFrom}`);
+  return { row, turn: { sessionId: row.sessionId, name: row.name, promptId, afterSeq: 0 } };
+}
+
+/** The first passphrase can only be set while no agent runs, so the time to bring it up is before the first start. */
+export async function seeToEnrolment(cli: Cli, detached: boolean): Promise<void> {
+  const { enrolled, actor } = await (await cli.client()).greeting();
+  if (enrolled || actor !== "local") return;
+  const offered = join(resolveHome().dir, "enrolment-offered");
+  if (cli.interactive && !cli.json && !existsSync(offered)) {
+    const [{ confirm }, { enrol }] = await Promise.all([import("./ask.js"), import("./person.js")]);
+    if (
+      await confirm("Set a passphrase now? It is how acpmux tells you from your agents when you allow something.", true)
+    ) {
+      await enrol(cli, {});
+      return;
+    }
+    writeFileSync(offered, "");
+  }
+  if (detached) cli.warn("Nobody is enrolled, so nobody can allow what this session asks. Run `acpmux person setup`.");
+}

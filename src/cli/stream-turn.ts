@@ -1,0 +1,109 @@
+import { Option } from "@commander-js/extra-typings";
+import { AcpmuxError, hasReason, type Reason } from "../protocol/errors.js";
+import type { PendingPrompt, TurnResult } from "../protocol/rows.js";
+import type { Cli } from "./cli.js";
+import { interrupted } from "./exit.js";
+import { Narrator } from "./narrator.js";
+import { oneLine, out } from "./output.js";
+import { handlePrompts } from "./prompt-queue.js";
+import { howToDecide, promptHeading } from "./show.js";
+
+export interface Turn {
+  sessionId: string;
+  name: string;
+  promptId: string;
+  afterSeq: number;
+}
+
+export interface StreamOptions {
+  onPrompt?: "wait" | "deny";
+  quiet?: boolean;
+}
+
+export function onPromptOption() {
+  return new Option("--on-prompt <action>", "wait for someone else to decide a prompt, or deny it").choices([
+    "wait",
+    "deny",
+  ] as const);
+}
+
+/** Follows one turn to its end: the reply on stdout, all else on stderr, and its prompts asked inline. */
+export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): Promise<void> {
+  const { sessionId, name, promptId } = turn;
+  const client = await cli.client();
+  const reply: string[] = [];
+  const narrator = new Narrator({
+    reply: (text) => (cli.json ? reply.push(text) : out.write(text)),
+    aside: (text, style) => options.quiet || cli.note(text, style),
+  });
+  let running = false;
+  let finish: (result: TurnResult) => void = () => {};
+  const events = client.follow(sessionId, turn.afterSeq, (event) => {
+    if (event.kind === "turn_result" && event.promptId === promptId) finish(event);
+    else if (event.kind === "turn_started" || event.kind === "turn_result")
+      running = event.kind === "turn_started" && event.promptId === promptId;
+    else if (running || event.kind === "agent_started") narrator.tell(event);
+  });
+  const prompts = handlePrompts(client, sessionId, (prompt, gone) =>
+    onPrompt(cli, prompt, gone, { turn, options, narrator }),
+  );
+  let result: TurnResult;
+  try {
+    const ended = new Promise<TurnResult>((resolve, reject) => {
+      finish = (event) => {
+        events.stop();
+        resolve(event);
+      };
+      process.once("SIGINT", () => reject(interrupted()));
+    });
+    result = await Promise.race([ended, events.failed, prompts.failed]);
+  } catch (error) {
+    if (!hasReason(error, "interrupted")) throw error;
+    await client.call("session/cancel", { sessionId, _meta: { acpmux: { promptId } } });
+    throw interrupted(`Cancelled the turn. \`acpmux send ${name}\` goes on from here.`);
+  } finally {
+    prompts.stop();
+    await prompts.idle();
+    out.endLine();
+  }
+  const { outcome, stopReason, error } = result;
+  if (outcome !== "completed") {
+    throw new AcpmuxError(
+      (error?.reason ?? "turn.cancelled") as Reason,
+      error?.message ?? `${name}'s turn was cancelled.`,
+    );
+  }
+  if (stopReason !== "end_turn") cli.warn(`The turn stopped early: ${stopReason}.`);
+  if (cli.json) out.json({ sessionId, name, promptId, outcome, stopReason, text: reply.join("") });
+}
+
+async function onPrompt(
+  cli: Cli,
+  prompt: PendingPrompt,
+  gone: AbortSignal,
+  { turn, options, narrator }: { turn: Turn; options: StreamOptions; narrator: Narrator },
+): Promise<void> {
+  const { sessionId, permissionId } = prompt;
+  const own = sessionId === turn.sessionId;
+  const summary = `${promptHeading(prompt)}: ${oneLine(prompt.command ?? prompt.title)}`;
+  const waiting = `${summary}${/[.?]$/.test(summary) ? "" : "."} ${prompt.note ? `${prompt.note} ` : ""}Decide it with ${howToDecide(prompt)}.`;
+  if (!own && (await isForItsParent(cli, prompt))) return cli.note(`· ${summary}`);
+  if (options.onPrompt === "deny") {
+    await cli.call("_acpmux/permission_respond", { sessionId, permissionId }).catch((error) => {
+      if (!hasReason(error, "permission.already_decided")) throw error;
+    });
+  } else if (cli.interactive && !options.onPrompt) {
+    const { decideInline } = await import("./decide-inline.js");
+    await narrator.holdDuring(() => decideInline(cli, prompt, gone));
+  } else if (own && !options.onPrompt) throw new AcpmuxError("prompt.pending", waiting);
+  // A descendant's prompt does not hold up this turn, whose agent is told of it and can say so.
+  else cli.note(waiting, "yellow");
+}
+
+/** A question that the person has left to the asker's ancestors. */
+export async function isForItsParent(cli: Cli, { answerable }: PendingPrompt): Promise<boolean> {
+  return (
+    answerable &&
+    (await cli.persist("_acpmux/settings/get", { key: "agents.subsessions.answerQuestions" })).value === true
+  );
+}

@@ -1,0 +1,98 @@
+import type { Cli } from "../cli/cli.js";
+import { interrupted } from "../cli/exit.js";
+import { Narrator } from "../cli/narrator.js";
+import { indent, out, type Style } from "../cli/output.js";
+import { decisionLine, promptDetails, promptHeading } from "../cli/show.js";
+import type { Client } from "../client/client.js";
+import { AcpmuxError } from "../protocol/errors.js";
+import { branches, inTreeOrder } from "../protocol/row-text.js";
+import { openSandbox, type Sandbox } from "./sandbox.js";
+import { BRIEF } from "./script.js";
+
+type Say = (text?: string, style?: Style) => void;
+
+export async function runDemo(cli: Cli): Promise<void> {
+  const say: Say = (text, style) => cli.json || out.line(text, style);
+  say("acpmux demo", "bold");
+  say("The daemon, the MCP tools and the rules are real. The agents are scripted: no model, no key, no network.\n");
+  const sandbox = await openSandbox();
+  const stopped = new Promise<never>((_resolve, reject) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => reject(interrupted()));
+  });
+  try {
+    await Promise.race([show(cli, sandbox, say), stopped]);
+  } finally {
+    await sandbox.close();
+  }
+  say(
+    '\nThe throwaway home is removed. For the real thing: acpmux harness install claude && acpmux run "hello"',
+    "dim",
+  );
+}
+
+async function show(cli: Cli, { client, project }: Sandbox, say: Say): Promise<void> {
+  await client.call("_acpmux/settings/set", { key: "agents.subsessions.answerQuestions", value: true });
+  say("You start lead under approve-edits, and let sessions answer their sub-sessions' questions.");
+  const lead = await client.call("_acpmux/start", {
+    name: "lead",
+    cwd: project,
+    policy: "approve-edits",
+    prompt: BRIEF,
+  });
+  await narrate(client, lead.sessionId, say);
+  await decide(cli, client, say);
+  await client.call("_acpmux/wait", { sessionIds: ["release"] });
+  say(`release reports: ${(await client.call("_acpmux/last", { sessionId: "release" })).text.trim()}`);
+
+  const { sessions } = await client.call("_acpmux/sessions", {});
+  const { entries } = await client.call("_acpmux/audit", {});
+  cli.result({ sessions, audit: entries }, () => {
+    say("\nThe team", "bold");
+    out.table(
+      ["NAME", "HARNESS", "LEVEL"],
+      inTreeOrder(sessions).map(({ row, trail }) => [branches(trail) + row.name, row.harness, row.levelFrom]),
+    );
+    say("\nThe record", "bold");
+    for (const { name, event } of entries)
+      if (event.kind === "permission_decision") say(`${name.padEnd(8)} ${decisionLine(event)}`);
+  });
+}
+
+/** Tells the coordinator's turn. */
+function narrate(client: Client, sessionId: string, say: Say): Promise<void> {
+  const narrator = new Narrator({
+    reply(text) {
+      for (const line of text.split("\n").filter(Boolean)) {
+        if (line.startsWith("## ")) say(`\n${line.slice(3)}`, "bold");
+        else say(`lead: ${line}`);
+      }
+    },
+    aside: say,
+  });
+  return new Promise((resolve, reject) => {
+    const events = client.follow(sessionId, 0, (event) => {
+      if (event.kind !== "turn_result") return narrator.tell(event);
+      events.stop();
+      if (event.error) reject(new AcpmuxError("turn.failed", event.error.message));
+      else resolve();
+    });
+    events.failed.catch(reject);
+  });
+}
+
+async function decide(cli: Cli, client: Client, say: Say): Promise<void> {
+  for (const prompt of (await client.call("_acpmux/pending", {})).prompts) {
+    const { sessionId, permissionId } = prompt;
+    say(`\n${promptHeading(prompt)}`, "yellow");
+    say(indent(promptDetails(prompt)));
+    const asks = cli.interactive && !cli.json;
+    if (!asks)
+      say("There is no terminal to ask on, so the demo, which holds this home's person key, allows it.", "dim");
+    const allowed = !asks || (await (await import("../cli/ask.js")).confirm("Allow it?", true));
+    await client.call("_acpmux/permission_respond", {
+      sessionId,
+      permissionId,
+      optionId: allowed ? "allow" : "reject",
+    });
+  }
+}

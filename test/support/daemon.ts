@@ -1,0 +1,167 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import { Client } from "../../src/client/client.js";
+import { proofFrom, socketDial } from "../../src/client/connect.js";
+import { firstLine } from "../../src/system/programs.js";
+
+export const BIN = resolve(import.meta.dirname, "../../dist/acpmux.js");
+export const PERSON_KEY = "the-launch-key-of-a-test";
+
+/** A real daemon in a scratch home, with an environment built from nothing. It is removed when the test ends. */
+export class TestDaemon {
+  root = realpathSync(mkdtempSync(join(tmpdir(), "amx-")));
+  home = join(this.root, "home");
+  project = this.folder("project");
+  env: Record<string, string> = {
+    PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+    HOME: this.folder("user"),
+    ACPMUX_HOME: this.home,
+  };
+  bin = BIN;
+  /** For running as another user. */
+  spawnOptions = {};
+  process;
+  person: Client;
+  local: Client;
+  private clients: Client[] = [];
+  private children = new Set();
+
+  constructor() {
+    onTestFinished(() => this.close());
+  }
+
+  folder(name) {
+    mkdirSync(join(this.root, name), { recursive: true });
+    return join(this.root, name);
+  }
+
+  configure(config) {
+    mkdirSync(this.home, { recursive: true });
+    writeFileSync(join(this.home, "config.json"), typeof config === "string" ? config : JSON.stringify(config));
+  }
+
+  async launch() {
+    const args = ["daemon", "run", "--person-key-fd", "3", "--ready-fd", "4"];
+    const child = this.spawn(args, { stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"] });
+    const log = text(child.stderr);
+    child.stdio[3].on("error", () => {}).end(`${PERSON_KEY}\n`);
+    const ready = await firstLine(child.stdio[4]);
+    if (!ready) throw new Error(`the daemon did not start: ${await log}`);
+    this.process = child;
+    this.person = this.connect(proofFrom(this.env, PERSON_KEY));
+    this.local = this.connect(proofFrom(this.env));
+    return JSON.parse(ready);
+  }
+
+  async kill(signal = "SIGKILL") {
+    for (const client of this.clients.splice(0)) client.close();
+    this.process.kill(signal);
+    await once(this.process, "exit");
+  }
+
+  connect(proof = {}) {
+    const client = new Client(socketDial(this.env, false), proof);
+    this.clients.push(client);
+    return client;
+  }
+
+  spawn(args, { env = {}, ...options } = {}) {
+    const all = { cwd: this.project, env: { ...this.env, ...env }, ...this.spawnOptions, ...options };
+    const child = spawn(process.execPath, [this.bin, ...args], all);
+    this.children.add(child);
+    child.on("exit", () => this.children.delete(child));
+    return child;
+  }
+
+  /** Runs the CLI without a terminal. */
+  async cli(args, { input = "", person = false, env = {}, ...options } = {}) {
+    const child = this.spawn(args, { env: person ? { ...env, ACPMUX_PERSON_KEY: PERSON_KEY } : env, ...options });
+    child.stdin.on("error", () => {}).end(input);
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
+    return { code, stdout, stderr };
+  }
+
+  set(key, value) {
+    return this.person.call("_acpmux/settings/set", { key, value });
+  }
+
+  row(sessionId) {
+    return this.person.call("_acpmux/info", { sessionId });
+  }
+
+  async names() {
+    return (await this.person.call("_acpmux/sessions", {})).sessions.map(({ name }) => name);
+  }
+
+  async pending(sessionId?) {
+    return (await this.person.call("_acpmux/pending", { sessionId })).prompts;
+  }
+
+  async events(sessionId, kind?) {
+    const all = [];
+    for (let hasMore = true; hasMore; ) {
+      const page = await this.person.call("_acpmux/events", { sessionId, afterSeq: all.at(-1)?.seq ?? 0 });
+      all.push(...page.events);
+      hasMore = page.hasMore;
+    }
+    return all.filter((event) => !kind || event.kind === kind);
+  }
+
+  /** Resolves with the first truthy value that `find` returns for the rows and prompts as they change. */
+  async when(find) {
+    const client = this.connect();
+    const found = await new Promise((resolve, reject) => {
+      const watch = client.watch({}, (changes) => {
+        const value = find(changes);
+        if (value) resolve(value);
+      });
+      watch.failed.catch(reject);
+    });
+    client.close();
+    return found;
+  }
+
+  rowWhen(name, holds) {
+    return this.when(({ sessions }) => sessions.find((row) => row.name === name && holds(row)));
+  }
+
+  inState(name, state) {
+    return this.rowWhen(name, (row) => row.state === state);
+  }
+
+  promptOf(name, holds = (_prompt) => true) {
+    return this.when(({ prompts }) => prompts.find((prompt) => prompt.sessionName === name && holds(prompt)));
+  }
+
+  respond(client, { sessionId, permissionId }, choice = {}) {
+    return client.call("_acpmux/permission_respond", { sessionId, permissionId, ...choice });
+  }
+
+  async close() {
+    for (const client of this.clients.splice(0)) client.close();
+    for (const child of this.children) if (child !== this.process) child.kill("SIGKILL");
+    // Also ends a daemon that a command started, and agents that only a keeper holds.
+    await this.cli(["daemon", "stop", "--end-agents"], { cwd: "/" });
+    for (const child of this.children) child.kill("SIGKILL");
+    rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** Resolves with the reason and message of a call that must be refused. */
+export async function refusal(call) {
+  const result = await call.then(
+    (value) => ({ value }),
+    (error) => ({ error }),
+  );
+  if (!result.error) throw new Error(`expected a refusal, got ${JSON.stringify(result.value)}`);
+  return { reason: result.error.reason, message: result.error.message };
+}
+
+export async function reasonOf(call) {
+  return (await refusal(call)).reason;
+}
