@@ -107,3 +107,12 @@ export async function startRig(config = {}) {
   await rig.launch();
   return rig;
 }
+
+/** What the daemon does by itself with a request: "allowed", "denied", or "asks". */
+export async function fateOf(rig: Rig, agent: Puppet, ask) {
+  ask();
+  await agent.sync();
+  const { permissionId } = (await rig.events(agent.name, "permission_request")).at(-1);
+  const decisions = await rig.events(agent.name, "permission_decision");
+  return decisions.find((decision) => decision.permissionId === permissionId)?.outcome ?? "asks";
+}
