@@ -20,7 +20,8 @@ program
   .option("--passphrase-stdin", "act as the person, with the passphrase on stdin")
   .addHelpText("after", examples("acpmux demo", 'acpmux run -m claude "Explain this repository"', "acpmux help run"))
   .configureOutput({ outputError: () => {} })
-  .exitOverride();
+  .exitOverride()
+  .helpCommand("help [command]", "Show a command's options, with an example");
 
 for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
   program.commandsGroup(heading);

@@ -6,6 +6,9 @@ import { usageError } from "./exit.js";
 
 const MIN_PASSPHRASE = 8;
 
+/** A command that has enrolled the person does not ask them again. */
+let justChosen: string | undefined;
+
 async function readPassphrase(cli: Cli, message: string): Promise<string> {
   if (cli.passphraseOnStdin) return nextStdinLine();
   if (!cli.interactive) throw usageError("There is no terminal to ask for the passphrase on. Use --passphrase-stdin.");
@@ -26,13 +29,12 @@ export async function provePerson(cli: Cli, seconds: number): Promise<Result<"_a
   const client = await cli.client();
   const { enrolled } = await client.call("_acpmux/status", {});
   if (!enrolled && cli.interactive) cli.note("This needs the person, and nobody is enrolled yet.");
-  const passphrase =
-    !enrolled && cli.interactive ? await enrol(cli, {}) : await readPassphrase(cli, "acpmux passphrase");
+  if (!enrolled && cli.interactive) await enrol(cli, {});
+  const passphrase = justChosen ?? (await readPassphrase(cli, "acpmux passphrase"));
   return client.call("_acpmux/person/unlock", { passphrase, seconds });
 }
 
-/** Sets the passphrase, and returns it. */
-export async function enrol(cli: Cli, { endAgents }: { endAgents?: boolean }): Promise<string> {
+export async function enrol(cli: Cli, { endAgents }: { endAgents?: boolean }): Promise<void> {
   const own = await cli.client();
   const { enrolled } = await own.call("_acpmux/status", {});
   const client = enrolled && (await own.greeting()).actor === "local" ? await cli.asPerson() : own;
@@ -46,7 +48,7 @@ export async function enrol(cli: Cli, { endAgents }: { endAgents?: boolean }): P
       throw error;
     await client.call("_acpmux/person/setup", { passphrase, endAgents: true });
   }
-  return passphrase;
+  justChosen = passphrase;
 }
 
 async function newPassphrase(cli: Cli): Promise<string> {
