@@ -132,3 +132,8 @@ export function eventLine(event: SessionEvent): { text: string; style: Style } |
       return undefined;
   }
 }
+
+/** Swedish writes a date the ISO way. */
+export function localTime(at: number): string {
+  return new Date(at).toLocaleString("sv");
+}

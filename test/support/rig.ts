@@ -14,6 +14,14 @@ export function puppetHarness(family, modes) {
   };
 }
 
+export const ACME_MODES = {
+  asking: ["normal", "strict"],
+  edits: ["edit"],
+  auto: ["smart"],
+  full: ["yolo"],
+  toggles: ["plan"],
+};
+
 const BASE_CONFIG = {
   defaultHarness: "claude",
   harnesses: {
@@ -23,9 +31,7 @@ const BASE_CONFIG = {
     plain: puppetHarness("plain", ""),
   },
   families: {
-    acme: {
-      modes: { asking: ["normal", "strict"], edits: ["edit"], auto: ["smart"], full: ["yolo"], toggles: ["plan"] },
-    },
+    acme: { modes: ACME_MODES },
     wild: { modes: { full: ["build"] } },
   },
 };

@@ -12,6 +12,7 @@ import { out } from "../output.js";
 
 /** The descriptor on which a daemon that a command starts reports to that command. */
 const ON_DEMAND_FD = 3;
+const TAKE_OVER_MS = 20_000;
 
 export const daemonCommand: Register = (program, cli) => {
   const daemon = program
@@ -33,8 +34,8 @@ export const daemonCommand: Register = (program, cli) => {
         if (/^ACPMUX_(PERSON_KEY|SESSION_)/.test(name)) delete process.env[name];
       try {
         const { startDaemon } = await import("../../daemon/main.js");
-        if (!onDemand && !standIn) await dismissStandIn();
-        const ready = await startDaemon(resolveHome(), { personKey, standIn });
+        const start = () => startDaemon(resolveHome(), { personKey, standIn });
+        const ready = await (onDemand || standIn ? start() : inPlaceOfStandIn(start));
         report(onDemand ? ON_DEMAND_FD : readyFd, ready);
       } catch (error) {
         const { reason, message } = asAcpmuxError(error);
@@ -101,10 +102,20 @@ async function stop(client: Client, endAgents?: boolean): Promise<void> {
   await sleep(20);
 }
 
-async function dismissStandIn(): Promise<void> {
-  const client = await connectIfRunning();
-  if (client && (await client.call("_acpmux/status", {})).standIn) await stop(client);
-  client?.close();
+/** Starts the daemon, stopping one that only stands in. The holder of the lock may itself be starting or leaving. */
+async function inPlaceOfStandIn<Ready>(start: () => Promise<Ready>): Promise<Ready> {
+  for (const deadline = Date.now() + TAKE_OVER_MS; ; await sleep(25)) {
+    try {
+      return await start();
+    } catch (error) {
+      if (!hasReason(error, "daemon.already_running") || Date.now() > deadline) throw error;
+      const client = await connectIfRunning();
+      const status = await client?.call("_acpmux/status", {}).catch(() => undefined);
+      if (status && !status.standIn) throw error;
+      if (client && status) await stop(client);
+      client?.close();
+    }
+  }
 }
 
 /** A byte at a time, so that nothing after the newline is taken and the writer need not close its end. */

@@ -1,6 +1,9 @@
 import { examples, type Register } from "../../cli.js";
 import { cancelCommand } from "./cancel.js";
+import { forkCommand } from "./fork.js";
 import { infoCommand } from "./info.js";
+import { rmCommand } from "./rm.js";
+import { rulesCommand } from "./rules.js";
 import { setCommand } from "./set.js";
 import { stopCommand } from "./stop.js";
 import { tailCommand } from "./tail.js";
@@ -10,5 +13,15 @@ export const sessionCommand: Register = (program, cli) => {
     .command("session")
     .description("Inspect or change one session")
     .addHelpText("after", examples("acpmux session info api"));
-  for (const register of [infoCommand, setCommand, cancelCommand, stopCommand, tailCommand]) register(session, cli);
+  for (const register of [
+    infoCommand,
+    setCommand,
+    rulesCommand,
+    cancelCommand,
+    stopCommand,
+    forkCommand,
+    tailCommand,
+    rmCommand,
+  ])
+    register(session, cli);
 };

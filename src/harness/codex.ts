@@ -1,0 +1,78 @@
+import { dig, textAt } from "../protocol/json.js";
+import { type Ask, question, toItems } from "./ask.js";
+import { chosenValues, ELICITATION, elicitationReply, type Field, fieldsOf } from "./elicitation.js";
+import type { AgentRequest, Family } from "./family.js";
+import { withSettings } from "./settings-variable.js";
+
+/** The choice that Codex adds to a question to say that the answer is in its note. */
+const OTHER = "None of the above";
+
+export const codex: Family = {
+  name: "codex",
+  modes: {
+    asking: ["read-only"],
+    edits: ["workspace-write"],
+    auto: ["agent"],
+    full: ["agent-full-access"],
+    toggles: ["plan"],
+  },
+  argv: ["codex-acp"],
+  package: "@agentclientprotocol/codex-acp@2.13.0",
+  signIn: "run `codex login`",
+  toggleOption: { id: "collaboration_mode", off: "default" },
+
+  launch: ({ mode, env, server: { name, ...server } }) => ({
+    env: {
+      // Without this it starts, and resumes, in `agent`.
+      INITIAL_AGENT_MODE: mode ?? "read-only",
+      CODEX_CONFIG: withSettings(env.CODEX_CONFIG, {
+        features: { default_mode_request_user_input: true },
+        // ACP's entry for a server has no way to spare its tools a prompt. The adapter prefers this one to it.
+        mcp_servers: { [name]: { ...server, default_tools_approval_mode: "approve" } },
+      }),
+    },
+  }),
+
+  read(request) {
+    const fields = request.method === ELICITATION ? fieldsOf(request.params) : [];
+    // An MCP server can forge the top-level `_meta` and the message, but Codex strips `_meta` from its fields.
+    const isOwn = fields.length > 0 && fields.every((field) => mark(field) !== undefined);
+    return isOwn ? readQuestion(request, fields) : undefined;
+  },
+};
+
+function mark({ schema }: Field, ...path: string[]): unknown {
+  return dig(schema, "_meta", "codex", ...path);
+}
+
+function readQuestion({ params, toolCall }: AgentRequest, all: Field[]): Ask {
+  const noteFor = (field: Field) =>
+    all.find((note) => mark(note, "role") === "user_note" && mark(note, "questionId") === field.key);
+  const fields = all
+    .filter((field) => mark(field, "role") !== "user_note")
+    .map((field) => ({ ...field, choices: field.choices.filter(({ value }) => value !== OTHER || !noteFor(field)) }));
+  const items = toItems(
+    fields.map((field) => ({
+      header: textAt(field.schema, "description"),
+      prompt: textAt(field.schema, "title"),
+      options: field.choices,
+      multiSelect: field.many,
+      allowsOther: field.choices.length === 0 || noteFor(field) !== undefined,
+      secret: [field, noteFor(field)].some((each) => each && mark(each, "isSecret") === true) || undefined,
+    })),
+  );
+  const reply = elicitationReply(fields, (field, picked) => {
+    const note = noteFor(field);
+    const [text] = picked.text;
+    const values = chosenValues(field, picked);
+    if (text === undefined) return [[field.key, field.many ? values : values[0]]];
+    if (!note || field.choices.length === 0) return [[field.key, text]];
+    return [
+      [field.key, field.many ? [...values, OTHER] : OTHER],
+      [note.key, picked.text.join(", ")],
+    ];
+  });
+  // One without a tool call's id is asked in passing and outlives the turn; one inside an MCP call is not Codex's.
+  const blocking = textAt(params, "toolCallId") !== undefined && !dig(toolCall, "_meta", "is_mcp_tool_call");
+  return question(blocking && !items?.some(({ secret }) => secret) ? "codex-question" : "never", items, reply);
+}
