@@ -1,6 +1,5 @@
 import { rmSync } from "node:fs";
 import type { Server } from "node:net";
-import { ConfigFile } from "../hub/config.js";
 import { type Hub, openHub } from "../hub/hub.js";
 import { Keys } from "../hub/keys.js";
 import { KeeperLink } from "../keeper/link.js";
@@ -38,7 +37,6 @@ export async function startDaemon(
   home: Home,
   options: DaemonOptions,
 ): Promise<{ pid: number; socket: string; webUrl: string | null }> {
-  const config = new ConfigFile(home.config);
   const store = claim(home);
   const other = await tryConnect(home.socket);
   other?.destroy();
@@ -49,7 +47,7 @@ export async function startDaemon(
     );
   }
   const revive = [process.execPath, ownProgram("acpmux"), "daemon", "run", "--stand-in"];
-  const daemon = new RunningDaemon(await openHub(home, config, store, revive), options.standIn ?? false);
+  const daemon = new RunningDaemon(await openHub(home, store, revive), options.standIn ?? false);
   if (options.personKey) daemon.hub.keys.setLaunchKey(options.personKey);
   await daemon.listen();
   log(`acpmux ${VERSION} serves ${home.socket}`);

@@ -2,9 +2,12 @@ import { readFileSync, statSync } from "node:fs";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { z } from "zod";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { nestsDeeperThan } from "../protocol/json.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import { policy } from "../protocol/rows.js";
 import { exactObject, validate } from "../protocol/validate.js";
+import type { Store } from "../store/store.js";
+import type { Table } from "../store/table.js";
 import { log } from "../system/log.js";
 
 const word = z.string().min(1);
@@ -48,11 +51,19 @@ export class ConfigFile {
   current: Config;
   /** What is wrong with the file as it is now. */
   problem: string | undefined;
-  private stamp: string;
+  private stamp: string | undefined;
+  private readonly lastGood: Table<string>;
 
-  constructor(private readonly path: string) {
-    this.stamp = this.readStamp();
-    this.current = readConfig(path);
+  /** A broken file is refused, unless agents may be waiting for this daemon: then the last good one is used. */
+  constructor(
+    private readonly path: string,
+    store: Store,
+    agentsWaiting: boolean,
+  ) {
+    this.lastGood = store.table("meta");
+    const fallback = agentsWaiting ? this.lastGood.get("config") : undefined;
+    this.current = parseConfig(fallback ?? readText(path), path);
+    this.refresh();
   }
 
   /** Called before anything that depends on the file. One `stat` is cheaper than a watcher, and is never late. */
@@ -61,8 +72,10 @@ export class ConfigFile {
     if (stamp === this.stamp) return false;
     this.stamp = stamp;
     try {
-      this.current = readConfig(this.path);
+      const text = readText(this.path);
+      this.current = parseConfig(text, this.path);
       this.problem = undefined;
+      if (text !== this.lastGood.get("config")) this.lastGood.put("config", text);
     } catch (error) {
       this.problem = `${messageOf(error)} The last good configuration stays in use.`;
       log(this.problem);
@@ -80,8 +93,10 @@ export class ConfigFile {
   }
 }
 
-function readConfig(path: string): Config {
-  const text = readText(path);
+function parseConfig(text: string, path: string): Config {
+  if (nestsDeeperThan(text, LIMITS.requestDepth)) {
+    throw new AcpmuxError("config.invalid", `Fix ${path}: it nests deeper than ${LIMITS.requestDepth} levels.`);
+  }
   const errors: ParseError[] = [];
   const parsed = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

@@ -4,7 +4,7 @@ import type { Home } from "../system/home.js";
 import { AgentControls } from "./agent-controls.js";
 import { Agents } from "./agents.js";
 import { Catalog } from "./catalog.js";
-import type { ConfigFile } from "./config.js";
+import { ConfigFile } from "./config.js";
 import { Keys } from "./keys.js";
 import { Launcher } from "./launcher.js";
 import { Levels } from "./levels.js";
@@ -28,14 +28,15 @@ import { Worktrees } from "./worktrees.js";
 export type Hub = Awaited<ReturnType<typeof openHub>>;
 
 /** Builds the live state and takes up what the last daemon left. Each part knows only those made before it. */
-export async function openHub(home: Home, config: ConfigFile, store: Store, revive: string[]) {
+export async function openHub(home: Home, store: Store, revive: string[]) {
   const { journal } = store;
+  const keeper = new KeeperLink(store, home, revive);
+  const config = new ConfigFile(home.config, store, await keeper.isKeeperRunning());
   const world = new UserSettings(store, config);
   const keys = new Keys(store);
   const trust = new TrustedFolders(store);
   const catalog = new Catalog(config, home);
   const worktrees = new Worktrees(home);
-  const keeper = new KeeperLink(store, home, revive);
   const sessions = new Sessions(store, catalog);
   const agents = new Agents(keeper, sessions, journal);
   const controls = new AgentControls(sessions, config);

@@ -82,6 +82,11 @@ export class Puppet extends EventEmitter {
     return this.env.ACPMUX_SESSION_NAME;
   }
 
+  /** How many bytes it has written that nobody has read. */
+  get unsent() {
+    return this.socket.writableLength;
+  }
+
   async until(holds) {
     while (!holds(this)) await once(this, "change");
     return this;
