@@ -5,5 +5,5 @@ const project = (name: string, testTimeout: number) => ({
 });
 
 export default defineConfig({
-  test: { maxWorkers: 2, projects: [project("core", 60_000), project("live", 240_000)] },
+  test: { maxWorkers: 2, projects: [project("core", 60_000), project("live", 120_000)] },
 });
