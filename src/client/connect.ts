@@ -30,7 +30,10 @@ export function randomKey(): string {
 export function socketDial(env: Environment, start = true): Dial {
   const home = resolveHome(env);
   return async (listener, again) => {
-    const socket = start ? await reachDaemon(home, env, again) : await tryConnect(home.socket);
+    // An agent has had a daemon before, even if this process has not.
+    const socket = start
+      ? await reachDaemon(home, env, again || Boolean(env.ACPMUX_SESSION_ID))
+      : await tryConnect(home.socket);
     if (!socket)
       throw new AcpmuxError(
         "daemon.unavailable",

@@ -132,8 +132,11 @@ test("cost goes on adding up after a resume", async () => {
   await live.local.call("_acpmux/stop", { sessionId: "lead" });
   await Promise.all([live.cli(["send", "lead", "again"]), lead.does({ text: "Two." })]);
   expect(usage.cost.amount).toBeGreaterThan(0);
+  // Claude's own total goes on after a resume, and may include a call for the session's title.
+  const reported = (await live.events("lead", "update")).findLast(({ update }) => update.cost).update.cost.amount;
+  expect(reported).toBeGreaterThan(usage.cost.amount);
   expect((await live.row("lead")).usage).toMatchObject({
     totalTokens: 220,
-    cost: { amount: expect.closeTo(2 * usage.cost.amount, 6) },
+    cost: { amount: expect.closeTo(reported, 6) },
   });
 });
