@@ -1,9 +1,15 @@
 import { defineConfig } from "vitest/config";
 
 const project = (name: string, testTimeout: number) => ({
-  test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout, hookTimeout: testTimeout },
+  test: {
+    name,
+    expect: { poll: { timeout: 20_000 } },
+    include: [`test/${name}/**/*.test.ts`],
+    testTimeout,
+    hookTimeout: testTimeout,
+  },
 });
 
 export default defineConfig({
-  test: { maxWorkers: 2, projects: [project("core", 60_000), project("live", 120_000)] },
+  test: { maxWorkers: 2, projects: [project("core", 60_000), project("live", 120_000), project("browser", 60_000)] },
 });

@@ -35,4 +35,15 @@ await Promise.all(
     build({ ...common, entryPoints: { [name]: source }, chunkNames: `${name}-[hash]` }),
   ),
 );
+await build({
+  outdir: `${outdir}/web`,
+  entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((file) => `src/web/${file}`),
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  // The Markdown parser's build for browsers decodes entities through innerHTML, which the page's policy forbids.
+  conditions: ["worker"],
+  logLevel: "warning",
+});
 chmodSync(`${outdir}/acpmux.js`, 0o755);

@@ -13,18 +13,29 @@ export function personRequired(what: string, command?: string): AcpmuxError {
   return new AcpmuxError("permission.person_required", `${what} needs the person. They can ${how} ${AS_PERSON}.`);
 }
 
-/** A claim to be a session outweighs a person key shown with it, whether or not the claim holds. */
+/**
+ * A claim to be a session outweighs a person key shown with it, whether or not the claim holds. Only the unix socket
+ * carries such a claim, and only there is a connection without any proof worth something.
+ */
 export function identify<Session extends Standing>(proof: {
+  onSocket: boolean;
   claimsSession: boolean;
   session: Session | undefined;
   personKeyValid: boolean;
 }): Actor<Session> {
+  if (!proof.onSocket) return { kind: proof.personKeyValid ? "person" : "unpaired" };
   if (proof.claimsSession) return proof.session ? { kind: "session", session: proof.session } : { kind: "unproven" };
   return { kind: proof.personKeyValid ? "person" : "local" };
 }
 
 export function assertMayCall(actor: Actor, method: string, allowed: readonly ActorKind[]): void {
   if (allowed.includes(actor.kind)) return;
+  if (actor.kind === "unpaired") {
+    throw new AcpmuxError(
+      "pairing.required",
+      "This connection is not paired. Run `acpmux web` for a link that pairs it.",
+    );
+  }
   if (method === "_acpmux/settings/set") {
     throw new AcpmuxError(
       "settings.user_only",

@@ -47,7 +47,9 @@ export type Actor<Session extends Standing = Standing> =
   | { kind: "session"; session: Session }
   | { kind: "local" }
   /** It claimed to be a session and could not prove it, so it is less than local. */
-  | { kind: "unproven" };
+  | { kind: "unproven" }
+  /** It came from outside the unix socket without a key, and may only pair. */
+  | { kind: "unpaired" };
 
 export const NO_RULES: Rules = { autoDeny: [], ask: [], autoApprove: [] };
 

@@ -24,6 +24,7 @@ async function asked<Value>(
   if (out.isTerminal) out.endLine();
   err.endLine();
   if (signal) await discardTypeahead();
+  signal?.throwIfAborted();
   const answer = await show({ output: process.stderr, signal });
   signal?.throwIfAborted();
   if (clack.isCancel(answer)) throw interrupted();

@@ -18,10 +18,14 @@ import { isRpcId, type RpcId, RpcPeer } from "../protocol/rpc.js";
 export interface Outlet {
   send(text: string): void;
   /** The client is not keeping up. Nothing that can be read again later is sent meanwhile. */
-  readonly congested: boolean;
+  congested(): boolean;
   /** Calls back in a later turn of the event loop, once the client has caught up. */
   whenDrained(callback: () => void): void;
+  close(): void;
 }
+
+export type Transport = "socket" | "web";
+export type Connect = (transport: Transport, outlet: Outlet) => Connection;
 
 export type Serve = (connection: Connection, method: string, params: unknown) => unknown;
 
@@ -43,6 +47,7 @@ export class Connection {
 
   constructor(
     private readonly hub: Hub,
+    private readonly transport: Transport,
     readonly outlet: Outlet,
     serve: Serve,
   ) {
@@ -58,6 +63,7 @@ export class Connection {
     const { agents, keys } = this.hub;
     const claim = this.callerSession;
     return identify({
+      onSocket: this.transport === "socket",
       claimsSession: claim !== undefined,
       session: claim && agents.proven(claim.sessionId, claim.token),
       personKeyValid: this.keyHash !== undefined && keys.find(this.keyHash) !== undefined,
@@ -66,7 +72,7 @@ export class Connection {
 
   /** Whether the client is an agent, or says that it is. */
   get isAgent(): boolean {
-    return this.callerSession !== undefined;
+    return this.transport === "socket" && this.callerSession !== undefined;
   }
 
   initialize(proof: Proof = {}, capabilities: ClientCapabilities | undefined): void {
@@ -77,6 +83,7 @@ export class Connection {
     this.capabilities = capabilities ?? {};
     if (!this.isAgent) this.env = proof.env;
     if (proof.clientId) this.openerId = hashSecret(proof.clientId);
+    if (this.transport !== "socket") this.closeWithKey();
   }
 
   isOpenerOf(session: Session): boolean {
@@ -116,6 +123,21 @@ export class Connection {
     this.peer.close(new AcpmuxError("daemon.disconnected", "The client has gone."));
     for (const stop of this.subscriptions.values()) stop();
     this.subscriptions.clear();
+  }
+
+  /** Without its key it could make no call, but its subscriptions would go on. */
+  private closeWithKey(): void {
+    const { keys, store } = this.hub;
+    const expiresAt = this.keyHash && keys.find(this.keyHash)?.expiresAt;
+    const expiry = expiresAt
+      ? setTimeout(() => this.outlet.close(), Math.min(expiresAt - Date.now(), 2 ** 31 - 1))
+      : undefined;
+    const revoked = (hash: string) => hash === this.keyHash && store.committer.afterCommit(() => this.outlet.close());
+    keys.on("revoked", revoked);
+    this.keep("key", () => {
+      clearTimeout(expiry);
+      keys.off("revoked", revoked);
+    });
   }
 }
 

@@ -8,6 +8,7 @@ import { VERSION } from "../protocol/version.js";
 import { log } from "../system/log.js";
 import { acpHandlers } from "./handlers/acp.js";
 import { daemonHandlers } from "./handlers/daemon.js";
+import { deviceHandlers } from "./handlers/devices.js";
 import type { Call, Handlers } from "./handlers/handler.js";
 import { sessionHandlers } from "./handlers/sessions.js";
 import { subsessionHandlers } from "./handlers/subsessions.js";
@@ -19,6 +20,7 @@ const handlers: Handlers<MethodName> = {
   ...sessionHandlers,
   ...subsessionHandlers,
   ...daemonHandlers,
+  ...deviceHandlers,
   async "_acpmux/mcp"({ shimId }, call) {
     const { serveTools } = await import("./mcp.js");
     serveTools(call.connection, shimId, (name, params, tool) => dispatch({ ...call, ...tool }, name, params));

@@ -39,7 +39,7 @@ export function follow(
   };
   const unsubscribe = journal.subscribe(log, (events) => {
     if (state !== "live") return;
-    if (outlet.congested) fallBehind();
+    if (outlet.congested()) fallBehind();
     else pass(events);
   });
   if (cursor < journal.committedSeq(log)) fallBehind();

@@ -28,7 +28,11 @@ export class Inbox {
 
   private serve(): void {
     const { connection } = this;
-    for (let served = 0; served < BURST && this.next < this.waiting.length && !connection.outlet.congested; served++) {
+    for (
+      let served = 0;
+      served < BURST && this.next < this.waiting.length && !connection.outlet.congested();
+      served++
+    ) {
       connection.receive(this.waiting[this.next++] ?? "");
     }
     if (this.next < this.waiting.length) {

@@ -11,13 +11,16 @@ import { createHome, type Home } from "../system/home.js";
 import { log } from "../system/log.js";
 import { ownProgram } from "../system/programs.js";
 import { tryConnect } from "../system/sockets.js";
-import { Connection, type Outlet } from "./connection.js";
+import { type Connect, Connection } from "./connection.js";
 import { dispatch } from "./dispatch.js";
 import type { Daemon } from "./handlers/handler.js";
 import { listenOnSocket } from "./socket-server.js";
+import { type Address, listenOnWeb } from "./web-server.js";
 
 export interface DaemonOptions {
   personKey?: string;
+  /** Where to serve the dashboard, in place of the loopback port that it had before. */
+  listen?: Address;
   /** It replaces a daemon that died, and yields to one that is launched on purpose. */
   standIn?: boolean;
 }
@@ -36,7 +39,7 @@ function claim(home: Home): Store {
 export async function startDaemon(
   home: Home,
   options: DaemonOptions,
-): Promise<{ pid: number; socket: string; webUrl: string | null }> {
+): Promise<{ pid: number; socket: string; webUrl: string }> {
   const store = claim(home);
   const other = await tryConnect(home.socket);
   other?.destroy();
@@ -49,7 +52,7 @@ export async function startDaemon(
   const revive = [process.execPath, ownProgram("acpmux"), "daemon", "run", "--stand-in"];
   const daemon = new RunningDaemon(await openHub(home, store, revive), options.standIn ?? false);
   if (options.personKey) daemon.hub.keys.setLaunchKey(options.personKey);
-  await daemon.listen();
+  await daemon.listen(options.listen);
   log(`acpmux ${VERSION} serves ${home.socket}`);
   return { pid: process.pid, socket: home.socket, webUrl: daemon.webUrl };
 }
@@ -70,8 +73,9 @@ export async function resetPerson(home: Home): Promise<void> {
 
 class RunningDaemon implements Daemon {
   readonly startedAt = Date.now();
-  webUrl: string | null = null;
+  webUrl = "";
   private server: Server | undefined;
+  private webServer: Server | undefined;
   private stopping: Promise<void> | undefined;
 
   constructor(
@@ -79,12 +83,15 @@ class RunningDaemon implements Daemon {
     readonly standIn: boolean,
   ) {}
 
-  async listen(): Promise<void> {
+  async listen(address: Address | undefined): Promise<void> {
     const { hub } = this;
-    const connect = (outlet: Outlet) =>
-      new Connection(hub, outlet, (connection, method, params) =>
+    const connect: Connect = (transport, outlet) =>
+      new Connection(hub, transport, outlet, (connection, method, params) =>
         dispatch({ hub, daemon: this, connection }, method, params),
       );
+    const web = await listenOnWeb(hub, address, connect);
+    this.webServer = web.server;
+    this.webUrl = web.url;
     this.server = await listenOnSocket(hub.home.socket, connect).catch((error) => {
       const message = `Cannot listen on ${hub.home.socket} (${messageOf(error)}). Check ACPMUX_SOCKET and its folder.`;
       throw new AcpmuxError("daemon.unavailable", message);
@@ -103,6 +110,7 @@ class RunningDaemon implements Daemon {
     hub.turns.pause();
     if (endAgents && !hub.store.committer.failure) await hub.agents.endAll("the daemon was stopped with its agents");
     this.server?.close();
+    this.webServer?.close();
     rmSync(hub.home.socket, { force: true });
     hub.store.committer.commit();
     await hub.keeper.close();

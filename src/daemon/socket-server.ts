@@ -1,28 +1,25 @@
 import { createServer, type Server, type Socket } from "node:net";
+import type { Writable } from "node:stream";
 import { AcpmuxError } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import { LineBuffer, splitLines } from "../system/lines.js";
 import { log } from "../system/log.js";
 import { listenPrivately, writeSoon } from "../system/sockets.js";
-import { type Connection, leadingId, type Outlet } from "./connection.js";
+import { type Connect, leadingId, type Outlet } from "./connection.js";
 import { Inbox } from "./inbox.js";
 
-export async function listenOnSocket(path: string, connect: (outlet: Outlet) => Connection): Promise<Server> {
+export async function listenOnSocket(path: string, connect: Connect): Promise<Server> {
   const server = createServer((socket) => serve(socket, connect));
   await listenPrivately(server, path);
   return server.on("error", (error) => log("the socket failed", error));
 }
 
-function serve(socket: Socket, connect: (outlet: Outlet) => Connection): void {
-  const outlet: Outlet = {
+function serve(socket: Socket, connect: Connect): void {
+  const connection = connect("socket", {
+    ...backPressureOf(socket),
     send: (text) => socket.writable && writeSoon(socket, `${text}\n`),
-    get congested() {
-      return socket.writableLength > LIMITS.clientBacklogBytes;
-    },
-    whenDrained: (callback) =>
-      socket.writableNeedDrain ? socket.once("drain", () => setImmediate(callback)) : setImmediate(callback),
-  };
-  const connection = connect(outlet);
+    close: () => socket.destroy(),
+  });
   const inbox = new Inbox(connection, socket);
   const lines = new LineBuffer(
     LIMITS.requestBytes,
@@ -32,8 +29,16 @@ function serve(socket: Socket, connect: (outlet: Outlet) => Connection): void {
       connection.peer.refuse(leadingId(start.toString("utf8", 0, 300)), new AcpmuxError("request.too_large", message));
     },
   );
-  socket.setMaxListeners(0);
   socket.on("data", (chunk: Buffer) => lines.push(chunk));
   socket.on("error", () => socket.destroy());
   socket.on("close", () => connection.close());
+}
+
+export function backPressureOf(stream: Writable): Pick<Outlet, "congested" | "whenDrained"> {
+  stream.setMaxListeners(0);
+  return {
+    congested: () => stream.writableLength > LIMITS.clientBacklogBytes,
+    whenDrained: (callback) =>
+      stream.writableNeedDrain ? stream.once("drain", () => setImmediate(callback)) : setImmediate(callback),
+  };
 }

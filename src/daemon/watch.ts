@@ -22,7 +22,7 @@ export function watch(hub: Hub, connection: Connection, root: Session | undefine
   };
   const send = () => {
     if (waiting || (unsent.size === 0 && !tasksChanged)) return;
-    if (connection.outlet.congested) {
+    if (connection.outlet.congested()) {
       waiting = true;
       connection.outlet.whenDrained(() => {
         waiting = false;

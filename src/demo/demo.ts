@@ -1,3 +1,4 @@
+import { openInBrowser } from "../cli/browser.js";
 import type { Cli } from "../cli/cli.js";
 import { interrupted } from "../cli/exit.js";
 import { Narrator } from "../cli/narrator.js";
@@ -30,7 +31,13 @@ export async function runDemo(cli: Cli): Promise<void> {
   );
 }
 
-async function show(cli: Cli, { client, project }: Sandbox, say: Say): Promise<void> {
+async function show(cli: Cli, { client, project, home }: Sandbox, say: Say): Promise<void> {
+  const attended = cli.interactive && !cli.json;
+  if (attended) {
+    const { link } = await client.call("_acpmux/device/invite", {});
+    openInBrowser(link, home);
+    say(`The dashboard: ${link}\n`);
+  }
   await client.call("_acpmux/settings/set", { key: "agents.subsessions.answerQuestions", value: true });
   say("You start lead under approve-edits, and let sessions answer their sub-sessions' questions.");
   const lead = await client.call("_acpmux/start", {
@@ -40,7 +47,7 @@ async function show(cli: Cli, { client, project }: Sandbox, say: Say): Promise<v
     prompt: BRIEF,
   });
   await narrate(client, lead.sessionId, say);
-  await decide(cli, client, say);
+  await decide(client, attended, say);
   await client.call("_acpmux/wait", { sessionIds: ["release"] });
   say(`release reports: ${(await client.call("_acpmux/last", { sessionId: "release" })).text.trim()}`);
 
@@ -56,6 +63,10 @@ async function show(cli: Cli, { client, project }: Sandbox, say: Say): Promise<v
     for (const { name, event } of entries)
       if (event.kind === "permission_decision") say(`${name.padEnd(8)} ${decisionLine(event)}`);
   });
+  if (attended)
+    await (await import("../cli/ask.js")).text("The dashboard stays up. Press Enter to end the demo.", {
+      required: false,
+    });
 }
 
 /** Tells the coordinator's turn. */
@@ -80,19 +91,25 @@ function narrate(client: Client, sessionId: string, say: Say): Promise<void> {
   });
 }
 
-async function decide(cli: Cli, client: Client, say: Say): Promise<void> {
+async function decide(client: Client, attended: boolean, say: Say): Promise<void> {
   for (const prompt of (await client.call("_acpmux/pending", {})).prompts) {
     const { sessionId, permissionId } = prompt;
     say(`\n${promptHeading(prompt)}`, "yellow");
     say(indent(promptDetails(prompt)));
-    const asks = cli.interactive && !cli.json;
-    if (!asks)
+    if (!attended)
       say("There is no terminal to ask on, so the demo, which holds this home's person key, allows it.", "dim");
-    const allowed = !asks || (await (await import("../cli/ask.js")).confirm("Allow it?", true));
-    await client.call("_acpmux/permission_respond", {
-      sessionId,
-      permissionId,
-      optionId: allowed ? "allow" : "reject",
-    });
+    const gone = new AbortController();
+    const watch = client.watch({ sessionId }, ({ sessions }) => sessions[0]?.state !== "input" && gone.abort());
+    try {
+      const ask = async () =>
+        (await import("../cli/ask.js")).confirm("Allow it? You can also decide in the dashboard.", true, gone.signal);
+      const optionId = !attended || (await ask()) ? "allow" : "reject";
+      await client.call("_acpmux/permission_respond", { sessionId, permissionId, optionId });
+    } catch (error) {
+      if (!gone.signal.aborted) throw error;
+      say("That was decided in the dashboard.", "dim");
+    } finally {
+      watch.stop();
+    }
   }
 }

@@ -12,6 +12,7 @@ import { firstLine, ownProgram } from "../system/programs.js";
 export interface Sandbox {
   /** Connected as the person. */
   client: Client;
+  home: string;
   project: string;
   close(): Promise<void>;
 }
@@ -50,6 +51,7 @@ export async function openSandbox(): Promise<Sandbox> {
   const client = await connect({ env, personKey, start: false });
   return {
     client,
+    home,
     project,
     async close() {
       await client.call("_acpmux/shutdown", { endAgents: true }).catch(() => daemon.kill());

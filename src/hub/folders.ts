@@ -1,9 +1,12 @@
 import { lstatSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { AcpmuxError } from "../protocol/errors.js";
 
 /** The real path of a folder that must exist. A relative one is taken from `base`. */
-export function existingFolder(path: string, base?: string): string {
+export function existingFolder(written: string, base?: string): string {
+  // No shell has expanded what was typed in the dashboard.
+  const path = written.replace(/^~(?=\/|$)/, homedir);
   if (!isAbsolute(path) && !base) {
     throw new AcpmuxError("cwd.invalid", `The folder "${path}" is relative. Give its absolute path.`);
   }

@@ -5,12 +5,14 @@ import { AgentControls } from "./agent-controls.js";
 import { Agents } from "./agents.js";
 import { Catalog } from "./catalog.js";
 import { ConfigFile } from "./config.js";
+import { Devices } from "./devices.js";
 import { Keys } from "./keys.js";
 import { Launcher } from "./launcher.js";
 import { Levels } from "./levels.js";
 import { ModeGuard } from "./mode-guard.js";
 import { Options } from "./options.js";
 import { Prompts } from "./prompts.js";
+import { Search } from "./search.js";
 import { Sessions } from "./sessions.js";
 import { UserSettings } from "./settings.js";
 import { Starts } from "./starts.js";
@@ -34,6 +36,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const config = new ConfigFile(home.config, store, await keeper.isKeeperRunning());
   const world = new UserSettings(store, config);
   const keys = new Keys(store);
+  const devices = new Devices(keys);
   const trust = new TrustedFolders(store);
   const catalog = new Catalog(config, home);
   const worktrees = new Worktrees(home);
@@ -65,6 +68,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const tasks = new Tasks(store, sessions, starts);
   const waits = new Waits(sessions, turns.slots);
   const wakes = new Wakes(sessions, turns, prompts);
+  const search = new Search(store, sessions, turns);
   new Vitals(agents, sessions, config);
   meterUsage(agents, turns, sessions);
 
@@ -75,6 +79,6 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
 
   return {
     ...{ home, config, store, journal, world, keys, trust, catalog, keeper, sessions, agents, options },
-    ...{ levels, launcher, prompts, turns, stops, trustGate, starts, tasks, waits, wakes },
+    ...{ levels, launcher, prompts, turns, stops, trustGate, starts, tasks, waits, wakes, devices, search },
   };
 }

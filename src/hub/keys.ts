@@ -1,14 +1,17 @@
 import { randomBytes, type ScryptOptions, scrypt, timingSafeEqual } from "node:crypto";
+import { EventEmitter } from "node:events";
 import { promisify } from "node:util";
 import { AcpmuxError } from "../protocol/errors.js";
+import type { Device } from "../protocol/rows.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import { hashSecret, newSecret } from "./tokens.js";
 
 export interface Key {
   hash: string;
-  source: "launch" | "unlock";
+  source: "launch" | "unlock" | "pairing";
   expiresAt: number | null;
+  device?: Device;
 }
 
 interface Passphrase {
@@ -24,13 +27,15 @@ const FREE_FAILURES = 5;
 const MAX_LOCK_SECONDS = 900;
 
 /** The person's passphrase and keys. Only hashes are kept. */
-export class Keys {
+export class Keys extends EventEmitter<{ revoked: [hash: string] }> {
   private readonly table: Table<Key>;
   private readonly meta: Table<Passphrase>;
   private readonly keys: Map<string, Key>;
   private passphrase: Passphrase | undefined;
 
   constructor(store: Store) {
+    super();
+    this.setMaxListeners(0);
     this.table = store.table("keys");
     this.meta = store.table("meta");
     this.keys = new Map(this.table.load().map((key) => [key.hash, key]));
@@ -38,7 +43,11 @@ export class Keys {
   }
 
   get enrolled(): boolean {
-    return this.passphrase !== undefined || [...this.keys.values()].some(({ source }) => source !== "unlock");
+    return this.passphrase !== undefined || this.all().some(({ source }) => source !== "unlock");
+  }
+
+  all(): Key[] {
+    return [...this.keys.values()];
   }
 
   find(hash: string): Key | undefined {
@@ -49,7 +58,7 @@ export class Keys {
   /** It lasts until another launch brings one, so that a daemon started on demand still knows its launcher. */
   setLaunchKey(secret: string): void {
     this.revoke(({ source }) => source === "launch");
-    this.add({ hash: hashSecret(secret), source: "launch", expiresAt: null });
+    this.save({ hash: hashSecret(secret), source: "launch", expiresAt: null });
   }
 
   /** `assertAllowed` runs again once the slow hashing is done, since an agent may have started meanwhile. */
@@ -82,14 +91,15 @@ export class Keys {
     this.revoke(expired);
     const key = newSecret();
     const expiresAt = Date.now() + seconds * 1000;
-    this.add({ hash: hashSecret(key), source: "unlock", expiresAt });
+    this.save({ hash: hashSecret(key), source: "unlock", expiresAt });
     return { key, expiresAt };
   }
 
   revoke(matches: (key: Key) => boolean): void {
-    for (const key of [...this.keys.values()].filter(matches)) {
+    for (const key of this.all().filter(matches)) {
       this.keys.delete(key.hash);
       this.table.delete(key.hash);
+      this.emit("revoked", key.hash);
     }
   }
 
@@ -99,7 +109,7 @@ export class Keys {
     this.meta.delete("passphrase");
   }
 
-  private add(key: Key): void {
+  save(key: Key): void {
     this.keys.set(key.hash, key);
     this.table.put(key.hash, key);
   }

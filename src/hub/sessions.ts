@@ -118,6 +118,7 @@ export class Sessions extends EventEmitter<SessionsEvents> implements Buffered {
     this.records.delete(session.id);
     this.offers.delete(session.id);
     this.store.journal.erase(session.record.log);
+    this.store.search.erase(session.record.log);
     this.touch(session);
   }
 

@@ -2,7 +2,7 @@ import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Policy, Rules } from "./levels.js";
 import type { PendingPrompt, PromptKind, Row, Task, TurnResult } from "./rows.js";
 
-export type ActorKind = "person" | "session" | "local" | "unproven";
+export type ActorKind = "person" | "session" | "local" | "unproven" | "unpaired";
 
 /** Who did something, as the record has it. */
 export type By = ActorKind | "opener" | "policy" | "rule" | "harness" | "daemon";

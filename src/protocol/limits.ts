@@ -18,6 +18,7 @@ export const LIMITS = {
   holdRounds: 4,
   toolWaitSeconds: 49,
   openTasks: 50,
+  inviteSeconds: 300,
 } as const;
 
 export function mebibytes(bytes: number): string {

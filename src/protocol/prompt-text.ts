@@ -12,6 +12,13 @@ export function describeOption(option: PromptOption): string {
   return warning ? `${option.name} (${warning})` : option.name;
 }
 
+/** What a plain "yes" means. */
+export function usualOption({ kind, options }: PendingPrompt): PromptOption | undefined {
+  return options?.find(
+    (option) => (option.kind === "allow_once" && !option.lifts) || (kind === "trust" && option.kind === "allow_always"),
+  );
+}
+
 export function decideCommand(
   sessionName: string,
   { kind, permissionId }: Pick<PendingPrompt, "kind" | "permissionId">,

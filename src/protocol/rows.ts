@@ -119,3 +119,15 @@ export const harnessRow = z.object({
   isDefault: z.boolean(),
 });
 export type HarnessRow = z.infer<typeof harnessRow>;
+
+export const device = z.object({
+  id: z.string(),
+  name: z.string(),
+  kind: z.enum(["browser"]),
+  pairedAt: z.number(),
+  current: z.boolean().optional().describe("it is the one that asks"),
+});
+export type Device = z.infer<typeof device>;
+
+export const hit = z.object({ sessionId: z.string(), name: z.string(), seq: z.number(), snippet: z.string() });
+export type Hit = z.infer<typeof hit>;

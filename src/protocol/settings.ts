@@ -8,7 +8,9 @@ export const settingsSchema = z.object({
   "agents.subsessions.answerQuestions": z
     .boolean()
     .default(false)
-    .describe("Let sessions answer their sub-sessions' questions."),
+    .describe(
+      "Let sessions answer their sub-sessions' questions. Permissions, plans and lasting grants still wait for you.",
+    ),
   "agents.subsessions.answerCodexQuestions": z
     .boolean()
     .default(false)

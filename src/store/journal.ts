@@ -4,8 +4,8 @@ import type { Buffered, Committer } from "./committer.js";
 import type { Database } from "./database.js";
 
 /** An event's row id is `log * SPAN + seq`, so one b-tree keeps each session's events together and in order. */
-const SPAN = 2 ** 32;
-const MAX_SEQ = SPAN - 1;
+export const SPAN = 2 ** 32;
+export const MAX_SEQ = SPAN - 1;
 const MAX_MERGED_CHARS = 64 * 1024;
 
 export interface Range {

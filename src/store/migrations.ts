@@ -25,6 +25,8 @@ const MIGRATIONS = [
     .map(documents)
     .join("\n")}
   `,
+  `CREATE VIRTUAL TABLE search USING fts5 (text, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
+  ${documents("search_marks")}`,
 ];
 
 export function migrate(database: Database, migrations: readonly string[] = MIGRATIONS): void {

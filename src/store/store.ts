@@ -4,12 +4,14 @@ import { Committer } from "./committer.js";
 import { Database } from "./database.js";
 import { Journal } from "./journal.js";
 import { migrate } from "./migrations.js";
+import { SearchIndex } from "./search.js";
 import { Table } from "./table.js";
 
 export class Store {
   readonly database: Database;
   readonly committer: Committer;
   readonly journal: Journal;
+  readonly search: SearchIndex;
 
   constructor(path: string) {
     try {
@@ -25,6 +27,7 @@ export class Store {
     }
     this.committer = new Committer(this.database);
     this.journal = new Journal(this.database, this.committer);
+    this.search = new SearchIndex(this.database, this.committer, this.journal);
   }
 
   /** Each table, or each id of `meta`, has one owner, who knows the type of its documents. */

@@ -1,4 +1,4 @@
-import { decideCommand, describeOption } from "../../protocol/prompt-text.js";
+import { decideCommand, describeOption, usualOption } from "../../protocol/prompt-text.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
 import { indent, oneLine } from "../output.js";
@@ -17,10 +17,8 @@ export const allowCommand: Register = (program, cli) => {
     .action(async (session, id, { option: named, liftAncestors }) => {
       const prompt = await pickPrompt(cli, session, id);
       const { sessionId, permissionId, options = [] } = prompt;
-      const usual = options.find(
-        ({ kind, lifts }) => (kind === "allow_once" && !lifts) || (prompt.kind === "trust" && kind === "allow_always"),
-      );
-      const option = named === undefined ? usual : options.find(({ optionId }) => optionId === named);
+
+      const option = named === undefined ? usualOption(prompt) : options.find(({ optionId }) => optionId === named);
       if (!option) {
         const way =
           options.length > 0

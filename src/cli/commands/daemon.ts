@@ -1,6 +1,6 @@
 import { closeSync, readSync, writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Option } from "@commander-js/extra-typings";
+import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
 import type { Client } from "../../client/client.js";
 import { connect } from "../../client/connect.js";
 import { asAcpmuxError, hasReason, messageOf } from "../../protocol/errors.js";
@@ -25,16 +25,17 @@ export const daemonCommand: Register = (program, cli) => {
     .description("Run the daemon in the foreground")
     .option("--ready-fd <fd>", "when ready, write {pid, socket, webUrl} there as one line", number)
     .option("--person-key-fd <fd>", "read a person key from there, up to a newline", number)
+    .option("--listen <host:port>", "serve the dashboard there, not on its usual loopback port", address)
     .addOption(new Option("--on-demand").hideHelp())
     .addOption(new Option("--stand-in").hideHelp())
     .addHelpText("after", examples("acpmux daemon run --person-key-fd 3 3<key.txt"))
-    .action(async ({ readyFd, personKeyFd, onDemand, standIn }) => {
+    .action(async ({ readyFd, personKeyFd, listen, onDemand, standIn }) => {
       const personKey = personKeyFd === undefined ? undefined : readKey(personKeyFd);
       for (const name of Object.keys(process.env))
         if (/^ACPMUX_(PERSON_KEY|SESSION_)/.test(name)) delete process.env[name];
       try {
         const { startDaemon } = await import("../../daemon/main.js");
-        const start = () => startDaemon(resolveHome(), { personKey, standIn });
+        const start = () => startDaemon(resolveHome(), { personKey, standIn, listen });
         const ready = await (onDemand || standIn ? start() : inPlaceOfStandIn(start));
         report(onDemand ? ON_DEMAND_FD : readyFd, ready);
       } catch (error) {
@@ -55,7 +56,7 @@ export const daemonCommand: Register = (program, cli) => {
         out.line(
           `acpmux ${status.version} runs as process ${status.pid}, with ${status.sessions} sessions and ${status.agents} agents.`,
         );
-        out.line(`home    ${status.home}\nsocket  ${status.socket}`);
+        out.line(`home    ${status.home}\nsocket  ${status.socket}\nweb     ${status.webUrl}`);
         for (const problem of status.problems) cli.warn(problem);
       });
     });
@@ -81,6 +82,12 @@ export const daemonCommand: Register = (program, cli) => {
       out.json({ methods: describeMethods() });
     });
 };
+
+function address(written: string): { host: string; port: number } {
+  const [, host, port] = /^\[?([\w.:-]+)\]?:(\d+)$/.exec(written) ?? [];
+  if (!host || Number(port) > 65_535) throw new InvalidArgumentError("Give a host and a port, such as 127.0.0.1:7777.");
+  return { host, port: Number(port) };
+}
 
 function connectIfRunning(): Promise<Client | undefined> {
   return connect({ start: false }).catch((error) => {

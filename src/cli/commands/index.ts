@@ -20,11 +20,12 @@ import { taskCommand } from "./task.js";
 import { trustCommand } from "./trust.js";
 import { unlockCommand } from "./unlock.js";
 import { waitCommand } from "./wait.js";
+import { webCommand } from "./web.js";
 
 /** As the help shows them. */
 export const COMMAND_GROUPS: Record<string, Register[]> = {
   "Work:": [newCommand, runCommand, sendCommand, waitCommand],
-  "Look:": [lsCommand, lastCommand, auditCommand, sessionCommand],
+  "Look:": [webCommand, lsCommand, lastCommand, auditCommand, sessionCommand],
   "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, taskCommand],
   "Set up:": [
     demoCommand,

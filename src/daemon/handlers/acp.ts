@@ -33,7 +33,7 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
           version: VERSION,
           enrolled: hub.keys.enrolled,
           keyRejected,
-          configProblem: hub.config.problem,
+          configProblem: actor === "unpaired" ? undefined : hub.config.problem,
         },
       },
     };

@@ -8,7 +8,7 @@ import type { Connection } from "../connection.js";
 export interface Daemon {
   readonly startedAt: number;
   readonly standIn: boolean;
-  readonly webUrl: string | null;
+  readonly webUrl: string;
   shutdown(endAgents: boolean): Promise<void>;
 }
 

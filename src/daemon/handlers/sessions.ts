@@ -72,6 +72,11 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return connection.isAgent ? { ...page, events: withWholeMessages(page.events) } : page;
   },
 
+  async "_acpmux/search"({ query, sessionId, limit }, { hub, connection }) {
+    const within = sessionId === undefined ? undefined : hub.sessions.get(sessionId);
+    return { hits: await hub.search.find(query, { within, limit, masked: connection.isAgent }) };
+  },
+
   "_acpmux/attach"(params, { hub, actor, connection }) {
     const session = hub.sessions.get(params.sessionId);
     const { id: sessionId, record } = session;

@@ -45,8 +45,8 @@ const reopen = z.object({
 /** The daemon is itself an ACP v1 agent. */
 export const acpMethods = {
   initialize: {
-    summary: "Fixes the connection's actor. Without a proof it is local.",
-    actors: ANYONE,
+    summary: "Fixes the connection's actor. Without a proof it is local on the socket, and unpaired elsewhere.",
+    actors: [...ANYONE, "unpaired"],
     readOnly: true,
     params: z.object({
       protocolVersion: z.number().optional(),

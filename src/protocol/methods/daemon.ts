@@ -17,7 +17,7 @@ export const daemonMethods = {
       version: z.string(),
       home: z.string(),
       socket: z.string(),
-      webUrl: z.string().nullable(),
+      webUrl: z.string(),
       startedAt: z.number(),
       standIn: z.boolean().describe("started to replace one that died; it yields to `daemon run`"),
       keeperPid: z.number().nullable(),

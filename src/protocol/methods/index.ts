@@ -2,11 +2,12 @@ import { z } from "zod";
 import { acpMethods } from "./acp.js";
 import { daemonMethods } from "./daemon.js";
 import type { Method } from "./define.js";
+import { deviceMethods } from "./devices.js";
 import { sessionMethods } from "./sessions.js";
 import { subsessionMethods } from "./subsessions.js";
 
 /** The one declaration of each method. Dispatch, the client's types, the MCP tools and the reference come from it. */
-export const methods = { ...acpMethods, ...sessionMethods, ...subsessionMethods, ...daemonMethods };
+export const methods = { ...acpMethods, ...sessionMethods, ...subsessionMethods, ...daemonMethods, ...deviceMethods };
 
 export type MethodName = keyof typeof methods;
 /** What a caller writes. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Changes, SessionEvent } from "../events.js";
 import { RULE_KINDS } from "../levels.js";
 import { LIMITS } from "../limits.js";
-import { answers, pendingPrompt, policy, row, task } from "../rows.js";
+import { answers, hit, pendingPrompt, policy, row, task } from "../rows.js";
 import { exactObject } from "../validate.js";
 import {
   ANYONE,
@@ -115,6 +115,13 @@ export const sessionMethods = {
       limit: pageSize.optional(),
     }),
     result: z.object({ events: z.array(event), hasMore: z.boolean() }),
+  },
+  "_acpmux/search": {
+    summary: "Searches prompts, replies and tool calls' titles: the exact phrase first, then all its words.",
+    actors: ANYONE,
+    readOnly: true,
+    params: z.object({ query: z.string().max(10_000), sessionId: sessionId.optional(), limit: pageSize.default(50) }),
+    result: z.object({ hits: z.array(hit) }),
   },
   "_acpmux/attach": {
     summary: "Sends each event after `afterSeq` (default: the newest) as an `_acpmux/event` notification.",

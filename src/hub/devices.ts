@@ -1,0 +1,61 @@
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Device } from "../protocol/rows.js";
+import type { Key, Keys } from "./keys.js";
+import { hashSecret, newId, newSecret } from "./tokens.js";
+
+interface Invitation {
+  kind: Device["kind"];
+  name: string | undefined;
+  expiresAt: number;
+}
+
+/** What the person has paired, and the one-time links that are still open. A restart voids those. */
+export class Devices {
+  private readonly invitations = new Map<string, Invitation>();
+
+  constructor(private readonly keys: Keys) {}
+
+  invite(kind: Device["kind"], name: string | undefined, seconds: number): { code: string; expiresAt: number } {
+    const code = newSecret();
+    const expiresAt = Date.now() + seconds * 1000;
+    this.invitations.set(hashSecret(code), { kind, name, expiresAt });
+    return { code, expiresAt };
+  }
+
+  /** Returns the new key. */
+  accept(code: string, ownName: string): string {
+    const invitation = this.invitations.get(hashSecret(code));
+    this.invitations.delete(hashSecret(code));
+    if (invitation && invitation.expiresAt > Date.now()) return this.add(invitation.kind, invitation.name ?? ownName);
+    throw new AcpmuxError("pairing.invalid", "That link has been used or has expired. Run `acpmux web` for a new one.");
+  }
+
+  add(kind: Device["kind"], name: string): string {
+    const secret = newSecret();
+    const device = { id: newId("d"), name, kind, pairedAt: Date.now() };
+    this.keys.save({ hash: hashSecret(secret), source: "pairing", expiresAt: null, device });
+    return secret;
+  }
+
+  /** `ownHash` is the key of whoever asks. */
+  list(ownHash?: string): Device[] {
+    return this.keys
+      .all()
+      .flatMap(({ device, hash }) => (device ? [{ ...device, current: hash === ownHash }] : []))
+      .sort((first, second) => first.pairedAt - second.pairedAt);
+  }
+
+  remove(idOrName: string): Device {
+    const { hash, device } = this.get(idOrName);
+    this.keys.revoke((key) => key.hash === hash);
+    return device;
+  }
+
+  private get(idOrName: string): Required<Key> {
+    const matching = this.keys.all().filter(({ device }) => device?.id === idOrName || device?.name === idOrName);
+    const [key] = matching;
+    if (key?.device && matching.length === 1) return { ...key, device: key.device };
+    const problem = key ? `Several devices are called "${idOrName}", so give an id` : `No device is "${idOrName}"`;
+    throw new AcpmuxError("device.not_found", `${problem}. \`acpmux device ls\` lists them.`);
+  }
+}

@@ -1,0 +1,32 @@
+import { structuredPatch } from "diff";
+import { dig, listAt, textAt } from "./json.js";
+import { revealHidden } from "./prompt-text.js";
+
+export interface FileDiff {
+  path: string;
+  /** Each starts with `+`, `-`, a space, or `@` where lines are left out. */
+  lines: string[];
+}
+
+const MAX_DIFF_MS = 200;
+
+/** The diffs in a tool call, with what would be invisible spelt out. */
+export function diffsOf(toolCall: unknown): FileDiff[] {
+  return listAt(toolCall, "content")
+    .filter((entry) => dig(entry, "type") === "diff")
+    .map((entry) => ({
+      path: revealHidden(textAt(entry, "path") ?? ""),
+      lines: diffLines(textAt(entry, "oldText") ?? "", textAt(entry, "newText") ?? "").map(revealHidden),
+    }));
+}
+
+function diffLines(before: string, after: string): string[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: MAX_DIFF_MS });
+  const signed = (sign: string, text: string) => text.split("\n").map((line) => sign + line);
+  // Two texts too unlike to compare in time are shown whole.
+  if (!patch) return [...signed("-", before), ...signed("+", after)];
+  return patch.hunks.flatMap(({ lines, newStart }) => [
+    ...(newStart > 1 ? [`@ line ${newStart}`] : []),
+    ...lines.filter((line) => !line.startsWith("\\")),
+  ]);
+}

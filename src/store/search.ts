@@ -1,0 +1,131 @@
+import { promptText, replyText, type SessionEvent } from "../protocol/events.js";
+import { textAt } from "../protocol/json.js";
+import type { Buffered, Committer } from "./committer.js";
+import type { Database } from "./database.js";
+import { type Journal, MAX_SEQ, SPAN } from "./journal.js";
+import { Table } from "./table.js";
+
+/** A prompt, a whole message of a reply or a tool call's title, with the `seq` at which it begins. */
+export interface Passage {
+  log: number;
+  seq: number;
+  text: string;
+}
+
+/** How far a log is indexed. `open` is the passage that the next piece of a reply continues. */
+interface Mark {
+  seq: number;
+  open?: number;
+}
+
+const INDEXED_KINDS = ["user_message", "agent_message_chunk", "tool_call", "tool_call_update", "turn_result"];
+const PASSAGE_CHARS = 256 * 1024;
+/** A message too long for one passage repeats this much in the next, so that a phrase across the cut is found. */
+const OVERLAP_CHARS = 4096;
+const MAX_QUERY_WORDS = 64;
+
+/** These scripts put no spaces between words, so each of their characters is made a word. */
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
+const WORD_BREAK = "\u200b";
+
+/** Full-text search over the journal. It is fed behind the journal, a page at a time, so streaming never waits on it. */
+export class SearchIndex implements Buffered {
+  private readonly marks: Table<Mark>;
+  private pending = new Map<number, string>();
+  private erased: number[] = [];
+
+  constructor(
+    private readonly database: Database,
+    private readonly committer: Committer,
+    private readonly journal: Journal,
+  ) {
+    this.marks = new Table(database, committer, "search_marks");
+  }
+
+  /** Indexes the next page of a log, and says whether there is more. */
+  advance(log: number): boolean {
+    const mark = this.marks.get(String(log)) ?? { seq: 0 };
+    const newest = this.journal.committedSeq(log);
+    if (mark.seq >= newest) return false;
+    const { events, hasMore } = this.journal.page(log, { afterSeq: mark.seq, kinds: INDEXED_KINDS, limit: 1000 });
+    let { open } = mark;
+    for (const event of events) open = this.take(log, event, open);
+    this.marks.put(String(log), { seq: (hasMore && events.at(-1)?.seq) || newest, open });
+    this.committer.changed(this);
+    return hasMore;
+  }
+
+  /** Passages with the exact phrase, then those with all its words; within each, the newest session's first. */
+  *find(query: string, log?: number): Generator<Passage> {
+    const words = searchable(query).split(/\s+/).filter(Boolean).slice(0, MAX_QUERY_WORDS);
+    // Quoted, nothing in a query is FTS5 syntax.
+    const quoted = (text: string) => `"${text.replaceAll('"', '""')}"`;
+    const phrase = quoted(words.join(" "));
+    const [low, high] = log === undefined ? [0, Number.MAX_SAFE_INTEGER] : [log * SPAN, log * SPAN + MAX_SEQ];
+    yield* this.matching(phrase, low, high);
+    if (words.length > 1) yield* this.matching(`(${words.map(quoted).join(" ")}) NOT ${phrase}`, low, high);
+  }
+
+  erase(log: number): void {
+    this.erased.push(log);
+    this.marks.delete(String(log));
+    this.committer.changed(this);
+  }
+
+  write(): void {
+    for (const [id, text] of this.pending) {
+      this.database.run("REPLACE INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", [id, searchable(text)]);
+    }
+    for (const log of this.erased) {
+      this.database.run(`DELETE FROM search WHERE ${ROWID_BETWEEN}`, [log * SPAN, log * SPAN + MAX_SEQ]);
+    }
+  }
+
+  written(): void {
+    this.pending = new Map();
+    this.erased = [];
+  }
+
+  /** Returns the passage that is open after the event. */
+  private take(log: number, event: SessionEvent, open: number | undefined): number | undefined {
+    const id = log * SPAN + event.seq;
+    const piece = replyText(event);
+    if (piece === undefined) {
+      const text = event.kind === "user_message" ? promptText(event.prompt) : textAt(event, "update", "title");
+      if (text) this.pending.set(id, text);
+      // A background tool call may report in the middle of a sentence.
+      return textAt(event, "update", "sessionUpdate") === "tool_call_update" ? open : undefined;
+    }
+    const soFar = open === undefined ? "" : this.textOf(open);
+    const continues = open !== undefined && soFar.length < PASSAGE_CHARS;
+    this.pending.set(continues ? open : id, (continues ? soFar : soFar.slice(-OVERLAP_CHARS)) + piece);
+    return continues ? open : id;
+  }
+
+  private textOf(id: number): string {
+    const stored = () =>
+      this.database.get<{ text: string }>("SELECT text FROM search WHERE rowid = CAST(? AS INTEGER)", [id])?.text;
+    return this.pending.get(id) ?? (stored() ?? "").replaceAll(WORD_BREAK, "");
+  }
+
+  private *matching(expression: string, low: number, high: number): Generator<Passage> {
+    for (let below = high; ; ) {
+      const rows = this.database.all<{ id: number }>(
+        `SELECT rowid AS id FROM search WHERE search MATCH ? AND ${ROWID_BETWEEN} ORDER BY rowid DESC LIMIT 100`,
+        [expression, low, below],
+      );
+      for (const { id } of rows) {
+        below = id - 1;
+        yield { log: Math.floor(id / SPAN), seq: id % SPAN, text: this.textOf(id) };
+      }
+      if (rows.length < 100) return;
+    }
+  }
+}
+
+/** libsql binds every number as a float, which FTS5 does not take for a bound. */
+const ROWID_BETWEEN = "rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER)";
+
+function searchable(text: string): string {
+  return text.replaceAll("\0", " ").replace(UNSPACED, `${WORD_BREAK}$&${WORD_BREAK}`);
+}

@@ -1,0 +1,48 @@
+import { useCallback, useEffect, useState } from "react";
+import { messageOf } from "../protocol/errors.js";
+import type { MethodName, Params, Result } from "../protocol/methods/index.js";
+import { daemon, useDaemon } from "./daemon.js";
+
+export interface Action {
+  busy: boolean;
+  error: string | undefined;
+  run(work: () => Promise<unknown>): Promise<void>;
+}
+
+/** Something that the person does, whose refusal is shown where they did it. */
+export function useAction(): Action {
+  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
+  const run = useCallback(async (work: () => Promise<unknown>) => {
+    setState({ busy: true });
+    await work().then(
+      () => setState({ busy: false }),
+      (error) => setState({ busy: false, error: messageOf(error) }),
+    );
+  }, []);
+  return { busy: state.busy, error: state.error, run };
+}
+
+/** A method's result, asked for again after a reconnection, on `reload`, or when `stamp` changes. */
+export function useQuery<Name extends MethodName>(method: Name, params: Params<Name>, stamp?: unknown) {
+  const online = useDaemon().link === "online";
+  const [round, setRound] = useState(0);
+  const [state, setState] = useState<{ result?: Result<Name>; error?: string }>({});
+  const request = JSON.stringify({ params, stamp, round });
+  useEffect(() => {
+    let current = true;
+    if (!online) return;
+    daemon.call(method, JSON.parse(request).params).then(
+      (result) => current && setState({ result }),
+      (error) => current && setState({ error: messageOf(error) }),
+    );
+    return () => {
+      current = false;
+    };
+  }, [method, request, online]);
+  return { ...state, reload: () => setRound((last) => last + 1) };
+}
+
+/** `crypto.randomUUID` exists only on HTTPS and localhost. */
+export function randomKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}

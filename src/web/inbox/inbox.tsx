@@ -1,0 +1,31 @@
+import { useMemo } from "react";
+import { useDaemon } from "../daemon.js";
+import { Empty, Key } from "../parts.js";
+import { CardStack } from "./card-stack.js";
+import { entriesOf } from "./entries.js";
+
+export function Inbox() {
+  const { prompts, tasks, rows } = useDaemon();
+  const entries = useMemo(() => entriesOf(prompts, tasks), [prompts, tasks]);
+  const working = rows.filter(({ state }) => state === "working").length;
+  return (
+    <div className="page">
+      <header className="page-head">
+        <h1>Inbox</h1>
+        <p className="hints wide-only">
+          <Key>j</Key>
+          <Key>k</Key> move <Key>a</Key> allow <Key>d</Key> deny <Key>1</Key>–<Key>9</Key> choose <Key>↵</Key> answer{" "}
+          <Key>o</Key> open
+        </p>
+      </header>
+      <CardStack entries={entries} focusFirst>
+        <Empty title="Nothing waits for you">
+          <p>
+            {working > 0 && `${working} ${working === 1 ? "session is" : "sessions are"} working. `}
+            Permissions, plans and questions from every session come here.
+          </p>
+        </Empty>
+      </CardStack>
+    </div>
+  );
+}

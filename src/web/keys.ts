@@ -1,0 +1,19 @@
+import { useEffect, useEffectEvent } from "react";
+
+/** Whether a key is a shortcut, and not typing or a browser's own chord. */
+export function isShortcut({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
+  const typing = "textarea, select, dialog, input:not([type=radio], [type=checkbox])";
+  return !ctrlKey && !metaKey && !altKey && !(target instanceof Element && target.closest(typing));
+}
+
+export function useShortcuts(shortcuts: Record<string, () => void>): void {
+  const onKey = useEffectEvent((event: KeyboardEvent) => {
+    if (!isShortcut(event) || !Object.hasOwn(shortcuts, event.key)) return;
+    event.preventDefault();
+    shortcuts[event.key]?.();
+  });
+  useEffect(() => {
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+}

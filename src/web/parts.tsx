@@ -1,0 +1,77 @@
+/** Small pieces that several pages use. */
+import { type ReactNode, useEffect, useState } from "react";
+import { stateText } from "../protocol/row-text.js";
+import type { Row } from "../protocol/rows.js";
+import { daemon } from "./daemon.js";
+import { sessionLink } from "./route.js";
+
+export function Problem({ children }: { children: string | undefined }) {
+  if (!children) return null;
+  return (
+    <p className="problem" role="alert">
+      <WithCode text={children} />
+    </p>
+  );
+}
+
+/** The daemon's own sentences put commands in backticks. */
+export function WithCode({ text }: { text: string }) {
+  return text.split("`").map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
+}
+
+export function Empty({ title, children }: { title: string; children?: ReactNode }) {
+  return (
+    <div className="empty">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+export function State({ row }: { row: Row }) {
+  return (
+    <span className={`state ${row.stalled ? "stalled" : row.state}`}>{stateText(row).replace("input:", "asks:")}</span>
+  );
+}
+
+/** A session's ancestors, and the session too unless `above`. */
+export function Path({ sessionId, above = false }: { sessionId: string; above?: boolean }) {
+  return (
+    <span className="path">
+      {daemon.board
+        .path(sessionId)
+        .slice(0, above ? -1 : undefined)
+        .map((row) => (
+          <a key={row.sessionId} href={sessionLink(row.sessionId)}>
+            {row.name}
+          </a>
+        ))}
+    </span>
+  );
+}
+
+const MINUTE = 60_000;
+
+export function Ago({ at }: { at: number }) {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), MINUTE);
+    return () => clearInterval(timer);
+  }, []);
+  const minutes = Math.floor((now - at) / MINUTE);
+  const span =
+    minutes < 60
+      ? `${minutes} min`
+      : minutes < 2880
+        ? `${Math.floor(minutes / 60)} h`
+        : `${Math.floor(minutes / 1440)} days`;
+  return <time title={new Date(at).toLocaleString()}>{minutes < 1 ? "just now" : `${span} ago`}</time>;
+}
+
+export function Key({ children }: { children: ReactNode }) {
+  return <kbd aria-hidden>{children}</kbd>;
+}
+
+export function Options({ values }: { values: readonly string[] }) {
+  return [...new Set(values)].map((value) => <option key={value}>{value}</option>);
+}

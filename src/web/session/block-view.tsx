@@ -1,0 +1,135 @@
+import { memo, type ReactNode, useState } from "react";
+import { describeActor, describeDecision, type EventOf, promptText, type SessionEvent } from "../../protocol/events.js";
+import { listAt, textAt } from "../../protocol/json.js";
+import { revealHidden } from "../../protocol/prompt-text.js";
+import { Markdown } from "../text/markdown.js";
+import { ToolDetails } from "../text/tool-details.js";
+import type { Block } from "./timeline.js";
+
+const STEP_MARKS: Record<string, string> = { completed: "✓", in_progress: "▸" };
+
+export const BlockView = memo(({ block, unfolded }: { block: Block; unfolded: Set<number> }) => {
+  const fold = { seq: block.seq, unfolded };
+  return (
+    <div className={`block ${block.type}`}>
+      {block.type === "reply" && <Markdown text={block.text} />}
+      {block.type === "event" && <EventView event={block.event} />}
+      {block.type === "thought" && (
+        <Fold {...fold} summary="Thought">
+          <Markdown text={block.text} />
+        </Fold>
+      )}
+      {block.type === "tool" && (
+        <Fold
+          {...fold}
+          summary={
+            <>
+              <span className="call">{revealHidden((textAt(block.call, "title") ?? "A tool call").slice(0, 300))}</span>
+              {block.call.status === "failed" && <span className="tag danger">failed</span>}
+            </>
+          }
+        >
+          <ToolDetails toolCall={block.call} command={textAt(block.call, "rawInput", "command")} />
+        </Fold>
+      )}
+    </div>
+  );
+});
+
+function Fold({
+  seq,
+  unfolded,
+  summary,
+  children,
+}: {
+  seq: number;
+  unfolded: Set<number>;
+  summary: ReactNode;
+  children: ReactNode;
+}) {
+  const [open, setOpen] = useState(unfolded.has(seq));
+  const onToggle = (nowOpen: boolean) => {
+    unfolded[nowOpen ? "add" : "delete"](seq);
+    setOpen(nowOpen);
+  };
+  return (
+    <details open={open} onToggle={({ currentTarget }) => onToggle(currentTarget.open)}>
+      <summary>{summary}</summary>
+      {open && children}
+    </details>
+  );
+}
+
+function EventView({ event }: { event: SessionEvent }) {
+  switch (event.kind) {
+    case "user_message":
+    case "prompt_dropped":
+      return (
+        <div className={`prompt by-${event.by}`}>
+          <span className="author">
+            From {describeActor(event)}
+            {event.kind === "prompt_dropped" && ", never sent"}
+            <time>{new Date(event.at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}</time>
+          </span>
+          {promptText(event.prompt)}
+        </div>
+      );
+    case "permission_decision":
+      return <Decision decision={event} />;
+    case "permission_request":
+      return (
+        <div className="plan-text">
+          <span className="author">Plan</span>
+          <Markdown text={event.plan ?? ""} />
+        </div>
+      );
+    case "update":
+      return (
+        <div className="plan-text steps">
+          <span className="author">Steps</span>
+          {listAt(event.update, "entries")
+            .map((step) => `${STEP_MARKS[textAt(step, "status") ?? ""] ?? "○"} ${textAt(step, "content") ?? ""}`)
+            .join("\n")}
+        </div>
+      );
+    default:
+      return (
+        <p className={event.kind === "turn_result" && event.outcome !== "cancelled" ? "problem" : "notice"}>
+          {noticeOf(event)}
+        </p>
+      );
+  }
+}
+
+/** Its look comes from who the record says decided, never from a name. */
+function Decision({ decision }: { decision: EventOf<"permission_decision"> }) {
+  const answers = Object.entries(decision.answers ?? {});
+  return (
+    <div className={`decision by-${decision.by} ${decision.outcome}`}>
+      <span className="author">{describeDecision(decision)}</span>
+      {answers.length === 0 && <code>{revealHidden(decision.title)}</code>}
+      {answers.map(([prompt, values]) => (
+        <p key={prompt}>
+          {prompt} <strong>{values.join(", ")}</strong>
+        </p>
+      ))}
+    </div>
+  );
+}
+
+function noticeOf(event: SessionEvent): string | undefined {
+  switch (event.kind) {
+    case "level_changed":
+      return `${event.change === "started" ? "Started at" : "Now at"} policy ${event.policy ?? "default"}, mode ${event.mode ?? "its own"}: ${event.why}`;
+    case "turn_result":
+      return event.error?.message ?? "The turn was cancelled";
+    case "agent_started":
+      return event.how === "transcript" ? "A new agent was given the transcript" : `Reopened by ${event.how}`;
+    case "stopped":
+      return `Stopped by ${describeActor(event)}`;
+    case "task_suggested":
+      return `Suggested a task: ${event.title}`;
+    default:
+      return undefined;
+  }
+}

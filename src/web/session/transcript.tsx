@@ -1,0 +1,60 @@
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { Virtualizer } from "virtua";
+import { Problem } from "../parts.js";
+import { BlockView } from "./block-view.js";
+import { useTimeline } from "./use-timeline.js";
+
+const NEAR_END_PX = 8;
+const NEAR_START_PX = 1500;
+
+/** It stays at the end for as long as the person leaves it there, and loads older pages as they near the start. */
+export function Transcript({ sessionId }: { sessionId: string }) {
+  const { blocks, hasOlder, prepended, error, loadOlder } = useTimeline(sessionId);
+  const scroller = useRef<HTMLElement>(null);
+  const last = useRef({ top: 0, height: 0, following: true });
+  const [awayFromEnd, setAwayFromEnd] = useState(false);
+  // Kept here, as a block that scrolls out of view leaves the page.
+  const [unfolded] = useState(() => new Set<number>());
+
+  function track({ toEnd = false } = {}): void {
+    const element = scroller.current;
+    if (!element) return;
+    const { scrollTop, scrollHeight, clientHeight } = element;
+    // A block that turns out shorter than it was guessed to be moves the view up too.
+    const scrolledUp = scrollTop < last.current.top - Math.max(0, last.current.height - scrollHeight) - 1;
+    const atEnd = scrollHeight - clientHeight - scrollTop < NEAR_END_PX;
+    const following = toEnd || atEnd || (last.current.following && !scrolledUp);
+    if (following && !atEnd) element.scrollTop = scrollHeight;
+    last.current = { top: element.scrollTop, height: scrollHeight, following };
+    setAwayFromEnd(!following);
+    if (hasOlder && element.scrollTop < NEAR_START_PX) loadOlder();
+  }
+
+  const onResize = useEffectEvent(() => track());
+  useEffect(() => {
+    const observer = new ResizeObserver(onResize);
+    for (const element of [scroller.current, scroller.current?.firstElementChild])
+      if (element) observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+  // A page may hold nothing that shows, and then nothing resizes.
+  useEffect(() => void (blocks && onResize()), [blocks]);
+
+  return (
+    <div className="transcript">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which the keyboard must be able to do. */}
+      <section ref={scroller} className="blocks" aria-label="Transcript" tabIndex={0} onScroll={() => track()}>
+        <Virtualizer data={blocks ?? []} shift={prepended}>
+          {(block) => <BlockView key={block.seq} block={block} unfolded={unfolded} />}
+        </Virtualizer>
+        <Problem>{error}</Problem>
+        {!blocks && <p className="muted loading">Loading…</p>}
+      </section>
+      {awayFromEnd && (
+        <button type="button" className="to-end" onClick={() => track({ toEnd: true })}>
+          Jump to the newest
+        </button>
+      )}
+    </div>
+  );
+}

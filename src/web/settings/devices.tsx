@@ -1,0 +1,33 @@
+import { useAction, useQuery } from "../calls.js";
+import { daemon } from "../daemon.js";
+import { Ago, Problem } from "../parts.js";
+
+export function Devices() {
+  const { result, error, reload } = useQuery("_acpmux/device/list", {});
+  const action = useAction();
+  return (
+    <section>
+      <h2>Paired devices</h2>
+      <div className="panel">
+        {result?.devices.map(({ id, name, kind, pairedAt, current }) => (
+          <div key={id} className="setting">
+            <div>
+              <strong>{name}</strong> <span className="tag">{current ? "this browser" : kind}</span>
+              <p className="muted">
+                Paired <Ago at={pairedAt} />
+              </p>
+            </div>
+            <button
+              type="button"
+              aria-label={`Revoke ${name}`}
+              onClick={() => action.run(() => daemon.call("_acpmux/device/remove", { device: id }).then(reload))}
+            >
+              Revoke
+            </button>
+          </div>
+        ))}
+      </div>
+      <Problem>{action.error ?? error}</Problem>
+    </section>
+  );
+}

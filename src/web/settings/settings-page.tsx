@@ -1,0 +1,116 @@
+import { POLICIES } from "../../protocol/levels.js";
+import type { SettingKey, SettingRow } from "../../protocol/settings.js";
+import { useAction, useQuery } from "../calls.js";
+import { daemon, useDaemon } from "../daemon.js";
+import { Options, Problem } from "../parts.js";
+import { BrowserSettings } from "./browser-settings.js";
+import { Devices } from "./devices.js";
+import { Setting } from "./setting.js";
+
+const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKey, string>>> }[] = [
+  {
+    title: "Agents",
+    groups: {
+      "Sub-sessions": {
+        "agents.subsessions.answerQuestions": "Let Sessions Answer Their Sub-sessions' Questions",
+        "agents.subsessions.answerCodexQuestions": "Include Codex's Questions",
+        "agents.subsessions.maxRunning": "Working at Once",
+        "agents.subsessions.maxChildren": "Children",
+        "agents.subsessions.maxDepth": "Depth",
+      },
+      Levels: {
+        "agents.allowWiderPolicy": "Allow Wider Policies",
+        "sessions.allowFullAccess": "Allow Full Access",
+        "sessions.startLevel": "Start Level",
+        "local.maxPolicy": "Widest Local Policy",
+      },
+    },
+  },
+];
+
+const CHOICES: Record<string, readonly string[]> = {
+  "sessions.startLevel": ["asking", "full"],
+  "local.maxPolicy": POLICIES,
+};
+
+export function SettingsPage() {
+  const isPerson = useDaemon().actor === "person";
+  const { result, error, reload } = useQuery("_acpmux/settings/list", {});
+  const rows = new Map(result?.settings.map((row) => [row.key, row]));
+  return (
+    <div className="page settings">
+      <header className="page-head">
+        <h1>Settings</h1>
+      </header>
+      <Problem>{error}</Problem>
+      {!isPerson && (
+        <p className="muted">A paired device changes no setting. Change them on the daemon's own machine.</p>
+      )}
+      {SECTIONS.map(({ title, groups }) => (
+        <section key={title}>
+          <h2>{title}</h2>
+          {Object.entries(groups).map(([group, labels]) => (
+            <fieldset key={group} disabled={!isPerson}>
+              <legend>
+                <h3>{group}</h3>
+              </legend>
+              <div className="panel">
+                {Object.entries(labels).map(([key, label]) => {
+                  const row = rows.get(key);
+                  return row && <DaemonSetting key={key} label={label} row={row} onSaved={reload} />;
+                })}
+              </div>
+            </fieldset>
+          ))}
+        </section>
+      ))}
+      <BrowserSettings />
+      {isPerson && <Devices />}
+    </div>
+  );
+}
+
+function DaemonSetting({
+  label,
+  row: { key, value, description },
+  onSaved,
+}: {
+  label: string;
+  row: SettingRow;
+  onSaved(): void;
+}) {
+  const action = useAction();
+  const save = (next: unknown) =>
+    action.run(() => daemon.call("_acpmux/settings/set", { key, value: next }).then(onSaved));
+  const choices = CHOICES[key];
+  return (
+    <Setting label={label} description={description} error={action.error}>
+      {(id) =>
+        typeof value === "boolean" ? (
+          <input
+            id={id}
+            type="checkbox"
+            className="switch"
+            checked={value}
+            onChange={({ target }) => save(target.checked)}
+          />
+        ) : choices ? (
+          <select id={id} value={value} onChange={({ target }) => save(target.value)}>
+            <Options values={choices} />
+          </select>
+        ) : (
+          <input
+            id={id}
+            key={value}
+            type={typeof value === "number" ? "number" : "text"}
+            defaultValue={value}
+            onKeyDown={({ key: pressed, currentTarget }) => pressed === "Enter" && currentTarget.blur()}
+            onBlur={({ target }) =>
+              target.value !== String(value) && save(typeof value === "number" ? Number(target.value) : target.value)
+            }
+          />
+        )
+      }
+    </Setting>
+  );
+}

@@ -1,0 +1,20 @@
+import { useState } from "react";
+import { revealHidden } from "../../protocol/prompt-text.js";
+
+const FIRST_CHARS = 20_000;
+
+/** Text exactly as it is, with what would be invisible spelt out. Unless it is `whole`, a long one unfolds on request. */
+export function Verbatim({ text, whole = false, className }: { text: string; whole?: boolean; className?: string }) {
+  const [unfolded, setUnfolded] = useState(whole);
+  const cut = !unfolded && text.length > FIRST_CHARS;
+  return (
+    <>
+      <pre className={className}>{revealHidden(cut ? text.slice(0, FIRST_CHARS) : text)}</pre>
+      {cut && (
+        <button type="button" onClick={() => setUnfolded(true)}>
+          Show all {text.length.toLocaleString()} characters
+        </button>
+      )}
+    </>
+  );
+}
