@@ -11,5 +11,13 @@ const project = (name: string, testTimeout: number) => ({
 });
 
 export default defineConfig({
-  test: { maxWorkers: 2, projects: [project("core", 60_000), project("live", 120_000), project("browser", 60_000)] },
+  test: {
+    maxWorkers: 2,
+    projects: [
+      project("core", 60_000),
+      project("live", 120_000),
+      project("system", 240_000),
+      project("browser", 60_000),
+    ],
+  },
 });

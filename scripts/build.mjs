@@ -1,5 +1,6 @@
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.mjs";
 
 const outdir = "dist";
 
@@ -11,7 +12,10 @@ const common = {
   format: "esm",
   // What a command imports lazily stays in a chunk of its own, out of its start-up.
   splitting: true,
-  external: ["libsql"],
+  // Ink imports the second only under a debugger.
+  external: ["libsql", "react-devtools-core"],
+  metafile: true,
+  define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '""' },
   // jsonc-parser's CommonJS build hides its imports from a bundler.
   mainFields: ["module", "main"],
   // For the CommonJS libraries in the bundle.
@@ -30,12 +34,13 @@ const programs = {
 // Only on request: a daemon that runs from this folder still loads the chunks of the build that it started with.
 if (process.argv.includes("--clean")) rmSync(outdir, { recursive: true, force: true });
 // One build each, so that a program loads one file at its start and not every chunk that it shares with another.
-await Promise.all(
+const builds = await Promise.all(
   Object.entries(programs).map(([name, source]) =>
     build({ ...common, entryPoints: { [name]: source }, chunkNames: `${name}-[hash]` }),
   ),
 );
-await build({
+const page = await build({
+  metafile: true,
   outdir: `${outdir}/web`,
   entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((file) => `src/web/${file}`),
   loader: { ".html": "copy", ".svg": "copy" },
@@ -47,3 +52,4 @@ await build({
   logLevel: "warning",
 });
 chmodSync(`${outdir}/acpmux.js`, 0o755);
+writeFileSync(`${outdir}/THIRD-PARTY-LICENCES.txt`, licencesOf([...builds, page]));

@@ -41,6 +41,11 @@ export class Cli {
     return !this.insideAgent && process.stderr.isTTY === true && process.stdin.isTTY === true;
   }
 
+  /** Whether the command may draw on the terminal. */
+  get ownsTerminal(): boolean {
+    return this.interactive && !this.json && process.stdout.isTTY === true && process.env.TERM !== "dumb";
+  }
+
   /** The connection that the command started with. */
   client(): Promise<Client> {
     this.own ??= connect().then(async (client) => {

@@ -25,6 +25,11 @@ export function number(value: string): number {
   return Number(value);
 }
 
+export function count(value: string): number {
+  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1 up.");
+  return Number(value);
+}
+
 export function withPromptOptions<Args extends unknown[], Options extends Record<string, unknown>>(
   command: Command<Args, Options>,
 ) {

@@ -37,7 +37,9 @@ function report(error: AcpmuxError): number {
 
 async function main(): Promise<number> {
   try {
-    await program.parseAsync();
+    const args = process.argv.slice(2);
+    // Not commander's default command, which would take a misspelt one for its argument.
+    await program.parseAsync(args.every((arg) => arg === "--json") ? ["overview", ...args] : args, { from: "user" });
     out.endLine();
     return Number(process.exitCode ?? EXIT.done);
   } catch (error) {

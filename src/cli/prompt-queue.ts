@@ -1,5 +1,7 @@
+import { Board } from "../client/board.js";
 import type { Client, Subscription } from "../client/client.js";
 import type { PendingPrompt } from "../protocol/rows.js";
+import type { Cli } from "./cli.js";
 
 /** Handles one prompt. `gone` aborts when it is no longer pending. */
 export type PromptHandler = (prompt: PendingPrompt, gone: AbortSignal) => Promise<void>;
@@ -40,4 +42,27 @@ export function handlePrompts(
       for (const { gone } of known.values()) gone.abort();
     },
   };
+}
+
+/** `gone` aborts when that one prompt is no longer pending. */
+export function watchPrompt(
+  client: Client,
+  { sessionId, permissionId }: PendingPrompt,
+): { gone: AbortSignal; stop(): void } {
+  const gone = new AbortController();
+  const board = new Board();
+  const watch = client.watch({ sessionId }, (changes, whole) => {
+    board.apply(changes, whole);
+    if (!board.promptsOf(sessionId).some((prompt) => prompt.permissionId === permissionId)) gone.abort();
+  });
+  watch.failed.catch(() => gone.abort());
+  return { gone: gone.signal, stop: watch.stop };
+}
+
+/** A question that the person has left to the asker's ancestors. */
+export async function isForItsParent(cli: Cli, { answerable }: PendingPrompt): Promise<boolean> {
+  return (
+    answerable &&
+    (await cli.persist("_acpmux/settings/get", { key: "agents.subsessions.answerQuestions" })).value === true
+  );
 }

@@ -1,11 +1,13 @@
 /** Rows, prompts and events as text. */
+
 import { homedir } from "node:os";
+import { diffsOf } from "../protocol/diff-text.js";
 import { describeActor, describeDecision, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
 import { dig, listAt, textAt } from "../protocol/json.js";
 import { decideCommand, describeOption, revealHidden } from "../protocol/prompt-text.js";
 import { costText, stateText } from "../protocol/row-text.js";
 import type { PendingPrompt, Row, SessionState } from "../protocol/rows.js";
-import { indent, oneLine, out, plain, type Style } from "./output.js";
+import { oneLine, out, plain, type Style } from "./output.js";
 
 export const STATE_STYLES: Record<SessionState, Style | undefined> = {
   starting: "cyan",
@@ -39,12 +41,12 @@ export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) 
 
 /** All that a person needs in order to decide: the whole command, diff, plan or question. */
 export function promptDetails({ command, toolCall, plan, items, title, kind, note }: PendingPrompt): string {
-  const diffs = listAt(toolCall, "content").filter((entry) => dig(entry, "type") === "diff");
+  const diffs = diffsOf(toolCall);
   const input = dig(toolCall, "rawInput");
   const showsInput = kind === "permission" && !command && diffs.length === 0 && Object.keys(input ?? {}).length > 0;
   const parts = [
     command ? `$ ${revealHidden(command)}` : kind !== "question" && revealHidden(title),
-    ...diffs.map(diffText),
+    ...diffs.map(({ path, lines }) => [path, ...lines.map((line) => `${line[0]} ${line.slice(1)}`)].join("\n")),
     showsInput && revealHidden(JSON.stringify(input, null, 2)),
     !command &&
       diffs.length === 0 &&
@@ -69,14 +71,6 @@ export function promptDetails({ command, toolCall, plan, items, title, kind, not
     note,
   ];
   return parts.filter(Boolean).join("\n");
-}
-
-function diffText(diff: unknown): string {
-  const side = (field: string, sign: string) => {
-    const text = textAt(diff, field);
-    return text ? [indent(revealHidden(text.replace(/\n$/, "")), sign)] : [];
-  };
-  return [revealHidden(textAt(diff, "path") ?? ""), ...side("oldText", "- "), ...side("newText", "+ ")].join("\n");
 }
 
 export function promptHeading({ sessionName, kind }: PendingPrompt): string {

@@ -21,16 +21,22 @@ export interface StartOptions {
   worktree?: boolean;
 }
 
-export function withStartOptions<Args extends unknown[], Options extends Record<string, unknown>>(
+export function withLevelOptions<Args extends unknown[], Options extends Record<string, unknown>>(
   command: Command<Args, Options>,
 ) {
   return command
     .option("-m, --model <harness[/model]>", "the harness, and optionally its model")
     .option("-p, --preset <name>", "a preset from config.json")
+    .addOption(new Option("--policy <policy>", "what the daemon approves by itself").choices(POLICIES))
+    .option("--mode <mode>", "the harness's mode (default: its asking mode, or inherited)");
+}
+
+export function withStartOptions<Args extends unknown[], Options extends Record<string, unknown>>(
+  command: Command<Args, Options>,
+) {
+  return withLevelOptions(command)
     .option("-n, --name <name>", "the session's name")
     .option("--cwd <folder>", "where it works (default: here, or its --parent's folder)")
-    .addOption(new Option("--policy <policy>", "what the daemon approves by itself").choices(POLICIES))
-    .option("--mode <mode>", "the harness's mode (default: its asking mode, or inherited)")
     .option("--parent <session>", "start it under that session, and inherit from it")
     .option("--worktree", "give it a git worktree and branch of its own");
 }

@@ -5,7 +5,7 @@ import type { Cli } from "./cli.js";
 import { interrupted } from "./exit.js";
 import { Narrator } from "./narrator.js";
 import { oneLine, out } from "./output.js";
-import { handlePrompts } from "./prompt-queue.js";
+import { handlePrompts, isForItsParent } from "./prompt-queue.js";
 import { howToDecide, promptHeading } from "./show.js";
 
 export interface Turn {
@@ -98,12 +98,4 @@ async function onPrompt(
   } else if (own && !options.onPrompt) throw new AcpmuxError("prompt.pending", waiting);
   // A descendant's prompt does not hold up this turn, whose agent is told of it and can say so.
   else cli.note(waiting, "yellow");
-}
-
-/** A question that the person has left to the asker's ancestors. */
-export async function isForItsParent(cli: Cli, { answerable }: PendingPrompt): Promise<boolean> {
-  return (
-    answerable &&
-    (await cli.persist("_acpmux/settings/get", { key: "agents.subsessions.answerQuestions" })).value === true
-  );
 }

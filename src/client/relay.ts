@@ -10,15 +10,19 @@ export interface RelayOptions {
   opening(): { method: string; params: unknown }[];
   /** May change a request of the client's, once, before it is first sent. */
   prepare?(request: JsonObject): void;
+  /** Whether a message from the daemon is passed on. */
+  accept?(message: JsonObject): boolean;
   /** Whether to dial again as soon as the connection is lost, and not only when there is something to send. */
-  eager?: boolean;
+  eager?(): boolean;
 }
 
 const OPENING_ID = "acpmux-opening";
 
 /** Pipes JSON-RPC between stdio and the daemon. After a restart it sends again whatever was not answered. */
-export function relayStdio({ dial, opening, prepare, eager }: RelayOptions): void {
+export function relayStdio({ dial, opening, prepare, accept, eager }: RelayOptions): void {
   const unanswered = new Map<RpcId, string>();
+  /** The daemon's own requests that are open. They end with it, and the next one asks again. */
+  const asked = new Set<RpcId>();
   let unsent: string[] = [];
   let channel: Channel | undefined;
   let dialling = false;
@@ -37,16 +41,21 @@ export function relayStdio({ dial, opening, prepare, eager }: RelayOptions): voi
       for (const line of unsent.splice(0)) opened.send(line);
     };
     const message = (line: string) => {
-      const { id, method } = parse(line);
+      const parsed = parse(line);
+      const { id, method } = parsed;
       if (id === OPENING_ID) return step();
       if (method === undefined && isRpcId(id)) unanswered.delete(id);
-      print(line);
+      else if (isRpcId(id)) asked.add(id);
+      if (accept?.(parsed) ?? true) print(line);
     };
     const closed = () => {
       channel = undefined;
       dialling = false;
       unsent = [...unanswered.values()];
-      if (eager || unsent.length > 0) void open();
+      for (const requestId of asked)
+        print(JSON.stringify({ jsonrpc: "2.0", method: "$/cancel_request", params: { requestId } }));
+      asked.clear();
+      if (eager?.() || unsent.length > 0) void open();
     };
     let opened: Channel;
     try {
@@ -70,6 +79,7 @@ export function relayStdio({ dial, opening, prepare, eager }: RelayOptions): voi
     if (isRequest) prepare?.(message);
     const line = isRequest && prepare ? JSON.stringify(message) : written;
     if (isRequest) unanswered.set(id, line);
+    else if (isRpcId(id)) asked.delete(id);
     const cancelled = method === "notifications/cancelled" && dig(message, "params", "requestId");
     if (isRpcId(cancelled)) unanswered.delete(cancelled);
     if (channel) channel.send(line);

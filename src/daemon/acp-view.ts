@@ -42,7 +42,7 @@ export class AcpView {
     this.followed.add(session);
     let inOwnTurn = false;
     return new Promise<void>((resolve) => {
-      const stop = follow(journal, log, afterSeq, this.connection, (event) => {
+      const stop = follow(journal, session, afterSeq, this.connection, (event) => {
         if (event.kind === "user_message") inOwnTurn = this.ownTurns.has(`${session.id}/${event.promptId}`);
         if (!inOwnTurn) this.forward(session, event);
         if (event.kind === "turn_result" && this.ownTurns.delete(`${session.id}/${event.promptId}`)) inOwnTurn = false;
@@ -71,7 +71,7 @@ export class AcpView {
         stop();
         connection.closed.removeEventListener("abort", finish);
       };
-      const stop = follow(this.hub.journal, session.record.log, afterSeq, connection, (event) => {
+      const stop = follow(this.hub.journal, session, afterSeq, connection, (event) => {
         if (event.kind === "turn_started") running = event.promptId === promptId;
         if (running && event.kind === "update") this.forward(session, event);
         if (event.kind !== "turn_result" || event.promptId !== promptId) return;
@@ -86,7 +86,9 @@ export class AcpView {
   }
 
   private forward(session: Session, event: SessionEvent): void {
-    for (const update of updatesFor(event)) this.connection.notify("session/update", { sessionId: session.id, update });
+    const _meta = { acpmux: { seq: event.seq } };
+    for (const update of updatesFor(event))
+      this.connection.notify("session/update", { sessionId: session.id, update, _meta });
   }
 }
 

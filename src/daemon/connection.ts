@@ -56,6 +56,7 @@ export class Connection {
     this.peer = new RpcPeer(
       (text) => outlet.send(text),
       (method, params) => serve(this, method, params),
+      randomUUID().slice(0, 8),
     );
   }
 

@@ -1,3 +1,4 @@
+import type { Session } from "../hub/session.js";
 import type { SessionEvent } from "../protocol/events.js";
 import { type Journal, mergeText } from "../store/journal.js";
 import type { Connection } from "./connection.js";
@@ -5,17 +6,19 @@ import type { Connection } from "./connection.js";
 export type Deliver = (event: SessionEvent) => void;
 
 /**
- * Delivers a log's events after `afterSeq`, each once and in order, until the returned function is called. A client
+ * Delivers a session's events after `afterSeq`, each once and in order, until the returned function is called. A client
  * that falls behind costs only a cursor: it is caught up from the journal when it reads again.
  */
 export function follow(
   journal: Journal,
-  log: number,
+  session: Session,
   afterSeq: number,
   connection: Connection,
   onEvent: Deliver,
 ): () => void {
   const { outlet } = connection;
+  const { log } = session.record;
+  const leave = session.attend();
   const deliver = connection.isAgent ? inWholeMessages(onEvent) : onEvent;
   let cursor = afterSeq;
   let state: "live" | "behind" | "stopped" = "live";
@@ -44,6 +47,7 @@ export function follow(
   });
   if (cursor < journal.committedSeq(log)) fallBehind();
   return () => {
+    if (state !== "stopped") leave();
     state = "stopped";
     unsubscribe();
   };

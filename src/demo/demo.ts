@@ -3,6 +3,7 @@ import type { Cli } from "../cli/cli.js";
 import { interrupted } from "../cli/exit.js";
 import { Narrator } from "../cli/narrator.js";
 import { indent, out, type Style } from "../cli/output.js";
+import { watchPrompt } from "../cli/prompt-queue.js";
 import { decisionLine, promptDetails, promptHeading } from "../cli/show.js";
 import type { Client } from "../client/client.js";
 import { AcpmuxError } from "../protocol/errors.js";
@@ -32,12 +33,6 @@ export async function runDemo(cli: Cli): Promise<void> {
 }
 
 async function show(cli: Cli, { client, project, home }: Sandbox, say: Say): Promise<void> {
-  const attended = cli.interactive && !cli.json;
-  if (attended) {
-    const { link } = await client.call("_acpmux/device/invite", {});
-    openInBrowser(link, home);
-    say(`The dashboard: ${link}\n`);
-  }
   await client.call("_acpmux/settings/set", { key: "agents.subsessions.answerQuestions", value: true });
   say("You start lead under approve-edits, and let sessions answer their sub-sessions' questions.");
   const lead = await client.call("_acpmux/start", {
@@ -47,6 +42,12 @@ async function show(cli: Cli, { client, project, home }: Sandbox, say: Say): Pro
     prompt: BRIEF,
   });
   await narrate(client, lead.sessionId, say);
+  const attended = cli.interactive && !cli.json;
+  if (attended) {
+    const { link } = await client.call("_acpmux/device/invite", {});
+    openInBrowser(link, home);
+    say(`\nThe dashboard: ${link}`);
+  }
   await decide(client, attended, say);
   await client.call("_acpmux/wait", { sessionIds: ["release"] });
   say(`release reports: ${(await client.call("_acpmux/last", { sessionId: "release" })).text.trim()}`);
@@ -98,18 +99,17 @@ async function decide(client: Client, attended: boolean, say: Say): Promise<void
     say(indent(promptDetails(prompt)));
     if (!attended)
       say("There is no terminal to ask on, so the demo, which holds this home's person key, allows it.", "dim");
-    const gone = new AbortController();
-    const watch = client.watch({ sessionId }, ({ sessions }) => sessions[0]?.state !== "input" && gone.abort());
+    const { gone, stop } = watchPrompt(client, prompt);
     try {
       const ask = async () =>
-        (await import("../cli/ask.js")).confirm("Allow it? You can also decide in the dashboard.", true, gone.signal);
+        (await import("../cli/ask.js")).confirm("Allow it? You can also decide in the dashboard.", true, gone);
       const optionId = !attended || (await ask()) ? "allow" : "reject";
       await client.call("_acpmux/permission_respond", { sessionId, permissionId, optionId });
     } catch (error) {
-      if (!gone.signal.aborted) throw error;
+      if (!gone.aborted) throw error;
       say("That was decided in the dashboard.", "dim");
     } finally {
-      watch.stop();
+      stop();
     }
   }
 }

@@ -25,6 +25,7 @@ export interface LinkListener {
   update(update: SessionUpdate): void;
   request(id: RpcId, method: string, params: JsonObject): void;
   withdrawn(id: RpcId): void;
+  signInReported(signedIn: boolean): void;
   /** The response to a request sent with `begin`, perhaps by an earlier daemon. */
   response(id: RpcId, response: Response): void;
 }
@@ -100,6 +101,8 @@ export class AcpLink {
     } else if (isRpcId(id)) this.listener.request(id, method, params);
     else if (method === "session/update" && isUpdate(params.update)) this.listener.update(params.update);
     else if (method === "$/cancel_request" && isRpcId(params.requestId)) this.listener.withdrawn(params.requestId);
+    else if (method === "_auth/status_update")
+      this.listener.signInReported(dig(params, "authStatus", "kind") !== "none");
   }
 
   private settle(id: RpcId, { result, error }: JsonObject): void {

@@ -1,4 +1,4 @@
-import { modeIds, modelIds, optionFor } from "../harness/offer.js";
+import { modeIds, modelIds, type Offer, optionFor } from "../harness/offer.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import type { JsonObject } from "../protocol/json.js";
 import type { Agent } from "./agent.js";
@@ -10,6 +10,24 @@ import type { Sessions } from "./sessions.js";
 export function wantedMode({ level, harnessFamily }: Session): string | null {
   const mode = harnessFamily.toggleOption ? level.mode : (level.toggle ?? level.mode);
   return mode === null ? null : (harnessFamily.harnessMode?.(mode) ?? mode);
+}
+
+/** Our name for a mode that the harness names. */
+export function ownMode({ modes, harnessFamily }: Session, id: string): string {
+  return (
+    Object.values(modes)
+      .flat()
+      .find((mode) => harnessFamily.harnessMode?.(mode) === id) ?? id
+  );
+}
+
+export function offeredModes(session: Session, offer: Offer): string[] {
+  return modeIds(offer).map((id) => ownMode(session, id));
+}
+
+/** Those in its family's table, and any more that its harness offers. */
+export function knownModes(session: Session, offer: Offer): string[] {
+  return [...new Set([...Object.values(session.modes).flat(), ...offeredModes(session, offer)])];
 }
 
 export function relaunchNeed(session: Session, agent: Agent): "now" | "later" | undefined {

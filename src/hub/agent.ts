@@ -28,6 +28,8 @@ export class Agent {
   settling: Promise<void> | undefined;
   /** How often it has widened itself since its last prompt. */
   putBacks = 0;
+  /** What it has said of itself. */
+  readonly about: { version?: string; reportsSignIn?: boolean; signedIn?: boolean } = {};
   private readonly openToolCalls = new Map<string, ToolCallUpdate>();
 
   constructor(

@@ -159,6 +159,10 @@ export class Agents extends EventEmitter<AgentsEvents> {
           this.emit("request", session, id, { method, params, toolCall });
         },
         withdrawn: (id) => this.emit("withdrawn", session, id),
+        signInReported: (signedIn) => {
+          agent.about.signedIn = signedIn;
+          this.sessions.touch(session);
+        },
         response: (id, response) => this.emit("response", session, id, response),
       },
     );

@@ -35,6 +35,10 @@ const configSchema = exactObject({
   ),
   defaults: named(exactObject(startDefaults)),
   presets: named(exactObject({ harness: word.optional(), ...startDefaults })),
+  notifyCommand: z
+    .array(z.string().regex(/^[^\0]*$/), 'expected a program and its arguments, such as ["/path/to/script"]')
+    .min(1)
+    .optional(),
   timeouts: exactObject({
     startSeconds: seconds.default(60),
     modeSeconds: seconds.default(10),

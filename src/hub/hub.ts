@@ -10,6 +10,7 @@ import { Keys } from "./keys.js";
 import { Launcher } from "./launcher.js";
 import { Levels } from "./levels.js";
 import { ModeGuard } from "./mode-guard.js";
+import { Notifier } from "./notifier.js";
 import { Options } from "./options.js";
 import { Prompts } from "./prompts.js";
 import { Search } from "./search.js";
@@ -69,6 +70,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const waits = new Waits(sessions, turns.slots);
   const wakes = new Wakes(sessions, turns, prompts);
   const search = new Search(store, sessions, turns);
+  new Notifier({ config, journal, prompts, tasks, turns, world });
   new Vitals(agents, sessions, config);
   meterUsage(agents, turns, sessions);
 

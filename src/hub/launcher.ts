@@ -119,6 +119,8 @@ export class Launcher {
       { argv, env, cwd: existingFolder(record.cwd) },
     );
     const greeting = await agent.link.call("initialize", INITIALIZE, config.timeoutMs("startSeconds"));
+    agent.about.version = textAt(greeting, "agentInfo", "version");
+    agent.about.reportsSignIn = dig(greeting, "agentCapabilities", "_meta", "authStatus") !== undefined;
     const how = await this.openConversation(session, agent, open, dig(greeting, "agentCapabilities"));
     sessions.saveOffer(session, agent.offer);
     if (record.level.mode === null && agent.reportedMode) record.level = { ...record.level, mode: agent.reportedMode };

@@ -3,10 +3,10 @@ import { type Change, changeMode, changePolicy, changeRules, matchingMode, modeC
 import { holdTo, noAskingMode } from "../authority/inherit.js";
 import { effectivePolicy, modeExceeds } from "../authority/order.js";
 import { type Level, lineage, type World } from "../authority/standing.js";
-import { modeIds } from "../harness/offer.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { type Attribution, describeActor, type EventOf } from "../protocol/events.js";
 import type { Policy, Rules } from "../protocol/levels.js";
+import { knownModes } from "./agent-controls.js";
 import type { ModeGuard } from "./mode-guard.js";
 import type { Session } from "./session.js";
 import { attribution, type Caller, type Sessions } from "./sessions.js";
@@ -137,7 +137,7 @@ export class Levels extends EventEmitter<{ changed: [sessions: Session[]] }> {
   }
 
   private assertKnownMode(session: Session, mode: string): void {
-    const known = [...new Set([...Object.values(session.modes).flat(), ...modeIds(this.sessions.offerOf(session))])];
+    const known = knownModes(session, this.sessions.offerOf(session));
     if (known.includes(mode)) return;
     const way = known.length > 0 ? `Choose from ${known.join(", ")}.` : "Its harness offers no modes.";
     throw new AcpmuxError("mode.unknown", `${session.name} has no mode "${mode}". ${way}`);

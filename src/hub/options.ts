@@ -3,7 +3,7 @@ import { assertMaySetOption } from "../authority/change.js";
 import { optionFor } from "../harness/offer.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import type { Agent } from "./agent.js";
-import { type AgentControls, wantedMode } from "./agent-controls.js";
+import { type AgentControls, ownMode, wantedMode } from "./agent-controls.js";
 import type { Launcher } from "./launcher.js";
 import type { Levels } from "./levels.js";
 import type { Session } from "./session.js";
@@ -44,7 +44,7 @@ export class Options {
     if (option === optionFor(offer, "model")) return this.setModel(session, String(value));
     if (option === optionFor(offer, "mode") || id === toggleOption?.id) {
       const mode = id === toggleOption?.id && value === toggleOption.off ? session.level.mode : value;
-      return this.levels.setMode(actor, session, String(mode), { opener });
+      return this.levels.setMode(actor, session, ownMode(session, String(mode)), { opener });
     }
     assertMaySetOption(actor, option);
     await this.controls.setOption(session, await this.agentOf(session), id, value).catch((error) => {

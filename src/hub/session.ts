@@ -95,6 +95,8 @@ export class Session implements Standing {
   /** Counts changes of level, so that a hold can tell that one happened while it waited. */
   levelChanges = 0;
   stalled = false;
+  /** The clients that follow it or wait for it. */
+  readonly audience = { present: 0, arrivals: 0 };
 
   constructor(
     readonly record: SessionRecord,
@@ -163,6 +165,13 @@ export class Session implements Standing {
     const found: Session[] = [this];
     for (const node of found) for (const child of node.children) if (enter(child)) found.push(child);
     return found;
+  }
+
+  /** Counts a client among its audience, until the returned function is called. */
+  attend(): () => void {
+    this.audience.present++;
+    this.audience.arrivals++;
+    return () => this.audience.present--;
   }
 
   isWithin(ancestor: Session): boolean {

@@ -12,7 +12,7 @@ import { hashSecret, newId } from "./tokens.js";
 type TaskRecord = Omit<Task, "sessionName">;
 
 /** Work that an agent offers and only the person can start. */
-export class Tasks extends EventEmitter<{ changed: [] }> {
+export class Tasks extends EventEmitter<{ changed: []; suggested: [session: Session, title: string] }> {
   private readonly table: Table<TaskRecord>;
   private readonly open: Map<string, TaskRecord>;
 
@@ -51,6 +51,7 @@ export class Tasks extends EventEmitter<{ changed: [] }> {
     this.table.put(taskId, task);
     this.sessions.log(session, { kind: "task_suggested", taskId, title });
     this.emit("changed");
+    this.emit("suggested", session, title);
     return taskId;
   }
 

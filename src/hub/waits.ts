@@ -48,7 +48,9 @@ export class Waits {
     const timer = timeoutSeconds === undefined ? undefined : setTimeout(abort, timeoutSeconds * 1000);
     signal.addEventListener("abort", abort);
     const concernsUs = (changed?: Set<Session>) => !changed || [...changed].some((session) => watched.has(session));
+    const leaving = targets.map((session) => session.attend());
     const held = await this.sessions.until((changed) => concernsUs(changed) && done(), end.signal);
+    for (const leave of leaving) leave();
     clearTimeout(timer);
     signal.removeEventListener("abort", abort);
     return !held;

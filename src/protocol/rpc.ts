@@ -46,12 +46,14 @@ export class RpcPeer {
   constructor(
     private readonly write: (text: string) => void,
     private readonly handle: RpcHandler,
+    /** Keeps a late response that was meant for an earlier peer from settling a request of this one. */
+    private readonly idPrefix = "",
   ) {}
 
   /** Aborting `signal` tells the other end to drop the request; the promise still settles with its reply. */
   request(method: string, params: unknown, signal?: AbortSignal): Promise<unknown> {
     if (this.closedBy) return Promise.reject(this.closedBy);
-    const id = ++this.lastId;
+    const id = this.idPrefix ? `${this.idPrefix}-${++this.lastId}` : ++this.lastId;
     signal?.addEventListener("abort", () => {
       if (this.calls.has(id)) this.notify("$/cancel_request", { requestId: id });
     });

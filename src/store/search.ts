@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { promptText, replyText, type SessionEvent } from "../protocol/events.js";
 import { textAt } from "../protocol/json.js";
 import type { Buffered, Committer } from "./committer.js";
@@ -127,5 +128,5 @@ export class SearchIndex implements Buffered {
 const ROWID_BETWEEN = "rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER)";
 
 function searchable(text: string): string {
-  return text.replaceAll("\0", " ").replace(UNSPACED, `${WORD_BREAK}$&${WORD_BREAK}`);
+  return stripVTControlCharacters(text).replaceAll("\0", " ").replace(UNSPACED, `${WORD_BREAK}$&${WORD_BREAK}`);
 }

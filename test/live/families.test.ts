@@ -98,3 +98,17 @@ test("an asking OpenCode that the person widens writes with no prompt", async ()
   await lead.calls({ write: "free" });
   expect(existsSync(join(live.project, "free"))).toBe(true);
 });
+
+test("doctor finds all four at their pinned versions, with no mode that the tables lack", async () => {
+  const live = await startLive();
+  const statuses = async (env) => {
+    const { checks } = JSON.parse((await live.cli(["doctor", "--json"], { env })).stdout);
+    return checks
+      .filter(({ check }) => HARNESSES.includes(check))
+      .map(({ status, detail, fix }) => (fix ? `${detail}: ${fix}` : status));
+  };
+  expect(await statuses({})).toEqual(["ok", "ok", "ok", "ok"]);
+  expect((await statuses({ ANTHROPIC_API_KEY: "" }))[0]).toContain("not signed in");
+  const { code, stderr } = await live.cli(["run", "-q", "-m", "claude", "hi"], { env: { ANTHROPIC_API_KEY: "" } });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^acpmux: claude is not signed in.*\/login/)]);
+});

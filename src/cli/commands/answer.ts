@@ -2,6 +2,7 @@ import type { Answers, Item } from "../../protocol/rows.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
 import { pickPrompt } from "../pick-prompt.js";
+import { watchPrompt } from "../prompt-queue.js";
 
 export const answerCommand: Register = (program, cli) => {
   program
@@ -20,7 +21,7 @@ export const answerCommand: Register = (program, cli) => {
       const { sessionId, permissionId } = prompt;
       if (words.length === 0 && cli.interactive) {
         const { decideInline } = await import("../decide-inline.js");
-        return decideInline(cli, prompt, new AbortController().signal);
+        return decideInline(cli, prompt, watchPrompt(await cli.client(), prompt).gone);
       }
       const answers = parseAnswers(words, prompt.items ?? []);
       await cli.call("_acpmux/permission_respond", { sessionId, permissionId, answers });

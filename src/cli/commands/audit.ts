@@ -1,7 +1,7 @@
 import { describeActor, type SessionEvent } from "../../protocol/events.js";
 import { RULE_LISTS } from "../../protocol/levels.js";
 import { examples, type Register } from "../cli.js";
-import { number } from "../input.js";
+import { count } from "../input.js";
 import { out } from "../output.js";
 import { decisionLine, localTime } from "../show.js";
 
@@ -10,7 +10,7 @@ export const auditCommand: Register = (program, cli) => {
     .command("audit")
     .description("List who allowed, answered, lifted, narrowed or stopped what")
     .argument("[session]", "only this session and its descendants")
-    .option("-n, --limit <count>", "how many of the newest entries", number, 200)
+    .option("-n, --limit <count>", "how many of the newest entries", count, 200)
     .addHelpText("after", examples("acpmux audit lead"))
     .action(async (sessionId, { limit }) => {
       const result = await cli.persist("_acpmux/audit", { sessionId, limit });

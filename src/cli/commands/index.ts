@@ -1,18 +1,24 @@
 import type { Register } from "../cli.js";
+import { acpCommand } from "./acp.js";
 import { allowCommand } from "./allow.js";
 import { answerCommand } from "./answer.js";
+import { attachCommand } from "./attach.js";
 import { auditCommand } from "./audit.js";
+import { completionCommand } from "./completion.js";
 import { daemonCommand } from "./daemon.js";
 import { demoCommand } from "./demo.js";
 import { denyCommand } from "./deny.js";
+import { doctorCommand } from "./doctor.js";
 import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
 import { lastCommand } from "./last.js";
 import { lsCommand } from "./ls.js";
 import { newCommand } from "./new.js";
+import { overviewCommand } from "./overview.js";
 import { pendingCommand } from "./pending.js";
 import { personCommand } from "./person.js";
 import { runCommand } from "./run.js";
+import { searchCommand } from "./search.js";
 import { sendCommand } from "./send.js";
 import { sessionCommand } from "./session/index.js";
 import { settingsCommand } from "./settings.js";
@@ -24,11 +30,12 @@ import { webCommand } from "./web.js";
 
 /** As the help shows them. */
 export const COMMAND_GROUPS: Record<string, Register[]> = {
-  "Work:": [newCommand, runCommand, sendCommand, waitCommand],
-  "Look:": [webCommand, lsCommand, lastCommand, auditCommand, sessionCommand],
+  "Work:": [newCommand, runCommand, sendCommand, attachCommand, waitCommand, acpCommand],
+  "Look:": [overviewCommand, webCommand, lsCommand, lastCommand, searchCommand, auditCommand, sessionCommand],
   "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, taskCommand],
   "Set up:": [
     demoCommand,
+    doctorCommand,
     harnessCommand,
     personCommand,
     unlockCommand,
@@ -36,5 +43,6 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     trustCommand,
     daemonCommand,
     guideCommand,
+    completionCommand,
   ],
 };

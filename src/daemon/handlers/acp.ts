@@ -102,7 +102,13 @@ async function start(params: Parsed<"session/new">, call: Call, fork?: string): 
   const { hub, connection } = call;
   const request = startRequest(call, { ...params._meta?.acpmux, cwd: params.cwd });
   const launchFields = { ...launchFieldsOf(params), ...request.launchFields };
-  const session = await hub.starts.start({ ...request, launchFields, fork, untilUp: true });
+  const session = await hub.starts.start({
+    ...request,
+    launchFields,
+    fork,
+    idempotencyKey: params._meta?.acpmux?.idempotencyKey,
+    untilUp: true,
+  });
   const view = acpViewOf(hub, connection);
   const afterSeq = fork ? hub.journal.lastSeq(session.record.log) : 0;
   // After the response, as a client drops updates for a session that it does not know yet.
@@ -121,7 +127,8 @@ async function reopen(
   assertMayConfigureLaunch(actor, given);
   // For its next agent: they are kept in memory only, so a client brings them again.
   if (given.mcpServers?.length) session.launchFields = { ...session.launchFields, mcpServers: given.mcpServers };
-  await acpViewOf(hub, connection).open(session, replay ? 0 : hub.journal.committedSeq(session.record.log));
+  const afterSeq = params._meta?.acpmux?.afterSeq ?? (replay ? 0 : hub.journal.committedSeq(session.record.log));
+  await acpViewOf(hub, connection).open(session, afterSeq);
   return controlsOf(hub, session);
 }
 

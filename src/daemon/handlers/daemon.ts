@@ -1,9 +1,10 @@
 import { assertMayEnrol } from "../../authority/actors.js";
 import { existingFolder, realLocation } from "../../hub/folders.js";
+import { checkHarness } from "../../hub/harness-check.js";
 import type { daemonMethods } from "../../protocol/methods/daemon.js";
 import { describeMethods } from "../../protocol/methods/index.js";
 import { VERSION } from "../../protocol/version.js";
-import type { Handlers } from "./handler.js";
+import { type Handlers, startRequest } from "./handler.js";
 
 /** `_acpmux/mcp` is served where the dispatcher is at hand. */
 export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpmux/mcp">> = {
@@ -32,6 +33,8 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
   "_acpmux/harnesses": (_params, { hub, actor, connection }) => ({
     harnesses: hub.catalog.list(actor.kind === "session" ? actor.session.environment : (connection.env ?? process.env)),
   }),
+
+  "_acpmux/harness/check": ({ harness }, call) => checkHarness(call.hub, startRequest(call, { harness })),
 
   "_acpmux/settings/list": (_params, { hub }) => ({ settings: hub.world.list() }),
   "_acpmux/settings/get": ({ key }, { hub }) => hub.world.get(key),

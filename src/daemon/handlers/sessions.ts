@@ -1,5 +1,6 @@
 import { assertMaySend } from "../../authority/actors.js";
-import { modeIds, modelIds } from "../../harness/offer.js";
+import { modelIds } from "../../harness/offer.js";
+import { knownModes } from "../../hub/agent-controls.js";
 import { rowOf } from "../../hub/rows.js";
 import { attribution } from "../../hub/sessions.js";
 import { lastReply } from "../../hub/transcript.js";
@@ -56,7 +57,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
   "_acpmux/info"({ sessionId }, { hub }) {
     const session = hub.sessions.get(sessionId);
     const offer = hub.sessions.offerOf(session);
-    const modes = [...new Set([...Object.values(session.modes).flat(), ...modeIds(offer)])];
+    const modes = knownModes(session, offer);
     return { ...rowOf(session, hub.world), rules: session.level.rules, modes, models: modelIds(offer) };
   },
 
@@ -81,7 +82,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     const session = hub.sessions.get(params.sessionId);
     const { id: sessionId, record } = session;
     const afterSeq = params.afterSeq ?? hub.journal.committedSeq(record.log);
-    const stop = follow(hub.journal, record.log, afterSeq, connection, (event) => {
+    const stop = follow(hub.journal, session, afterSeq, connection, (event) => {
       connection.notify("_acpmux/event", { sessionId, event });
       const isLatest = event.kind === "turn_result" && event.promptId === record.lastTurn?.promptId;
       if (isLatest && actor.kind === "session") hub.wakes.seen(actor.session, [session]);

@@ -13,6 +13,7 @@ import {
   nothing,
   ofSession,
   PROVEN,
+  seq,
   sessionId,
   startFields,
 } from "./define.js";
@@ -35,11 +36,13 @@ const proof = {
 };
 export type Proof = z.infer<z.ZodObject<typeof proof>>;
 
+const startMeta = meta({ ...startFields, idempotencyKey: key.optional() });
+
 const reopen = z.object({
   sessionId,
   cwd: z.string().optional(),
   mcpServers: mcpServers.optional(),
-  _meta: meta({ env: environment.optional() }),
+  _meta: meta({ env: environment.optional(), afterSeq: seq.optional().describe("replay only what follows it") }),
 });
 
 /** The daemon is itself an ACP v1 agent. */
@@ -58,13 +61,13 @@ export const acpMethods = {
   "session/new": {
     summary: "Starts a session, and returns once its agent is up and held.",
     actors: ANYONE,
-    params: z.object({ cwd: z.string().optional(), mcpServers: mcpServers.optional(), _meta: meta(startFields) }),
+    params: z.object({ cwd: z.string().optional(), mcpServers: mcpServers.optional(), _meta: startMeta }),
     result: z.custom<acp.NewSessionResponse>(),
   },
   "session/fork": {
     summary: "Starts a session that carries on from another's conversation.",
     actors: PROVEN,
-    params: reopen.extend({ _meta: meta(startFields) }),
+    params: reopen.extend({ _meta: startMeta }),
     result: z.custom<acp.NewSessionResponse>(),
   },
   "session/load": {

@@ -55,6 +55,17 @@ export const daemonMethods = {
     params: nothing,
     result: z.object({ harnesses: z.array(harnessRow) }),
   },
+  "_acpmux/harness/check": {
+    summary: "Starts a harness once, without a prompt, and reports what it says of itself.",
+    actors: NOT_AGENTS,
+    params: z.object({ harness: key }),
+    result: z.object({
+      version: z.string().optional(),
+      signedIn: z.boolean().optional().describe("absent when it opened a session and did not say"),
+      signIn: z.string().optional().describe("how to sign in"),
+      unknownModes: z.array(z.string()),
+    }),
+  },
   "_acpmux/settings/list": {
     summary: "Every setting.",
     actors: ANYONE,

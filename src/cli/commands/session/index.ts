@@ -1,27 +1,32 @@
 import { examples, type Register } from "../../cli.js";
 import { cancelCommand } from "./cancel.js";
+import { exportCommand } from "./export.js";
 import { forkCommand } from "./fork.js";
 import { infoCommand } from "./info.js";
+import { renameCommand } from "./rename.js";
 import { rmCommand } from "./rm.js";
 import { rulesCommand } from "./rules.js";
 import { setCommand } from "./set.js";
 import { stopCommand } from "./stop.js";
 import { tailCommand } from "./tail.js";
 
+const COMMANDS = [
+  infoCommand,
+  setCommand,
+  rulesCommand,
+  cancelCommand,
+  stopCommand,
+  renameCommand,
+  forkCommand,
+  tailCommand,
+  exportCommand,
+  rmCommand,
+];
+
 export const sessionCommand: Register = (program, cli) => {
   const session = program
     .command("session")
     .description("Inspect or change one session")
     .addHelpText("after", examples("acpmux session info api"));
-  for (const register of [
-    infoCommand,
-    setCommand,
-    rulesCommand,
-    cancelCommand,
-    stopCommand,
-    forkCommand,
-    tailCommand,
-    rmCommand,
-  ])
-    register(session, cli);
+  for (const register of COMMANDS) register(session, cli);
 };

@@ -1,0 +1,25 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Result } from "../protocol/methods/index.js";
+import { offeredModes } from "./agent-controls.js";
+import type { Hub } from "./hub.js";
+import type { StartRequest } from "./starts.js";
+import { newId } from "./tokens.js";
+
+/** Claude reports within 5 s whether it is signed in. */
+const SIGN_IN_REPORT_MS = 6000;
+
+/** Starts a harness as any session would, in an empty folder and with no prompt, and removes the session again. */
+export async function checkHarness(hub: Hub, request: StartRequest): Promise<Result<"_acpmux/harness/check">> {
+  const { home, sessions, starts, stops } = hub;
+  const cwd = join(home.dir, "launch", "empty");
+  mkdirSync(cwd, { recursive: true });
+  const session = await starts.start({ ...request, cwd, policy: "deny-all", name: newId("doctor-") });
+  const about = session.agent?.about ?? {};
+  if (about.reportsSignIn)
+    await sessions.until(() => about.signedIn !== undefined, AbortSignal.timeout(SIGN_IN_REPORT_MS));
+  const listed = Object.values(session.modes).flat();
+  const unknownModes = offeredModes(session, sessions.offerOf(session)).filter((mode) => !listed.includes(mode));
+  await stops.remove(request.actor, session);
+  return { version: about.version, signedIn: about.signedIn, signIn: session.harnessFamily.signIn, unknownModes };
+}

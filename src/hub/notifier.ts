@@ -1,0 +1,104 @@
+import { spawn } from "node:child_process";
+import { homedir } from "node:os";
+import type { World } from "../authority/standing.js";
+import type { TurnResult } from "../protocol/rows.js";
+import type { Journal } from "../store/journal.js";
+import { inheritable } from "../system/environment.js";
+import { log } from "../system/log.js";
+import type { ConfigFile } from "./config.js";
+import type { Prompts } from "./prompts.js";
+import { maskSecrets } from "./secrets.js";
+import type { OpenPrompt, Session } from "./session.js";
+import type { Tasks } from "./tasks.js";
+import { lastReply } from "./transcript.js";
+import type { Turns } from "./turns.js";
+
+interface Notice {
+  session: Session;
+  event: string;
+  title: string;
+  text: string;
+}
+
+export interface NotifierParts {
+  config: ConfigFile;
+  journal: Journal;
+  prompts: Prompts;
+  tasks: Tasks;
+  turns: Turns;
+  world: World;
+}
+
+/** Time for a client that has only just sent the prompt to begin following, or to decide by itself. */
+const SETTLE_MS = 500;
+/** A question is left to the asker's ancestors for this long before the person hears of it. */
+const PARENT_MS = 60_000;
+const COMMAND_MS = 10_000;
+const TEXT_CHARS = 500;
+
+/** Runs `notifyCommand`, one at a time. What happens meanwhile becomes one notice, so a burst is not a thousand. */
+export class Notifier {
+  private waiting: Notice[] = [];
+  private running = false;
+
+  constructor(private readonly parts: NotifierParts) {
+    parts.prompts.on("opened", (session, prompt) => this.promptOpened(session, prompt));
+    parts.turns.on("ended", (session, result) => this.turnEnded(session, result));
+    parts.tasks.on("suggested", (session, text) =>
+      this.later(0, () => ({ session, event: "task", title: `Session ${session.name} suggests a task`, text })),
+    );
+  }
+
+  private promptOpened(session: Session, { record, ask }: OpenPrompt): void {
+    const forParent =
+      session.parent && record.answerable && this.parts.world.settings["agents.subsessions.answerQuestions"];
+    const title = `Session ${session.name} waits for you`;
+    const notice = { session, event: ask.kind, title, text: ask.command ?? ask.title };
+    this.later(forParent ? PARENT_MS : SETTLE_MS, () => session.prompts.has(record.permissionId) && notice);
+  }
+
+  private turnEnded(session: Session, { outcome, error }: TurnResult): void {
+    const hasParent = session.parent && !session.personStarted;
+    if (hasParent || outcome === "cancelled" || session.audience.present > 0) return;
+    const { arrivals } = session.audience;
+    const event = outcome === "completed" ? "finished" : "failed";
+    this.later(SETTLE_MS, () => {
+      if (session.audience.arrivals !== arrivals) return false;
+      const text = error?.message ?? lastReply(this.parts.journal, session);
+      return { session, event, title: `Session ${session.name} ${event}`, text };
+    });
+  }
+
+  private later(ms: number, noticeIfStillDue: () => Notice | false): void {
+    if (!this.parts.config.current.notifyCommand) return;
+    setTimeout(() => {
+      const notice = noticeIfStillDue();
+      if (notice) this.waiting.push(notice);
+      this.runNext();
+    }, ms);
+  }
+
+  private runNext(): void {
+    const [notice, ...more] = this.running ? [] : this.waiting;
+    const [program, ...args] = this.parts.config.current.notifyCommand ?? [];
+    if (!notice || !program) return;
+    this.waiting = [];
+    this.running = true;
+    const env = {
+      ...inheritable(process.env),
+      ACPMUX_NOTIFY_EVENT: notice.event,
+      ACPMUX_NOTIFY_SESSION: notice.session.name,
+      ACPMUX_NOTIFY_TITLE: more.length > 0 ? `${notice.title}, and ${more.length} more` : notice.title,
+      ACPMUX_NOTIFY_TEXT: maskSecrets(notice.text.slice(0, 20 * TEXT_CHARS))
+        .slice(0, TEXT_CHARS)
+        .replace(/\p{Cc}+/gu, " "),
+    };
+    const limits = { signal: AbortSignal.timeout(COMMAND_MS), killSignal: "SIGKILL" } as const;
+    spawn(program, args, { env, cwd: homedir(), stdio: ["ignore", "ignore", "inherit"], ...limits })
+      .on("error", (error) => log(`notifyCommand failed: ${error.message}`))
+      .on("close", () => {
+        this.running = false;
+        this.runNext();
+      });
+  }
+}

@@ -1,0 +1,44 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { startRig } from "../support/rig.js";
+
+async function rigWithNotices() {
+  const rig = await startRig();
+  const path = join(rig.root, "notices.sock");
+  const notices = [];
+  const server = createServer(async (socket) => {
+    notices.push(await json(socket));
+    server.emit("notice");
+  }).listen(path);
+  onTestFinished(() => void server.close());
+  const script = "require('net').connect(process.argv[1]).end(JSON.stringify(process.env))";
+  rig.reconfigure({ notifyCommand: [process.execPath, "-e", script, path] });
+  const next = async () => {
+    while (notices.length === 0) await once(server, "notice");
+    const { ACPMUX_NOTIFY_EVENT: event, ACPMUX_NOTIFY_SESSION: session, ACPMUX_NOTIFY_TEXT: text } = notices.shift();
+    return { event, session, text };
+  };
+  return { rig, next };
+}
+
+test("what needs the person is passed in the environment, as text", async () => {
+  const { rig, next } = await rigWithNotices();
+  const free = await rig.start("free", { policy: "approve-all" });
+  await free.command("allowed by the policy");
+  (await rig.start("api")).command("echo $(id) `id`\0; x");
+  expect(await next()).toEqual({ event: "permission", session: "api", text: "echo $(id) `id` ; x" });
+});
+
+test("a turn's end is told only if nobody follows it and no parent does", async () => {
+  const { rig, next } = await rigWithNotices();
+  await rig.cli(["run", "-n", "attended", "hello"]);
+  await rig.child(await rig.start("lead"), "worker", { prompt: "hello" });
+  await rig.inState("worker", "idle");
+  await rig.cli(["send", "lead", "--no-wait", "all done"]);
+  expect(await next()).toEqual({ event: "finished", session: "lead", text: "echo: all done" });
+  await (await (await rig.start("doomed", { prompt: "hold" })).prompted()).exit();
+  expect(await next()).toMatchObject({ event: "failed", session: "doomed" });
+});

@@ -1,0 +1,73 @@
+import { expect, test } from "vitest";
+import { PERSON_KEY } from "../support/daemon.js";
+import { startRig } from "../support/rig.js";
+import { inTerminal } from "./support/terminal.js";
+
+const AS_PERSON = { ACPMUX_PERSON_KEY: PERSON_KEY };
+
+test("attach shows the transcript, prompts, asks inline, cancels and detaches", async () => {
+  const rig = await startRig();
+  const agent = await rig.start("api");
+  await rig.prompt("api", "earlier");
+  const terminal = inTerminal(rig, ["attach", "api"], AS_PERSON);
+  await terminal.shows(/echo: earlier\n\napi idle/);
+  terminal.paste("hold this\nand this");
+  terminal.press("Enter");
+  expect((await agent.prompted(2)).prompts[1]).toBe("hold this\nand this");
+
+  terminal.press("half a thought");
+  await terminal.shows(/> half a thought$/);
+  const allowed = (await rig.child(agent, "worker")).command("make");
+  await terminal.shows(/1 waiting: Tab\n> half a thought$/);
+  terminal.press("Tab");
+  await terminal.shows(/worker waits on a permission\n +\$ make[\s\S]*Allow it\?/);
+  terminal.press("y");
+  expect(await allowed).toBe("yes");
+
+  await terminal.shows(/api working.*\n> half a thought$/);
+  terminal.resize(40, 12);
+  agent.say("still here\x1b[2J\x1b]0;title\x07 after a resize");
+  await terminal.shows(/still here after a resize\n\napi working/);
+  terminal.press("C-c");
+  await terminal.shows(/The turn was cancelled\.\n\napi idle/);
+  terminal.press("C-u", "hold again", "Enter");
+  await agent.prompted(3);
+  terminal.press("C-d");
+  await terminal.shows(/exit 0/);
+  expect((await rig.row("api")).state).toBe("working");
+});
+
+test("bare acpmux shows the live tree, decides what waits, and attaches", async () => {
+  const rig = await startRig();
+  const lead = await rig.start("lead");
+  const terminal = inTerminal(rig, [], { ...AS_PERSON, NO_COLOR: "1" });
+  await terminal.shows(/▸ lead +idle/);
+  const answered = (await rig.child(lead, "worker")).question();
+  await terminal.shows(/└ worker +input: question[\s\S]*worker question +Which DB\?/);
+  expect(terminal.screen("-e")).not.toMatch(/\[3\dm/);
+  terminal.resize(44, 10);
+  await terminal.shows(/^acpmux +2 sessions[\s\S]*q quit$/);
+  terminal.press("d");
+  await terminal.shows(/Decline to answer/);
+  terminal.press("Down", "Enter");
+  expect((await answered).content).toEqual({ question_0: "SQLite" });
+  await terminal.shows(/0 waiting/);
+  terminal.press("Down", "Enter");
+  await terminal.shows(/worker working.*\n>$/);
+  terminal.press("C-d");
+  await terminal.shows(/▸ └ worker/);
+  terminal.press("q");
+  await terminal.shows(/exit 0/);
+});
+
+test("run asks for a permission inline, with no passphrase", async () => {
+  const rig = await startRig();
+  const terminal = inTerminal(rig, ["run", "-n", "api", "hold"]);
+  const agent = await (await rig.agent("api")).prompted();
+  const allowed = agent.command("make");
+  await terminal.shows(/Allow it\?/);
+  terminal.press("y");
+  expect(await allowed).toBe("yes");
+  agent.endTurn();
+  await terminal.shows(/Allowed by the opener[\s\S]*exit 0/);
+});
