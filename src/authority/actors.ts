@@ -1,6 +1,8 @@
 /** Who may do what at all, and whom a session reaches. */
 import { AcpmuxError } from "../protocol/errors.js";
 import type { ActorKind } from "../protocol/events.js";
+import type { Method } from "../protocol/methods/define.js";
+import type { Device } from "../protocol/rows.js";
 import { isWider } from "./inherit.js";
 import { effectivePolicy } from "./order.js";
 import { type Actor, lineage, type Standing, type World } from "./standing.js";
@@ -14,26 +16,34 @@ export function personRequired(what: string, command?: string): AcpmuxError {
 }
 
 /**
- * A claim to be a session outweighs a person key shown with it, whether or not the claim holds. Only the unix socket
- * carries such a claim, and only there is a connection without any proof worth something.
+ * A device's or host's key is remote wherever it is shown. Otherwise a claim to be a session outweighs a person key,
+ * whether or not the claim holds. Only the unix socket carries such a claim, and only there is a connection without
+ * any proof worth something.
  */
 export function identify<Session extends Standing>(proof: {
   onSocket: boolean;
   claimsSession: boolean;
   session: Session | undefined;
   personKeyValid: boolean;
+  /** What the key was paired as, if it came from a pairing. */
+  device?: Device;
 }): Actor<Session> {
+  if (proof.device && proof.device.kind !== "browser") return { kind: "remote", device: proof.device };
   if (!proof.onSocket) return { kind: proof.personKeyValid ? "person" : "unpaired" };
   if (proof.claimsSession) return proof.session ? { kind: "session", session: proof.session } : { kind: "unproven" };
   return { kind: proof.personKeyValid ? "person" : "local" };
 }
 
-export function assertMayCall(actor: Actor, method: string, allowed: readonly ActorKind[]): void {
-  if (allowed.includes(actor.kind)) return;
+export function assertMayCall(
+  actor: Actor,
+  method: string,
+  { actors, command }: Pick<Method, "actors" | "command">,
+): void {
+  if (actors.includes(actor.kind)) return;
   if (actor.kind === "unpaired") {
     throw new AcpmuxError(
       "pairing.required",
-      "This connection is not paired. Run `acpmux web` for a link that pairs it.",
+      "This connection is not paired. Run `acpmux web` or `acpmux device pair` for a link that pairs it.",
     );
   }
   if (method === "_acpmux/settings/set") {
@@ -42,10 +52,15 @@ export function assertMayCall(actor: Actor, method: string, allowed: readonly Ac
       `Only the person changes settings. They can run \`acpmux settings set\` ${AS_PERSON}.`,
     );
   }
-  if (method === "_acpmux/permission_respond" || !allowed.includes("session")) {
-    throw personRequired(`Calling ${method.replace("_acpmux/", "")}`);
+  if (!actors.includes("person") && !actors.includes("session")) throw linkRequired();
+  if (method === "_acpmux/permission_respond" || !actors.includes("session")) {
+    throw personRequired(`Calling ${method.replace("_acpmux/", "")}`, command);
   }
   throw callerRequired(actor);
+}
+
+export function linkRequired(): AcpmuxError {
+  return new AcpmuxError("pairing.required", "Only another machine's link calls this. `acpmux host add` makes one.");
 }
 
 export function callerRequired(actor: Actor): AcpmuxError {

@@ -56,6 +56,7 @@ export function mayChoose({
   choice,
 }: Pick<Attempt, "actor" | "opener" | "prompt" | "choice">): By | undefined {
   if (actor.kind === "person") return "person";
+  if (actor.kind === "remote") return lasts(choice) ? undefined : "remote";
   if (opener && !lasts(choice) && prompt.kind !== "trust") return "opener";
   return actor.kind === "local" && denies(choice) && !lasts(choice) ? "local" : undefined;
 }

@@ -1,4 +1,5 @@
-import type { ModeTable, Policy, Rules } from "../protocol/levels.js";
+import type { Cap, ModeTable, Policy, Rules } from "../protocol/levels.js";
+import type { Device } from "../protocol/rows.js";
 import type { Settings } from "../protocol/settings.js";
 
 /** How freely a session runs, and why. It is stored with the session, and replaced whole when it changes. */
@@ -42,10 +43,18 @@ export interface World {
   readonly settings: Settings;
 }
 
+/** A paired device or host. `cap` is set for a call that a host relays. */
+export interface Remote {
+  kind: "remote";
+  device: Device;
+  cap?: Cap;
+}
+
 export type Actor<Session extends Standing = Standing> =
   | { kind: "person" }
   | { kind: "session"; session: Session }
   | { kind: "local" }
+  | Remote
   /** It claimed to be a session and could not prove it, so it is less than local. */
   | { kind: "unproven" }
   /** It came from outside the unix socket without a key, and may only pair. */

@@ -15,6 +15,7 @@ import {
   startCeiling,
 } from "./inherit.js";
 import { capPolicy, effectivePolicy, modeExceeds, policyExceeds, rankOf } from "./order.js";
+import { allowanceOf, beyondAllowance, confine, namedByRemote } from "./remote.js";
 import { type Actor, type Level, lineage, NO_RULES, type Standing, type World } from "./standing.js";
 
 export interface Start {
@@ -31,6 +32,13 @@ export interface Start {
 type Choice<Value> = { value: Value; why?: string };
 
 export function levelAtStart(start: Start, world: World): Level {
+  const { actor, child, defaults } = start;
+  if (actor.kind !== "remote") return chooseLevel(start, world);
+  const named = namedByRemote(actor, child, start.named, defaults, world);
+  return confine(actor, child, chooseLevel({ ...start, named }, world), world);
+}
+
+function chooseLevel(start: Start, world: World): Level {
   const { starter, child, actor } = start;
   const policy = choosePolicy(start, world);
   const mode = chooseMode(start, world);
@@ -94,6 +102,7 @@ function namedMode({ actor, starter, child }: Start, named: string, world: World
   const passedOn = starter && !restraint(starter, child, world) && !modeExceeds(child, mode, starter);
   if (passedOn) return { value: named, fullByDefault: passesFullByDefault(starter) };
   if (actor.kind === "person") return { value: named, why: `mode ${named} named by the person` };
+  if (actor.kind === "remote" && !starter && allowanceOf(actor).wideModes) return { value: named };
   const narrower = child.modes.asking[0] ? `; ${child.modes.asking[0]} would do` : "";
   throw personRequired(`Starting a session in mode ${named} (which is not known to ask first${narrower})`);
 }
@@ -163,6 +172,10 @@ export function assertMayConfigureLaunch(
     Object.keys(value ?? {}).length > 0 ? [field] : [],
   );
   if (fields.length === 0 || actor.kind === "person" || actor.kind === "local") return;
+  if (actor.kind === "remote") {
+    if (allowanceOf(actor).launchFields) return;
+    throw beyondAllowance(actor, `Setting ${fields.join(" or ")} for an agent`, "acpmux new");
+  }
   throw new AcpmuxError(
     "start.launch_fields",
     `A session cannot set ${fields.join(" or ")} for an agent, because that runs code. Leave it out, or ask the ` +

@@ -49,6 +49,9 @@ async function* daemonFindings(cli: Cli): AsyncGenerator<Finding> {
     ? { check: "daemon", status: "ok", detail }
     : { check: "daemon", status: "warning", detail, fix: replace };
   for (const fix of problems) yield { check: "daemon", status: "problem", detail: "It reports a problem.", fix };
+  for (const { name, state, problem } of (await cli.call("_acpmux/host/list", {})).hosts) {
+    yield { check: "host", status: problem ? "warning" : "ok", detail: `${name} is ${state}`, fix: problem };
+  }
   yield enrolled
     ? { check: "person", status: "ok", detail: "enrolled" }
     : {

@@ -69,7 +69,8 @@ export class Cli {
     try {
       return await client.call(method, params);
     } catch (error) {
-      if (this.person || !hasReason(error, "permission.person_required", "settings.user_only")) throw error;
+      if (this.person || !hasReason(error, "permission.person_required", "settings.user_only", "host.locked"))
+        throw error;
       if (this.interactive) return (await this.asPerson()).call(method, params);
       throw new AcpmuxError(error.reason, error.message + (await this.howToProve()));
     }
@@ -110,6 +111,11 @@ export class Cli {
 
   warn(text: string): void {
     this.note(`warning: ${text}`, "yellow");
+  }
+
+  /** For a list that would otherwise look complete. */
+  async warnOfHosts(): Promise<void> {
+    for (const problem of (await (await this.client()).greeting()).hostProblems ?? []) this.warn(problem);
   }
 
   async close(): Promise<void> {

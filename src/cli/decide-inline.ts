@@ -32,6 +32,8 @@ export async function decideInline(cli: Cli, prompt: PendingPrompt, gone: AbortS
         "person.wrong_passphrase",
         "full_access_off",
         "daemon.disconnected",
+        "host.unreachable",
+        "remote.person_required",
       ] as const;
       if (!hasReason(error, ...retriable)) throw error;
       note(error.message, "red");

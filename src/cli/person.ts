@@ -9,7 +9,7 @@ const MIN_PASSPHRASE = 8;
 /** A command that has enrolled the person does not ask them again. */
 let justChosen: string | undefined;
 
-async function readPassphrase(cli: Cli, message: string): Promise<string> {
+export async function readPassphrase(cli: Cli, message: string): Promise<string> {
   if (cli.passphraseOnStdin) return nextStdinLine();
   if (!cli.interactive) throw usageError("There is no terminal to ask for the passphrase on. Use --passphrase-stdin.");
   return (await import("./ask.js")).text(message, { secret: true });
@@ -17,7 +17,7 @@ async function readPassphrase(cli: Cli, message: string): Promise<string> {
 
 let stdinLines: Promise<string[]> | undefined;
 
-/** Changing the passphrase takes two lines: the old one, then the new. */
+/** Some commands take two lines: this passphrase, then the new one or a host's. */
 async function nextStdinLine(): Promise<string> {
   stdinLines ??= import("node:stream/consumers").then(async ({ text }) => (await text(process.stdin)).split(/\r?\n/));
   const line = (await stdinLines).shift();

@@ -17,6 +17,7 @@ export const STATE_STYLES: Record<SessionState, Style | undefined> = {
   idle: undefined,
   failed: "red",
   stopped: "dim",
+  unreachable: "magenta",
 };
 
 export function shortPath(path: string): string {
@@ -34,7 +35,7 @@ export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) 
       row.effectivePolicy,
       row.mode ?? "(its own)",
       costText(row.treeUsage),
-      row.worktree?.branch ?? shortPath(row.cwd),
+      row.worktree?.branch ?? (row.host ? row.cwd : shortPath(row.cwd)),
     ]),
   );
 }

@@ -5,9 +5,10 @@ import type { PendingPrompt, Row, Task } from "../protocol/rows.js";
 export class Board {
   readonly rows = new Map<string, Row>();
   tasks: Task[] = [];
+  hostProblems: string[] = [];
   private readonly promptsBySession = new Map<string, PendingPrompt[]>();
 
-  apply({ sessions, prompts, removed, tasks }: Changes, whole = false): void {
+  apply({ sessions, prompts, removed, tasks, hostProblems }: Changes, whole = false): void {
     if (whole) this.clear();
     for (const id of removed) this.rows.delete(id);
     for (const row of sessions) this.rows.set(row.sessionId, row);
@@ -16,6 +17,7 @@ export class Board {
       this.promptsBySession.set(prompt.sessionId, [...this.promptsOf(prompt.sessionId), prompt]);
     }
     this.tasks = tasks ?? this.tasks;
+    this.hostProblems = hostProblems ?? this.hostProblems;
   }
 
   clear(): void {

@@ -7,7 +7,7 @@ import type { SessionEvent } from "../protocol/events.js";
 import type { TurnResult } from "../protocol/rows.js";
 import type { Connection } from "./connection.js";
 import { Dialogs } from "./dialogs.js";
-import { follow } from "./follow.js";
+import { type Deliver, follow } from "./follow.js";
 
 const STOP_REASONS: StopReason[] = ["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"];
 
@@ -44,7 +44,7 @@ export class AcpView {
     return new Promise<void>((resolve) => {
       const stop = follow(journal, session, afterSeq, this.connection, (event) => {
         if (event.kind === "user_message") inOwnTurn = this.ownTurns.has(`${session.id}/${event.promptId}`);
-        if (!inOwnTurn) this.forward(session, event);
+        if (!inOwnTurn) forward(this.connection, session.id, event);
         if (event.kind === "turn_result" && this.ownTurns.delete(`${session.id}/${event.promptId}`)) inOwnTurn = false;
         if (newest && event.seq >= newest.seq) resolve();
       });
@@ -61,35 +61,46 @@ export class AcpView {
   }
 
   /** Streams one turn, from the journal if it has already run, and resolves with its response. */
-  async streamTurn(session: Session, { promptId, afterSeq }: Receipt): Promise<PromptResponse> {
-    const { connection } = this;
+  streamTurn(session: Session, { promptId, afterSeq }: Receipt): Promise<PromptResponse> {
+    const { connection, hub } = this;
     if (this.followed.has(session)) this.ownTurns.add(`${session.id}/${promptId}`);
     this.dialogs.offerFor(session);
-    let running = false;
-    const result = await new Promise<TurnResult>((resolve) => {
-      const finish = () => {
-        stop();
-        connection.closed.removeEventListener("abort", finish);
-      };
-      const stop = follow(this.hub.journal, session, afterSeq, connection, (event) => {
-        if (event.kind === "turn_started") running = event.promptId === promptId;
-        if (running && event.kind === "update") this.forward(session, event);
-        if (event.kind !== "turn_result" || event.promptId !== promptId) return;
-        finish();
-        resolve(event);
-      });
-      connection.closed.addEventListener("abort", finish);
-    });
-    if (result.outcome === "cancelled") return { stopReason: "cancelled" };
-    if (result.error) throw new AcpmuxError(result.error.reason as Reason, result.error.message);
-    return { stopReason: STOP_REASONS.find((known) => known === result.stopReason) ?? "end_turn" };
+    return streamTurn(connection, session.id, promptId, (deliver) =>
+      follow(hub.journal, session, afterSeq, connection, deliver),
+    );
   }
+}
 
-  private forward(session: Session, event: SessionEvent): void {
-    const _meta = { acpmux: { seq: event.seq } };
-    for (const update of updatesFor(event))
-      this.connection.notify("session/update", { sessionId: session.id, update, _meta });
-  }
+/** Sends one turn's updates from the events that `subscribe` delivers, and resolves with its response. */
+export async function streamTurn(
+  connection: Connection,
+  sessionId: string,
+  promptId: string,
+  subscribe: (deliver: Deliver) => () => void,
+): Promise<PromptResponse> {
+  let running = false;
+  const result = await new Promise<TurnResult>((resolve) => {
+    const finish = () => {
+      stop();
+      connection.closed.removeEventListener("abort", finish);
+    };
+    const stop = subscribe((event) => {
+      if (event.kind === "turn_started") running = event.promptId === promptId;
+      if (running && event.kind === "update") forward(connection, sessionId, event);
+      if (event.kind !== "turn_result" || event.promptId !== promptId) return;
+      finish();
+      resolve(event);
+    });
+    connection.closed.addEventListener("abort", finish);
+  });
+  if (result.outcome === "cancelled") return { stopReason: "cancelled" };
+  if (result.error) throw new AcpmuxError(result.error.reason as Reason, result.error.message);
+  return { stopReason: STOP_REASONS.find((known) => known === result.stopReason) ?? "end_turn" };
+}
+
+function forward(connection: Connection, sessionId: string, event: SessionEvent): void {
+  const _meta = { acpmux: { seq: event.seq } };
+  for (const update of updatesFor(event)) connection.notify("session/update", { sessionId, update, _meta });
 }
 
 function updatesFor(event: SessionEvent): SessionUpdate[] {

@@ -24,7 +24,7 @@ export interface Outlet {
   close(): void;
 }
 
-export type Transport = "socket" | "web";
+export type Transport = "socket" | "web" | "link";
 export type Connect = (transport: Transport, outlet: Outlet) => Connection;
 
 export type Serve = (connection: Connection, method: string, params: unknown) => unknown;
@@ -47,7 +47,7 @@ export class Connection {
 
   constructor(
     private readonly hub: Hub,
-    private readonly transport: Transport,
+    public transport: Transport,
     readonly outlet: Outlet,
     serve: Serve,
   ) {
@@ -63,11 +63,13 @@ export class Connection {
   get actor(): Caller {
     const { agents, keys } = this.hub;
     const claim = this.callerSession;
+    const key = this.keyHash === undefined ? undefined : keys.find(this.keyHash);
     return identify({
       onSocket: this.transport === "socket",
       claimsSession: claim !== undefined,
       session: claim && agents.proven(claim.sessionId, claim.token),
-      personKeyValid: this.keyHash !== undefined && keys.find(this.keyHash) !== undefined,
+      personKeyValid: key !== undefined,
+      device: key?.device,
     });
   }
 
@@ -79,12 +81,13 @@ export class Connection {
   initialize(proof: Proof = {}, capabilities: ClientCapabilities | undefined): void {
     if (this.initialized) return;
     this.initialized = true;
-    this.callerSession = proof.callerSession;
     this.keyHash = proof.personKey === undefined ? undefined : hashSecret(proof.personKey);
+    const isRemote = this.actor.kind === "remote";
+    if (!isRemote) this.callerSession = proof.callerSession;
     this.capabilities = capabilities ?? {};
-    if (!this.isAgent) this.env = proof.env;
+    if (!this.isAgent && !isRemote) this.env = proof.env;
     if (proof.clientId) this.openerId = hashSecret(proof.clientId);
-    if (this.transport !== "socket") this.closeWithKey();
+    if (this.transport !== "socket" || isRemote) this.closeWithKey();
   }
 
   isOpenerOf(session: Session): boolean {
@@ -133,7 +136,9 @@ export class Connection {
     const expiry = expiresAt
       ? setTimeout(() => this.outlet.close(), Math.min(expiresAt - Date.now(), 2 ** 31 - 1))
       : undefined;
-    const revoked = (hash: string) => hash === this.keyHash && store.committer.afterCommit(() => this.outlet.close());
+    // A moment after the commit, so that a client that revokes its own key still gets the response.
+    const revoked = (hash: string) =>
+      hash === this.keyHash && store.committer.afterCommit(() => setImmediate(() => this.outlet.close()));
     keys.on("revoked", revoked);
     this.keep("key", () => {
       clearTimeout(expiry);

@@ -1,15 +1,23 @@
+import { hostname } from "node:os";
 import { assertMayCall } from "../authority/actors.js";
+import { underCap } from "../authority/remote.js";
 import type { Hub } from "../hub/hub.js";
-import { AcpmuxError } from "../protocol/errors.js";
+import { AcpmuxError, hasReason } from "../protocol/errors.js";
+import { textAt } from "../protocol/json.js";
 import type { Method } from "../protocol/methods/define.js";
 import { isMethodName, type MethodName, methods } from "../protocol/methods/index.js";
 import { didYouMean, validate } from "../protocol/validate.js";
 import { VERSION } from "../protocol/version.js";
 import { log } from "../system/log.js";
 import { acpHandlers } from "./handlers/acp.js";
+import { dispatchBrief } from "./handlers/brief.js";
 import { daemonHandlers } from "./handlers/daemon.js";
 import { deviceHandlers } from "./handlers/devices.js";
 import type { Call, Handlers } from "./handlers/handler.js";
+import { ownerOf } from "./handlers/handler.js";
+import { hostHandlers } from "./handlers/hosts.js";
+import { overviewHandlers } from "./handlers/overview.js";
+import { serveOnHost } from "./handlers/relayed.js";
 import { sessionHandlers } from "./handlers/sessions.js";
 import { subsessionHandlers } from "./handlers/subsessions.js";
 
@@ -21,6 +29,13 @@ const handlers: Handlers<MethodName> = {
   ...subsessionHandlers,
   ...daemonHandlers,
   ...deviceHandlers,
+  ...hostHandlers,
+  ...overviewHandlers,
+  "_acpmux/dispatch": dispatchBrief,
+  "_acpmux/link/relay"({ method, params, cap }, call) {
+    if (call.cap) throw new AcpmuxError("request.invalid", "A relayed call cannot be relayed again. Make it directly.");
+    return dispatch({ ...call, cap }, method, params);
+  },
   async "_acpmux/mcp"({ shimId }, call) {
     const { serveTools } = await import("./mcp.js");
     serveTools(call.connection, shimId, (name, params, tool) => dispatch({ ...call, ...tool }, name, params));
@@ -38,14 +53,16 @@ export async function dispatch(request: Request, name: string, params: unknown):
   const { hub, connection } = request;
   const { committer } = hub.store;
   const method: Method = methods[name];
-  const { actor } = connection;
+  const actor = underCap(connection.actor, request.cap);
   applyConfigEdits(hub);
-  assertMayCall(actor, name, method.actors);
-  const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
-  if (committer.failure && !method.readOnly) throw committer.failure;
   try {
+    assertMayCall(actor, name, method);
+    const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
+    if (committer.failure && !method.readOnly) throw committer.failure;
+    const call = { ...request, actor };
+    const host = ownerOf(call, textAt(parsed, "sessionId"));
     const handler = handlers[name] as (params: unknown, call: Call) => unknown;
-    const result = await handler(parsed, { ...request, actor });
+    const result = await (host ? serveOnHost(host, name, parsed, call) : handler(parsed, call));
     await committer.committed().catch((failure) => {
       if (!method.readOnly) throw failure;
     });
@@ -53,6 +70,16 @@ export async function dispatch(request: Request, name: string, params: unknown):
   } catch (error) {
     if (!(error instanceof AcpmuxError)) log(`${name} failed`, error);
     else if (connection.isAgent) throw new AcpmuxError(error.reason, connection.shown(error.message));
+    else if (
+      actor.kind === "remote" &&
+      !request.cap &&
+      hasReason(error, "permission.person_required", "settings.user_only")
+    ) {
+      throw new AcpmuxError(
+        error.reason,
+        `${error.message} A paired ${actor.device.kind} cannot, so that terminal is on ${hostname()}.`,
+      );
+    }
     throw error;
   }
 }

@@ -19,7 +19,7 @@ export function follow(
   const { outlet } = connection;
   const { log } = session.record;
   const leave = session.attend();
-  const deliver = connection.isAgent ? inWholeMessages(onEvent) : onEvent;
+  const deliver = deliveryTo(connection, onEvent);
   let cursor = afterSeq;
   let state: "live" | "behind" | "stopped" = "live";
 
@@ -60,7 +60,8 @@ function isText(event: SessionEvent): boolean {
 }
 
 /** A secret that is streamed in pieces can only be masked whole, so an agent gets each message when it is complete. */
-function inWholeMessages(deliver: Deliver): Deliver {
+export function deliveryTo(connection: Connection, deliver: Deliver): Deliver {
+  if (!connection.isAgent) return deliver;
   let held: SessionEvent | undefined;
   return (event) => {
     if (held && mergeText(held, event, MAX_HELD_CHARS)) {

@@ -1,5 +1,7 @@
 import { rmSync } from "node:fs";
 import type { Server } from "node:net";
+import { Hosts } from "../hosts/hosts.js";
+import { Placement } from "../hosts/placement.js";
 import { type Hub, openHub } from "../hub/hub.js";
 import { Keys } from "../hub/keys.js";
 import { KeeperLink } from "../keeper/link.js";
@@ -73,6 +75,8 @@ export async function resetPerson(home: Home): Promise<void> {
 
 class RunningDaemon implements Daemon {
   readonly startedAt = Date.now();
+  readonly hosts: Hosts;
+  readonly placement: Placement;
   webUrl = "";
   private server: Server | undefined;
   private webServer: Server | undefined;
@@ -81,7 +85,10 @@ class RunningDaemon implements Daemon {
   constructor(
     readonly hub: Hub,
     readonly standIn: boolean,
-  ) {}
+  ) {
+    this.hosts = new Hosts(hub);
+    this.placement = new Placement(hub, this.hosts);
+  }
 
   async listen(address: Address | undefined): Promise<void> {
     const { hub } = this;
@@ -117,6 +124,7 @@ class RunningDaemon implements Daemon {
     // Two turns of the event loop later, the response to the request that asked for this has left.
     setImmediate(() =>
       setImmediate(() => {
+        this.hosts.close();
         hub.store.close();
         process.exit(0);
       }),

@@ -1,53 +1,115 @@
-import type { Hub } from "../hub/hub.js";
+import { seesHosts } from "../authority/relay.js";
+import type { Host } from "../hosts/host.js";
 import { rowOf } from "../hub/rows.js";
 import type { Session } from "../hub/session.js";
 import type { Changes } from "../protocol/events.js";
-import type { Connection } from "./connection.js";
+import { type Call, hostsInView } from "./handlers/handler.js";
 
-/** Returns the rows as they are, and sends what changes. While a client lags, each row waits once, not each change. */
-export function watch(hub: Hub, connection: Connection, root: Session | undefined): Changes {
-  const { sessions, tasks, store } = hub;
-  const unsent = new Set<Session>();
-  let tasksChanged = false;
-  let waiting = false;
+/** Which rows a client watches. */
+interface Scope {
+  here(session: Session): boolean;
+  onHost(host: Host, id: string): boolean;
+}
 
-  const changesOf = (changed: Session[], withTasks: boolean): Changes => {
-    const present = changed.filter((session) => sessions.has(session));
-    return {
+/** Returns the rows of one tree as they are, or those of every machine, and sends what changes. */
+export function watch(call: Call, root: Session | undefined): Changes {
+  const watcher = new Watcher(call, { here: (session) => !root || session.isWithin(root), onHost: () => !root });
+  return watcher.start(root ? root.subtree() : call.hub.sessions.all());
+}
+
+export function watchOnHost(call: Call, owner: Host, rootId: string): Changes {
+  // A row that has gone has no ancestors to tell by.
+  const onHost = (host: Host, id: string) =>
+    host === owner && (!host.mirror.row(id) || host.mirror.isWithin(id, rootId));
+  return new Watcher(call, { here: () => false, onHost }).start([]);
+}
+
+/** While a client lags, each row waits once, not each change. */
+class Watcher {
+  private readonly unsent = new Set<Session>();
+  private readonly unsentOnHosts = new Map<string, Host>();
+  /** The tasks or a host's state changed. */
+  private boardChanged = true;
+  private waiting = false;
+
+  constructor(
+    private readonly call: Call,
+    private readonly scope: Scope,
+  ) {}
+
+  start(present: Session[]): Changes {
+    const { hub, daemon, connection } = this.call;
+    const { sessions, tasks } = hub;
+    const onSessions = (changed: Set<Session>) => {
+      for (const session of changed) if (this.scope.here(session)) this.unsent.add(session);
+      this.send();
+    };
+    const onTasks = () => {
+      this.boardChanged = true;
+      this.sendAfterCommit();
+    };
+    const onHost = (host: Host, ids: string[], board: boolean) => {
+      this.note(host, ids);
+      this.boardChanged ||= board;
+      this.sendAfterCommit();
+    };
+    sessions.on("changed", onSessions);
+    tasks.on("changed", onTasks);
+    if (seesHosts(this.call.actor)) daemon.hosts.on("changed", onHost);
+    connection.keep("watch", () => {
+      sessions.off("changed", onSessions);
+      tasks.off("changed", onTasks);
+      daemon.hosts.off("changed", onHost);
+    });
+    for (const session of present) this.unsent.add(session);
+    for (const host of hostsInView(this.call))
+      this.note(
+        host,
+        host.mirror.rows().map(({ sessionId }) => sessionId),
+      );
+    return this.take();
+  }
+
+  private note(host: Host, ids: string[]): void {
+    for (const id of ids) if (this.scope.onHost(host, id)) this.unsentOnHosts.set(id, host);
+  }
+
+  private sendAfterCommit(): void {
+    this.call.hub.store.committer.afterCommit(() => this.send());
+  }
+
+  private send(): void {
+    const { connection } = this.call;
+    if (this.waiting || (this.unsent.size === 0 && this.unsentOnHosts.size === 0 && !this.boardChanged)) return;
+    if (!connection.outlet.congested()) return void connection.notify("_acpmux/changes", this.take());
+    this.waiting = true;
+    connection.outlet.whenDrained(() => {
+      this.waiting = false;
+      this.sendAfterCommit();
+    });
+  }
+
+  private take(): Changes {
+    const { hub, daemon, actor } = this.call;
+    const present = [...this.unsent].filter((session) => hub.sessions.has(session));
+    const changes: Changes = {
       sessions: present.map((session) => rowOf(session, hub.world)),
       prompts: hub.prompts.pending(present),
-      removed: changed.filter((session) => !sessions.has(session)).map(({ id }) => id),
-      tasks: withTasks ? tasks.list() : undefined,
+      removed: [...this.unsent].filter((session) => !hub.sessions.has(session)).map(({ id }) => id),
     };
-  };
-  const send = () => {
-    if (waiting || (unsent.size === 0 && !tasksChanged)) return;
-    if (connection.outlet.congested()) {
-      waiting = true;
-      connection.outlet.whenDrained(() => {
-        waiting = false;
-        store.committer.afterCommit(send);
-      });
-      return;
+    for (const [id, { mirror }] of this.unsentOnHosts) {
+      const row = mirror.row(id);
+      if (row) changes.sessions.push(row);
+      else changes.removed.push(id);
+      changes.prompts.push(...mirror.promptsOf(id));
     }
-    connection.notify("_acpmux/changes", changesOf([...unsent], tasksChanged));
-    unsent.clear();
-    tasksChanged = false;
-  };
-  const onSessions = (changed: Set<Session>) => {
-    for (const session of changed) if (!root || session.isWithin(root)) unsent.add(session);
-    send();
-  };
-  const onTasks = () => {
-    tasksChanged = true;
-    store.committer.afterCommit(send);
-  };
-
-  sessions.on("changed", onSessions);
-  tasks.on("changed", onTasks);
-  connection.keep("watch", () => {
-    sessions.off("changed", onSessions);
-    tasks.off("changed", onTasks);
-  });
-  return changesOf(root ? root.subtree() : sessions.all(), true);
+    if (this.boardChanged) {
+      changes.tasks = [...hub.tasks.list(), ...hostsInView(this.call).flatMap(({ mirror }) => mirror.tasks)];
+      if (seesHosts(actor)) changes.hostProblems = daemon.hosts.problems();
+    }
+    this.unsent.clear();
+    this.unsentOnHosts.clear();
+    this.boardChanged = false;
+    return changes;
+  }
 }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { mayServePage } from "../authority/web.js";
 import type { Hub } from "../hub/hub.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { allowedHostNames } from "../protocol/settings.js";
 import { log } from "../system/log.js";
 import { ownProgram } from "../system/programs.js";
 import type { Connect } from "./connection.js";
@@ -39,10 +40,16 @@ const SAFETY_HEADERS = {
 
 /** Serves the dashboard's files, which hold no data, and its WebSocket. Resolves with the page's address. */
 export async function listenOnWeb(hub: Hub, wanted: Address | undefined, connect: Connect) {
-  const allowed = ({ headers }: IncomingMessage) => mayServePage(headers, wanted ? [wanted.host] : []);
+  const allowed = ({ headers }: IncomingMessage) =>
+    mayServePage(headers, [...(wanted ? [wanted.host] : []), ...allowedHostNames(hub.world.settings)]);
   const server = createServer((request, response) => {
     if (allowed(request)) void sendFile(request, response);
-    else sendText(response, 403, "acpmux does not answer to this host name or origin. Run `acpmux web`.");
+    else
+      sendText(
+        response,
+        403,
+        "acpmux does not answer to this host name or origin. Run `acpmux web`, or `acpmux device pair --url` with this address.",
+      );
   });
   server.on("upgrade", async (request, socket, head) => {
     socket.on("error", () => socket.destroy());

@@ -3,9 +3,10 @@ import type { Device } from "../protocol/rows.js";
 import type { Key, Keys } from "./keys.js";
 import { hashSecret, newId, newSecret } from "./tokens.js";
 
-interface Invitation {
-  kind: Device["kind"];
-  name: string | undefined;
+type Terms = Pick<Device, "kind" | "fullAccess">;
+
+interface Invitation extends Terms {
+  name?: string;
   expiresAt: number;
 }
 
@@ -15,10 +16,10 @@ export class Devices {
 
   constructor(private readonly keys: Keys) {}
 
-  invite(kind: Device["kind"], name: string | undefined, seconds: number): { code: string; expiresAt: number } {
+  invite(terms: Omit<Invitation, "expiresAt">, seconds: number): { code: string; expiresAt: number } {
     const code = newSecret();
     const expiresAt = Date.now() + seconds * 1000;
-    this.invitations.set(hashSecret(code), { kind, name, expiresAt });
+    this.invitations.set(hashSecret(code), { ...terms, expiresAt });
     return { code, expiresAt };
   }
 
@@ -26,13 +27,16 @@ export class Devices {
   accept(code: string, ownName: string): string {
     const invitation = this.invitations.get(hashSecret(code));
     this.invitations.delete(hashSecret(code));
-    if (invitation && invitation.expiresAt > Date.now()) return this.add(invitation.kind, invitation.name ?? ownName);
-    throw new AcpmuxError("pairing.invalid", "That link has been used or has expired. Run `acpmux web` for a new one.");
+    if (invitation && invitation.expiresAt > Date.now()) return this.add(invitation, invitation.name ?? ownName);
+    throw new AcpmuxError(
+      "pairing.invalid",
+      "That link has been used or has expired. `acpmux web` or `acpmux device pair` makes a new one.",
+    );
   }
 
-  add(kind: Device["kind"], name: string): string {
+  add({ kind, fullAccess }: Terms, name: string): string {
     const secret = newSecret();
-    const device = { id: newId("d"), name, kind, pairedAt: Date.now() };
+    const device = { id: newId("d"), name, kind, fullAccess, pairedAt: Date.now() };
     this.keys.save({ hash: hashSecret(secret), source: "pairing", expiresAt: null, device });
     return secret;
   }
@@ -43,6 +47,19 @@ export class Devices {
       .all()
       .flatMap(({ device, hash }) => (device ? [{ ...device, current: hash === ownHash }] : []))
       .sort((first, second) => first.pairedAt - second.pairedAt);
+  }
+
+  setFullAccess(idOrName: string, fullAccess: boolean): Device {
+    const key = this.get(idOrName);
+    if (key.device.kind === "browser") {
+      throw new AcpmuxError(
+        "request.invalid",
+        `${key.device.name} was paired by \`acpmux web\` and acts as you. To limit it, pair it with \`acpmux device pair\`.`,
+      );
+    }
+    const device = { ...key.device, fullAccess };
+    this.keys.save({ ...key, device });
+    return device;
   }
 
   remove(idOrName: string): Device {

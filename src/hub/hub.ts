@@ -70,7 +70,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const waits = new Waits(sessions, turns.slots);
   const wakes = new Wakes(sessions, turns, prompts);
   const search = new Search(store, sessions, turns);
-  new Notifier({ config, journal, prompts, tasks, turns, world });
+  const notifier = new Notifier({ config, journal, prompts, tasks, turns, world });
   new Vitals(agents, sessions, config);
   meterUsage(agents, turns, sessions);
 
@@ -81,6 +81,6 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
 
   return {
     ...{ home, config, store, journal, world, keys, trust, catalog, keeper, sessions, agents, options },
-    ...{ levels, launcher, prompts, turns, stops, trustGate, starts, tasks, waits, wakes, devices, search },
+    ...{ levels, launcher, prompts, turns, stops, trustGate, starts, tasks, waits, wakes, devices, search, notifier },
   };
 }

@@ -1,10 +1,8 @@
-import { randomBytes, type ScryptOptions, scrypt, timingSafeEqual } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { promisify } from "node:util";
-import { AcpmuxError } from "../protocol/errors.js";
 import type { Device } from "../protocol/rows.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
+import { Passphrase } from "./passphrase.js";
 import { hashSecret, newSecret } from "./tokens.js";
 
 export interface Key {
@@ -14,36 +12,22 @@ export interface Key {
   device?: Device;
 }
 
-interface Passphrase {
-  salt: string;
-  hash: string;
-  cost: number;
-  failures: number;
-  lockedUntil: number;
-}
-
-const SCRYPT_COST = 2 ** 16;
-const FREE_FAILURES = 5;
-const MAX_LOCK_SECONDS = 900;
-
-/** The person's passphrase and keys. Only hashes are kept. */
+/** The person's keys, and those of what they paired. Only hashes are kept. */
 export class Keys extends EventEmitter<{ revoked: [hash: string] }> {
+  readonly passphrase: Passphrase;
   private readonly table: Table<Key>;
-  private readonly meta: Table<Passphrase>;
   private readonly keys: Map<string, Key>;
-  private passphrase: Passphrase | undefined;
 
   constructor(store: Store) {
     super();
     this.setMaxListeners(0);
     this.table = store.table("keys");
-    this.meta = store.table("meta");
     this.keys = new Map(this.table.load().map((key) => [key.hash, key]));
-    this.passphrase = this.meta.get("passphrase");
+    this.passphrase = new Passphrase(store);
   }
 
   get enrolled(): boolean {
-    return this.passphrase !== undefined || this.all().some(({ source }) => source !== "unlock");
+    return this.passphrase.isSet || this.all().some(({ source }) => source !== "unlock");
   }
 
   all(): Key[] {
@@ -61,33 +45,13 @@ export class Keys extends EventEmitter<{ revoked: [hash: string] }> {
     this.save({ hash: hashSecret(secret), source: "launch", expiresAt: null });
   }
 
-  /** `assertAllowed` runs again once the slow hashing is done, since an agent may have started meanwhile. */
   async setPassphrase(text: string, assertAllowed: () => void): Promise<void> {
-    assertAllowed();
-    const salt = randomBytes(16).toString("base64url");
-    const hash = (await stretch(text, salt, SCRYPT_COST)).toString("base64url");
-    assertAllowed();
+    await this.passphrase.set(text, assertAllowed);
     this.revoke(({ source }) => source === "unlock");
-    this.savePassphrase({ salt, hash, cost: SCRYPT_COST, failures: 0, lockedUntil: 0 });
   }
 
   async unlock(text: string, seconds: number): Promise<{ key: string; expiresAt: number }> {
-    const stored = this.passphrase;
-    if (!stored) throw new AcpmuxError("person.not_enrolled", "No passphrase is set. Run `acpmux person setup` first.");
-    const wait = Math.ceil((stored.lockedUntil - Date.now()) / 1000);
-    if (wait > 0) throw new AcpmuxError("person.rate_limited", `Too many wrong passphrases. Try again in ${wait} s.`);
-    // Counted before the check, so that guesses made in parallel are counted too.
-    const failures = stored.failures + 1;
-    const lockSeconds = failures < FREE_FAILURES ? 0 : Math.min(5 * 2 ** (failures - FREE_FAILURES), MAX_LOCK_SECONDS);
-    this.savePassphrase({ ...stored, failures, lockedUntil: Date.now() + lockSeconds * 1000 });
-    const matches = timingSafeEqual(
-      await stretch(text, stored.salt, stored.cost),
-      Buffer.from(stored.hash, "base64url"),
-    );
-    if (!matches || this.passphrase?.hash !== stored.hash) {
-      throw new AcpmuxError("person.wrong_passphrase", "Wrong passphrase. If it is lost, run `acpmux person reset`.");
-    }
-    this.savePassphrase({ ...stored, failures: 0, lockedUntil: 0 });
+    await this.passphrase.verify(text);
     this.revoke(expired);
     const key = newSecret();
     const expiresAt = Date.now() + seconds * 1000;
@@ -105,26 +69,15 @@ export class Keys extends EventEmitter<{ revoked: [hash: string] }> {
 
   reset(): void {
     this.revoke(() => true);
-    this.passphrase = undefined;
-    this.meta.delete("passphrase");
+    this.passphrase.reset();
   }
 
   save(key: Key): void {
     this.keys.set(key.hash, key);
     this.table.put(key.hash, key);
   }
-
-  private savePassphrase(passphrase: Passphrase): void {
-    this.passphrase = passphrase;
-    this.meta.put("passphrase", passphrase);
-  }
 }
 
 function expired({ expiresAt }: Key): boolean {
   return expiresAt !== null && expiresAt <= Date.now();
-}
-
-export function stretch(text: string, salt: string, cost: number): Promise<Buffer> {
-  const derive = promisify<string, string, number, ScryptOptions, Buffer>(scrypt);
-  return derive(text.normalize("NFKC"), salt, 32, { N: cost, maxmem: 256 * 8 * cost });
 }

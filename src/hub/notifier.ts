@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import type { World } from "../authority/standing.js";
-import type { TurnResult } from "../protocol/rows.js";
+import type { PendingPrompt, TurnResult } from "../protocol/rows.js";
 import type { Journal } from "../store/journal.js";
 import { inheritable } from "../system/environment.js";
 import { log } from "../system/log.js";
@@ -14,11 +14,13 @@ import { lastReply } from "./transcript.js";
 import type { Turns } from "./turns.js";
 
 interface Notice {
-  session: Session;
+  sessionName: string;
   event: string;
   title: string;
   text: string;
 }
+
+type WaitingPrompt = Pick<PendingPrompt, "sessionName" | "kind" | "command" | "title">;
 
 export interface NotifierParts {
   config: ConfigFile;
@@ -45,16 +47,26 @@ export class Notifier {
     parts.prompts.on("opened", (session, prompt) => this.promptOpened(session, prompt));
     parts.turns.on("ended", (session, result) => this.turnEnded(session, result));
     parts.tasks.on("suggested", (session, text) =>
-      this.later(0, () => ({ session, event: "task", title: `Session ${session.name} suggests a task`, text })),
+      this.later(0, () => ({
+        sessionName: session.name,
+        event: "task",
+        title: `Session ${session.name} suggests a task`,
+        text,
+      })),
     );
+  }
+
+  /** For any prompt, a host's too. */
+  promptWaits(prompt: WaitingPrompt, forParent: boolean, stillPending: () => boolean): void {
+    const { sessionName, kind, command, title } = prompt;
+    const notice = { sessionName, event: kind, title: `Session ${sessionName} waits for you`, text: command ?? title };
+    this.later(forParent ? PARENT_MS : SETTLE_MS, () => stillPending() && notice);
   }
 
   private promptOpened(session: Session, { record, ask }: OpenPrompt): void {
     const forParent =
-      session.parent && record.answerable && this.parts.world.settings["agents.subsessions.answerQuestions"];
-    const title = `Session ${session.name} waits for you`;
-    const notice = { session, event: ask.kind, title, text: ask.command ?? ask.title };
-    this.later(forParent ? PARENT_MS : SETTLE_MS, () => session.prompts.has(record.permissionId) && notice);
+      session.parent !== null && record.answerable && this.parts.world.settings["agents.subsessions.answerQuestions"];
+    this.promptWaits({ ...ask, sessionName: session.name }, forParent, () => session.prompts.has(record.permissionId));
   }
 
   private turnEnded(session: Session, { outcome, error }: TurnResult): void {
@@ -65,7 +77,7 @@ export class Notifier {
     this.later(SETTLE_MS, () => {
       if (session.audience.arrivals !== arrivals) return false;
       const text = error?.message ?? lastReply(this.parts.journal, session);
-      return { session, event, title: `Session ${session.name} ${event}`, text };
+      return { sessionName: session.name, event, title: `Session ${session.name} ${event}`, text };
     });
   }
 
@@ -87,7 +99,7 @@ export class Notifier {
     const env = {
       ...inheritable(process.env),
       ACPMUX_NOTIFY_EVENT: notice.event,
-      ACPMUX_NOTIFY_SESSION: notice.session.name,
+      ACPMUX_NOTIFY_SESSION: notice.sessionName,
       ACPMUX_NOTIFY_TITLE: more.length > 0 ? `${notice.title}, and ${more.length} more` : notice.title,
       ACPMUX_NOTIFY_TEXT: maskSecrets(notice.text.slice(0, 20 * TEXT_CHARS))
         .slice(0, TEXT_CHARS)

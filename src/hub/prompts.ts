@@ -36,7 +36,7 @@ export interface Reply {
   callKey?: string;
 }
 
-type Verdicts = Pick<EventOf<"permission_decision">, "outcome" | "by" | "answeredBy" | "because">;
+type Verdicts = Pick<EventOf<"permission_decision">, "outcome" | "by" | "byRemote" | "answeredBy" | "because">;
 type Decided = Verdicts & { callKey?: string };
 
 export interface PromptsParts {
@@ -105,26 +105,21 @@ export class Prompts extends EventEmitter<PromptsEvents> {
       { ...attempt, answerability: ask.answerability, verdict: this.judge(session, ask) },
       world,
     );
-    const answeredBy = attribution(reply.actor).bySession;
-    const { callKey } = reply;
-    if (choice.kind === "deny") this.close(session, prompt, choice, { outcome: "denied", by, callKey });
+    const { bySession: answeredBy, byRemote } = attribution(reply.actor);
+    const author = { by, byRemote, callKey: reply.callKey };
+    if (choice.kind === "deny") this.close(session, prompt, choice, { outcome: "denied", ...author });
     else if (choice.kind === "answers") {
       const items = itemsToAnswer(view);
       const picked = checkAnswers(items, maskDeep(items), reply.answers ?? {});
-      this.close(session, prompt, { kind: "answers", picked }, { outcome: "answered", by, answeredBy, callKey });
+      this.close(session, prompt, { kind: "answers", picked }, { outcome: "answered", answeredBy, ...author });
     } else {
       const { optionId, kind, switchesTo, lifts } = choice.option;
       if (switchesTo && lifts) assertFullAccessAllowed(session.modes, switchesTo, world);
       const allowed = kind.startsWith("allow");
-      this.close(
-        session,
-        prompt,
-        { kind: "option", optionId },
-        { outcome: allowed ? "allowed" : "denied", by, callKey },
-      );
+      this.close(session, prompt, { kind: "option", optionId }, { outcome: allowed ? "allowed" : "denied", ...author });
       // An approved plan ends planning, whether or not the option names the mode that follows.
       const mode = switchesTo ?? (allowed && ask.kind === "plan" ? session.level.mode : null);
-      if (mode) levels.switchMode(session, mode, { by }, reply.liftAncestors && by === "person");
+      if (mode) levels.switchMode(session, mode, { by, byRemote }, reply.liftAncestors && by === "person");
     }
   }
 

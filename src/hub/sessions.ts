@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { describeRemote } from "../authority/remote.js";
 import type { Actor } from "../authority/standing.js";
 import { NO_OFFER, type Offer } from "../harness/offer.js";
 import { AcpmuxError } from "../protocol/errors.js";
@@ -13,6 +14,7 @@ import { Session, type SessionRecord } from "./session.js";
 export type Caller = Actor<Session>;
 
 export function attribution(actor: Caller): Attribution {
+  if (actor.kind === "remote") return { by: "remote", byRemote: describeRemote(actor) };
   if (actor.kind !== "session") return { by: actor.kind };
   return { by: "session", bySession: { session: actor.session.id, name: actor.session.name } };
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { assertMayNameParent } from "../authority/actors.js";
+import { assertKnownFolder, assertMayDrive } from "../authority/remote.js";
 import type { Level, World } from "../authority/standing.js";
 import {
   assertMayConfigureLaunch,
@@ -82,6 +83,12 @@ interface Draft {
 
 const DAEMON: Caller = { kind: "local" };
 
+/** One caller's idempotency key never finds another's session. */
+export function scopedKey(actor: Caller, key: string): string {
+  const own = (actor.kind === "session" && actor.session.id) || (actor.kind === "remote" && actor.device.id);
+  return hashSecret(`${own || (actor.kind === "unproven" ? actor.kind : "user")} ${key}`);
+}
+
 /** The one path by which any session comes to be. */
 export class Starts {
   private readonly underWay = new Map<string, Promise<Session>>();
@@ -100,9 +107,7 @@ export class Starts {
   async start(request: StartRequest): Promise<Session> {
     const { actor, idempotencyKey } = request;
     if (idempotencyKey === undefined) return this.bringUp(await this.create(request), request);
-    // One caller's key never finds another's session.
-    const scope = actor.kind === "session" ? actor.session.id : actor.kind === "unproven" ? actor.kind : "user";
-    const key = hashSecret(`${scope} ${idempotencyKey}`);
+    const key = scopedKey(actor, idempotencyKey);
     let started = this.underWay.get(key);
     if (!started) {
       const created = Promise.resolve(this.parts.sessions.withStartKey(key) ?? this.create(request, key));
@@ -158,7 +163,7 @@ export class Starts {
       parent: starter?.id ?? null,
       level,
       outsideParent: draft.outsideParent || undefined,
-      remoteOrigin: starter?.record.remoteOrigin,
+      remoteOrigin: actor.kind === "remote" || starter?.record.remoteOrigin,
       personStarted: request.personStarted,
       unheld: { starterLevel: levels.stamp(starter) },
       awaitsTrust: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) || undefined,
@@ -167,7 +172,7 @@ export class Starts {
       opener: actor.kind === "local" ? request.opener : undefined,
       startKey,
     });
-    if (actor.kind === "person" || actor.kind === "local") session.launchFields = request.launchFields ?? {};
+    if (actor.kind !== "session" && actor.kind !== "unproven") session.launchFields = request.launchFields ?? {};
     if (source) journal.copyConversation(source.record.log, session.record.log);
     levels.record(session, level, "started", level.origin, attribution(actor));
     if (session.record.awaitsTrust) prompts.askForTrust(session);
@@ -214,12 +219,15 @@ export class Starts {
     };
   }
 
-  private judge({ actor, name, policy, mode }: StartRequest, draft: Draft): Level {
+  private judge({ actor, name, policy, mode, personStarted }: StartRequest, draft: Draft): Level {
     const { sessions, trust, world } = this.parts;
     const { starter, harness, defaults, outsideParent } = draft;
     if (name !== undefined) sessions.assertNameFree(name);
+    assertKnownFolder(actor, draft.folder, () => trust.knows(draft.folder, sessions.all()));
     if (starter) {
       sessions.get(starter.id);
+      // A parent reads what its child says.
+      if (!personStarted) assertMayDrive(actor, starter, world);
       if (starter.record.stoppedBy) {
         throw new AcpmuxError(
           "session.stopped",

@@ -1,6 +1,7 @@
 import { isWithin } from "../authority/judge.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
+import type { Session } from "./session.js";
 
 /** The folders that the person has trusted, by real path. Trust covers everything inside one. */
 export class TrustedFolders {
@@ -18,6 +19,14 @@ export class TrustedFolders {
 
   covers(path: string): boolean {
     return [...this.folders].some((folder) => isWithin(path, folder));
+  }
+
+  /** Whether it is trusted, or a session that began on this machine works in it. */
+  knows(path: string, sessions: Session[]): boolean {
+    return (
+      this.covers(path) ||
+      sessions.some(({ record }) => record.cwd === path && !record.remoteOrigin && !record.awaitsTrust)
+    );
   }
 
   add(folder: string): void {

@@ -2,7 +2,7 @@ import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Policy, Rules } from "./levels.js";
 import type { PendingPrompt, PromptKind, Row, Task, TurnResult } from "./rows.js";
 
-export type ActorKind = "person" | "session" | "local" | "unproven" | "unpaired";
+export type ActorKind = "person" | "session" | "local" | "remote" | "unproven" | "unpaired";
 
 /** Who did something, as the record has it. */
 export type By = ActorKind | "opener" | "policy" | "rule" | "harness" | "daemon";
@@ -16,6 +16,8 @@ export interface Attribution {
   by: By;
   /** Set when `by` is `session`. */
   bySession?: SessionRef;
+  /** Set when `by` is `remote`: "device NAME" or "host NAME". */
+  byRemote?: string;
 }
 
 export type DecisionOutcome = "allowed" | "denied" | "answered" | "cancelled";
@@ -35,6 +37,7 @@ export type EventBody =
       outcome: DecisionOutcome;
       by: By;
       answeredBy?: SessionRef;
+      byRemote?: string;
       optionId?: string;
       /** Labels and free text, keyed by each item's prompt. */
       answers?: Record<string, string[]>;
@@ -74,6 +77,8 @@ export interface Changes {
   removed: string[];
   /** All open tasks, whenever they changed. */
   tasks?: Task[];
+  /** Why each host that is out of reach is so, whenever that changed. */
+  hostProblems?: string[];
 }
 
 export interface Notifications {
@@ -92,7 +97,8 @@ export function promptText(prompt: ContentBlock[]): string {
 }
 
 /** "session NAME" for a session, so that no name an agent chose can pass for a person. */
-export function describeActor({ by, bySession }: Attribution): string {
+export function describeActor({ by, bySession, byRemote }: Attribution): string {
+  if (byRemote) return byRemote;
   if (bySession) return `session ${bySession.name}`;
   if (by === "local" || by === "unproven") return by === "local" ? "a local client" : "an unproven client";
   return by === "rule" ? "a rule" : `the ${by}`;
@@ -100,6 +106,6 @@ export function describeActor({ by, bySession }: Attribution): string {
 
 export function describeDecision(decision: EventOf<"permission_decision">): string {
   const verb = { allowed: "Allowed", denied: "Denied", answered: "Answered", cancelled: "Withdrawn" }[decision.outcome];
-  const who = describeActor({ by: decision.by, bySession: decision.answeredBy });
+  const who = describeActor({ ...decision, bySession: decision.answeredBy });
   return `${verb} by ${who}${decision.because ? ` (${decision.because})` : ""}`;
 }

@@ -29,3 +29,19 @@ export const RULE_KINDS = [
   "form",
   "*",
 ] as const;
+
+/** How far a call from another machine may go. */
+export interface Allowance {
+  policy: Policy;
+  /** Modes that do not ask first. */
+  wideModes: boolean;
+  anyFolder: boolean;
+  /** MCP servers, environment and harness options. */
+  launchFields: boolean;
+}
+
+/** What a daemon allows a caller of its own whose call it relays. The host that gets it can only narrow by it. */
+export interface Cap extends Allowance {
+  /** Set when the caller is a session: what it starts takes as much of its level as the host allows, and its rules. */
+  starter?: { name: string; autoDeny: string[]; ask: string[] };
+}

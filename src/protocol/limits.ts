@@ -19,6 +19,7 @@ export const LIMITS = {
   toolWaitSeconds: 49,
   openTasks: 50,
   inviteSeconds: 300,
+  relinkSeconds: 30,
 } as const;
 
 export function mebibytes(bytes: number): string {

@@ -64,7 +64,16 @@ export const turnResult = z.object({
 });
 export type TurnResult = z.infer<typeof turnResult>;
 
-export const sessionState = z.enum(["starting", "queued", "working", "input", "idle", "failed", "stopped"]);
+export const sessionState = z.enum([
+  "starting",
+  "queued",
+  "working",
+  "input",
+  "idle",
+  "failed",
+  "stopped",
+  "unreachable",
+]);
 export type SessionState = z.infer<typeof sessionState>;
 
 export const worktree = z.object({ path: z.string(), branch: z.string() });
@@ -72,6 +81,7 @@ export const worktree = z.object({ path: z.string(), branch: z.string() });
 export const row = z.object({
   sessionId: z.string(),
   name: z.string(),
+  host: z.string().optional().describe("set for another machine's session, whose id and name begin with it"),
   harness: z.string(),
   family: z.string(),
   model: z.string().nullable(),
@@ -123,11 +133,25 @@ export type HarnessRow = z.infer<typeof harnessRow>;
 export const device = z.object({
   id: z.string(),
   name: z.string(),
-  kind: z.enum(["browser"]),
+  kind: z.enum(["browser", "device", "host"]).describe("a browser acts as the person; the others are remote"),
+  fullAccess: z.boolean().optional(),
   pairedAt: z.number(),
   current: z.boolean().optional().describe("it is the one that asks"),
 });
 export type Device = z.infer<typeof device>;
+
+export const hostRow = z.object({
+  name: z.string(),
+  target: z.string(),
+  state: z.enum(["connected", "unreachable", "locked", "unpaired"]),
+  problem: z.string().optional(),
+  version: z.string().optional(),
+  load: z.number().optional().describe("the system's load average over a minute"),
+  cores: z.number().optional(),
+  liveSessions: z.number().optional(),
+  fullAccess: z.boolean().optional().describe("whether it gives this machine Full access"),
+});
+export type HostRow = z.infer<typeof hostRow>;
 
 export const hit = z.object({ sessionId: z.string(), name: z.string(), seq: z.number(), snippet: z.string() });
 export type Hit = z.infer<typeof hit>;

@@ -34,6 +34,14 @@ export const settingsSchema = z.object({
   "local.maxPolicy": policy
     .default("approve-all")
     .describe("The widest policy that a local client may start a session with."),
+  "web.allowedHosts": z
+    .string()
+    .trim()
+    .toLowerCase()
+    .max(4096)
+    .regex(/^[\w.,\s-]*$/, "give host names without a scheme or port, separated by commas")
+    .default("")
+    .describe("The host names, besides localhost, under which the dashboard is served. Separate them with commas."),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
@@ -48,3 +56,7 @@ export const settingRow = z.object({
   description: z.string(),
 });
 export type SettingRow = z.infer<typeof settingRow>;
+
+export function allowedHostNames(settings: Settings): string[] {
+  return settings["web.allowedHosts"].split(/[,\s]+/).filter(Boolean);
+}

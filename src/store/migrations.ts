@@ -27,6 +27,7 @@ const MIGRATIONS = [
   `,
   `CREATE VIRTUAL TABLE search USING fts5 (text, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
   ${documents("search_marks")}`,
+  documents("hosts") + documents("placements"),
 ];
 
 export function migrate(database: Database, migrations: readonly string[] = MIGRATIONS): void {

@@ -4,7 +4,7 @@ import { useAttention } from "./inbox/attention.js";
 import { Inbox } from "./inbox/inbox.js";
 import { useShortcuts } from "./keys.js";
 import { NewSession } from "./new-session.js";
-import { Empty, Key, Problem } from "./parts.js";
+import { Empty, Key, Problem, WithCode } from "./parts.js";
 import { useRoute } from "./route.js";
 import { SessionPage } from "./session/session-page.js";
 import { SettingsPage } from "./settings/settings-page.js";
@@ -22,6 +22,10 @@ export function App() {
     "/": () => search.current?.focus(),
   });
   if (!state.loaded) return <Doorstep {...state} />;
+  const outage =
+    state.link === "offline"
+      ? "The daemon is not answering. Agents go on, and this page catches up when it is back."
+      : state.hostProblems.join(" ");
   const current = (page: string) => (route.page === page ? "page" : undefined);
   return (
     <div className={`app on-${route.page}`}>
@@ -48,9 +52,9 @@ export function App() {
           <Key>c</Key>
         </button>
       </header>
-      {state.link === "offline" && (
+      {outage && (
         <p className="offline" role="status">
-          The daemon is not answering. Agents go on, and this page catches up when it is back.
+          <WithCode text={outage} />
         </p>
       )}
       <Sessions search={search} currentId={route.page === "session" ? route.sessionId : undefined} />
@@ -81,7 +85,8 @@ function Doorstep({ link, problem }: DaemonState) {
       {link === "unpaired" && (
         <Empty title="This browser is not paired">
           <p>
-            Run <code>acpmux web</code> in your terminal, and open the link that it prints.
+            Run <code>acpmux web</code>, or <code>acpmux device pair</code> for another device, and open the link that
+            it prints.
           </p>
           <Problem>{problem}</Problem>
         </Empty>

@@ -15,11 +15,20 @@ export interface DaemonState {
   rows: Row[];
   prompts: PendingPrompt[];
   tasks: Task[];
+  hostProblems: string[];
   /** Why the page could not pair, or cannot watch. */
   problem?: string;
 }
 
-const EMPTY: DaemonState = { link: "connecting", loaded: false, actor: "unpaired", rows: [], prompts: [], tasks: [] };
+const EMPTY: DaemonState = {
+  link: "connecting",
+  loaded: false,
+  actor: "unpaired",
+  rows: [],
+  prompts: [],
+  tasks: [],
+  hostProblems: [],
+};
 /** A timer and not an animation frame, which a background tab would not get: its title must still count. */
 const BATCH_MS = 40;
 
@@ -71,7 +80,13 @@ class Daemon {
   private publish(more: Partial<DaemonState> = {}): void {
     const { board } = this;
     this.batch = undefined;
-    this.set({ rows: [...board.rows.values()], prompts: board.prompts(), tasks: board.tasks, ...more });
+    this.set({
+      rows: [...board.rows.values()],
+      prompts: board.prompts(),
+      tasks: board.tasks,
+      hostProblems: board.hostProblems,
+      ...more,
+    });
   }
 
   private set(change: Partial<DaemonState>): void {

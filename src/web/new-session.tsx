@@ -12,7 +12,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
   const action = useAction();
   const { result, error } = useQuery("_acpmux/harnesses", {});
   const recent = useDaemon()
-    .rows.filter((row) => !row.worktree && !row.parent)
+    .rows.filter((row) => !row.worktree && !row.parent && !row.host)
     .toReversed();
   const [chosen, setChosen] = useState<string>();
   const found = result?.harnesses.filter(({ path }) => path) ?? [];

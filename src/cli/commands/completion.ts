@@ -61,6 +61,7 @@ async function liveValues(kind: string | undefined): Promise<string[]> {
   const client = await connect({ start: false }).catch(() => undefined);
   if (!client) return [];
   if (kind === "key") return (await client.call("_acpmux/settings/list", {})).settings.map(({ key }) => key);
+  if (kind === "host") return (await client.call("_acpmux/host/list", {})).hosts.map(({ name }) => name);
   if (kind === "harness") return (await client.call("_acpmux/harnesses", {})).harnesses.map(({ name }) => name);
   return kind?.startsWith("session")
     ? (await client.call("_acpmux/sessions", {})).sessions.map(({ name }) => name)

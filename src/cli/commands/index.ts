@@ -8,9 +8,12 @@ import { completionCommand } from "./completion.js";
 import { daemonCommand } from "./daemon.js";
 import { demoCommand } from "./demo.js";
 import { denyCommand } from "./deny.js";
+import { deviceCommand } from "./device.js";
+import { dispatchCommand } from "./dispatch.js";
 import { doctorCommand } from "./doctor.js";
 import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
+import { hostCommand } from "./host.js";
 import { lastCommand } from "./last.js";
 import { lsCommand } from "./ls.js";
 import { newCommand } from "./new.js";
@@ -30,7 +33,7 @@ import { webCommand } from "./web.js";
 
 /** As the help shows them. */
 export const COMMAND_GROUPS: Record<string, Register[]> = {
-  "Work:": [newCommand, runCommand, sendCommand, attachCommand, waitCommand, acpCommand],
+  "Work:": [newCommand, runCommand, sendCommand, dispatchCommand, attachCommand, waitCommand, acpCommand],
   "Look:": [overviewCommand, webCommand, lsCommand, lastCommand, searchCommand, auditCommand, sessionCommand],
   "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, taskCommand],
   "Set up:": [
@@ -41,6 +44,8 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     unlockCommand,
     settingsCommand,
     trustCommand,
+    hostCommand,
+    deviceCommand,
     daemonCommand,
     guideCommand,
     completionCommand,

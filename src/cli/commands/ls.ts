@@ -13,6 +13,7 @@ export const lsCommand: Register = (program, cli) => {
 
 export async function listSessions(cli: Cli, tree: boolean): Promise<void> {
   const { sessions } = await cli.persist("_acpmux/sessions", {});
+  await cli.warnOfHosts();
   const trails = new Map(tree ? inTreeOrder(sessions).map(({ row, trail }) => [row, trail]) : []);
   const rows = tree ? [...trails.keys()] : sessions;
   cli.result({ sessions: rows }, () => {

@@ -11,6 +11,7 @@ export const pendingCommand: Register = (program, cli) => {
     .action(async (sessionId) => {
       const { prompts } = await cli.persist("_acpmux/pending", { sessionId, tree: true });
       const { tasks } = await cli.persist("_acpmux/tasks", {});
+      await cli.warnOfHosts();
       if (tasks.length > 0) cli.note(`Suggested tasks: ${tasks.length}. \`acpmux task ls\` shows them.`, "cyan");
       cli.result({ prompts }, () => {
         if (prompts.length === 0) cli.note("Nothing waits for you.");

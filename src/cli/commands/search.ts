@@ -14,6 +14,7 @@ export const searchCommand: Register = (program, cli) => {
     .addHelpText("after", examples("acpmux search connection refused"))
     .action(async (words, { session, limit }) => {
       const result = await cli.persist("_acpmux/search", { query: words.join(" "), sessionId: session, limit });
+      await cli.warnOfHosts();
       const rows = result.hits.map(({ name, snippet }) => [name, snippet]);
       cli.result(result, () =>
         rows.length > 0 ? out.table(["SESSION", "TEXT"], rows) : cli.note("No transcript has that."),

@@ -1,5 +1,6 @@
 import type { LoadSessionResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
 import { assertMaySend, assertReaches } from "../../authority/actors.js";
+import { seesHosts } from "../../authority/relay.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Hub } from "../../hub/hub.js";
 import { rowOf } from "../../hub/rows.js";
@@ -9,12 +10,12 @@ import type { acpMethods } from "../../protocol/methods/acp.js";
 import type { Parsed } from "../../protocol/methods/index.js";
 import { VERSION } from "../../protocol/version.js";
 import { acpViewOf } from "../acp-view.js";
-import { type Call, type Handlers, startRequest } from "./handler.js";
+import { type Call, drivable, type Handlers, startRequest } from "./handler.js";
 
 const LIST_PAGE = 200;
 
 export const acpHandlers: Handlers<keyof typeof acpMethods> = {
-  initialize({ _meta, clientCapabilities }, { hub, connection }) {
+  initialize({ _meta, clientCapabilities }, { hub, daemon, connection }) {
     connection.initialize(_meta?.acpmux, clientCapabilities);
     const actor = connection.actor.kind;
     const keyRejected = (connection.keyHash !== undefined && actor === "local") || undefined;
@@ -34,6 +35,7 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
           enrolled: hub.keys.enrolled,
           keyRejected,
           configProblem: actor === "unpaired" ? undefined : hub.config.problem,
+          hostProblems: seesHosts(connection.actor) ? daemon.hosts.problems() : undefined,
         },
       },
     };
@@ -61,8 +63,9 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
     };
   },
 
-  "session/prompt"({ sessionId, prompt, _meta }, { hub, actor, connection }) {
-    const session = hub.sessions.get(sessionId);
+  "session/prompt"({ sessionId, prompt, _meta }, call) {
+    const { hub, actor, connection } = call;
+    const session = drivable(call, sessionId);
     assertMaySend(actor, session, session.record.stoppedBy, hub.world);
     const receipt = hub.turns.submit(session, prompt, attribution(actor), _meta?.acpmux?.promptId);
     return acpViewOf(hub, connection).streamTurn(session, receipt);

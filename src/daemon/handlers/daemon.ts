@@ -1,3 +1,4 @@
+import { availableParallelism, loadavg } from "node:os";
 import { assertMayEnrol } from "../../authority/actors.js";
 import { existingFolder, realLocation } from "../../hub/folders.js";
 import { checkHarness } from "../../hub/harness-check.js";
@@ -8,7 +9,7 @@ import { type Handlers, startRequest } from "./handler.js";
 
 /** `_acpmux/mcp` is served where the dispatcher is at hand. */
 export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpmux/mcp">> = {
-  "_acpmux/status": (_params, { hub, daemon }) => ({
+  "_acpmux/status": (_params, { hub, daemon, actor }) => ({
     pid: process.pid,
     version: VERSION,
     home: hub.home.dir,
@@ -19,6 +20,9 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     keeperPid: hub.keeper.pid,
     sessions: hub.sessions.size,
     agents: hub.agents.count,
+    load: loadavg()[0] ?? 0,
+    cores: availableParallelism(),
+    fullAccess: actor.kind === "remote" ? (actor.device.fullAccess ?? false) : undefined,
     enrolled: hub.keys.enrolled,
     problems: [hub.config.problem, hub.store.committer.failure?.message].flatMap((problem) => problem ?? []),
   }),
@@ -46,7 +50,11 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     return {};
   },
 
-  "_acpmux/person/unlock": ({ passphrase, seconds }, { hub }) => hub.keys.unlock(passphrase, seconds),
+  async "_acpmux/person/unlock"({ passphrase, seconds }, { hub, daemon, connection }) {
+    const unlocked = await hub.keys.unlock(passphrase, seconds);
+    daemon.hosts.unlocked(connection.env);
+    return unlocked;
+  },
 
   "_acpmux/person/lock"(_params, { hub, connection }) {
     hub.keys.revoke(({ hash, source }) => source === "unlock" && hash === connection.keyHash);

@@ -1,11 +1,18 @@
+import { mayServePage } from "../../authority/web.js";
 import type { deviceMethods } from "../../protocol/methods/devices.js";
+import { allowedHostNames } from "../../protocol/settings.js";
 import type { Handlers } from "./handler.js";
 
 export const deviceHandlers: Handlers<keyof typeof deviceMethods> = {
-  "_acpmux/device/invite"({ name, seconds }, { hub, daemon }) {
-    const { code, expiresAt } = hub.devices.invite("browser", name, seconds);
+  "_acpmux/device/invite"({ seconds, url, ...terms }, { hub, daemon }) {
+    const page = new URL(url ?? daemon.webUrl);
+    const allowed = allowedHostNames(hub.world.settings);
+    if (url && !mayServePage({ host: page.host }, allowed))
+      hub.world.set("web.allowedHosts", [...allowed, page.hostname].join(","));
+    const { code, expiresAt } = hub.devices.invite(terms, seconds);
     // In the fragment, which a browser sends to no server and puts in no Referer.
-    return { link: `${daemon.webUrl}#pair=${code}`, expiresAt };
+    page.hash = `pair=${code}`;
+    return { link: page.href, expiresAt };
   },
 
   "_acpmux/device/pair"({ code, name }, { hub, connection }) {
@@ -18,5 +25,6 @@ export const deviceHandlers: Handlers<keyof typeof deviceMethods> = {
   },
 
   "_acpmux/device/list": (_params, { hub, connection }) => ({ devices: hub.devices.list(connection.keyHash) }),
+  "_acpmux/device/set": ({ device, fullAccess }, { hub }) => hub.devices.setFullAccess(device, fullAccess),
   "_acpmux/device/remove": ({ device }, { hub }) => hub.devices.remove(device),
 };

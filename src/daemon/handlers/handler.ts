@@ -1,6 +1,13 @@
+import { seesHosts } from "../../authority/relay.js";
+import { assertKnownFolder, assertMayDrive } from "../../authority/remote.js";
+import type { Host } from "../../hosts/host.js";
+import type { Hosts } from "../../hosts/hosts.js";
+import type { Placement } from "../../hosts/placement.js";
 import type { Hub } from "../../hub/hub.js";
+import type { Session } from "../../hub/session.js";
 import type { Caller } from "../../hub/sessions.js";
 import type { StartRequest } from "../../hub/starts.js";
+import type { Cap } from "../../protocol/levels.js";
 import type { MethodName, Parsed, Result } from "../../protocol/methods/index.js";
 import type { Connection } from "../connection.js";
 
@@ -9,6 +16,8 @@ export interface Daemon {
   readonly startedAt: number;
   readonly standIn: boolean;
   readonly webUrl: string;
+  readonly hosts: Hosts;
+  readonly placement: Placement;
   shutdown(endAgents: boolean): Promise<void>;
 }
 
@@ -21,6 +30,8 @@ export interface Call {
   callKey?: string;
   /** Aborts when the caller of a tool gives up on it. */
   cancelled?: AbortSignal;
+  /** What the host that relays the call allows its own caller. */
+  cap?: Cap;
 }
 
 export type Handlers<Name extends MethodName> = {
@@ -37,4 +48,22 @@ export function startRequest({ actor, connection }: Call, params: StartParams): 
     launchFields: { env: params.env ?? connection.env },
     opener: connection.openerId,
   };
+}
+
+/** The session, if a remote caller may drive it. */
+export function drivable({ hub, actor }: Call, idOrName: string): Session {
+  const session = hub.sessions.get(idOrName);
+  const folder = session.record.worktree?.source ?? session.record.cwd;
+  assertKnownFolder(actor, folder, () => !session.remoteOrigin || hub.trust.knows(folder, hub.sessions.all()));
+  assertMayDrive(actor, session, hub.world);
+  return session;
+}
+
+export function hostsInView({ daemon, actor }: Call): Host[] {
+  return seesHosts(actor) ? daemon.hosts.all() : [];
+}
+
+/** The host that owns `HOST/name`, if the caller sees hosts. */
+export function ownerOf({ daemon, actor }: Call, idOrName: string | undefined): Host | undefined {
+  return idOrName !== undefined && seesHosts(actor) ? daemon.hosts.ownerOf(idOrName) : undefined;
 }

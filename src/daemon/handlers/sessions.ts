@@ -8,10 +8,10 @@ import { dig } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { sessionMethods } from "../../protocol/methods/sessions.js";
 import { follow, withWholeMessages } from "../follow.js";
-import { watch } from "../watch.js";
-import { type Handlers, startRequest } from "./handler.js";
+import { drivable, type Handlers, startRequest } from "./handler.js";
+import type { OverviewMethod } from "./overview.js";
 
-export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
+export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, OverviewMethod | "_acpmux/dispatch">> = {
   async "_acpmux/start"(params, call) {
     const { fork, prompt, promptId, idempotencyKey } = params;
     const session = await call.hub.starts.start({
@@ -24,18 +24,9 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return rowOf(session, call.hub.world);
   },
 
-  async "_acpmux/dispatch"(params, call) {
-    const request = startRequest(call, { wake: call.actor.kind === "session", ...params });
-    const session = await call.hub.starts.start({
-      ...request,
-      prompt: params.brief,
-      idempotencyKey: params.idempotencyKey,
-    });
-    return { sessionId: session.id };
-  },
-
-  "_acpmux/send"({ sessionId, prompt, promptId }, { hub, actor }) {
-    const session = hub.sessions.get(sessionId);
+  "_acpmux/send"({ sessionId, prompt, promptId }, call) {
+    const { hub, actor } = call;
+    const session = drivable(call, sessionId);
     assertMaySend(actor, session, session.record.stoppedBy, hub.world);
     return {
       ...hub.turns.submit(session, prompt, attribution(actor), promptId),
@@ -49,10 +40,6 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     await hub.stops.stop(actor, session);
     return rowOf(session, hub.world);
   },
-
-  "_acpmux/sessions": (_params, { hub }) => ({
-    sessions: hub.sessions.all().map((session) => rowOf(session, hub.world)),
-  }),
 
   "_acpmux/info"({ sessionId }, { hub }) {
     const session = hub.sessions.get(sessionId);
@@ -73,11 +60,6 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return connection.isAgent ? { ...page, events: withWholeMessages(page.events) } : page;
   },
 
-  async "_acpmux/search"({ query, sessionId, limit }, { hub, connection }) {
-    const within = sessionId === undefined ? undefined : hub.sessions.get(sessionId);
-    return { hits: await hub.search.find(query, { within, limit, masked: connection.isAgent }) };
-  },
-
   "_acpmux/attach"(params, { hub, actor, connection }) {
     const session = hub.sessions.get(params.sessionId);
     const { id: sessionId, record } = session;
@@ -94,21 +76,6 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
   "_acpmux/detach"({ sessionId }, { hub, connection }) {
     connection.keep(`attach ${hub.sessions.get(sessionId).id}`, undefined);
     return {};
-  },
-
-  "_acpmux/watch": ({ sessionId }, { hub, connection }) =>
-    watch(hub, connection, sessionId === undefined ? undefined : hub.sessions.get(sessionId)),
-
-  async "_acpmux/wait"({ sessionIds, ...options }, { hub, actor, connection }) {
-    const targets = sessionIds.map((id) => hub.sessions.get(id));
-    const timedOut = await hub.waits.forAnyOrAll(actor, targets, { ...options, signal: connection.closed });
-    if (actor.kind === "session" && !connection.closed.aborted) hub.wakes.seen(actor.session, targets);
-    return { timedOut, sessions: targets.map((session) => rowOf(session, hub.world)) };
-  },
-
-  "_acpmux/pending"({ sessionId, tree }, { hub }) {
-    const root = sessionId === undefined ? undefined : hub.sessions.get(sessionId);
-    return { prompts: hub.prompts.pending(root ? (tree ? root.subtree() : [root]) : hub.sessions.all()) };
   },
 
   "_acpmux/permission_respond"({ sessionId, answeredBy, _meta, ...reply }, { hub, actor, connection }) {
@@ -130,8 +97,9 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return rowOf(session, hub.world);
   },
 
-  async "_acpmux/set_model"({ sessionId, model }, { hub }) {
-    const session = hub.sessions.get(sessionId);
+  async "_acpmux/set_model"({ sessionId, model }, call) {
+    const { hub } = call;
+    const session = drivable(call, sessionId);
     await hub.options.setModel(session, model);
     return rowOf(session, hub.world);
   },
@@ -142,13 +110,14 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return { rules: session.level.rules };
   },
 
-  "_acpmux/rename"({ sessionId, name }, { hub }) {
-    const session = hub.sessions.get(sessionId);
+  "_acpmux/rename"({ sessionId, name }, call) {
+    const { hub } = call;
+    const session = drivable(call, sessionId);
     hub.sessions.rename(session, name);
     return rowOf(session, hub.world);
   },
 
-  "_acpmux/remove": ({ sessionId }, { hub, actor }) => hub.stops.remove(actor, hub.sessions.get(sessionId)),
+  "_acpmux/remove": ({ sessionId }, call) => call.hub.stops.remove(call.actor, drivable(call, sessionId)),
 
   "_acpmux/audit"({ sessionId, limit = 200 }, { hub }) {
     const scope = sessionId === undefined ? hub.sessions.all() : hub.sessions.get(sessionId).subtree();
@@ -160,16 +129,5 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
         return session ? [{ sessionId: session.id, name: session.name, event }] : [];
       });
     return { entries };
-  },
-
-  "_acpmux/tasks": (_params, { hub }) => ({ tasks: hub.tasks.list() }),
-
-  "_acpmux/task_accept": async ({ taskId }, { hub, actor }) => ({
-    sessionId: (await hub.tasks.accept(actor, taskId)).id,
-  }),
-
-  "_acpmux/task_dismiss"({ taskId }, { hub }) {
-    hub.tasks.dismiss(taskId);
-    return {};
   },
 };

@@ -9,13 +9,13 @@ import {
   type Method,
   mcpServers,
   meta,
-  NOT_AGENTS,
   nothing,
   ofSession,
   PROVEN,
   seq,
   sessionId,
   startFields,
+  THIS_MACHINE,
 } from "./define.js";
 
 export interface Greeting {
@@ -26,6 +26,8 @@ export interface Greeting {
   keyRejected?: boolean;
   /** Why the daemon is running on an earlier config.json. */
   configProblem?: string;
+  /** Why each host that is out of reach is so. */
+  hostProblems?: string[];
 }
 
 const proof = {
@@ -116,7 +118,8 @@ export const acpMethods = {
   },
   "session/set_config_option": {
     summary: "Sets one of the harness's options, such as its model.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux session set",
     params: z.object({ sessionId, configId: key, value: z.union([z.string(), z.boolean()]) }),
     result: z.custom<acp.SetSessionConfigOptionResponse>(),
   },

@@ -1,10 +1,9 @@
 import { z } from "zod";
 import { harnessRow } from "../rows.js";
 import { settingRow } from "../settings.js";
-import { ANYONE, key, type Method, NOT_AGENTS, nothing, PERSON } from "./define.js";
+import { ANYONE, key, type Method, nothing, PERSON, passphrase, THIS_MACHINE } from "./define.js";
 
 const folders = z.object({ folders: z.array(z.string()) });
-const passphrase = z.string().max(1024);
 
 export const daemonMethods = {
   "_acpmux/status": {
@@ -23,13 +22,17 @@ export const daemonMethods = {
       keeperPid: z.number().nullable(),
       sessions: z.number(),
       agents: z.number(),
+      load: z.number().describe("the system's load average over a minute"),
+      cores: z.number(),
+      fullAccess: z.boolean().optional().describe("for a remote caller: whether it has Full access here"),
       enrolled: z.boolean(),
       problems: z.array(z.string()),
     }),
   },
   "_acpmux/shutdown": {
     summary: "Stops the daemon. Agents go on under the keeper unless `endAgents` is set.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux daemon stop",
     readOnly: true,
     params: z.object({ endAgents: z.boolean().optional() }),
     result: nothing,
@@ -57,7 +60,8 @@ export const daemonMethods = {
   },
   "_acpmux/harness/check": {
     summary: "Starts a harness once, without a prompt, and reports what it says of itself.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux doctor",
     params: z.object({ harness: key }),
     result: z.object({
       version: z.string().optional(),
@@ -88,7 +92,8 @@ export const daemonMethods = {
   },
   "_acpmux/person/setup": {
     summary: "Sets the passphrase. The first needs every agent ended; a later one needs the person.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux person setup",
     params: z.object({
       passphrase: passphrase.min(8, "use at least 8 characters"),
       endAgents: z.boolean().optional(),
@@ -97,7 +102,8 @@ export const daemonMethods = {
   },
   "_acpmux/person/unlock": {
     summary: "Trades the passphrase for a person key that expires.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux unlock",
     params: z.object({
       passphrase,
       seconds: z
@@ -124,12 +130,14 @@ export const daemonMethods = {
   "_acpmux/trust/add": {
     summary: "Trusts a folder and everything in it.",
     actors: PERSON,
+    command: "acpmux trust add",
     params: z.object({ folder: z.string() }),
     result: folders,
   },
   "_acpmux/trust/remove": {
     summary: "Stops trusting a folder.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux trust rm",
     params: z.object({ folder: z.string() }),
     result: folders,
   },

@@ -14,11 +14,14 @@ export interface Method {
   readOnly?: true;
   /** The name under which the MCP server offers it; the summary is then written for a model. */
   tool?: string;
+  /** What the person would run instead, for the refusal of a caller that is not among `actors`. */
+  command?: string;
 }
 
-export const ANYONE = ["person", "local", "session", "unproven"] as const;
-export const PROVEN = ["person", "local", "session"] as const;
-export const NOT_AGENTS = ["person", "local"] as const;
+export const ANYONE = ["person", "local", "remote", "session", "unproven"] as const;
+export const PROVEN = ["person", "local", "remote", "session"] as const;
+export const NOT_AGENTS = ["person", "local", "remote"] as const;
+export const THIS_MACHINE = ["person", "local"] as const;
 export const PERSON = ["person"] as const;
 export const SESSION = ["session"] as const;
 
@@ -38,6 +41,10 @@ export const name = z
     /^\w[\w.-]{0,63}$/,
     "use 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit",
   );
+
+export const label = z.string().trim().min(1).max(64);
+
+export const passphrase = z.string().max(1024);
 
 export const text = z.string().regex(/\S/, "it is empty; say what the agent should do");
 

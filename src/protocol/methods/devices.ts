@@ -1,16 +1,24 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.js";
 import { device } from "../rows.js";
-import { ANYONE, key, type Method, NOT_AGENTS, nothing, PERSON } from "./define.js";
-
-const label = z.string().trim().min(1).max(64);
+import { ANYONE, key, label, type Method, nothing, PERSON, THIS_MACHINE } from "./define.js";
 
 export const deviceMethods = {
   "_acpmux/device/invite": {
-    summary: "Makes a link that pairs one browser with the dashboard, once.",
+    summary: "Makes a link that pairs one browser, once: as the person, or as a remote device.",
     actors: PERSON,
+    command: "acpmux device pair",
     params: z.object({
       name: label.optional(),
+      kind: z.enum(["browser", "device"]).default("browser"),
+      fullAccess: z.boolean().optional(),
+      url: z
+        .url({
+          protocol: /^https?$/,
+          error: "give the dashboard's address as the device reaches it, such as https://box.example",
+        })
+        .optional()
+        .describe("where the device reaches the dashboard; its host name is added to `web.allowedHosts`"),
       seconds: z.number().positive().max(3600).default(LIMITS.inviteSeconds),
     }),
     result: z.object({ link: z.string(), expiresAt: z.number() }),
@@ -23,14 +31,23 @@ export const deviceMethods = {
   },
   "_acpmux/device/list": {
     summary: "What is paired, oldest first.",
-    actors: NOT_AGENTS,
+    actors: THIS_MACHINE,
+    command: "acpmux device ls",
     readOnly: true,
     params: nothing,
     result: z.object({ devices: z.array(device) }),
   },
+  "_acpmux/device/set": {
+    summary: "Turns Full access on or off for a paired device or host.",
+    actors: PERSON,
+    command: "acpmux device set",
+    params: z.object({ device: key.describe("its id or name"), fullAccess: z.boolean() }),
+    result: device,
+  },
   "_acpmux/device/remove": {
     summary: "Revokes a device's key, and closes its connections.",
     actors: PERSON,
+    command: "acpmux device rm",
     params: z.object({ device: key.describe("its id or name") }),
     result: device,
   },

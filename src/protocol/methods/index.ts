@@ -3,11 +3,19 @@ import { acpMethods } from "./acp.js";
 import { daemonMethods } from "./daemon.js";
 import type { Method } from "./define.js";
 import { deviceMethods } from "./devices.js";
+import { hostMethods } from "./hosts.js";
 import { sessionMethods } from "./sessions.js";
 import { subsessionMethods } from "./subsessions.js";
 
 /** The one declaration of each method. Dispatch, the client's types, the MCP tools and the reference come from it. */
-export const methods = { ...acpMethods, ...sessionMethods, ...subsessionMethods, ...daemonMethods, ...deviceMethods };
+export const methods = {
+  ...acpMethods,
+  ...sessionMethods,
+  ...subsessionMethods,
+  ...daemonMethods,
+  ...deviceMethods,
+  ...hostMethods,
+};
 
 export type MethodName = keyof typeof methods;
 /** What a caller writes. */

@@ -32,7 +32,13 @@ export function OptionChoices({ prompt, decide }: { prompt: PendingPrompt; decid
   const [liftAncestors, setLiftAncestors] = useState(false);
   const [yes, no] = VERBS[prompt.kind];
   const usual = usualOption(prompt);
-  const others = prompt.options?.filter((option) => option !== usual && option.kind !== "reject_once") ?? [];
+  const remote = daemon.state.actor === "remote" || daemon.board.rows.get(prompt.sessionId)?.host;
+  const others = (prompt.options ?? []).filter(
+    (option) =>
+      option !== usual &&
+      option.kind !== "reject_once" &&
+      !(remote && (option.lifts || option.kind.endsWith("_always"))),
+  );
   const mayLift = others.some(({ lifts }) => lifts) && daemon.board.rows.get(prompt.sessionId)?.parent;
   return (
     <>

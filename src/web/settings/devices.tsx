@@ -9,7 +9,7 @@ export function Devices() {
     <section>
       <h2>Paired devices</h2>
       <div className="panel">
-        {result?.devices.map(({ id, name, kind, pairedAt, current }) => (
+        {result?.devices.map(({ id, name, kind, fullAccess = false, pairedAt, current }) => (
           <div key={id} className="setting">
             <div>
               <strong>{name}</strong> <span className="tag">{current ? "this browser" : kind}</span>
@@ -17,6 +17,20 @@ export function Devices() {
                 Paired <Ago at={pairedAt} />
               </p>
             </div>
+            {kind !== "browser" && (
+              <label className="check">
+                <input
+                  type="checkbox"
+                  checked={fullAccess}
+                  onChange={({ target }) =>
+                    action.run(() =>
+                      daemon.call("_acpmux/device/set", { device: id, fullAccess: target.checked }).then(reload),
+                    )
+                  }
+                />
+                Full access
+              </label>
+            )}
             <button
               type="button"
               aria-label={`Revoke ${name}`}

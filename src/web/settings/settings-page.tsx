@@ -26,6 +26,7 @@ const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKe
       },
     },
   },
+  { title: "Remote", groups: { Dashboard: { "web.allowedHosts": "Allowed Host Names" } } },
 ];
 
 const CHOICES: Record<string, readonly string[]> = {

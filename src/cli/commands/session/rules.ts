@@ -1,3 +1,4 @@
+import { AcpmuxError } from "../../../protocol/errors.js";
 import { RULE_LISTS, type Rules } from "../../../protocol/levels.js";
 import { examples, type Register } from "../../cli.js";
 import { usageError } from "../../exit.js";
@@ -15,7 +16,12 @@ export const rulesCommand: Register = (session, cli) => {
     .option("--clear", "take all rules out first")
     .addHelpText("after", examples("acpmux session rules api --approve 'execute:npm test*' --deny 'execute:git push*'"))
     .action(async (sessionId, { deny = [], ask = [], approve = [], remove = [], clear }) => {
-      let { rules } = await cli.persist("_acpmux/info", { sessionId });
+      let { rules, state } = await cli.persist("_acpmux/info", { sessionId });
+      if (state === "unreachable")
+        throw new AcpmuxError(
+          "host.unreachable",
+          `${sessionId}'s rules cannot be read now. \`acpmux host ls\` says why.`,
+        );
       const missing = remove.find((rule) => !Object.values(rules).flat().includes(rule));
       if (missing)
         throw usageError(`${sessionId} has no rule "${missing}". \`acpmux session rules ${sessionId}\` shows them.`);
