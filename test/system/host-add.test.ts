@@ -1,9 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { machine, passphraseOf, programFor } from "../support/fleet.js";
 import { startRig } from "../support/rig.js";
-import { machine, passphraseOf, programFor } from "./support/fleet.js";
-import { Sshd } from "./support/sshd.js";
+import { Sshd } from "../support/sshd.js";
+import { inTerminal } from "./support/terminal.js";
 
 async function twoMachines(makeHost = machine) {
   const gpu = await makeHost("gpu");
@@ -57,4 +58,33 @@ test("each way in which a link cannot be made has its own message", async () => 
   sshd.cut();
   expect(await problem()).toContain("ssh cannot reach box");
   expect((await here.person.call("_acpmux/host/list", {})).hosts).toEqual([]);
+});
+
+test("on a terminal, `host add` asks for each passphrase, and `attach` decides a host's prompt", async () => {
+  const { gpu, sshd, here } = await twoMachines();
+  await gpu.person.call("_acpmux/trust/add", { folder: here.project });
+  const type = (terminal, text) => terminal.press(text, "Enter");
+  const script = `"$0" "$1" host add gpu box --ssh-config "$2" --program "$3" && echo hold | "$0" "$1" dispatch - --host gpu -n job && "$0" "$1" attach gpu/job`;
+  const terminal = inTerminal(here, [], {}, [
+    "sh",
+    "-c",
+    script,
+    process.execPath,
+    here.bin,
+    sshd.config,
+    programFor(gpu),
+  ]);
+  await terminal.shows(/acpmux passphrase/);
+  type(terminal, passphraseOf("here"));
+  await terminal.shows(/passphrase of gpu/);
+  type(terminal, passphraseOf("gpu"));
+  await terminal.shows(/> hold/);
+  const agent = await gpu.agent("job");
+  const decided = agent.command("make");
+  await terminal.shows(/Allow it\?/);
+  terminal.press("y");
+  await expect.poll(() => terminal.screen().split("Allow it?")[1]).toMatch(/acpmux passphrase/);
+  type(terminal, passphraseOf("here"));
+  expect(await decided).toBe("yes");
+  await terminal.shows(/Allowed by host/);
 });

@@ -5,10 +5,10 @@ import { Client } from "../../src/client/client.js";
 import { dialOverSsh } from "../../src/hosts/ssh.js";
 import { replyText } from "../../src/protocol/events.js";
 import { reasonOf, refusal } from "../support/daemon.js";
+import { fleet, hostState, passphraseOf, programFor } from "../support/fleet.js";
 import { ALWAYS, ONCE } from "../support/puppet.js";
 import { fateOf } from "../support/rig.js";
 import { pairOverWeb, webClient } from "../support/web.js";
-import { fleet, hostState, passphraseOf, programFor } from "./support/fleet.js";
 
 test("a dispatched session is listed, sent to, waited for, searched and removed as HOST/name", async () => {
   const { here, hosts, sshd } = await fleet("gpu");

@@ -27,7 +27,7 @@ export function SessionHead({ row }: { row: Row }) {
         {renaming ? (
           <input
             aria-label="Name"
-            defaultValue={row.name}
+            defaultValue={row.name.split("/").at(-1)}
             ref={selectOnce}
             onKeyDown={({ key, currentTarget }) => {
               if (key === "Enter") void rename(currentTarget.value.trim());

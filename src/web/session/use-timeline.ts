@@ -30,6 +30,7 @@ export function useTimeline(sessionId: string): TimelineView & { loadOlder(): vo
     const fail = (error: unknown) => show({ error: messageOf(error) });
     const load = async () => {
       const beforeSeq = timeline.firstSeq;
+      await untilReachable(sessionId, closed.signal);
       const page = await client.persist(() =>
         client.call("_acpmux/events", { sessionId, beforeSeq, limit: PAGE_EVENTS }),
       );
@@ -61,4 +62,16 @@ export function useTimeline(sessionId: string): TimelineView & { loadOlder(): vo
     return () => closed.abort();
   }, [sessionId]);
   return { ...view, loadOlder: () => older.current() };
+}
+
+function untilReachable(sessionId: string, closed: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const check = () => {
+      if (!closed.aborted && daemon.board.rows.get(sessionId)?.state === "unreachable") return;
+      unsubscribe();
+      resolve();
+    };
+    const unsubscribe = daemon.subscribe(check);
+    check();
+  });
 }

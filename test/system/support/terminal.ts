@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 
 /** The CLI in a tmux of its own, at 80x24. */
-export function inTerminal(rig, args, env = {}) {
+export function inTerminal(rig, args, env = {}, program = [process.execPath, rig.bin]) {
   const all = { ...rig.env, LANG: "C.UTF-8", ...env };
   const tmux = (...words) =>
     execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", join(rig.root, "tmux"), ...words], {
@@ -23,8 +23,7 @@ export function inTerminal(rig, args, env = {}) {
     "-c",
     '"$@"; echo "exit $?"; exec cat',
     "sh",
-    process.execPath,
-    rig.bin,
+    ...program,
     ...args,
   );
   onTestFinished(() => void tmux("kill-server"));

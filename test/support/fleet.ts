@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { shellQuote } from "../../../src/system/programs.js";
-import { BIN } from "../../support/daemon.js";
-import { type Rig, startRig } from "../../support/rig.js";
+import { shellQuote } from "../../src/system/programs.js";
+import { BIN } from "./daemon.js";
+import { type Rig, startRig } from "./rig.js";
 import { Sshd } from "./sshd.js";
 
 export const passphraseOf = (name) => `the passphrase of ${name}`;
