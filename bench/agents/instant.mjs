@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
-const sessionId = "instant";
+let sessionId = `instant-${process.pid}`;
 const modes = { currentModeId: "default", availableModes: [{ id: "default", name: "default" }] };
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const update = (body) => send({ method: "session/update", params: { sessionId, update: body } });
@@ -57,7 +57,10 @@ async function flood(count) {
 
 const handlers = {
   initialize: () => ({ protocolVersion: 1, agentCapabilities: { loadSession: true } }),
-  "session/load": () => ({ modes }),
+  "session/load"(params) {
+    sessionId = params.sessionId;
+    return { modes };
+  },
   "session/set_mode": () => ({}),
   async "session/new"({ mcpServers }) {
     if (process.argv.includes("--tools")) await connectTools(mcpServers);

@@ -17,7 +17,7 @@ export interface LaunchPlan {
 
 const SERVER_NAME = "acpmux";
 /** There is one shim for each agent, and it only copies bytes: no compiler, no worker threads, a small heap. */
-const SHIM_FLAGS = ["--jitless", "--no-expose-wasm", "--max-semi-space-size=1", "--v8-pool-size=1"];
+const SHIM_FLAGS = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
 
 /** The command, environment and MCP servers for one agent of a session. */
 export function planLaunch(session: Session, harness: Harness, home: Home, agentId: string, token: string): LaunchPlan {
