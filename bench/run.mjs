@@ -1,5 +1,7 @@
 // `npm run bench [CASE…]`. docs/performance.md says what each case measures.
+
 import { spawnSync } from "node:child_process";
+import { realpathSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { newerNode } from "../scripts/acpx.mjs";
 import { run, send } from "./cases/commands.mjs";
@@ -17,9 +19,8 @@ if (named.some((name) => !Object.hasOwn(CASES, name))) {
   console.error(`The cases are ${Object.keys(CASES).join(", ")}. Name some, or none for all.`);
   process.exit(2);
 }
-if (newerNode() !== process.execPath) {
-  process.exit(spawnSync(newerNode(), process.argv.slice(1), { stdio: "inherit" }).status ?? 1);
-}
+const node = realpathSync(process.env.BENCH_NODE ?? newerNode());
+if (node !== process.execPath) process.exit(spawnSync(node, process.argv.slice(1), { stdio: "inherit" }).status ?? 1);
 
 process.on("SIGINT", () => closeAll().finally(() => process.exit(130)));
 console.log(

@@ -1,55 +1,55 @@
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "rolldown";
+import { lazyBuiltins } from "./lazy-builtins.mjs";
 import { licencesOf } from "./licences.mjs";
 
-const outdir = "dist";
-
-const common = {
-  outdir,
-  bundle: true,
-  platform: "node",
-  target: "node20.19",
-  format: "esm",
-  // What a command imports lazily stays in a chunk of its own, out of its start-up.
-  splitting: true,
-  // Ink imports the second only under a debugger.
-  external: ["libsql", "react-devtools-core"],
-  metafile: true,
-  define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '""' },
-  // jsonc-parser's CommonJS build hides its imports from a bundler.
-  mainFields: ["module", "main"],
-  // For the CommonJS libraries in the bundle.
-  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
-  logLevel: "warning",
-};
-
-const programs = {
+const PROGRAMS = {
   acpmux: "src/cli/main.ts",
   keeper: "src/keeper/main.ts",
   shim: "src/shim/main.ts",
   "demo-agent": "src/demo/agent.ts",
   index: "src/client/index.ts",
 };
+const STYLES = ["base", "layout", "tree", "cards", "session", "text", "settings"];
+const transform = { target: "es2023", define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '""' } };
+
+/** One build each, with all that the program needs at its start in one chunk. What it imports lazily is in others. */
+function buildProgram([name, source]) {
+  return build({
+    input: { [name]: source },
+    platform: "node",
+    transform,
+    // Ink imports the second only under a debugger.
+    external: ["libsql", "react-devtools-core"],
+    // jsonc-parser's CommonJS build hides its imports from a bundler.
+    resolve: { mainFields: ["module", "main"] },
+    plugins: [lazyBuiltins],
+    output: {
+      dir: "dist",
+      chunkFileNames: `${name}-[hash].js`,
+      comments: false,
+      // Not in the entry itself: it awaits at its top level, so a chunk that imported it would wait for ever.
+      codeSplitting: { groups: [{ name: "start", tags: ["$initial"], test: (id) => !id.endsWith(source) }] },
+    },
+  });
+}
+
+async function buildPage() {
+  const page = await build({
+    input: "src/web/main.tsx",
+    transform,
+    // The Markdown parser's build for browsers decodes entities through innerHTML, which the page's policy forbids.
+    resolve: { conditionNames: ["worker", "import", "browser", "default"] },
+    checks: { moduleLevelDirective: false },
+    output: { dir: "dist/web", minify: true },
+  });
+  for (const file of ["index.html", "icon.svg"]) copyFileSync(`src/web/${file}`, `dist/web/${file}`);
+  writeFileSync("dist/web/main.css", STYLES.map((name) => readFileSync(`src/web/styles/${name}.css`)).join("\n"));
+  return page;
+}
 
 // Only on request: a daemon that runs from this folder still loads the chunks of the build that it started with.
-if (process.argv.includes("--clean")) rmSync(outdir, { recursive: true, force: true });
-// One build each, so that a program loads one file at its start and not every chunk that it shares with another.
-const builds = await Promise.all(
-  Object.entries(programs).map(([name, source]) =>
-    build({ ...common, entryPoints: { [name]: source }, chunkNames: `${name}-[hash]` }),
-  ),
-);
-const page = await build({
-  metafile: true,
-  outdir: `${outdir}/web`,
-  entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((file) => `src/web/${file}`),
-  loader: { ".html": "copy", ".svg": "copy" },
-  bundle: true,
-  minify: true,
-  format: "esm",
-  // The Markdown parser's build for browsers decodes entities through innerHTML, which the page's policy forbids.
-  conditions: ["worker"],
-  logLevel: "warning",
-});
-chmodSync(`${outdir}/acpmux.js`, 0o755);
-writeFileSync(`${outdir}/THIRD-PARTY-LICENCES.txt`, licencesOf([...builds, page]));
+if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
+const builds = await Promise.all([...Object.entries(PROGRAMS).map(buildProgram), buildPage()]);
+chmodSync("dist/acpmux.js", 0o755);
+writeFileSync("dist/THIRD-PARTY-LICENCES.txt", licencesOf(builds));

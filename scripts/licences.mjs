@@ -3,7 +3,7 @@ import { join } from "node:path";
 
 /** The licence of every package that the builds took code from. */
 export function licencesOf(builds) {
-  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const inputs = builds.flatMap(({ output }) => output.flatMap((chunk) => chunk.moduleIds ?? []));
   const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
   const notices = [...folders].sort().map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));

@@ -5,7 +5,7 @@ import type { HarnessRow } from "../protocol/rows.js";
 import { VERSION } from "../protocol/version.js";
 import { resolveHome } from "../system/home.js";
 import type { Cli } from "./cli.js";
-import { shortPath } from "./show.js";
+import { shortPath } from "./show-rows.js";
 
 export interface Finding {
   check: string;

@@ -5,7 +5,8 @@ import type { Answers, Item, PendingPrompt } from "../protocol/rows.js";
 import { confirm, select, selectMany, text } from "./ask.js";
 import type { Cli } from "./cli.js";
 import { err, indent, note, oneLine, plain } from "./output.js";
-import { promptDetails, promptHeading } from "./show.js";
+import { promptDetails } from "./prompt-details.js";
+import { promptHeading } from "./show.js";
 
 type Choice = Pick<Params<"_acpmux/permission_respond">, "optionId" | "answers" | "liftAncestors">;
 

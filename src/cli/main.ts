@@ -3,7 +3,8 @@ import { Command, CommanderError } from "@commander-js/extra-typings";
 import { type AcpmuxError, asAcpmuxError } from "../protocol/errors.js";
 import { VERSION } from "../protocol/version.js";
 import { Cli, examples, type GlobalOptions } from "./cli.js";
-import { COMMAND_GROUPS } from "./commands/index.js";
+import { runCommand } from "./commands/run.js";
+import { sendCommand } from "./commands/send.js";
 import { EXIT, exitCodeOf, usageError } from "./exit.js";
 import { err, note, out } from "./output.js";
 
@@ -23,9 +24,16 @@ program
   .exitOverride()
   .helpCommand("help [command]", "Show a command's options, with an example");
 
-for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
-  program.commandsGroup(heading);
-  for (const register of commands) register(program, cli);
+/** Scripts call `send` and `run` in loops, so those two start without loading the other commands. */
+async function registerCommands(args: string[]): Promise<void> {
+  const name = args.find((arg) => arg !== "--json");
+  if (name === "send") return sendCommand(program, cli);
+  if (name === "run") return runCommand(program, cli);
+  const { COMMAND_GROUPS } = await import("./commands/index.js");
+  for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
+    program.commandsGroup(heading);
+    for (const register of commands) register(program, cli);
+  }
 }
 
 function report(error: AcpmuxError): number {
@@ -38,6 +46,7 @@ function report(error: AcpmuxError): number {
 async function main(): Promise<number> {
   try {
     const args = process.argv.slice(2);
+    await registerCommands(args);
     // Not commander's default command, which would take a misspelt one for its argument.
     await program.parseAsync(args.every((arg) => arg === "--json") ? ["overview", ...args] : args, { from: "user" });
     out.endLine();

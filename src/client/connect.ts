@@ -1,3 +1,4 @@
+import { closeSync, openSync, readSync } from "node:fs";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Proof } from "../protocol/methods/acp.js";
 import { inheritable } from "../system/environment.js";
@@ -23,8 +24,13 @@ export function proofFrom(env: Environment, personKey = env.ACPMUX_PERSON_KEY): 
   return { personKey: personKey || undefined, env: inheritable(env), clientId: randomKey() };
 }
 
+/** 128 random bits, straight from the system: loading Node's crypto would add a tenth to a command's time. */
 export function randomKey(): string {
-  return globalThis.crypto.randomUUID();
+  const bytes = Buffer.alloc(16);
+  const source = openSync("/dev/urandom", "r");
+  readSync(source, bytes);
+  closeSync(source);
+  return bytes.toString("hex");
 }
 
 export function socketDial(env: Environment, start = true): Dial {

@@ -3,7 +3,7 @@ import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
 import { indent, oneLine } from "../output.js";
 import { pickPrompt } from "../pick-prompt.js";
-import { optionLines, promptDetails } from "../show.js";
+import { optionLines, promptDetails } from "../prompt-details.js";
 
 export const allowCommand: Register = (program, cli) => {
   program

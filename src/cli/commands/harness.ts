@@ -5,7 +5,7 @@ import { inheritable } from "../../system/environment.js";
 import { harnessFolder, resolveHome } from "../../system/home.js";
 import { examples, type Register } from "../cli.js";
 import { out } from "../output.js";
-import { shortPath } from "../show.js";
+import { shortPath } from "../show-rows.js";
 
 export const harnessCommand: Register = (program, cli) => {
   const harness = program

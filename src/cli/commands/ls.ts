@@ -1,6 +1,6 @@
 import { branches, inTreeOrder } from "../../protocol/row-text.js";
 import { type Cli, examples, type Register } from "../cli.js";
-import { printRows } from "../show.js";
+import { printRows } from "../show-rows.js";
 
 export const lsCommand: Register = (program, cli) => {
   program

@@ -1,6 +1,7 @@
 import { examples, type Register } from "../cli.js";
 import { indent, out } from "../output.js";
-import { howToDecide, optionLines, promptDetails, promptHeading } from "../show.js";
+import { optionLines, promptDetails } from "../prompt-details.js";
+import { howToDecide, promptHeading } from "../show.js";
 
 export const pendingCommand: Register = (program, cli) => {
   program

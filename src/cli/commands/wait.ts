@@ -4,7 +4,7 @@ import type { Row } from "../../protocol/rows.js";
 import { type Cli, examples, type Register } from "../cli.js";
 import { number } from "../input.js";
 import { err } from "../output.js";
-import { printRows } from "../show.js";
+import { printRows } from "../show-rows.js";
 
 export const waitCommand: Register = (program, cli) => {
   program

@@ -1,7 +1,7 @@
 import { costText, stateText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { oneLine, out, plain } from "../output.js";
-import { STATE_STYLES } from "../show.js";
+import { STATE_STYLES } from "../show-rows.js";
 import type { LineEditor } from "./line-editor.js";
 import { Box, Text } from "./screen.js";
 

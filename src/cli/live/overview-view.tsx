@@ -2,7 +2,7 @@ import { revealHidden } from "../../protocol/prompt-text.js";
 import { branches, costText, stateText, type TreeRow } from "../../protocol/row-text.js";
 import type { PendingPrompt } from "../../protocol/rows.js";
 import { oneLine, out } from "../output.js";
-import { STATE_STYLES } from "../show.js";
+import { STATE_STYLES } from "../show-rows.js";
 import { Box, Text } from "./screen.js";
 
 interface Props {

@@ -1,0 +1,35 @@
+import { homedir } from "node:os";
+import { costText, stateText } from "../protocol/row-text.js";
+import type { Row, SessionState } from "../protocol/rows.js";
+import { out, type Style } from "./output.js";
+
+export const STATE_STYLES: Record<SessionState, Style | undefined> = {
+  starting: "cyan",
+  queued: "cyan",
+  working: "green",
+  input: "yellow",
+  idle: undefined,
+  failed: "red",
+  stopped: "dim",
+  unreachable: "magenta",
+};
+
+export function shortPath(path: string): string {
+  const home = homedir();
+  return path === home || path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
+
+export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name): void {
+  out.table(
+    ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER"],
+    rows.map((row) => [
+      label(row),
+      [stateText(row), STATE_STYLES[row.state]],
+      row.model ? `${row.harness}/${row.model}` : row.harness,
+      row.effectivePolicy,
+      row.mode ?? "(its own)",
+      costText(row.treeUsage),
+      row.worktree?.branch ?? (row.host ? row.cwd : shortPath(row.cwd)),
+    ]),
+  );
+}
