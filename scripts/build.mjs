@@ -24,12 +24,12 @@ function buildProgram([name, source]) {
     // jsonc-parser's CommonJS build hides its imports from a bundler.
     resolve: { mainFields: ["module", "main"] },
     plugins: [lazyBuiltins],
+    preserveEntrySignatures: "allow-extension",
     output: {
       dir: "dist",
       chunkFileNames: `${name}-[hash].js`,
       comments: false,
-      // Not in the entry itself: it awaits at its top level, so a chunk that imported it would wait for ever.
-      codeSplitting: { groups: [{ name: "start", tags: ["$initial"], test: (id) => !id.endsWith(source) }] },
+      codeSplitting: { groups: [{ name: "start", tags: ["$initial"] }] },
     },
   });
 }

@@ -66,5 +66,5 @@ async function main(): Promise<number> {
 
 // A reader that has had enough, such as `head`, is no error.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => process.exit(EXIT.done));
-const code = await main();
-process.stderr.write("", () => process.stdout.write("", () => process.exit(code)));
+// No await at the top level: the chunks that a command loads import this one, and would wait for it to end.
+void main().then((code) => process.stderr.write("", () => process.stdout.write("", () => process.exit(code))));
