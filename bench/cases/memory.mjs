@@ -9,31 +9,21 @@ const FIRST = 4;
 const MORE = 20;
 
 /** What each further session costs. The first few share out the pages of Node itself. */
-async function memoryPerSession(contender, start) {
-  const after = async (from, count) => {
-    for (let number = from; number < from + count; number++) await start(`session-${number}`);
-    await sleep(SETTLE_MS);
-    return contender.ownMemory();
-  };
-  const few = await after(0, FIRST);
-  return ((await after(FIRST, MORE)) - few) / MORE;
-}
-
 export async function memory() {
   const [acpmux, acpx] = [await new Acpmux().launch(), new Acpx()];
-  const [ours, theirs] = await Promise.all([
-    memoryPerSession(acpmux, (name) => acpmux.cli("run", "-m", "tooled", "-n", name, "hello")),
-    memoryPerSession(acpx, (name) => acpx.start(name)),
-  ]);
+  const afterStarting = async (from, count) => {
+    for (let number = from; number < from + count; number++) {
+      await acpmux.cli("run", "-m", "tooled", "-n", `session-${number}`, "hello");
+      await acpx.start(`session-${number}`);
+    }
+    await sleep(SETTLE_MS);
+    return [acpmux.ownMemory(), acpx.ownMemory()];
+  };
+  const few = await afterStarting(0, FIRST);
+  const many = await afterStarting(FIRST, MORE);
+  const [ours, theirs] = many.map((total, index) => (total - few[index]) / MORE);
   atMost(0.5, "Memory for each further live session, its shim included", ours, "acpx", theirs, "MiB");
-  atMost(
-    "",
-    `All memory at ${FIRST + MORE} sessions, daemon and keeper included`,
-    acpmux.ownMemory(),
-    "acpx",
-    acpx.ownMemory(),
-    "MiB",
-  );
+  atMost("", `All memory at ${FIRST + MORE} sessions, daemon and keeper included`, many[0], "acpx", many[1], "MiB");
 }
 
 export async function idle() {
@@ -45,8 +35,10 @@ export async function idle() {
     await sleep(SETTLE_MS);
     return sum(pids.map(residentMemory));
   };
-  const early = await memoryAfter(20_000);
-  atMost(1.1, "Daemon and keeper after 100,000 more turns", await memoryAfter(100_000), "after 20,000", early, "MiB");
+  figure("Daemon and keeper after one turn", await memoryAfter(1), "MiB");
+  // By then V8 has grown its young generation, and SQLite its cache, to their limits.
+  const warm = await memoryAfter(100_000);
+  atMost(1.05, "After 200,000 turns", await memoryAfter(100_000), "after 100,000", warm, "MiB");
   const before = pids.map(scheduling);
   await sleep(30_000);
   const since = (field) => sum(pids.map((pid, index) => scheduling(pid)[field] - before[index][field]));

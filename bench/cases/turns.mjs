@@ -23,7 +23,7 @@ export async function flood() {
 }
 
 /** In runs of many turns, since a process that has just been idle answers more slowly. */
-async function medianTurn(client, turns = 200) {
+async function medianTurn(client, turns = 100) {
   const times = [];
   for (let turn = 0; turn < turns; turn++) times.push(await timed(() => client.prompt("hello")));
   return median(times);
@@ -32,9 +32,9 @@ async function medianTurn(client, turns = 200) {
 export async function turn() {
   const clients = [await (await new Acpmux().launch()).acpClient(), await barePipe()];
   const [ours, bare] = await medians(
-    15,
+    61,
     clients.map((client) => () => medianTurn(client)),
-    { warmUps: 5 },
+    { warmUps: 20 },
   );
   atMost(8, "An instant turn", ours, "bare pipe", bare);
 }

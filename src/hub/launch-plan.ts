@@ -18,6 +18,8 @@ export interface LaunchPlan {
 const SERVER_NAME = "acpmux";
 /** There is one shim for each agent, and it only copies bytes: no compiler, no worker threads, a small heap. */
 const SHIM_FLAGS = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
+// Node 20 and 22 warn of `--jitless` without this flag, and Node 24 does not know it.
+if (Number.parseInt(process.versions.node, 10) <= 22) SHIM_FLAGS.push("--no-expose-wasm");
 
 /** The command, environment and MCP servers for one agent of a session. */
 export function planLaunch(session: Session, harness: Harness, home: Home, agentId: string, token: string): LaunchPlan {

@@ -82,13 +82,9 @@ export class Turns extends EventEmitter<{ ended: [session: Session, result: Turn
     this.open = false;
   }
 
-  receiptFor(session: Session, promptId: string | undefined): Receipt | undefined {
-    return promptId === undefined ? undefined : this.receipts.get(keyOf(session, promptId));
-  }
-
-  /** Queues a prompt, unless one with that id has been queued before. */
+  /** Queues a prompt, unless one with that id has been queued before. Only an id that is given is remembered. */
   submit(session: Session, prompt: string | ContentBlock[], from: Attribution, id?: string): Receipt {
-    const earlier = this.receiptFor(session, id);
+    const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
     if (earlier) return earlier;
     const { record } = session;
     if (record.queue.length >= LIMITS.queuedPrompts) {
@@ -99,7 +95,7 @@ export class Turns extends EventEmitter<{ ended: [session: Session, result: Turn
     }
     const receipt = { promptId: id ?? randomUUID(), afterSeq: this.parts.store.journal.lastSeq(record.log) };
     const key = keyOf(session, receipt.promptId);
-    this.receipts.put(key, receipt);
+    if (id !== undefined) this.receipts.put(key, receipt);
     this.messages.put(key, { prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt, ...from });
     record.queue.push(receipt.promptId);
     record.stoppedBy = undefined;

@@ -50,6 +50,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
   private readonly outbox: Table<Outgoing>;
   private unapplied: Outgoing[];
   private lastCommand = 0;
+  private applied = 0;
   private readonly agents = new Set<string>();
   private unackedBytes = 0;
   private ackTimer: NodeJS.Timeout | undefined;
@@ -165,6 +166,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
   private welcome(socket: Socket, { pid, agents, applied }: Welcome): void {
     this.socket = socket;
     this.pid = pid;
+    this.applied = applied;
     this.dropApplied(applied);
     this.lastCommand = this.unapplied.at(-1)?.number ?? applied;
     for (const command of this.unapplied) this.sendOutgoing(command);
@@ -176,7 +178,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
   private receive(report: Exclude<Report, Welcome>, body: Buffer, position: Position): void {
     position.committed = report.number;
     this.positions.put("keeper", position);
-    this.dropApplied(report.applied);
+    this.applied = report.applied;
     if (report.type === "lines") this.emit("lines", report.agent, body);
     else if (report.type === "overflow") this.emit("overflow", report.agent);
     else {
@@ -194,6 +196,8 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     clearTimeout(this.ackTimer);
     this.ackTimer = undefined;
     this.unackedBytes = 0;
+    // Not sooner, which would cost each turn a page of the database. To send a command again does no harm.
+    this.dropApplied(this.applied);
     this.store.committer.afterCommit(() => this.acknowledge());
   }
 

@@ -27,7 +27,8 @@ export async function listenPrivately(server: Server, path: string): Promise<voi
 export function writeSoon(socket: Socket, data: string | Uint8Array): void {
   if (!socket.writableCorked) {
     socket.cork();
-    process.nextTick(() => socket.uncork());
+    // A tick that is queued from a microtask runs after all the others.
+    queueMicrotask(() => process.nextTick(() => socket.uncork()));
   }
   socket.write(data);
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { assertMaySend } from "../../authority/actors.js";
 import { modelIds } from "../../harness/offer.js";
 import { knownModes } from "../../hub/agent-controls.js";
@@ -29,7 +30,7 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     const session = drivable(call, sessionId);
     assertMaySend(actor, session, session.record.stoppedBy, hub.world);
     return {
-      ...hub.turns.submit(session, prompt, attribution(actor), promptId),
+      ...hub.turns.submit(session, prompt, attribution(actor), promptId ?? randomUUID()),
       sessionId: session.id,
       name: session.name,
     };
