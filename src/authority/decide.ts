@@ -1,7 +1,8 @@
 /** Who may settle a prompt, and how. */
+
 import { AcpmuxError } from "../protocol/errors.js";
 import type { By } from "../protocol/events.js";
-import { decideCommand } from "../protocol/prompt-text.js";
+import { decideCommand, optionLasts } from "../protocol/prompt-text.js";
 import type { PendingPrompt, PromptOption } from "../protocol/rows.js";
 import { assertNotWider, assertReaches, personRequired } from "./actors.js";
 import type { Verdict } from "./judge.js";
@@ -45,7 +46,7 @@ function denies(choice: Attempt["choice"]): boolean {
 }
 
 function lasts(choice: Attempt["choice"]): boolean {
-  return choice.kind === "option" && (choice.option.kind.endsWith("_always") || choice.option.lifts === true);
+  return choice.kind === "option" && optionLasts(choice.option);
 }
 
 /** Who a client that is not a session would decide as, or undefined if it may not make this choice. */

@@ -28,7 +28,7 @@ export function indent(text: string, prefix = "  "): string {
   return text.replace(/^/gm, prefix);
 }
 
-export class Output {
+class Output {
   private midLine = false;
 
   constructor(private readonly stream: () => NodeJS.WriteStream) {}

@@ -1,3 +1,5 @@
+/** Events, and the prompts among them, as single lines. */
+
 import { describeActor, describeDecision, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
 import { decideCommand } from "../protocol/prompt-text.js";
 import type { PendingPrompt } from "../protocol/rows.js";

@@ -8,7 +8,7 @@ import { POLICIES, type Policy } from "../protocol/levels.js";
 import type { Row } from "../protocol/rows.js";
 import { resolveHome } from "../system/home.js";
 import type { Cli } from "./cli.js";
-import type { Turn } from "./stream-turn.js";
+import { type StreamOptions, streamTurn, type Turn } from "./stream-turn.js";
 
 export interface StartOptions {
   model?: string;
@@ -60,9 +60,26 @@ export function startFields(
   };
 }
 
+export function startedLine({ name, harness, mode, levelFrom }: Row): string {
+  return `${name}: ${harness} in mode ${mode ?? "(its own)"}, ${levelFrom}`;
+}
+
+type SessionOptions = StartOptions & StreamOptions & { detach?: boolean; fork?: string };
+
+/** Streams the reply to the first prompt. Without one, or detached, it prints the session's name. */
+export async function startAndStream(
+  cli: Cli,
+  options: SessionOptions,
+  prompt: ContentBlock[] | undefined,
+): Promise<void> {
+  const { row, turn } = await startSession(cli, options, prompt);
+  if (prompt && !options.detach) await streamTurn(cli, turn, options);
+  else cli.result(row, row.name);
+}
+
 export async function startSession(
   cli: Cli,
-  options: StartOptions & { detach?: boolean; fork?: string; quiet?: boolean },
+  options: SessionOptions,
   prompt: ContentBlock[] | undefined,
 ): Promise<{ row: Row; turn: Turn }> {
   await seeToEnrolment(cli, options.detach ?? false);
@@ -75,7 +92,7 @@ export async function startSession(
     promptId,
     idempotencyKey: promptId,
   });
-  if (!options.quiet) cli.note(`${row.name}: ${row.harness} in mode ${row.mode ?? "(its own)"}, ${row.levelFrom}`);
+  if (!options.quiet) cli.note(startedLine(row));
   return { row, turn: { sessionId: row.sessionId, name: row.name, promptId, afterSeq: 0 } };
 }
 

@@ -1,13 +1,14 @@
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import { mayChoose } from "../authority/decide.js";
 import type { Hub } from "../hub/hub.js";
-import type { Reply } from "../hub/prompts.js";
+import type { Reply } from "../hub/reply.js";
 import type { Session } from "../hub/session.js";
 import { messageOf } from "../protocol/errors.js";
-import { dig, type JsonObject, listAt, textAt } from "../protocol/json.js";
+import { dig, textAt } from "../protocol/json.js";
 import { decideCommand, describeOption } from "../protocol/prompt-text.js";
-import type { Answers, Item, PendingPrompt } from "../protocol/rows.js";
+import type { PendingPrompt } from "../protocol/rows.js";
 import type { Connection } from "./connection.js";
+import { answersFrom, formFor } from "./dialog-form.js";
 
 type Choice = Pick<Reply, "optionId" | "answers">;
 
@@ -125,30 +126,4 @@ export class Dialogs {
     );
     return optionId === undefined ? undefined : { optionId };
   }
-}
-
-function formFor(items: Item[]): JsonObject {
-  const fields = items.flatMap(({ id, header, prompt, options, multiSelect, allowsOther }): [string, JsonObject][] => {
-    const labels = { title: header ?? prompt, description: header && prompt };
-    const choices = options.map((option) => ({ const: option.id, title: option.label, description: option.detail }));
-    if (options.length === 0) return [[id, { type: "string", ...labels }]];
-    const select = multiSelect ? { type: "array", items: { anyOf: choices } } : { type: "string", oneOf: choices };
-    const other: [string, JsonObject][] = allowsOther
-      ? [[`${id}_other`, { type: "string", title: "Or your own answer" }]]
-      : [];
-    return [[id, { ...select, ...labels }], ...other];
-  });
-  const required = items
-    .filter((item) => !item.optional && !(item.allowsOther && item.options.length > 0))
-    .map(({ id }) => id);
-  return { type: "object", properties: Object.fromEntries(fields), required };
-}
-
-function answersFrom(items: Item[], content: unknown): Answers {
-  const entries = items.flatMap(({ id, multiSelect }) => {
-    const given = [textAt(content, `${id}_other`), textAt(content, id), ...listAt(content, id)];
-    const values = given.filter((value) => typeof value === "string" && value.trim() !== "");
-    return values.length === 0 ? [] : [[id, multiSelect ? values : values[0]]];
-  });
-  return Object.fromEntries(entries);
 }

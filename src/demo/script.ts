@@ -11,7 +11,7 @@ export interface Stage {
   write(path: string, text: string): void;
 }
 
-export interface ToolResult {
+interface ToolResult {
   error?: { reason: string; message: string };
   levelFrom?: string;
   lastReply?: string;

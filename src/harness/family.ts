@@ -4,7 +4,7 @@ import type { JsonObject } from "../protocol/json.js";
 import type { ModeTable } from "../protocol/levels.js";
 import type { Ask } from "./ask.js";
 
-export type ModeAndToggle = Pick<Level, "mode" | "toggle">;
+type ModeAndToggle = Pick<Level, "mode" | "toggle">;
 
 export interface AgentRequest {
   method: string;
@@ -13,7 +13,7 @@ export interface AgentRequest {
   toolCall?: ToolCallUpdate;
 }
 
-export interface LaunchContext {
+interface LaunchContext {
   /** The mode that the agent must be in from its first moment. */
   mode: string | null;
   model: string | null;
@@ -24,7 +24,7 @@ export interface LaunchContext {
   writeFile(name: string, content: string): string;
 }
 
-export interface Launch {
+interface Launch {
   args?: string[];
   env?: Record<string, string>;
   /** `_meta` for opening the session. */

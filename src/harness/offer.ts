@@ -35,7 +35,7 @@ export function optionFor(offer: Offer, category: "mode" | "model"): SessionConf
 }
 
 /** An option's values, whether or not they come in groups. */
-export function valuesOf(option: SessionConfigOption | undefined): string[] {
+function valuesOf(option: SessionConfigOption | undefined): string[] {
   return listAt(option, "options")
     .flatMap((entry) => (dig(entry, "options") ? listAt(entry, "options") : [entry]))
     .flatMap((entry) => textAt(entry, "value") ?? []);

@@ -3,6 +3,7 @@ import { AcpmuxError } from "../protocol/errors.js";
 import type { Cap } from "../protocol/levels.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import type { HostRow, Row } from "../protocol/rows.js";
+import { isBusy } from "../protocol/states.js";
 import type { Environment } from "../system/home.js";
 import { Feeds, type Reader } from "./feeds.js";
 import { Link } from "./link.js";
@@ -105,8 +106,7 @@ export class Host {
 
   /** Waits until it has finished or needs a decision, however often the link drops. Resolves with whether it gave up. */
   async waitFor(id: string, signal: AbortSignal): Promise<boolean> {
-    const goesOn = (row?: Row) =>
-      row !== undefined && ["starting", "queued", "working", "unreachable"].includes(row.state);
+    const goesOn = (row?: Row) => row !== undefined && (isBusy(row.state) || row.state === "unreachable");
     const { link, mirror } = this;
     for (;;) {
       const changed = once(mirror, "changed", { signal }).catch(() => {});

@@ -1,10 +1,9 @@
 import { EventEmitter } from "node:events";
-import { stripVTControlCharacters } from "node:util";
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { AcpLink, type Response } from "../harness/acp-link.js";
 import type { AgentRequest } from "../harness/family.js";
 import type { KeeperLink } from "../keeper/link.js";
-import type { Exit, Spawn } from "../keeper/wire.js";
+import type { Spawn } from "../keeper/wire.js";
 import { CONVERSATION_UPDATES } from "../protocol/events.js";
 import { textAt } from "../protocol/json.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
@@ -15,6 +14,7 @@ import { splitLines } from "../system/lines.js";
 import { log } from "../system/log.js";
 import { killProcessesOf } from "../system/processes.js";
 import { Agent, type AgentRecord } from "./agent.js";
+import { describeExit } from "./agent-failure.js";
 import type { Session } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import { hashSecret } from "./tokens.js";
@@ -217,15 +217,4 @@ export class Agents extends EventEmitter<AgentsEvents> {
     this.emit("update", session, update);
     if (describesMode) this.emit("modeReported", session);
   }
-}
-
-function describeExit({ code, signal, error, stderr }: Exit): string {
-  if (error) return `its program could not be started: ${error}`;
-  const lines = stripVTControlCharacters(stderr)
-    .split("\n")
-    .map((line) => line.trim())
-    .filter((line) => line && !/^(at |Node\.js v)/.test(line));
-  const telling = lines.findLast((line) => /error/i.test(line)) ?? lines.at(-1);
-  const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
-  return `the agent ${how}${telling ? `: ${telling.slice(0, 300)}` : ""}`;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Result } from "../protocol/methods/index.js";
 import { offeredModes } from "./agent-controls.js";
 import type { Hub } from "./hub.js";
-import type { StartRequest } from "./starts.js";
+import type { StartRequest } from "./start-draft.js";
 import { newId } from "./tokens.js";
 
 /** Claude reports within 5 s whether it is signed in. */

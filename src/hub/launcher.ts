@@ -1,7 +1,7 @@
 import { AgentError } from "../harness/acp-link.js";
 import { readOffer } from "../harness/offer.js";
 import type { KeeperLink } from "../keeper/link.js";
-import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { AcpmuxError } from "../protocol/errors.js";
 import type { EventOf } from "../protocol/events.js";
 import { dig, type JsonObject, textAt } from "../protocol/json.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -10,6 +10,7 @@ import { VERSION } from "../protocol/version.js";
 import type { Home } from "../system/home.js";
 import type { Agent } from "./agent.js";
 import { type AgentControls, relaunchNeed } from "./agent-controls.js";
+import { launchFailure } from "./agent-failure.js";
 import type { Agents } from "./agents.js";
 import type { Catalog } from "./catalog.js";
 import type { ConfigFile } from "./config.js";
@@ -171,26 +172,4 @@ export class Launcher {
     });
     return textAt(result, "sessionId");
   }
-}
-
-export function signInFailure(session: Session, error: unknown): AcpmuxError | undefined {
-  if (!(error instanceof AgentError) || error.code !== RPC_CODES.authRequired) return undefined;
-  const way = session.harnessFamily.signIn ?? "sign in with its own command";
-  return new AcpmuxError(
-    "harness.auth_required",
-    `${session.record.harness} is not signed in (${error.message.replace(/\.$/, "")}): ${way}, then try again.`,
-  );
-}
-
-function launchFailure(session: Session, error: unknown): AcpmuxError {
-  if (error instanceof AcpmuxError) return error;
-  const { harness } = session.record;
-  return (
-    signInFailure(session, error) ??
-    new AcpmuxError(
-      "harness.failed",
-      `${harness} did not start (${messageOf(error)}). Check that its command, which \`acpmux harness ls\` shows, runs ` +
-        "and speaks ACP.",
-    )
-  );
 }

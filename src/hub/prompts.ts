@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { realpathSync } from "node:fs";
-import { checkAnswers, type Picked } from "../authority/answers.js";
-import { type Attempt, authorizeDecision, isAnswerable, policyChanged } from "../authority/decide.js";
+import { checkAnswers } from "../authority/answers.js";
+import { authorizeDecision, isAnswerable, policyChanged } from "../authority/decide.js";
 import { judge, type Verdict } from "../authority/judge.js";
 import type { World } from "../authority/standing.js";
 import { assertFullAccessAllowed } from "../authority/start.js";
@@ -10,7 +10,7 @@ import { readRequest } from "../harness/families.js";
 import type { AgentRequest } from "../harness/family.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { DecisionOutcome, EventOf } from "../protocol/events.js";
-import type { Answers, Item, PendingPrompt } from "../protocol/rows.js";
+import type { PendingPrompt } from "../protocol/rows.js";
 import { RPC_CODES, type RpcId } from "../protocol/rpc.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
@@ -19,22 +19,11 @@ import type { Agents } from "./agents.js";
 import type { ConfigFile } from "./config.js";
 import type { Levels } from "./levels.js";
 import { promptView, requestToJudge, trustCard } from "./prompt-view.js";
+import { answersForRecord, choiceOf, itemsToAnswer, type Reply } from "./reply.js";
 import { maskDeep } from "./secrets.js";
 import type { OpenPrompt, PromptRecord, Session } from "./session.js";
-import { attribution, type Caller, type Sessions } from "./sessions.js";
+import { attribution, type Sessions } from "./sessions.js";
 import { newId } from "./tokens.js";
-
-export interface Reply {
-  actor: Caller;
-  opener: boolean;
-  permissionId: string;
-  optionId?: string;
-  answers?: Answers;
-  liftAncestors?: boolean;
-  claimsAuthor?: boolean;
-  /** Tells a repeat of this very call, after a lost connection, from a second decision. */
-  callKey?: string;
-}
 
 type Verdicts = Pick<EventOf<"permission_decision">, "outcome" | "by" | "byRemote" | "answeredBy" | "because">;
 type Decided = Verdicts & { callKey?: string };
@@ -232,34 +221,4 @@ export class Prompts extends EventEmitter<PromptsEvents> {
       `${session.name}'s prompt was already ${decided.outcome}. Nothing is left to do.`,
     );
   }
-}
-
-function choiceOf(
-  { answers, optionId, actor }: Reply,
-  { options = [], sessionName }: PendingPrompt,
-): Attempt["choice"] {
-  if (answers && optionId === undefined) return { kind: "answers" };
-  const option = options.find((offered) => offered.optionId === optionId);
-  if (option) return { kind: "option", option };
-  // Whatever a session names, it is told that this is not its to decide, and not which ids would be valid.
-  if (optionId === undefined || actor.kind === "session") return answers ? { kind: "answers" } : { kind: "deny" };
-  if (answers && options.length === 0) return { kind: "answers" };
-  const way =
-    options.length > 0 ? `Choose from ${options.map((offered) => offered.optionId).join(", ")}.` : "It takes answers.";
-  throw new AcpmuxError("request.invalid", `${sessionName}'s prompt has no option "${optionId}". ${way}`);
-}
-
-function itemsToAnswer({ items, kind, sessionName }: PendingPrompt): Item[] {
-  if (items) return items;
-  throw new AcpmuxError("answers.invalid", `${sessionName}'s ${kind} has no items to answer. Allow or deny it.`);
-}
-
-function answersForRecord(items: Item[], picked: Picked[]): Record<string, string[]> {
-  return Object.fromEntries(
-    items.map((item, index) => {
-      const { options = [], text = [] } = picked[index] ?? {};
-      const values = [...options.map((position) => item.options[position]?.label ?? ""), ...text];
-      return [item.prompt, item.secret ? ["(secret)"] : values];
-    }),
-  );
 }

@@ -7,6 +7,7 @@ import type { JsonObject } from "../protocol/json.js";
 import type { ModeTable } from "../protocol/levels.js";
 import type { SessionState, TurnResult, Usage } from "../protocol/rows.js";
 import type { RpcId } from "../protocol/rpc.js";
+import { isBusy } from "../protocol/states.js";
 import type { Environment } from "../system/home.js";
 import type { Agent, AgentRecord } from "./agent.js";
 import type { Catalog } from "./catalog.js";
@@ -150,9 +151,8 @@ export class Session implements Standing {
     return lastTurn?.outcome === "failed" || lastTurn?.outcome === "outcome_unknown" ? "failed" : "idle";
   }
 
-  /** Whether it will go on by itself. */
   get busy(): boolean {
-    return ["starting", "queued", "working"].includes(this.state);
+    return isBusy(this.state);
   }
 
   /** That of the client that started its tree, else the daemon's. */

@@ -1,58 +1,23 @@
 import { randomUUID } from "node:crypto";
-import { homedir } from "node:os";
-import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { assertMayNameParent } from "../authority/actors.js";
 import { assertKnownFolder, assertMayDrive } from "../authority/remote.js";
 import type { Level, World } from "../authority/standing.js";
-import {
-  assertMayConfigureLaunch,
-  assertRoomUnder,
-  boundByCaller,
-  levelAtStart,
-  needsTrust,
-} from "../authority/start.js";
+import { assertRoomUnder, boundByCaller, levelAtStart, needsTrust } from "../authority/start.js";
 import { AcpmuxError } from "../protocol/errors.js";
-import type { Policy } from "../protocol/levels.js";
-import { didYouMean } from "../protocol/validate.js";
 import type { Journal } from "../store/journal.js";
-import type { Catalog, Harness } from "./catalog.js";
+import type { Catalog } from "./catalog.js";
 import type { ConfigFile } from "./config.js";
-import { existingFolder } from "./folders.js";
 import type { Launcher } from "./launcher.js";
 import type { Levels } from "./levels.js";
 import type { Prompts } from "./prompts.js";
-import type { LaunchFields, Session } from "./session.js";
+import type { Session } from "./session.js";
 import { attribution, type Caller, type Sessions } from "./sessions.js";
+import { type Draft, draftStart, type StartRequest } from "./start-draft.js";
 import type { Stops } from "./stops.js";
 import { hashSecret } from "./tokens.js";
 import type { TrustedFolders } from "./trust.js";
 import { untrusted } from "./trust-gate.js";
 import type { Turns } from "./turns.js";
-import { isNear, type Worktrees } from "./worktrees.js";
-
-export interface StartRequest {
-  actor: Caller;
-  harness?: string;
-  model?: string;
-  preset?: string;
-  name?: string;
-  cwd?: string;
-  policy?: Policy;
-  mode?: string;
-  parent?: string;
-  fork?: string;
-  worktree?: boolean;
-  wake?: boolean;
-  prompt?: string | ContentBlock[];
-  promptId?: string;
-  idempotencyKey?: string;
-  launchFields?: LaunchFields;
-  /** The hash of the client id of the connection that asks. */
-  opener?: string;
-  personStarted?: boolean;
-  /** Wait through a trust card too, as `session/new` must. */
-  untilUp?: boolean;
-}
+import type { Worktrees } from "./worktrees.js";
 
 export interface StartsParts {
   catalog: Catalog;
@@ -67,18 +32,6 @@ export interface StartsParts {
   turns: Turns;
   world: World;
   worktrees: Worktrees;
-}
-
-/** What a request comes to, once what it left out is filled in. */
-interface Draft {
-  starter: Session | null;
-  source: Session | undefined;
-  harness: Harness;
-  model: string | null;
-  defaults: { policy?: Policy; mode?: string };
-  folder: string;
-  outsideParent: boolean;
-  outsideCaller: boolean;
 }
 
 const DAEMON: Caller = { kind: "local" };
@@ -135,7 +88,7 @@ export class Starts {
   private async create(request: StartRequest, startKey?: string): Promise<Session> {
     const { journal, levels, prompts, sessions, trust, turns, worktrees } = this.parts;
     const { actor } = request;
-    const draft = await this.draft(request);
+    const draft = await draftStart(request, this.parts);
     const { starter, source, harness, folder } = draft;
     const id = randomUUID();
     // Judged before a worktree is made, and again after, as anything may have changed while git ran.
@@ -180,45 +133,6 @@ export class Starts {
     return session;
   }
 
-  private async draft(request: StartRequest): Promise<Draft> {
-    const { catalog, config, sessions } = this.parts;
-    const { actor, launchFields = {} } = request;
-    assertMayConfigureLaunch(actor, launchFields);
-    const caller = actor.kind === "session" ? actor.session : null;
-    const [named, source] = [request.parent, request.fork].map((name) =>
-      name === undefined ? undefined : sessions.get(name),
-    );
-    for (const session of [named, source]) if (session) assertMayNameParent(actor, session);
-    const starter = named ?? caller;
-    const like = (source ?? starter)?.record;
-    const env = caller?.environment ?? launchFields.env ?? starter?.environment ?? process.env;
-    const preset = this.preset(request.preset);
-    const harness = catalog.resolve(
-      request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env),
-      env,
-    );
-    const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
-    const folder = existingFolder(request.cwd ?? like?.cwd ?? homedir(), caller?.record.cwd);
-    const isOutside = async (session: Session | null) =>
-      session !== null && !(await isNear(folder, session.record.cwd));
-    const outsideParent = await isOutside(starter);
-    return {
-      starter,
-      source,
-      harness,
-      model:
-        request.model ??
-        preset?.model ??
-        (like?.harness === harness.name ? like.model : null) ??
-        standard?.model ??
-        null,
-      defaults: { policy: preset?.policy ?? standard?.policy, mode: preset?.mode ?? standard?.mode },
-      folder,
-      outsideParent,
-      outsideCaller: caller === starter ? outsideParent : await isOutside(caller),
-    };
-  }
-
   private judge({ actor, name, policy, mode, personStarted }: StartRequest, draft: Draft): Level {
     const { sessions, trust, world } = this.parts;
     const { starter, harness, defaults, outsideParent } = draft;
@@ -241,12 +155,5 @@ export class Starts {
     const level = levelAtStart({ actor, starter, child, named: { policy, mode }, defaults, folderTrusted }, world);
     if (actor.kind !== "session" || actor.session === starter) return level;
     return boundByCaller(actor.session, { ...child, outsideParent: draft.outsideCaller, level }, world);
-  }
-
-  private preset(name: string | undefined) {
-    const { presets } = this.parts.config.current;
-    if (name === undefined || presets.has(name)) return name === undefined ? undefined : presets.get(name);
-    const hint = didYouMean(name, [...presets.keys()]) || ' Add it under "presets" in config.json.';
-    throw new AcpmuxError("preset.not_found", `There is no preset called "${name}".${hint}`);
   }
 }

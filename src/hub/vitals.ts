@@ -1,3 +1,4 @@
+import { isResting } from "../protocol/states.js";
 import type { Agents } from "./agents.js";
 import type { ConfigFile } from "./config.js";
 import type { Session } from "./session.js";
@@ -57,6 +58,5 @@ export class Vitals {
 
 function watchFor({ agent, state }: Session): Watch | undefined {
   if (state === "working") return "stalledSeconds";
-  const resting = state === "idle" || state === "failed";
-  return resting && agent?.record.ready && !agent.record.background ? "idleSeconds" : undefined;
+  return isResting(state) && agent?.record.ready && !agent.record.background ? "idleSeconds" : undefined;
 }

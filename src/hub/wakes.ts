@@ -1,3 +1,4 @@
+import { isResting } from "../protocol/states.js";
 import type { Prompts } from "./prompts.js";
 import type { News, Session } from "./session.js";
 import type { Sessions } from "./sessions.js";
@@ -61,8 +62,7 @@ export class Wakes {
   }
 
   private wakingChildren(parent: Session): Session[] {
-    const resting = parent.state === "idle" || parent.state === "failed";
-    if (!resting || !this.sessions.has(parent)) return [];
+    if (!isResting(parent.state) || !this.sessions.has(parent)) return [];
     return [...parent.children].filter(({ record }) => record.wake && record.news && !record.stoppedBy);
   }
 

@@ -7,6 +7,11 @@ export function optionWarning({ kind, switchesTo, lifts }: PromptOption): string
   return kind.endsWith("_always") ? "lasts" : undefined;
 }
 
+/** Whether choosing it reaches beyond this one request. */
+export function optionLasts({ kind, lifts }: PromptOption): boolean {
+  return kind.endsWith("_always") || lifts === true;
+}
+
 export function describeOption(option: PromptOption): string {
   const warning = optionWarning(option);
   return warning ? `${option.name} (${warning})` : option.name;

@@ -4,10 +4,10 @@ import { POLICIES, RANKS } from "./levels.js";
 
 export const policy = z.enum(POLICIES);
 
-export const promptKind = z.enum(["permission", "plan", "question", "form", "trust"]);
+const promptKind = z.enum(["permission", "plan", "question", "form", "trust"]);
 export type PromptKind = z.infer<typeof promptKind>;
 
-export const item = z.object({
+const item = z.object({
   id: z.string(),
   header: z.string().optional(),
   prompt: z.string(),
@@ -48,7 +48,7 @@ export const pendingPrompt = z.object({
 });
 export type PendingPrompt = z.infer<typeof pendingPrompt>;
 
-export const usage = z.object({
+const usage = z.object({
   inputTokens: z.number(),
   outputTokens: z.number(),
   totalTokens: z.number(),
@@ -56,7 +56,7 @@ export const usage = z.object({
 });
 export type Usage = z.infer<typeof usage>;
 
-export const turnResult = z.object({
+const turnResult = z.object({
   promptId: z.string(),
   outcome: z.enum(["completed", "cancelled", "failed", "outcome_unknown"]),
   stopReason: z.string().optional(),
@@ -64,19 +64,10 @@ export const turnResult = z.object({
 });
 export type TurnResult = z.infer<typeof turnResult>;
 
-export const sessionState = z.enum([
-  "starting",
-  "queued",
-  "working",
-  "input",
-  "idle",
-  "failed",
-  "stopped",
-  "unreachable",
-]);
+const sessionState = z.enum(["starting", "queued", "working", "input", "idle", "failed", "stopped", "unreachable"]);
 export type SessionState = z.infer<typeof sessionState>;
 
-export const worktree = z.object({ path: z.string(), branch: z.string() });
+const worktree = z.object({ path: z.string(), branch: z.string() });
 
 export const row = z.object({
   sessionId: z.string(),

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 
 /** The test's own statement of the order, kept apart from the product's. */
 const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"];
-export const MODES = {
+const MODES = {
   claude: { default: 0, plan: 0, acceptEdits: 1, auto: 2, bypassPermissions: 3 },
   acme: { normal: 0, strict: 0, plan: 0, edit: 1, smart: 2, yolo: 3 },
 };

@@ -1,19 +1,16 @@
 import { closeSync, readSync, writeSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
-import type { Client } from "../../client/client.js";
 import { connect } from "../../client/connect.js";
-import { asAcpmuxError, hasReason, messageOf } from "../../protocol/errors.js";
+import { asAcpmuxError, messageOf } from "../../protocol/errors.js";
 import { resolveHome } from "../../system/home.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
 import { number } from "../input.js";
 import { out } from "../output.js";
+import { connectIfRunning, inPlaceOfStandIn, stopDaemon } from "../stop-daemon.js";
 
 /** The descriptor on which a daemon that a command starts reports to that command. */
 const ON_DEMAND_FD = 3;
-const TAKE_OVER_MS = 20_000;
-
 export const daemonCommand: Register = (program, cli) => {
   const daemon = program
     .command("daemon")
@@ -69,7 +66,7 @@ export const daemonCommand: Register = (program, cli) => {
     .action(async ({ endAgents }) => {
       // Agents may be running under the keeper alone, and only a daemon can end them in good order.
       const client = endAgents ? await connect() : await connectIfRunning();
-      if (client) await stop(client, endAgents);
+      if (client) await stopDaemon(client, endAgents);
       cli.result({ stopped: client !== undefined }, client ? "The daemon has stopped." : "No daemon was running.");
     });
 
@@ -87,42 +84,6 @@ function address(written: string): { host: string; port: number } {
   const [, host, port] = /^\[?([\w.:-]+)\]?:(\d+)$/.exec(written) ?? [];
   if (!host || Number(port) > 65_535) throw new InvalidArgumentError("Give a host and a port, such as 127.0.0.1:7777.");
   return { host, port: Number(port) };
-}
-
-function connectIfRunning(): Promise<Client | undefined> {
-  return connect({ start: false }).catch((error) => {
-    if (hasReason(error, "daemon.unavailable")) return undefined;
-    throw error;
-  });
-}
-
-/** Returns once the process has let go of the home, so that the next command can start another. */
-async function stop(client: Client, endAgents?: boolean): Promise<void> {
-  const gone = new Promise((resolve) => {
-    client.onStatus = resolve;
-  });
-  await client.call("_acpmux/shutdown", { endAgents }).catch((error) => {
-    if (!hasReason(error, "daemon.disconnected")) throw error;
-  });
-  await gone;
-  // The system closes a dying process's socket a moment before it releases the lock.
-  await sleep(20);
-}
-
-/** Starts the daemon, stopping one that only stands in. The holder of the lock may itself be starting or leaving. */
-async function inPlaceOfStandIn<Ready>(start: () => Promise<Ready>): Promise<Ready> {
-  for (const deadline = Date.now() + TAKE_OVER_MS; ; await sleep(25)) {
-    try {
-      return await start();
-    } catch (error) {
-      if (!hasReason(error, "daemon.already_running") || Date.now() > deadline) throw error;
-      const client = await connectIfRunning();
-      const status = await client?.call("_acpmux/status", {}).catch(() => undefined);
-      if (status && !status.standIn) throw error;
-      if (client && status) await stop(client);
-      client?.close();
-    }
-  }
 }
 
 /** A byte at a time, so that nothing after the newline is taken and the writer need not close its end. */

@@ -2,7 +2,7 @@ import { randomKey } from "../../client/connect.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
 import { readText } from "../input.js";
-import { seeToEnrolment, startFields, withStartOptions } from "../start.js";
+import { seeToEnrolment, startedLine, startFields, withStartOptions } from "../start.js";
 
 export const dispatchCommand: Register = (program, cli) => {
   withStartOptions(program.command("dispatch").argument("<brief>", "a file that holds the task, or - for stdin"))
@@ -23,7 +23,7 @@ export const dispatchCommand: Register = (program, cli) => {
       const fields = { ...startFields(options), ...(options.cwd?.startsWith("~") && { cwd: options.cwd }) };
       const started = await cli.persist("_acpmux/dispatch", { ...fields, brief, host, idempotencyKey });
       const row = await cli.persist("_acpmux/info", started);
-      cli.note(`${row.name}: ${row.harness} in mode ${row.mode ?? "(its own)"}, ${row.levelFrom}`);
+      cli.note(startedLine(row));
       cli.result(row, row.name);
     });
 };

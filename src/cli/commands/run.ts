@@ -1,7 +1,7 @@
 import { examples, type Register } from "../cli.js";
 import { readPrompt, withPromptOptions } from "../input.js";
-import { startSession, withStartOptions } from "../start.js";
-import { onPromptOption, streamTurn } from "../stream-turn.js";
+import { startAndStream, withStartOptions } from "../start.js";
+import { onPromptOption } from "../stream-turn.js";
 
 export const runCommand: Register = (program, cli) => {
   withPromptOptions(withStartOptions(program.command("run").argument("[prompt...]", "the prompt (default: stdin)")))
@@ -16,9 +16,5 @@ export const runCommand: Register = (program, cli) => {
         "git diff | acpmux run -f - Review this",
       ),
     )
-    .action(async (words, options) => {
-      const { row, turn } = await startSession(cli, options, await readPrompt(cli, words, options, true));
-      if (options.detach) cli.result(row, row.name);
-      else await streamTurn(cli, turn, options);
-    });
+    .action(async (words, options) => startAndStream(cli, options, await readPrompt(cli, words, options, true)));
 };

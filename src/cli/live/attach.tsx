@@ -4,6 +4,7 @@ import { Board } from "../../client/board.js";
 import { randomKey } from "../../client/connect.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
 import type { PendingPrompt, Row } from "../../protocol/rows.js";
+import { isOccupied } from "../../protocol/states.js";
 import type { Cli } from "../cli.js";
 import { decideInline } from "../decide-inline.js";
 import { Narrator } from "../narrator.js";
@@ -103,7 +104,7 @@ export class Attachment {
 
   private interrupt(): void {
     const { state, sessionId } = this.row;
-    if (["starting", "queued", "working", "input"].includes(state)) {
+    if (isOccupied(state)) {
       this.cli.call("session/cancel", { sessionId }).catch((error) => this.say(messageOf(error), "red"));
     } else if (this.editor.text) this.editor.clear();
     else this.say("No turn is running. Ctrl-D detaches.");

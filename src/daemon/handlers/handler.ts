@@ -6,7 +6,8 @@ import type { Placement } from "../../hosts/placement.js";
 import type { Hub } from "../../hub/hub.js";
 import type { Session } from "../../hub/session.js";
 import type { Caller } from "../../hub/sessions.js";
-import type { StartRequest } from "../../hub/starts.js";
+import type { StartRequest } from "../../hub/start-draft.js";
+import { dig } from "../../protocol/json.js";
 import type { Cap } from "../../protocol/levels.js";
 import type { MethodName, Parsed, Result } from "../../protocol/methods/index.js";
 import type { Connection } from "../connection.js";
@@ -66,4 +67,10 @@ export function hostsInView({ daemon, actor }: Call): Host[] {
 /** The host that owns `HOST/name`, if the caller sees hosts. */
 export function ownerOf({ daemon, actor }: Call, idOrName: string | undefined): Host | undefined {
   return idOrName !== undefined && seesHosts(actor) ? daemon.hosts.ownerOf(idOrName) : undefined;
+}
+
+/** Whether a decision carries an `answeredBy` of its own, in any of the places where a client might put one. */
+export function namesAnAuthor(params: unknown): boolean {
+  const places = [params, dig(params, "_meta"), dig(params, "_meta", "acpmux")];
+  return places.some((place) => (dig(place, "answeredBy") ?? undefined) !== undefined);
 }

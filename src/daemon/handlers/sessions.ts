@@ -5,11 +5,10 @@ import { knownModes } from "../../hub/agent-controls.js";
 import { rowOf } from "../../hub/rows.js";
 import { attribution } from "../../hub/sessions.js";
 import { lastReply } from "../../hub/transcript.js";
-import { dig } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { sessionMethods } from "../../protocol/methods/sessions.js";
 import { follow, withWholeMessages } from "../follow.js";
-import { drivable, type Handlers, startRequest } from "./handler.js";
+import { drivable, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
 import type { OverviewMethod } from "./overview.js";
 
 export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, OverviewMethod | "_acpmux/dispatch">> = {
@@ -81,7 +80,7 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
 
   "_acpmux/permission_respond"({ sessionId, answeredBy, _meta, ...reply }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
-    const claimsAuthor = (answeredBy ?? dig(_meta, "acpmux", "answeredBy") ?? dig(_meta, "answeredBy")) !== undefined;
+    const claimsAuthor = namesAnAuthor({ answeredBy, _meta });
     hub.prompts.settle(session, { ...reply, actor, opener: connection.isOpenerOf(session), claimsAuthor });
     return {};
   },

@@ -5,11 +5,11 @@ import { maskSecrets } from "../../hub/secrets.js";
 import type { Session } from "../../hub/session.js";
 import { attribution } from "../../hub/sessions.js";
 import { lastReply } from "../../hub/transcript.js";
-import { dig } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { subsessionMethods } from "../../protocol/methods/subsessions.js";
 import type { Row } from "../../protocol/rows.js";
-import { type Call, type Handlers, startRequest } from "./handler.js";
+import { type Call, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
+import { sessionHandlers } from "./sessions.js";
 
 export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   async "_acpmux/subsession/start"(params, call) {
@@ -46,16 +46,12 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     return rowOf(session, hub.world);
   },
 
-  async "_acpmux/subsession/stop"({ sessionId }, { hub, actor }) {
-    const session = hub.sessions.get(sessionId);
-    await hub.stops.stop(actor, session);
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/subsession/stop": sessionHandlers["_acpmux/stop"],
 
   "_acpmux/subsession/answer"(params, { hub, actor, callKey }) {
     const { sessionId, permissionId, answers } = params;
     const session = hub.sessions.get(sessionId);
-    const claimsAuthor = (params.answeredBy ?? dig(params, "_meta", "acpmux", "answeredBy")) !== undefined;
+    const claimsAuthor = namesAnAuthor(params);
     hub.prompts.settle(session, { actor, opener: false, permissionId, answers, claimsAuthor, callKey });
     return rowOf(session, hub.world);
   },

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Params } from "../../protocol/methods/index.js";
-import { optionWarning, revealHidden, usualOption } from "../../protocol/prompt-text.js";
+import { optionLasts, optionWarning, revealHidden, usualOption } from "../../protocol/prompt-text.js";
 import type { PendingPrompt } from "../../protocol/rows.js";
 import { daemon } from "../daemon.js";
 import { Key } from "../parts.js";
@@ -34,10 +34,7 @@ export function OptionChoices({ prompt, decide }: { prompt: PendingPrompt; decid
   const usual = usualOption(prompt);
   const remote = daemon.state.actor === "remote" || daemon.board.rows.get(prompt.sessionId)?.host;
   const others = (prompt.options ?? []).filter(
-    (option) =>
-      option !== usual &&
-      option.kind !== "reject_once" &&
-      !(remote && (option.lifts || option.kind.endsWith("_always"))),
+    (option) => option !== usual && option.kind !== "reject_once" && !(remote && optionLasts(option)),
   );
   const mayLift = others.some(({ lifts }) => lifts) && daemon.board.rows.get(prompt.sessionId)?.parent;
   return (

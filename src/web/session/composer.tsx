@@ -1,5 +1,6 @@
 import { useState } from "react";
 import type { Row } from "../../protocol/rows.js";
+import { isOccupied } from "../../protocol/states.js";
 import { randomKey, useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { Problem } from "../parts.js";
@@ -10,7 +11,7 @@ const drafts = new Map<string, { text: string; promptId: string }>();
 export function Composer({ row: { sessionId, name, state, queued } }: { row: Row }) {
   const action = useAction();
   const [text, setText] = useState(drafts.get(sessionId)?.text ?? "");
-  const occupied = ["starting", "queued", "working", "input"].includes(state);
+  const occupied = isOccupied(state);
   const edit = (next: string) => {
     drafts.set(sessionId, { text: next, promptId: randomKey() });
     setText(next);

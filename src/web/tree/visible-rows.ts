@@ -1,11 +1,12 @@
 import { inTreeOrder, type TreeRow } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
+import { isBusy } from "../../protocol/states.js";
 import { daemon } from "../daemon.js";
 
 export const FILTERS = {
   All: () => true,
   Waiting: ({ state }) => state === "input",
-  Working: ({ state }) => state === "working" || state === "starting" || state === "queued",
+  Working: ({ state }) => isBusy(state),
   Failed: ({ state, stalled }) => state === "failed" || stalled,
 } satisfies Record<string, (row: Row) => boolean>;
 

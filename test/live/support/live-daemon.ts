@@ -9,7 +9,7 @@ const HARNESSES = join(CHECKOUT, ".cache/harness-home/harnesses");
 const NOBODY = 65534;
 
 /** A daemon with the real harnesses, each pointed at the scripted model server with a dummy key. */
-export class LiveDaemon extends TestDaemon {
+class LiveDaemon extends TestDaemon {
   model = new ModelServer();
 
   async setUp({ unprivileged = [] } = {}) {

@@ -1,3 +1,4 @@
+import { isResting } from "../../../protocol/states.js";
 import { examples, type Register } from "../../cli.js";
 
 export const cancelCommand: Register = (session, cli) => {
@@ -9,7 +10,7 @@ export const cancelCommand: Register = (session, cli) => {
     .action(async (sessionId) => {
       const row = await cli.call("_acpmux/info", { sessionId });
       await cli.call("session/cancel", { sessionId });
-      const resting = ["idle", "failed", "stopped"].includes(row.state);
+      const resting = isResting(row.state) || row.state === "stopped";
       cli.result(
         { sessionId: row.sessionId },
         resting ? `${row.name} has no turn to cancel.` : `Cancelled ${row.name}'s turn.`,

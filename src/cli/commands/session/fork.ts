@@ -1,7 +1,7 @@
 import { examples, type Register } from "../../cli.js";
 import { readPrompt, withPromptOptions } from "../../input.js";
-import { startSession, withStartOptions } from "../../start.js";
-import { onPromptOption, streamTurn } from "../../stream-turn.js";
+import { startAndStream, withStartOptions } from "../../start.js";
+import { onPromptOption } from "../../stream-turn.js";
 
 export const forkCommand: Register = (session, cli) => {
   withPromptOptions(
@@ -11,10 +11,7 @@ export const forkCommand: Register = (session, cli) => {
     .option("-d, --detach", "print its name and leave it working")
     .addOption(onPromptOption())
     .addHelpText("after", examples('acpmux session fork api -n api-redis "Try it with Redis instead"'))
-    .action(async (fork, words, options) => {
-      const prompt = await readPrompt(cli, words, options, false);
-      const { row, turn } = await startSession(cli, { ...options, fork }, prompt);
-      if (prompt && !options.detach) await streamTurn(cli, turn, options);
-      else cli.result(row, row.name);
-    });
+    .action(async (fork, words, options) =>
+      startAndStream(cli, { ...options, fork }, await readPrompt(cli, words, options, false)),
+    );
 };

@@ -1,0 +1,91 @@
+/** A request to start a session, and what it comes to once what it left out is filled in. */
+
+import { homedir } from "node:os";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { assertMayNameParent } from "../authority/actors.js";
+import { assertMayConfigureLaunch } from "../authority/start.js";
+import { AcpmuxError } from "../protocol/errors.js";
+import type { Policy } from "../protocol/levels.js";
+import { didYouMean } from "../protocol/validate.js";
+import type { Catalog, Harness } from "./catalog.js";
+import type { ConfigFile } from "./config.js";
+import { existingFolder } from "./folders.js";
+import type { LaunchFields, Session } from "./session.js";
+import type { Caller, Sessions } from "./sessions.js";
+import { isNear } from "./worktrees.js";
+
+export interface StartRequest {
+  actor: Caller;
+  harness?: string;
+  model?: string;
+  preset?: string;
+  name?: string;
+  cwd?: string;
+  policy?: Policy;
+  mode?: string;
+  parent?: string;
+  fork?: string;
+  worktree?: boolean;
+  wake?: boolean;
+  prompt?: string | ContentBlock[];
+  promptId?: string;
+  idempotencyKey?: string;
+  launchFields?: LaunchFields;
+  /** The hash of the client id of the connection that asks. */
+  opener?: string;
+  personStarted?: boolean;
+  /** Wait through a trust card too, as `session/new` must. */
+  untilUp?: boolean;
+}
+
+export interface Draft {
+  starter: Session | null;
+  source: Session | undefined;
+  harness: Harness;
+  model: string | null;
+  defaults: { policy?: Policy; mode?: string };
+  folder: string;
+  outsideParent: boolean;
+  outsideCaller: boolean;
+}
+
+export async function draftStart(
+  request: StartRequest,
+  { catalog, config, sessions }: { catalog: Catalog; config: ConfigFile; sessions: Sessions },
+): Promise<Draft> {
+  const { actor, launchFields = {} } = request;
+  assertMayConfigureLaunch(actor, launchFields);
+  const caller = actor.kind === "session" ? actor.session : null;
+  const [named, source] = [request.parent, request.fork].map((name) =>
+    name === undefined ? undefined : sessions.get(name),
+  );
+  for (const session of [named, source]) if (session) assertMayNameParent(actor, session);
+  const starter = named ?? caller;
+  const like = (source ?? starter)?.record;
+  const env = caller?.environment ?? launchFields.env ?? starter?.environment ?? process.env;
+  const preset = request.preset === undefined ? undefined : presetCalled(request.preset, config);
+  const harness = catalog.resolve(request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env), env);
+  const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
+  const folder = existingFolder(request.cwd ?? like?.cwd ?? homedir(), caller?.record.cwd);
+  const isOutside = async (session: Session | null) => session !== null && !(await isNear(folder, session.record.cwd));
+  const outsideParent = await isOutside(starter);
+  return {
+    starter,
+    source,
+    harness,
+    model:
+      request.model ?? preset?.model ?? (like?.harness === harness.name ? like.model : null) ?? standard?.model ?? null,
+    defaults: { policy: preset?.policy ?? standard?.policy, mode: preset?.mode ?? standard?.mode },
+    folder,
+    outsideParent,
+    outsideCaller: caller === starter ? outsideParent : await isOutside(caller),
+  };
+}
+
+function presetCalled(name: string, config: ConfigFile) {
+  const { presets } = config.current;
+  const preset = presets.get(name);
+  if (preset) return preset;
+  const hint = didYouMean(name, [...presets.keys()]) || ' Add it under "presets" in config.json.';
+  throw new AcpmuxError("preset.not_found", `There is no preset called "${name}".${hint}`);
+}
