@@ -6,7 +6,8 @@ import type { HarnessRow } from "../protocol/rows.js";
 import { didYouMean } from "../protocol/validate.js";
 import { type Environment, type Home, harnessFolder } from "../system/home.js";
 import { findProgram } from "../system/programs.js";
-import type { Config, ConfigFile } from "./config.js";
+import type { ConfigFile } from "./config.js";
+import type { Config } from "./config-schema.js";
 
 export interface Harness {
   name: string;

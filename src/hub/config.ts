@@ -1,54 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { z } from "zod";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
-import { nestsDeeperThan } from "../protocol/json.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
-import { policy } from "../protocol/rows.js";
-import { exactObject, validate } from "../protocol/validate.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import { log } from "../system/log.js";
-
-const word = z.string().min(1);
-const argv = z.array(z.string(), 'expected a list such as ["my-agent", "--acp"]').min(1);
-const modeList = z.array(word).default([]);
-const seconds = z.number().positive().max(2_000_000);
-const startDefaults = { model: word.optional(), policy: policy.optional(), mode: word.optional() };
-const named = <Entry extends z.ZodType>(entry: Entry) =>
-  z
-    .record(z.string(), entry)
-    .default({})
-    .transform((entries) => new Map(Object.entries(entries)));
-
-const configSchema = exactObject({
-  $schema: z.string().optional(),
-  defaultHarness: word.optional(),
-  permissionPolicy: policy.default("ask"),
-  harnesses: named(
-    exactObject({ argv: argv.optional(), family: word.optional(), env: z.record(z.string(), z.string()).default({}) }),
-  ),
-  families: named(
-    exactObject({
-      modes: exactObject({ asking: modeList, edits: modeList, auto: modeList, full: modeList, toggles: modeList }),
-    }),
-  ),
-  defaults: named(exactObject(startDefaults)),
-  presets: named(exactObject({ harness: word.optional(), ...startDefaults })),
-  notifyCommand: z
-    .array(z.string().regex(/^[^\0]*$/), 'expected a program and its arguments, such as ["/path/to/script"]')
-    .min(1)
-    .optional(),
-  timeouts: exactObject({
-    startSeconds: seconds.default(60),
-    modeSeconds: seconds.default(10),
-    cancelSeconds: seconds.default(5),
-    stalledSeconds: seconds.default(300),
-    idleSeconds: seconds.default(1800),
-  }).prefault({}),
-});
-
-export type Config = z.infer<typeof configSchema>;
+import { type Config, parseConfig } from "./config-schema.js";
 
 /** config.json as it was when it last made sense. */
 export class ConfigFile {
@@ -95,27 +51,6 @@ export class ConfigFile {
     const stat = statSync(this.path, { throwIfNoEntry: false });
     return stat ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
   }
-}
-
-function parseConfig(text: string, path: string): Config {
-  if (nestsDeeperThan(text, LIMITS.requestDepth)) {
-    throw new AcpmuxError("config.invalid", `Fix ${path}: it nests deeper than ${LIMITS.requestDepth} levels.`);
-  }
-  const errors: ParseError[] = [];
-  const parsed = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (error) {
-    const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
-    const problem = printParseErrorCode(error.error)
-      .replace(/\B[A-Z]/g, " $&")
-      .toLowerCase();
-    const near = JSON.stringify(text.slice(error.offset, error.offset + Math.min(error.length, 40)));
-    throw new AcpmuxError(
-      "config.invalid",
-      `Fix ${path}, line ${line}: ${problem} at ${near}. It is JSON, with straight double quotes and plain spaces.`,
-    );
-  }
-  return validate(configSchema, parsed ?? {}, "config.invalid", `Fix ${path}`);
 }
 
 function readText(path: string): string {
