@@ -4,7 +4,6 @@ import type { ActorKind } from "../protocol/events.js";
 import type { Method } from "../protocol/methods/define.js";
 import type { Device } from "../protocol/rows.js";
 import { isWider } from "./inherit.js";
-import { effectivePolicy } from "./order.js";
 import { type Actor, lineage, type Standing, type World } from "./standing.js";
 
 const AS_PERSON = "in their own terminal, where acpmux asks for the passphrase";
@@ -92,21 +91,26 @@ export function assertReaches(actor: Actor, target: Standing): void {
   }
 }
 
+/** Whether stopping a session stops this child of it too. */
+export function stopReaches(actor: Actor, child: Standing): boolean {
+  return actor.kind !== "session" || !child.personStarted;
+}
+
 /** For `parent`, and for the source of a fork: a session may name itself or what it reaches. */
 export function assertMayNameParent(actor: Actor, named: Standing): void {
   if (actor.kind === "unproven") throw callerRequired(actor);
   if (actor.kind === "session" && actor.session.id !== named.id) assertReaches(actor, named);
 }
 
+/** Whether the actor is a session, and that descendant of it runs more freely than it does. */
+export function outrunsCaller(actor: Actor, target: Standing, world: World): boolean {
+  return actor.kind === "session" && actor.session.id !== target.id && isWider(target, actor.session, world);
+}
+
 /** Whatever a session tells a wider one, it would get done more freely than it may do itself. */
 export function assertNotWider(actor: Actor, target: Standing, world: World): void {
-  if (actor.kind !== "session") return;
+  if (actor.kind !== "session" || !outrunsCaller(actor, target, world)) return;
   const caller = actor.session;
-  const chain = lineage(target);
-  const below = chain[chain.findIndex((node) => node.id === caller.id) - 1];
-  // A policy that the caller itself named under agents.allowWiderPolicy is within its reach.
-  const ownLift = below?.level.liftedByStarter && effectivePolicy(below, world) === effectivePolicy(target, world);
-  if (!isWider(target, caller, world, ownLift ? effectivePolicy(caller, world) : undefined)) return;
   throw new AcpmuxError(
     "subsessions.receiver_wider",
     `${target.name} runs more freely than ${caller.name}, so only the person can steer it. Tell the user, who can ` +

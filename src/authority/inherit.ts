@@ -1,4 +1,5 @@
 /** The inheritance table: what a starter passes on, and how a child is held to it afterwards. */
+
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Policy } from "../protocol/levels.js";
 import {
@@ -13,6 +14,7 @@ import {
   roamsFreely,
 } from "./order.js";
 import type { Level, Standing, World } from "./standing.js";
+import { lineage } from "./standing.js";
 
 export type Child = Pick<Standing, "family" | "modes" | "outsideParent">;
 
@@ -112,22 +114,28 @@ function sharedApprovals(starter: Standing, child: ChildAtLevel, world: World): 
   return autoApprove.filter((rule) => starter.level.rules.autoApprove.includes(rule));
 }
 
-/** Whether `target` can do unasked anything that `caller` cannot. */
-export function isWider(
-  target: Standing,
-  caller: Standing,
-  world: World,
-  policy = effectivePolicy(target, world),
-): boolean {
-  const own = effectivePolicy(caller, world);
-  if (caller.level.toggle) {
-    // Until its plan is approved, a session drives nothing that can change files unasked.
-    const asks = rankOf(target.modes, target.level.mode) === "asking" || !hasKnownMode(target);
-    if (!asks || policyExceeds(policy, "approve-reads")) return true;
-  }
-  const extraRules = target.level.rules.autoApprove.some((rule) => !caller.level.rules.autoApprove.includes(rule));
-  const rulesApply = own !== "approve-all" && policy !== "deny-all";
-  return policyExceeds(policy, own) || modeExceeds(target, target.level.mode, caller) || (extraRules && rulesApply);
+/** Whether `target`, a descendant of `caller`, can do unasked anything that `caller` cannot. */
+export function isWider(target: Standing, caller: Standing, world: World): boolean {
+  const chain = lineage(target);
+  const between = chain.slice(
+    0,
+    chain.findIndex((node) => node.id === caller.id),
+  );
+  const [own, policy] = [effectivePolicy(caller, world), effectivePolicy(target, world)];
+  const { mode, rules } = target.level;
+  const asks = rankOf(target.modes, mode) === "asking" || !hasKnownMode(target);
+  // Until its plan is approved, a session drives nothing that can change files unasked.
+  if (caller.level.toggle && (!asks || policyExceeds(policy, "approve-reads"))) return true;
+  // The same level in another folder is more: the caller could not act there unasked.
+  const elsewhere = between.some((node) => node.outsideParent);
+  const confined = elsewhere && !roamsFreely(caller, own);
+  // A policy that the caller itself named under agents.allowWiderPolicy is within its reach.
+  const child = between.at(-1);
+  const ownLift = child?.level.liftedByStarter && effectivePolicy(child, world) === policy;
+  const widerPolicy = !ownLift && policyExceeds(policy, policyCeiling(caller, elsewhere, world));
+  const widerMode = modeExceeds(target, mode, caller) || (confined && !asks);
+  const extraRules = rules.autoApprove.some((rule) => confined || !caller.level.rules.autoApprove.includes(rule));
+  return widerPolicy || widerMode || (extraRules && own !== "approve-all" && policy !== "deny-all");
 }
 
 function hasKnownMode(session: Standing): boolean {

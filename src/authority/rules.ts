@@ -4,7 +4,7 @@ export interface Subject {
   /** A tool kind, or the kind of a prompt that is not a permission. */
   kind: string;
   command?: string;
-  /** Each path in the spellings that a rule may use: absolute, and relative to the session's folder. */
+  /** Each path in the spellings that a rule may use: absolute, and relative to the folder of the rule's session. */
   paths: string[][];
   /** A question's prompts, or the title of a tool call that has neither command nor paths. */
   texts: string[];

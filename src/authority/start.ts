@@ -69,7 +69,8 @@ function choosePolicy({ actor, starter, child, named, defaults }: Start, world: 
     const ceiling = starter && startCeiling(starter, child, world);
     if (starter && ceiling && policyExceeds(named.policy, ceiling)) {
       if (actor.kind === "person") return { value: named.policy, why: `lifted above ${starter.name} by the person` };
-      const opened = actor.kind === "session" && world.settings["agents.allowWiderPolicy"] && !starter.remoteOrigin;
+      const mayLift = !starter.remoteOrigin && !starter.level.toggle;
+      const opened = actor.kind === "session" && world.settings["agents.allowWiderPolicy"] && mayLift;
       if (!opened) throw refuse(`what ${starter.name} passes on (${ceiling}; leave the policy out to inherit it)`);
       return { value: named.policy, why: `lifted by ${starter.name} under agents.allowWiderPolicy` };
     }
@@ -95,29 +96,43 @@ function chooseMode(start: Start, world: World): ModeChoice {
   return narrows ? { value: defaults.mode ?? null } : choice;
 }
 
-function namedMode({ actor, starter, child }: Start, named: string, world: World): ModeChoice {
+function namedMode(start: Start, named: string, world: World): ModeChoice {
+  const { actor, starter, child } = start;
   const { mode } = splitToggle(child.modes, named);
   assertFullAccessAllowed(child.modes, mode, world);
   if (rankOf(child.modes, mode) === "asking") return { value: named };
   const passedOn = starter && !restraint(starter, child, world) && !modeExceeds(child, mode, starter);
-  if (passedOn) return { value: named, fullByDefault: passesFullByDefault(starter) };
+  if (passedOn && !withheld(starter, start, mode, world))
+    return { value: named, fullByDefault: passesFullByDefault(starter) };
   if (actor.kind === "person") return { value: named, why: `mode ${named} named by the person` };
   if (actor.kind === "remote" && !starter && allowanceOf(actor).wideModes) return { value: named };
   const narrower = child.modes.asking[0] ? `; ${child.modes.asking[0]} would do` : "";
   throw personRequired(`Starting a session in mode ${named} (which is not known to ask first${narrower})`);
 }
 
-function modeFromStarter(starter: Standing, { actor, child, folderTrusted }: Start, world: World): ModeChoice {
+function modeFromStarter(starter: Standing, start: Start, world: World): ModeChoice {
+  const { child } = start;
   const inherited = inheritedMode(starter, child, world);
-  const fullByDefault = passesFullByDefault(starter) && rankOf(child.modes, inherited ?? null) === "full";
-  const untrusted = fullByDefault && child.outsideParent && !folderTrusted;
+  const reason = withheld(starter, start, inherited ?? null, world);
+  const value = reason ? askingMode(starter, child) : inherited;
+  if (value === undefined) throw noAskingMode(child, starter.name);
+  if (reason) return { value, why: reason === "untrusted" ? UNTRUSTED : undefined };
+  return { value, fullByDefault: passesFullByDefault(starter) && rankOf(child.modes, value) === "full" };
+}
+
+/** Why this start does not get a mode that its starter would pass on, if it does not. */
+function withheld(
+  starter: Standing,
+  { actor, child, folderTrusted }: Start,
+  mode: string | null,
+  world: World,
+): "untrusted" | "capped" | undefined {
+  const fullByDefault = passesFullByDefault(starter) && rankOf(child.modes, mode) === "full";
+  if (fullByDefault && child.outsideParent && !folderTrusted) return "untrusted";
   // A capped policy would decide nothing in a mode that never asks.
   const capped =
     actor.kind === "local" && policyExceeds(effectivePolicy(starter, world), world.settings["local.maxPolicy"]);
-  const value = untrusted || capped ? askingMode(starter, child) : inherited;
-  if (value === undefined) throw noAskingMode(child, starter.name);
-  if (untrusted) return { value, why: UNTRUSTED };
-  return { value, fullByDefault: fullByDefault && value === inherited };
+  return capped ? "capped" : undefined;
 }
 
 const UNTRUSTED = "full access by default applies only in trusted folders (acpmux trust add)";
@@ -160,6 +175,15 @@ export function boundByCaller(caller: Standing, child: ChildAtLevel, world: Worl
 /** A harness runs a folder's hooks unasked, so an agent does not pick new folders by itself. */
 export function needsTrust(actor: Actor, outsideCaller: boolean, folderTrusted: boolean): boolean {
   return actor.kind === "session" && outsideCaller && !folderTrusted;
+}
+
+/** Git runs the filters that a repository's config names, and a worktree is made before a trust card could be shown. */
+export function assertMayCheckOut(actor: Actor, folder: string, outsideCaller: boolean, folderTrusted: boolean): void {
+  if (!needsTrust(actor, outsideCaller, folderTrusted)) return;
+  throw new AcpmuxError(
+    "start.untrusted",
+    `${folder} is not trusted, so no worktree is made of it. Start without one, which asks the person, or have them run \`acpmux trust add\` there.`,
+  );
 }
 
 /** MCP servers, environment and harness options all run code. */

@@ -20,7 +20,7 @@ export function acpViewOf(hub: Hub, connection: Connection): AcpView {
 }
 
 /** What a plain ACP client sees of the journal: `session/update`s, a prompt's response, and dialogs. */
-export class AcpView {
+class AcpView {
   private readonly dialogs: Dialogs;
   private readonly followed = new Set<Session>();
   /** Turns that a `session/prompt` of this connection streams itself. */

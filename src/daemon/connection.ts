@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { ClientCapabilities } from "@agentclientprotocol/sdk";
-import { identify, isOpener } from "../authority/actors.js";
+import { identify, isOpener, linkRequired } from "../authority/actors.js";
 import { lineage } from "../authority/standing.js";
 import type { Hub } from "../hub/hub.js";
 import { maskDeep } from "../hub/secrets.js";
@@ -88,6 +88,12 @@ export class Connection {
     if (!this.isAgent && !isRemote) this.env = proof.env;
     if (proof.clientId) this.openerId = hashSecret(proof.clientId);
     if (this.transport !== "socket" || isRemote) this.closeWithKey();
+  }
+
+  /** Only before `initialize`, which fixes who the client is. */
+  becomeLink(): void {
+    if (this.initialized || this.transport !== "socket") throw linkRequired();
+    this.transport = "link";
   }
 
   isOpenerOf(session: Session): boolean {

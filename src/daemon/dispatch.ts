@@ -1,7 +1,6 @@
 import { hostname } from "node:os";
 import { assertMayCall } from "../authority/actors.js";
 import { underCap } from "../authority/remote.js";
-import type { Hub } from "../hub/hub.js";
 import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import { textAt } from "../protocol/json.js";
 import type { Method } from "../protocol/methods/define.js";
@@ -54,7 +53,7 @@ export async function dispatch(request: Request, name: string, params: unknown):
   const { committer } = hub.store;
   const method: Method = methods[name];
   const actor = underCap(connection.actor, request.cap);
-  applyConfigEdits(hub);
+  hub.config.refresh();
   try {
     assertMayCall(actor, name, method);
     const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
@@ -82,11 +81,4 @@ export async function dispatch(request: Request, name: string, params: unknown):
     }
     throw error;
   }
-}
-
-function applyConfigEdits({ config, prompts, sessions }: Hub): void {
-  if (!config.refresh()) return;
-  // The default policy may have changed, and with it any row and any verdict.
-  for (const session of sessions.all()) sessions.touch(session);
-  prompts.rejudge(sessions.all());
 }

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
@@ -7,7 +8,7 @@ import { log } from "../system/log.js";
 import { type Config, parseConfig } from "./config-schema.js";
 
 /** config.json as it was when it last made sense. */
-export class ConfigFile {
+export class ConfigFile extends EventEmitter<{ changed: [] }> {
   current: Config;
   /** What is wrong with the file as it is now. */
   problem: string | undefined;
@@ -20,6 +21,7 @@ export class ConfigFile {
     store: Store,
     agentsWaiting: boolean,
   ) {
+    super();
     this.lastGood = store.table("meta");
     const fallback = agentsWaiting ? this.lastGood.get("config") : undefined;
     this.current = parseConfig(fallback ?? readText(path), path);
@@ -27,9 +29,9 @@ export class ConfigFile {
   }
 
   /** Called before anything that depends on the file. One `stat` is cheaper than a watcher, and is never late. */
-  refresh(): boolean {
+  refresh(): void {
     const stamp = this.readStamp();
-    if (stamp === this.stamp) return false;
+    if (stamp === this.stamp) return;
     this.stamp = stamp;
     try {
       const text = readText(this.path);
@@ -40,7 +42,7 @@ export class ConfigFile {
       this.problem = `${messageOf(error)} The last good configuration stays in use.`;
       log(this.problem);
     }
-    return true;
+    this.emit("changed");
   }
 
   timeoutMs(name: keyof Config["timeouts"]): number {

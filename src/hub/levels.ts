@@ -42,12 +42,15 @@ export class Levels extends EventEmitter<{ changed: [sessions: Session[]] }> {
   ): Promise<void> {
     this.assertKnownMode(session, mode);
     const before = session.level;
+    const earlier = new Set(session.subtree());
     const change = changeMode(actor, session, mode, options.opener ?? false, this.world);
     session.record.stranded &&= actor.kind !== "person";
     const refusal = await this.apply(session, change, attribution(actor));
     if (refusal && change.widens) {
       const restored = { ...session.level, mode: before.mode, toggle: before.toggle };
-      await this.apply(session, { level: restored, widens: false, narrows: true, lifts: false }, { by: "daemon" });
+      // Only what started meanwhile can have inherited the mode. The others keep their levels, lifts included.
+      const back = { level: restored, widens: false, narrows: true, lifts: false };
+      await this.apply(session, back, { by: "daemon" }, earlier);
       throw refusal;
     }
     if (!options.tree) return;
@@ -106,7 +109,12 @@ export class Levels extends EventEmitter<{ changed: [sessions: Session[]] }> {
   }
 
   /** Takes effect at once. The promise settles when the agents have followed, with the session's own refusal if any. */
-  private async apply(session: Session, change: Change, who: Attribution): Promise<AcpmuxError | undefined> {
+  private async apply(
+    session: Session,
+    change: Change,
+    who: Attribution,
+    spared?: Set<Session>,
+  ): Promise<AcpmuxError | undefined> {
     if (sameLevel(session.level, change.level)) return undefined;
     const moves = !sameMode(session.level, change.level);
     const kind = change.lifts ? "lifted" : change.widens ? "widened" : change.narrows ? "narrowed" : "changed";
@@ -115,7 +123,8 @@ export class Levels extends EventEmitter<{ changed: [sessions: Session[]] }> {
     const subtree = session.subtree();
     const followers = subtree.slice(1).map((descendant) => {
       this.sessions.touch(descendant);
-      const moved = change.narrows && descendant.parent && this.hold(descendant, descendant.parent, who, session);
+      const held = change.narrows && !spared?.has(descendant);
+      const moved = held && descendant.parent && this.hold(descendant, descendant.parent, who, session);
       return moved ? this.guard.enforce(descendant) : undefined;
     });
     const own = moves ? this.guard.enforce(session, { mayRefuse: change.widens }) : undefined;

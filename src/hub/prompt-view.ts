@@ -1,14 +1,8 @@
-/** A pending prompt as clients see it, and as the rules see it. */
-import { relative, resolve } from "node:path";
 import { modeChange } from "../authority/change.js";
-import { isWithin, type Request } from "../authority/judge.js";
 import { effectivePolicy, hasFullAccess } from "../authority/order.js";
 import type { World } from "../authority/standing.js";
 import type { Ask } from "../harness/ask.js";
-import { pathsOf } from "../harness/permission.js";
-import { textAt } from "../protocol/json.js";
 import type { PendingPrompt } from "../protocol/rows.js";
-import { realLocation } from "./folders.js";
 import type { OpenPrompt, Session } from "./session.js";
 
 export function promptView(session: Session, { record, ask }: OpenPrompt, world: World): PendingPrompt {
@@ -43,35 +37,11 @@ function noteOn(session: Session, { kind }: Ask, world: World): string | undefin
   );
 }
 
-export function requestToJudge(session: Session, ask: Ask, realHome: string): Request {
-  const folder = session.record.cwd;
-  const paths = pathsOf(ask.toolCall);
-  const realPaths = paths.map((path) => (path === undefined ? null : realLocation(path, folder)));
-  const spellings = (path: string) => (isWithin(path, folder) ? [path, relative(folder, path)] : [path]);
-  return {
-    kind: ask.kind,
-    subject: {
-      kind: ask.kind === "permission" ? (textAt(ask.toolCall, "kind") ?? "other") : ask.kind,
-      command: ask.command,
-      // As written and as resolved: an approval must match both, and a denial either.
-      paths: paths.flatMap((path, index) => [
-        spellings(resolve(folder, path ?? "/")),
-        spellings(realPaths[index] ?? "/"),
-      ]),
-      texts: ask.items?.map((item) => item.prompt) ?? [textAt(ask.toolCall, "rawInput", "url") ?? ask.title],
-    },
-    realPaths,
-    folder,
-    home: realHome,
-  };
-}
-
 export function trustCard(session: Session): Ask {
-  const { cwd, worktree } = session.record;
   return {
     kind: "trust",
     answerability: "never",
-    title: `Trust ${worktree?.source ?? cwd}? ${session.parent?.name ?? "A session"} wants to start ${session.name} there.`,
+    title: `Trust ${session.record.cwd}? ${session.parent?.name ?? "A session"} wants to start ${session.name} there.`,
     options: [
       { optionId: "trust", name: "Trust this folder", kind: "allow_always" },
       { optionId: "reject", name: "Do not start it", kind: "reject_once" },

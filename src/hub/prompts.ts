@@ -18,8 +18,9 @@ import type { Home } from "../system/home.js";
 import type { Agents } from "./agents.js";
 import type { ConfigFile } from "./config.js";
 import type { Levels } from "./levels.js";
-import { promptView, requestToJudge, trustCard } from "./prompt-view.js";
+import { promptView, trustCard } from "./prompt-view.js";
 import { answersForRecord, choiceOf, itemsToAnswer, type Reply } from "./reply.js";
+import { requestToJudge } from "./request-to-judge.js";
 import { maskDeep } from "./secrets.js";
 import type { OpenPrompt, PromptRecord, Session } from "./session.js";
 import { attribution, type Sessions } from "./sessions.js";
@@ -62,6 +63,11 @@ export class Prompts extends EventEmitter<PromptsEvents> {
     );
     agents.on("gone", (session, { why }) => this.withdraw(session, ({ origin }) => origin !== undefined, why));
     agents.on("adopted", () => this.rejudge(parts.sessions.all()));
+    parts.config.on("changed", () => {
+      // The default policy may have changed, and with it any row and any verdict.
+      for (const session of parts.sessions.all()) parts.sessions.touch(session);
+      this.rejudge(parts.sessions.all());
+    });
     levels.on("changed", (sessions) => this.rejudge(sessions));
   }
 

@@ -31,6 +31,8 @@ export interface SessionRecord {
   parent: string | null;
   level: Level;
   outsideParent?: boolean;
+  /** The way from its parent's folder to its own, with a repository's worktrees laid over each other. */
+  placeInParent?: string;
   remoteOrigin?: boolean;
   personStarted?: boolean;
   /** It is wider than its parent and has no asking mode to go to, so it may not run. */

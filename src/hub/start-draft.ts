@@ -12,7 +12,7 @@ import type { ConfigFile } from "./config.js";
 import { existingFolder } from "./folders.js";
 import type { LaunchFields, Session } from "./session.js";
 import type { Caller, Sessions } from "./sessions.js";
-import { isNear } from "./worktrees.js";
+import { placeOf } from "./worktrees.js";
 
 export interface StartRequest {
   actor: Caller;
@@ -45,6 +45,7 @@ export interface Draft {
   model: string | null;
   defaults: { policy?: Policy; mode?: string };
   folder: string;
+  placeInParent: string | undefined;
   outsideParent: boolean;
   outsideCaller: boolean;
 }
@@ -67,8 +68,8 @@ export async function draftStart(
   const harness = catalog.resolve(request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env), env);
   const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
   const folder = existingFolder(request.cwd ?? like?.cwd ?? homedir(), caller?.record.cwd);
-  const isOutside = async (session: Session | null) => session !== null && !(await isNear(folder, session.record.cwd));
-  const outsideParent = await isOutside(starter);
+  const placeInParent = starter ? await placeOf(folder, starter.record.cwd) : undefined;
+  const placeInCaller = caller && caller !== starter ? await placeOf(folder, caller.record.cwd) : placeInParent;
   return {
     starter,
     source,
@@ -77,8 +78,9 @@ export async function draftStart(
       request.model ?? preset?.model ?? (like?.harness === harness.name ? like.model : null) ?? standard?.model ?? null,
     defaults: { policy: preset?.policy ?? standard?.policy, mode: preset?.mode ?? standard?.mode },
     folder,
-    outsideParent,
-    outsideCaller: caller === starter ? outsideParent : await isOutside(caller),
+    placeInParent,
+    outsideParent: starter !== null && placeInParent === undefined,
+    outsideCaller: caller !== null && placeInCaller === undefined,
   };
 }
 

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { outrunsCaller } from "../authority/actors.js";
 import { assertKnownFolder, assertMayDrive } from "../authority/remote.js";
 import type { Level, World } from "../authority/standing.js";
-import { assertRoomUnder, boundByCaller, levelAtStart, needsTrust } from "../authority/start.js";
+import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart, needsTrust } from "../authority/start.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Journal } from "../store/journal.js";
 import type { Catalog } from "./catalog.js";
@@ -86,7 +87,7 @@ export class Starts {
   }
 
   private async create(request: StartRequest, startKey?: string): Promise<Session> {
-    const { journal, levels, prompts, sessions, trust, turns, worktrees } = this.parts;
+    const { journal, levels, prompts, sessions, trust, turns, world, worktrees } = this.parts;
     const { actor } = request;
     const draft = await draftStart(request, this.parts);
     const { starter, source, harness, folder } = draft;
@@ -116,12 +117,14 @@ export class Starts {
       parent: starter?.id ?? null,
       level,
       outsideParent: draft.outsideParent || undefined,
+      placeInParent: draft.placeInParent,
       remoteOrigin: actor.kind === "remote" || starter?.record.remoteOrigin,
       personStarted: request.personStarted,
       unheld: { starterLevel: levels.stamp(starter) },
       awaitsTrust: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) || undefined,
       forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
-      wake: (starter && request.wake) || undefined,
+      // A wake would have a wider session read what the caller put there.
+      wake: (starter && request.wake && !outrunsCaller(actor, starter, world)) || undefined,
       opener: actor.kind === "local" ? request.opener : undefined,
       startKey,
     });
@@ -133,7 +136,7 @@ export class Starts {
     return session;
   }
 
-  private judge({ actor, name, policy, mode, personStarted }: StartRequest, draft: Draft): Level {
+  private judge({ actor, name, policy, mode, personStarted, worktree }: StartRequest, draft: Draft): Level {
     const { sessions, trust, world } = this.parts;
     const { starter, harness, defaults, outsideParent } = draft;
     if (name !== undefined) sessions.assertNameFree(name);
@@ -152,6 +155,7 @@ export class Starts {
     }
     const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
     const folderTrusted = trust.covers(draft.folder);
+    if (worktree) assertMayCheckOut(actor, draft.folder, draft.outsideCaller, folderTrusted);
     const level = levelAtStart({ actor, starter, child, named: { policy, mode }, defaults, folderTrusted }, world);
     if (actor.kind !== "session" || actor.session === starter) return level;
     return boundByCaller(actor.session, { ...child, outsideParent: draft.outsideCaller, level }, world);

@@ -1,4 +1,5 @@
-import { assertReaches } from "../authority/actors.js";
+import { assertReaches, stopReaches } from "../authority/actors.js";
+import { isWithin } from "../authority/paths.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Agents } from "./agents.js";
 import type { Prompts } from "./prompts.js";
@@ -23,7 +24,7 @@ export class Stops {
   async stop(actor: Caller, root: Session): Promise<void> {
     const { agents, prompts, sessions, turns } = this.parts;
     assertReaches(actor, root);
-    const targets = root.subtree((child) => actor.kind !== "session" || !child.personStarted);
+    const targets = root.subtree((child) => stopReaches(actor, child));
     // Every queue first, or a slot that one session frees would start the next.
     for (const session of targets.toReversed()) {
       const { record } = session;
@@ -54,7 +55,7 @@ export class Stops {
     await stopped;
     const kept = await Promise.all(
       targets.map(({ name, record: { worktree } }) => {
-        const user = worktree && sessions.all().find(({ record }) => `${record.cwd}/`.startsWith(`${worktree.path}/`));
+        const user = worktree && sessions.all().find(({ record }) => isWithin(record.cwd, worktree.path));
         return user
           ? `Kept ${name}'s worktree ${worktree.path}: ${user.name} works in it.`
           : worktree && worktrees.remove(worktree);

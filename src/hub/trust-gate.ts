@@ -16,7 +16,7 @@ export class TrustGate {
     prompts.on("closed", (session, { ask }, outcome) => {
       if (ask.kind !== "trust" || !session.record.awaitsTrust) return;
       const { reason, message } = untrusted(session);
-      if (outcome === "allowed") this.trust(folderOf(session));
+      if (outcome === "allowed") this.trust(session.record.cwd);
       else turns.dropQueue(session, { outcome: "failed", error: { reason, message } });
     });
   }
@@ -25,7 +25,7 @@ export class TrustGate {
   trust(folder: string): void {
     this.folders.add(folder);
     for (const session of this.sessions.all()) {
-      if (!session.record.awaitsTrust || !this.folders.covers(folderOf(session))) continue;
+      if (!session.record.awaitsTrust || !this.folders.covers(session.record.cwd)) continue;
       session.record.awaitsTrust = undefined;
       this.prompts.withdrawAll(session, "the folder is trusted now");
       this.sessions.save(session);
@@ -34,14 +34,10 @@ export class TrustGate {
   }
 }
 
-function folderOf({ record }: Session): string {
-  return record.worktree?.source ?? record.cwd;
-}
-
 export function untrusted(session: Session): AcpmuxError {
   return new AcpmuxError(
     "start.untrusted",
-    `${folderOf(session)} is not trusted, so ${session.name} did not start. Work in another folder, or ask the person ` +
+    `${session.record.cwd} is not trusted, so ${session.name} did not start. Work in another folder, or ask the person ` +
       "to run `acpmux trust add` there.",
   );
 }

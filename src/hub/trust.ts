@@ -1,4 +1,4 @@
-import { isWithin } from "../authority/judge.js";
+import { isWithin } from "../authority/paths.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import type { Session } from "./session.js";

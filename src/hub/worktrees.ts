@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { promisify } from "node:util";
-import { isWithin } from "../authority/judge.js";
+import { isWithin } from "../authority/paths.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { textAt } from "../protocol/json.js";
 import type { Home } from "../system/home.js";
@@ -16,12 +16,16 @@ export interface Worktree {
   gitDir: string;
 }
 
-/** The daemon runs git for an agent that may not run commands, so a repository's hooks stay off. */
+/**
+ * The daemon runs git for an agent that may not run commands. So hooks stay off, and a folder that only looks like a bare
+ * repository is not taken for one: an agent can write such a folder, and its config could name a program.
+ */
 async function git(folder: string, ...args: string[]): Promise<string> {
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name)),
   );
-  const safe = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-C", folder];
+  const settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "safe.bareRepository=explicit"];
+  const safe = [...settings.flatMap((setting) => ["-c", setting]), "-C", folder];
   const { stdout } = await promisify(execFile)("git", [...safe, ...args], { env, maxBuffer: 1 << 28 });
   return stdout.replace(/\n$/, "");
 }
@@ -30,13 +34,21 @@ function gitProblem(error: unknown): string {
   return (textAt(error, "stderr")?.trim().split("\n").at(-1) || messageOf(error)).replace(/^fatal: /, "");
 }
 
-/** Whether `folder` is in `own`, or in a worktree of the repository that `own` is in. */
-export async function isNear(folder: string, own: string): Promise<boolean> {
-  if (isWithin(folder, own)) return true;
+/**
+ * The way from `own` to `folder`, as if all worktrees of the repository that `own` is in were one. Undefined if `folder`
+ * is neither in `own` nor in one of those.
+ */
+export async function placeOf(folder: string, own: string): Promise<string | undefined> {
+  if (isWithin(folder, own)) return relative(own, folder);
   // Git's own list, since anyone can write a `.git` file that claims to belong to the repository.
   const listing = await git(own, "worktree", "list", "--porcelain").catch(() => "");
-  const paths = listing.split("\n").flatMap((line) => (line.startsWith("worktree ") ? [line.slice(9)] : []));
-  return paths.some((path) => isWithin(folder, realLocation(path, "/") ?? path));
+  const roots = listing
+    .split("\n")
+    .flatMap((line) => (line.startsWith("worktree ") ? (realLocation(line.slice(9), "/") ?? []) : []))
+    .sort((first, second) => second.length - first.length);
+  const rootOf = (path: string) => roots.find((root) => isWithin(path, root));
+  const root = rootOf(folder);
+  return root && relative(own, join(rootOf(own) ?? root, relative(root, folder)));
 }
 
 export class Worktrees {
@@ -72,6 +84,7 @@ export class Worktrees {
   /** Removes a worktree and its branch unless that could lose work. Returns what was kept and why, if anything. */
   remove({ path, branch, gitDir }: Worktree): Promise<string | undefined> {
     return this.inTurn(async () => {
+      const inRepository = (...args: string[]) => git(gitDir, "--git-dir=.", ...args);
       const kept = (why: string) => `Kept ${path} (branch ${branch}): ${why}.`;
       try {
         const present = existsSync(path);
@@ -81,9 +94,9 @@ export class Worktrees {
         }
         const tips = present ? [branch, await git(path, "rev-parse", "HEAD")] : [branch];
         const others = ["--not", `--exclude=${branch}`, "--branches", "--remotes"];
-        if (await git(gitDir, "rev-list", "-1", ...tips, ...others, "--")) return kept("it has unmerged commits");
-        await git(gitDir, "worktree", "remove", path);
-        await git(gitDir, "branch", "-D", branch);
+        if (await inRepository("rev-list", "-1", ...tips, ...others, "--")) return kept("it has unmerged commits");
+        await inRepository("worktree", "remove", path);
+        await inRepository("branch", "-D", branch);
         return undefined;
       } catch (error) {
         return kept(gitProblem(error));

@@ -7,6 +7,16 @@ import { Rig, startRig } from "../support/rig.js";
 
 const PASSPHRASE = "correct horse battery";
 
+test("a session that also shows a person key cannot shed its token by opening a link", async () => {
+  const rig = await startRig();
+  const { env } = await rig.start("lead");
+  const callerSession = { sessionId: env.ACPMUX_SESSION_ID, token: env.ACPMUX_SESSION_TOKEN };
+  const client = rig.connect({ callerSession, personKey: PERSON_KEY });
+  expect(await reasonOf(client.call("_acpmux/link/open", {}))).toBe("pairing.required");
+  const widen = client.call("_acpmux/set_policy", { sessionId: "lead", policy: "approve-all" });
+  expect(await reasonOf(widen)).toBe("permission.person_required");
+});
+
 describe("who may decide", () => {
   test("the person allows; a local client can only deny; a parent can do neither", async () => {
     const rig = await startRig();

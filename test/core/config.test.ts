@@ -44,3 +44,12 @@ test("an edit applies without a restart, and a broken one keeps the last good on
   await rig.launch();
   expect(await rig.cli(["run", "hi"])).toMatchObject(warned);
 });
+
+test("an edit that an agent's request is the first to see decides the prompts that already wait", async () => {
+  const rig = await startRig();
+  const [waiting, next] = [await rig.start("waiting"), await rig.start("next")];
+  const answer = waiting.command("make");
+  await rig.promptOf("waiting");
+  rig.reconfigure({ permissionPolicy: "approve-all" });
+  expect([await next.command("make"), await answer]).toEqual(["yes", "yes"]);
+});

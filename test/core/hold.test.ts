@@ -93,6 +93,20 @@ describe("the hold at a start", () => {
 });
 
 describe("the hold lasts", () => {
+  test("a widening that the harness refuses undoes no lift", async () => {
+    const rig = await startRig();
+    const lead = await rig.start("lead");
+    await rig.start("lifted", { parent: "lead", ...WIDE });
+    const { "session/set_mode": accept } = lead.handlers;
+    lead.handlers["session/set_mode"] = (params) =>
+      params.modeId === "default" ? accept(params) : Promise.reject({ code: -32603, message: "no" });
+    expect(await reasonOf(setMode(rig.person, "lead", "acceptEdits"))).toBe("mode.refused");
+    expect([(await rig.row("lead")).mode, await rig.row("lifted")]).toMatchObject([
+      "default",
+      { effectivePolicy: "approve-all", mode: FULL },
+    ]);
+  });
+
   async function tree() {
     const rig = await startRig();
     const lead = await rig.start("lead", WIDE);

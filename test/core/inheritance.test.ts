@@ -148,6 +148,18 @@ describe("naming a level", () => {
     expect(await levelOf(rig, "under")).toEqual(["approve-reads", "default"]);
   });
 
+  test("a session cannot have a wider descendant woken to read its words", async () => {
+    const rig = await startRig();
+    const lead = await rig.start("lead");
+    const lifted = await rig.start("lifted", { parent: "lead", policy: "approve-all" });
+    await rig.start("planted", { parent: "lifted", prompt: "hi", wake: true }, rig.as(lead));
+    await rig.inState("planted", "idle");
+    const own = await rig.start("own", { parent: "lifted", prompt: "hi", wake: true }, rig.as(lifted));
+    const notices = JSON.stringify((await lifted.prompted()).prompts);
+    expect(notices).toContain(own.env.ACPMUX_SESSION_ID);
+    expect(notices).not.toContain((await rig.row("planted")).sessionId);
+  });
+
   test.each(["forged", undefined])("a token that is %s inherits nothing and steers nothing", async (token) => {
     const rig = await startRig();
     const lead = await rig.start("lead", { policy: "approve-all", mode: FULL });
@@ -193,6 +205,9 @@ describe("settings", () => {
     await rig.start("chosen", { mode: FULL });
     const cwd = rig.folder("elsewhere");
     expect((await rig.start("by-default", { parent: "worker", cwd })).mode).toBe("default");
+    expect(await reasonOf(rig.start("x", { parent: "worker", cwd, mode: FULL }, rig.local))).toBe(
+      "permission.person_required",
+    );
     expect((await rig.start("by-choice", { parent: "chosen", cwd })).mode).toBe(FULL);
   });
 
@@ -210,6 +225,9 @@ describe("settings", () => {
       await rig.start(name, { ...fields, prompt: "hi" }, rig.local);
       expect(await levelOf(rig, name)).toEqual(["approve-reads", "default"]);
     }
+    expect(await reasonOf(rig.start("x", { parent: "lead", mode: FULL }, rig.local))).toBe(
+      "permission.person_required",
+    );
   });
 
   test("agents.allowWiderPolicy opens the policy and not the mode, and the starter still reaches that child", async () => {
@@ -223,5 +241,9 @@ describe("settings", () => {
     const send = (from) => rig.as(from).call("_acpmux/subsession/send", { sessionId: "wide", text: "more" });
     expect(await send(lead)).toMatchObject({ queued: 1 });
     expect(await reasonOf(send(root))).toBe("subsessions.receiver_wider");
+    lead.switchTo("plan");
+    await lead.sync();
+    expect(await reasonOf(send(lead))).toBe("subsessions.receiver_wider");
+    expect(await reasonOf(tryStart(rig, lead, { policy: "approve-all" }))).toBe("permission.person_required");
   });
 });

@@ -28,8 +28,7 @@ export const hostHandlers: Handlers<Exclude<keyof typeof hostMethods, "_acpmux/l
   "_acpmux/host/remove": async ({ name }, { daemon: { hosts } }) => ({ revoked: await hosts.remove(hosts.get(name)) }),
 
   "_acpmux/link/open"(_params, { connection }) {
-    if (connection.transport !== "socket") throw linkRequired();
-    connection.transport = "link";
+    connection.becomeLink();
     return { version: VERSION };
   },
 

@@ -1,0 +1,47 @@
+/** Which paths the approve-edits policy covers. */
+
+export interface Locations {
+  /** Where each location really lies, links resolved; null where that cannot be told. */
+  realPaths: (string | null)[];
+  /** Real paths too. */
+  folder: string;
+  home: string;
+}
+
+/** An edit to any of these can make a harness or git run code, or stop it asking. */
+const SETTINGS_NAMES = new Set([
+  ".git",
+  ".claude",
+  ".claude.json",
+  ".mcp.json",
+  ".codex",
+  ".gemini",
+  ".opencode",
+  "opencode.json",
+  "opencode.jsonc",
+  ".cursor",
+  ".grok",
+]);
+
+export function staysInFolder({ realPaths, folder, home }: Locations): boolean {
+  // A session's own worktree lies in our home, and is the one part of it that it may edit.
+  const ownWorktree = isWithin(folder, `${home}/worktrees`) && folder !== `${home}/worktrees`;
+  // Harnesses keep checkouts under `.claude/worktrees` and the like; those hold a project, not settings.
+  const asProject = folder.replace(/\/\.(?!git\/)\w+\/worktrees\/(?=[^/])/gi, "/");
+  const editable = (path: string | null) =>
+    path !== null &&
+    isWithin(path, folder) &&
+    (ownWorktree || !isWithin(path, home)) &&
+    !isSettings(asProject + path.slice(folder.length));
+  return realPaths.length > 0 && realPaths.every(editable);
+}
+
+function isSettings(path: string): boolean {
+  // Lower case, because macOS's file system ignores case.
+  const lower = path.toLowerCase();
+  return lower.includes("/.config/opencode/") || lower.split("/").some((name) => SETTINGS_NAMES.has(name));
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
