@@ -125,7 +125,8 @@ export function isWider(target: Standing, caller: Standing, world: World): boole
   const { mode, rules } = target.level;
   const asks = rankOf(target.modes, mode) === "asking" || !hasKnownMode(target);
   // Until its plan is approved, a session drives nothing that can change files unasked.
-  if (caller.level.toggle && (!asks || policyExceeds(policy, "approve-reads"))) return true;
+  const approving = policy === "deny-all" ? [] : rules.autoApprove;
+  if (caller.level.toggle && (!asks || policyExceeds(policy, "approve-reads") || approving.length > 0)) return true;
   // The same level in another folder is more: the caller could not act there unasked.
   const elsewhere = between.some((node) => node.outsideParent);
   const confined = elsewhere && !roamsFreely(caller, own);
@@ -134,8 +135,8 @@ export function isWider(target: Standing, caller: Standing, world: World): boole
   const ownLift = child?.level.liftedByStarter && effectivePolicy(child, world) === policy;
   const widerPolicy = !ownLift && policyExceeds(policy, policyCeiling(caller, elsewhere, world));
   const widerMode = modeExceeds(target, mode, caller) || (confined && !asks);
-  const extraRules = rules.autoApprove.some((rule) => confined || !caller.level.rules.autoApprove.includes(rule));
-  return widerPolicy || widerMode || (extraRules && own !== "approve-all" && policy !== "deny-all");
+  const extraRules = approving.some((rule) => confined || !caller.level.rules.autoApprove.includes(rule));
+  return widerPolicy || widerMode || (extraRules && own !== "approve-all");
 }
 
 function hasKnownMode(session: Standing): boolean {

@@ -1,4 +1,4 @@
-/** Which paths the approve-edits policy covers. */
+/** Which paths are a session's to edit. */
 
 export interface Locations {
   /** Where each location really lies, links resolved; null where that cannot be told. */
@@ -26,14 +26,22 @@ const SETTINGS_NAMES = new Set([
 export function staysInFolder({ realPaths, folder, home }: Locations): boolean {
   // A session's own worktree lies in our home, and is the one part of it that it may edit.
   const ownWorktree = isWithin(folder, `${home}/worktrees`) && folder !== `${home}/worktrees`;
-  // Harnesses keep checkouts under `.claude/worktrees` and the like; those hold a project, not settings.
-  const asProject = folder.replace(/\/\.(?!git\/)\w+\/worktrees\/(?=[^/])/gi, "/");
   const editable = (path: string | null) =>
     path !== null &&
     isWithin(path, folder) &&
     (ownWorktree || !isWithin(path, home)) &&
-    !isSettings(asProject + path.slice(folder.length));
+    !isSettings(asProject(folder) + path.slice(folder.length));
   return realPaths.length > 0 && realPaths.every(editable);
+}
+
+/** A harness in an edits mode guards the settings below its folder, but not those that it is started in. */
+export function leadsIntoSettings(place: string): boolean {
+  return isSettings(`${asProject(`/${place}`)}/`);
+}
+
+/** Harnesses keep checkouts under `.claude/worktrees` and the like; those hold a project, not settings. */
+function asProject(folder: string): string {
+  return folder.replace(/\/\.(?!git\/)\w+\/worktrees\/(?=[^/])/gi, "/");
 }
 
 function isSettings(path: string): boolean {

@@ -47,7 +47,9 @@ export class Levels extends EventEmitter<{ changed: [sessions: Session[]] }> {
     session.record.stranded &&= actor.kind !== "person";
     const refusal = await this.apply(session, change, attribution(actor));
     if (refusal && change.widens) {
-      const restored = { ...session.level, mode: before.mode, toggle: before.toggle };
+      // A change that came meanwhile stands.
+      const { mode, toggle } = sameMode(session.level, change.level) ? before : session.level;
+      const restored = { ...session.level, mode, toggle };
       // Only what started meanwhile can have inherited the mode. The others keep their levels, lifts included.
       const back = { level: restored, widens: false, narrows: true, lifts: false };
       await this.apply(session, back, { by: "daemon" }, earlier);

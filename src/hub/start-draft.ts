@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { assertMayNameParent } from "../authority/actors.js";
+import { leadsIntoSettings } from "../authority/paths.js";
 import { assertMayConfigureLaunch } from "../authority/start.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Policy } from "../protocol/levels.js";
@@ -79,9 +80,13 @@ export async function draftStart(
     defaults: { policy: preset?.policy ?? standard?.policy, mode: preset?.mode ?? standard?.mode },
     folder,
     placeInParent,
-    outsideParent: starter !== null && placeInParent === undefined,
-    outsideCaller: caller !== null && placeInCaller === undefined,
+    outsideParent: starter !== null && isOutside(placeInParent),
+    outsideCaller: caller !== null && isOutside(placeInCaller),
   };
+}
+
+function isOutside(place: string | undefined): boolean {
+  return place === undefined || leadsIntoSettings(place);
 }
 
 function presetCalled(name: string, config: ConfigFile) {

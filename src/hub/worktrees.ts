@@ -16,18 +16,28 @@ export interface Worktree {
   gitDir: string;
 }
 
-/**
- * The daemon runs git for an agent that may not run commands. So hooks stay off, and a folder that only looks like a bare
- * repository is not taken for one: an agent can write such a folder, and its config could name a program.
- */
+/** The daemon runs git for an agent that may not run commands, so a repository's hooks stay off. */
 async function git(folder: string, ...args: string[]): Promise<string> {
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name)),
   );
-  const settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "safe.bareRepository=explicit"];
-  const safe = [...settings.flatMap((setting) => ["-c", setting]), "-C", folder];
+  const safe = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-C", folder];
   const { stdout } = await promisify(execFile)("git", [...safe, ...args], { env, maxBuffer: 1 << 28 });
   return stdout.replace(/\n$/, "");
+}
+
+/** An agent can lay a folder out as a bare repository, with a config that names a program and a list of worktrees. */
+async function assertCheckout(folder: string): Promise<void> {
+  if (isWithin(folder, await git(folder, "rev-parse", "--absolute-git-dir"))) throw new Error("it is not a checkout");
+}
+
+/** The longest first. It is git's own list, since anyone can write a `.git` file that claims to belong. */
+async function worktreeRoots(folder: string): Promise<string[]> {
+  await assertCheckout(folder);
+  return (await git(folder, "worktree", "list", "--porcelain"))
+    .split("\n")
+    .flatMap((line) => (line.startsWith("worktree ") ? (realLocation(line.slice(9), "/") ?? []) : []))
+    .sort((first, second) => second.length - first.length);
 }
 
 function gitProblem(error: unknown): string {
@@ -39,16 +49,12 @@ function gitProblem(error: unknown): string {
  * is neither in `own` nor in one of those.
  */
 export async function placeOf(folder: string, own: string): Promise<string | undefined> {
-  if (isWithin(folder, own)) return relative(own, folder);
-  // Git's own list, since anyone can write a `.git` file that claims to belong to the repository.
-  const listing = await git(own, "worktree", "list", "--porcelain").catch(() => "");
-  const roots = listing
-    .split("\n")
-    .flatMap((line) => (line.startsWith("worktree ") ? (realLocation(line.slice(9), "/") ?? []) : []))
-    .sort((first, second) => second.length - first.length);
+  if (folder === own) return "";
+  const roots = await worktreeRoots(own).catch(() => []);
   const rootOf = (path: string) => roots.find((root) => isWithin(path, root));
   const root = rootOf(folder);
-  return root && relative(own, join(rootOf(own) ?? root, relative(root, folder)));
+  if (root) return relative(own, join(rootOf(own) ?? root, relative(root, folder)));
+  return isWithin(folder, own) ? relative(own, folder) : undefined;
 }
 
 export class Worktrees {
@@ -66,6 +72,7 @@ export class Worktrees {
       const path = join(realpathSync(root), slug);
       const branch = `acpmux/${slug}`;
       try {
+        await assertCheckout(source);
         const facts = await git(source, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-prefix");
         const [gitDir = "", prefix = ""] = facts.split("\n");
         await git(source, "worktree", "add", "--quiet", "-b", branch, path, "HEAD");
@@ -84,7 +91,6 @@ export class Worktrees {
   /** Removes a worktree and its branch unless that could lose work. Returns what was kept and why, if anything. */
   remove({ path, branch, gitDir }: Worktree): Promise<string | undefined> {
     return this.inTurn(async () => {
-      const inRepository = (...args: string[]) => git(gitDir, "--git-dir=.", ...args);
       const kept = (why: string) => `Kept ${path} (branch ${branch}): ${why}.`;
       try {
         const present = existsSync(path);
@@ -94,9 +100,9 @@ export class Worktrees {
         }
         const tips = present ? [branch, await git(path, "rev-parse", "HEAD")] : [branch];
         const others = ["--not", `--exclude=${branch}`, "--branches", "--remotes"];
-        if (await inRepository("rev-list", "-1", ...tips, ...others, "--")) return kept("it has unmerged commits");
-        await inRepository("worktree", "remove", path);
-        await inRepository("branch", "-D", branch);
+        if (await git(gitDir, "rev-list", "-1", ...tips, ...others, "--")) return kept("it has unmerged commits");
+        await git(gitDir, "worktree", "remove", path);
+        await git(gitDir, "branch", "-D", branch);
         return undefined;
       } catch (error) {
         return kept(gitProblem(error));

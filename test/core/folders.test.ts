@@ -56,7 +56,30 @@ describe("choosing a child's folder gains nothing", () => {
     mkdirSync(join(cwd, ".claude"));
     const lead = await rig.start("lead", { policy: "approve-edits", cwd });
     expect(await editing(rig, lead, "a.ts")).toBe("allowed");
-    expect(await editing(rig, await rig.child(lead, "worker", { cwd: ".claude" }), "settings.json")).toBe("asks");
+    const inside = await rig.start("inside", { policy: "approve-edits", cwd: join(cwd, ".claude") });
+    expect(await editing(rig, inside, "settings.json")).toBe("asks");
+  });
+
+  test("a child that is started in .git inherits no edits mode", async () => {
+    const rig = await startRig();
+    makeRepository(rig, rig.project);
+    await rig.person.call("_acpmux/trust/add", { folder: rig.project });
+    const lead = await rig.start("lead", { mode: "acceptEdits" });
+    const modeIn = async (name, cwd) => (await rig.child(lead, name, { cwd })).mode;
+    expect([await modeIn("a", rig.folder("project/src")), await modeIn("b", ".git/hooks")]).toEqual([
+      "acceptEdits",
+      "default",
+    ]);
+  });
+
+  test("a rule binds a child in a worktree that lies inside its parent's folder", async () => {
+    const rig = await startRig();
+    makeRepository(rig, rig.project);
+    git(rig, rig.project, "worktree", "add", "-q", ".claude/worktrees/x");
+    const lead = await rig.start("lead", { policy: "approve-edits" });
+    await rig.person.call("_acpmux/set_rules", { sessionId: "lead", rules: { autoDeny: ["edit:secrets/*"] } });
+    const worker = await rig.child(lead, "worker", { cwd: rig.folder("project/.claude/worktrees/x/secrets") });
+    expect(await editing(rig, worker, "key.pem")).toBe("denied");
   });
 
   test.each([

@@ -93,6 +93,22 @@ describe("the hold at a start", () => {
 });
 
 describe("the hold lasts", () => {
+  test("a widening that the harness refuses undoes no narrowing that came meanwhile", async () => {
+    const rig = await startRig();
+    const lead = await rig.start("lead", { mode: "acceptEdits" });
+    const { "session/set_mode": accept } = lead.handlers;
+    let narrowing: Promise<unknown> | undefined;
+    lead.handlers["session/set_mode"] = async (params) => {
+      if (params.modeId !== "auto") return accept(params);
+      narrowing = setMode(rig.local, "lead", "default");
+      await rig.rowWhen("lead", ({ mode }) => mode === "default");
+      throw { code: -32603, message: "no" };
+    };
+    expect(await reasonOf(setMode(rig.person, "lead", "auto"))).toBe("mode.refused");
+    await narrowing;
+    expect([(await rig.row("lead")).mode, lead.mode]).toEqual(["default", "default"]);
+  });
+
   test("a widening that the harness refuses undoes no lift", async () => {
     const rig = await startRig();
     const lead = await rig.start("lead");

@@ -71,6 +71,17 @@ describe("rules", () => {
     await setRules(rig.person, "lead", {});
     expect(await fateOf(rig, helper, () => helper.command("make"))).toBe("asks");
   });
+
+  test("a session that plans cannot drive a child that has approve rules", async () => {
+    const rig = await startRig();
+    const lead = await rig.start("lead");
+    await setRules(rig.person, "lead", { autoApprove: ["edit"] });
+    await rig.child(lead, "worker");
+    lead.switchTo("plan");
+    await lead.sync();
+    const send = rig.as(lead).call("_acpmux/subsession/send", { sessionId: "worker", text: "edit it" });
+    expect(await reasonOf(send)).toBe("subsessions.receiver_wider");
+  });
 });
 
 test("approve-edits approves only what really lies in the folder, and no settings", async () => {
