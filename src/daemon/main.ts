@@ -54,7 +54,7 @@ export async function startDaemon(
   const revive = [process.execPath, ownProgram("acpmux"), "daemon", "run", "--stand-in"];
   const daemon = new RunningDaemon(await openHub(home, store, revive), options.standIn ?? false);
   if (options.personKey) daemon.hub.keys.setLaunchKey(options.personKey);
-  await daemon.listen(options.listen);
+  await daemon.listen(options);
   log(`acpmux ${VERSION} serves ${home.socket}`);
   return { pid: process.pid, socket: home.socket, webUrl: daemon.webUrl };
 }
@@ -90,13 +90,13 @@ class RunningDaemon implements Daemon {
     this.placement = new Placement(hub, this.hosts);
   }
 
-  async listen(address: Address | undefined): Promise<void> {
+  async listen(options: DaemonOptions): Promise<void> {
     const { hub } = this;
     const connect: Connect = (transport, outlet) =>
       new Connection(hub, transport, outlet, (connection, method, params) =>
         dispatch({ hub, daemon: this, connection }, method, params),
       );
-    const web = await listenOnWeb(hub, address, connect);
+    const web = await listenOnWeb(hub, options, connect);
     this.webServer = web.server;
     this.webUrl = web.url;
     this.server = await listenOnSocket(hub.home.socket, connect).catch((error) => {

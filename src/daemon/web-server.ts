@@ -39,7 +39,14 @@ const SAFETY_HEADERS = {
 };
 
 /** Serves the dashboard's files, which hold no data, and its WebSocket. Resolves with the page's address. */
-export async function listenOnWeb(hub: Hub, wanted: Address | undefined, connect: Connect) {
+export async function listenOnWeb(
+  hub: Hub,
+  { listen, standIn }: { listen?: Address; standIn?: boolean },
+  connect: Connect,
+) {
+  // A stand-in serves where the daemon that it replaces was told to.
+  const addresses = hub.store.table<Address | null>("meta");
+  const wanted = standIn ? addresses.get("webAddress") : listen;
   const allowed = ({ headers }: IncomingMessage) =>
     mayServePage(headers, [...(wanted ? [wanted.host] : []), ...allowedHostNames(hub.world.settings)]);
   const server = createServer((request, response) => {
@@ -57,7 +64,8 @@ export async function listenOnWeb(hub: Hub, wanted: Address | undefined, connect
     const { acceptWebSocket } = await import("./web-socket.js");
     acceptWebSocket(request, socket, head, connect);
   });
-  const { host, port } = wanted ? await listenAt(server, wanted) : await listenAsBefore(server, hub);
+  const { host, port } = listen ? await listenAt(server, listen) : await listenAsBefore(server, hub, wanted);
+  if (!standIn) addresses.put("webAddress", listen ? { host, port } : null);
   server.on("error", (error) => log("the dashboard's server failed", error));
   const name = host === "0.0.0.0" || host === "::" ? LOOPBACK : host.includes(":") ? `[${host}]` : host;
   return { server, url: `http://${name}:${port}/` };
@@ -72,13 +80,15 @@ async function listenAt(server: Server, { host, port }: Address): Promise<Addres
 }
 
 /** A browser keeps its key under the page's origin, so a pairing lasts only as long as the port does. */
-async function listenAsBefore(server: Server, hub: Hub): Promise<Address> {
+async function listenAsBefore(server: Server, hub: Hub, inherited?: Address | null): Promise<Address> {
   const ports = hub.store.table<number>("meta");
-  const address = await listenAt(server, { host: LOOPBACK, port: ports.get("webPort") ?? 0 }).catch((error) => {
-    log(`${messageOf(error)} It moves to a free port, where browsers must pair again.`);
-    return listenAt(server, { host: LOOPBACK, port: 0 });
-  });
-  ports.put("webPort", address.port);
+  const address = await listenAt(server, inherited ?? { host: LOOPBACK, port: ports.get("webPort") ?? 0 }).catch(
+    (error) => {
+      log(`${messageOf(error)} It moves to a free port, where browsers must pair again.`);
+      return listenAt(server, { host: LOOPBACK, port: 0 });
+    },
+  );
+  if (!inherited) ports.put("webPort", address.port);
   return address;
 }
 

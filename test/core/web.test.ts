@@ -65,6 +65,15 @@ test("the port and a pairing outlast a restart", async () => {
   expect((await (await webClient(rig, { personKey })).greeting()).actor).toBe("person");
 });
 
+test("a stand-in serves where the daemon that it replaces was told to", async () => {
+  const rig = new Rig();
+  const { webUrl } = await rig.launch("--listen", "localhost:0");
+  await rig.kill();
+  expect((await rig.launch("--stand-in")).webUrl).toBe(webUrl);
+  await rig.kill();
+  expect((await rig.launch()).webUrl).toContain("127.0.0.1");
+});
+
 test("a port that is taken is explained", async () => {
   const { webUrl } = await new Rig().launch();
   const { code, stderr } = await new Rig().cli(["daemon", "run", "--listen", new URL(webUrl).host]);

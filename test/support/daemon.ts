@@ -45,8 +45,8 @@ export class TestDaemon {
     writeFileSync(join(this.home, "config.json"), typeof config === "string" ? config : JSON.stringify(config));
   }
 
-  async launch() {
-    const args = ["daemon", "run", "--person-key-fd", "3", "--ready-fd", "4"];
+  async launch(...flags) {
+    const args = ["daemon", "run", "--person-key-fd", "3", "--ready-fd", "4", ...flags];
     const child = this.spawn(args, { stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"] });
     const log = text(child.stderr);
     child.stdio[3].on("error", () => {}).end(`${PERSON_KEY}\n`);
