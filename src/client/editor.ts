@@ -2,6 +2,8 @@ import { dig, isObject, type JsonObject, numberAt, textAt } from "../protocol/js
 import { proofFrom, randomKey, socketDial } from "./connect.js";
 import { relayStdio } from "./relay.js";
 
+const OPENS_SESSION = new Set<unknown>(["session/new", "session/fork", "session/load", "session/resume"]);
+
 /**
  * Carries an editor's ACP to the daemon. It adds what an editor does not know to send: who it is, and the keys and
  * positions by which a restart of the daemon repeats no turn and no text.
@@ -13,16 +15,33 @@ export function serveEditor(startDefaults: JsonObject): void {
   const seen = new Map<string, number>();
   /** After a restart, a prompt that is sent again streams its turn from the start. */
   let mayRepeat = new Set<string>();
+  const unanswered = new Map<unknown, { method: unknown; params: JsonObject }>();
+  /** Each open session's MCP servers. The daemon does not store them, so the next one is given them again. */
+  const open = new Map<string, unknown>();
+
+  function answered(id: unknown, result: unknown): void {
+    const request = unanswered.get(id);
+    const sessionId = textAt(result, "sessionId") ?? textAt(request?.params, "sessionId");
+    if (result && sessionId && OPENS_SESSION.has(request?.method)) open.set(sessionId, request?.params.mcpServers);
+    unanswered.delete(id);
+  }
+
+  /** A daemon that has just started does not know yet which turn is the editor's own. */
+  function echoesOwnPrompt(update: unknown): boolean {
+    const promptIdOf = (params: unknown) => textAt(params, "_meta", "acpmux", "promptId");
+    const promptId = promptIdOf(update);
+    return promptId !== undefined && [...unanswered.values()].some(({ params }) => promptIdOf(params) === promptId);
+  }
 
   relayStdio({
     dial: socketDial(process.env),
-    eager: () => seen.size > 0,
+    eager: () => open.size > 0,
 
     opening() {
       mayRepeat = new Set(seen.keys());
-      const resumes = [...seen].map(([sessionId, afterSeq]) => ({
+      const resumes = [...open].map(([sessionId, mcpServers]) => ({
         method: "session/resume",
-        params: { sessionId, _meta: { acpmux: { afterSeq } } },
+        params: { sessionId, mcpServers, _meta: { acpmux: { afterSeq: seen.get(sessionId) } } },
       }));
       return [
         { method: "initialize", params: { protocolVersion: 1, clientCapabilities, _meta: { acpmux: proof } } },
@@ -30,16 +49,22 @@ export function serveEditor(startDefaults: JsonObject): void {
       ];
     },
 
-    prepare({ method, params }) {
+    prepare({ id, method, params }) {
       if (!isObject(params)) return;
+      unanswered.set(id, { method, params });
       const sessionId = textAt(params, "sessionId") ?? "";
       if (method === "initialize") clientCapabilities = params.clientCapabilities;
       if (method === "session/new") addDefaults(params, { ...startDefaults, idempotencyKey: randomKey() });
+      if (method === "session/fork") addDefaults(params, { idempotencyKey: randomKey() });
       if (method === "session/prompt") addDefaults(params, { promptId: randomKey() });
-      if (method === "session/load" || method === "session/close") seen.delete(sessionId);
+      if (method === "session/load" || method === "session/close") {
+        seen.delete(sessionId);
+        open.delete(sessionId);
+      }
     },
 
-    accept({ method, params }) {
+    accept({ id, method, params, result }) {
+      if (method === undefined) answered(id, result);
       const sessionId = textAt(params, "sessionId");
       const seq = numberAt(params, "_meta", "acpmux", "seq");
       if (method !== "session/update" || !sessionId || seq === undefined) return true;
@@ -47,7 +72,7 @@ export function serveEditor(startDefaults: JsonObject): void {
       // One prompt is several updates under one `seq`.
       const repeats = textAt(params, "update", "sessionUpdate") === "user_message_chunk" ? seq < newest : seq <= newest;
       seen.set(sessionId, Math.max(seq, newest));
-      return !(repeats && mayRepeat.has(sessionId));
+      return !(repeats && mayRepeat.has(sessionId)) && !echoesOwnPrompt(params);
     },
   });
 }

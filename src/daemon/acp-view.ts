@@ -25,6 +25,7 @@ class AcpView {
   private readonly followed = new Set<Session>();
   /** Turns that a `session/prompt` of this connection streams itself. */
   private readonly ownTurns = new Set<string>();
+  private readonly unanswered = new Set<{ session: Session; promptId: string }>();
 
   constructor(
     private readonly hub: Hub,
@@ -54,6 +55,17 @@ class AcpView {
     }).then(() => void setImmediate(() => this.dialogs.offerFor(session)));
   }
 
+  /** Follows it once the response has left, as a client drops updates for a session that it does not know yet. */
+  openNew(session: Session, afterSeq: number): void {
+    this.followed.add(session);
+    this.hub.store.committer.afterCommit(() => setImmediate(() => void this.open(session, afterSeq)));
+  }
+
+  /** The prompts that this client has sent a session and still waits on, the newest first. */
+  promptsTo(session: Session): string[] {
+    return [...this.unanswered].flatMap((each) => (each.session === session ? each.promptId : [])).reverse();
+  }
+
   close(session: Session): void {
     this.followed.delete(session);
     this.connection.keep(`acp ${session.id}`, undefined);
@@ -65,9 +77,11 @@ class AcpView {
     const { connection, hub } = this;
     if (this.followed.has(session)) this.ownTurns.add(`${session.id}/${promptId}`);
     this.dialogs.offerFor(session);
+    const waiting = { session, promptId };
+    this.unanswered.add(waiting);
     return streamTurn(connection, session.id, promptId, (deliver) =>
       follow(hub.journal, session, afterSeq, connection, deliver),
-    );
+    ).finally(() => this.unanswered.delete(waiting));
   }
 }
 
@@ -86,7 +100,7 @@ export async function streamTurn(
     };
     const stop = subscribe((event) => {
       if (event.kind === "turn_started") running = event.promptId === promptId;
-      if (running && event.kind === "update") forward(connection, sessionId, event);
+      if (running && event.kind !== "user_message") forward(connection, sessionId, event);
       if (event.kind !== "turn_result" || event.promptId !== promptId) return;
       finish();
       resolve(event);
@@ -99,7 +113,7 @@ export async function streamTurn(
 }
 
 function forward(connection: Connection, sessionId: string, event: SessionEvent): void {
-  const _meta = { acpmux: { seq: event.seq } };
+  const _meta = { acpmux: { seq: event.seq, promptId: event.kind === "user_message" ? event.promptId : undefined } };
   for (const update of updatesFor(event)) connection.notify("session/update", { sessionId, update, _meta });
 }
 

@@ -104,3 +104,53 @@ test("over kill -9 of the daemon no text comes twice, and an answer to an old di
   await turn;
   expect([editor.text(), agent.prompts]).toEqual(["one two three", ["hold"]]);
 });
+
+test("Stop cancels the editor's own queued prompt, not the turn that it waits behind", async () => {
+  const rig = await startRig();
+  const editor = await openEditor(rig);
+  const { sessionId } = await editor.start("api");
+  await rig.local.call("_acpmux/send", { sessionId, prompt: "hold" });
+  const turn = editor.prompt(sessionId, "mine");
+  await rig.rowWhen("api", ({ queued }) => queued === 1);
+  await editor.agent.notify("session/cancel", { sessionId });
+  expect(await turn).toEqual({ stopReason: "cancelled" });
+  expect(await rig.row("api")).toMatchObject({ state: "working", queued: 0 });
+});
+
+test("a change of mode during the editor's own turn reaches it", async () => {
+  const rig = await startRig();
+  const editor = await openEditor(rig);
+  const { sessionId } = await editor.start("api");
+  const turn = editor.prompt(sessionId, "hold");
+  const agent = await (await rig.agent("api")).prompted();
+  await rig.person.call("_acpmux/set_mode", { sessionId, mode: "acceptEdits" });
+  agent.endTurn();
+  await turn;
+  expect(editor.updates).toEqual([{ sessionUpdate: "current_mode_update", currentModeId: "acceptEdits" }]);
+});
+
+test("after a restart the editor's prompt is not echoed, and a new agent still gets the editor's MCP servers", async () => {
+  const rig = await startRig();
+  const editor = await openEditor(rig);
+  const mcpServers = [{ name: "mine", command: "/bin/true", args: [], env: [] }];
+  const params = { cwd: rig.project, mcpServers, _meta: { acpmux: { name: "api" } } };
+  const { sessionId } = await editor.agent.request("session/new", params);
+  const turn = editor.prompt(sessionId, "hold");
+  const first = await (await rig.agent("api")).prompted();
+  await rig.kill();
+  await rig.launch();
+  first.endTurn();
+  await turn;
+  expect(editor.text()).toBe("");
+  await first.exit();
+  await rig.rowWhen("api", ({ live }) => !live);
+  await rig.kill();
+  await rig.launch();
+  const opened = [];
+  rig.onPuppet = (puppet) => {
+    const open = puppet.open.bind(puppet);
+    puppet.open = (given, ...rest) => opened.push(given) && open(given, ...rest);
+  };
+  await editor.prompt(sessionId, "hi");
+  expect(opened[0].mcpServers.map(({ name }) => name)).toEqual(["mine", "acpmux"]);
+});

@@ -71,10 +71,13 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
     return acpViewOf(hub, connection).streamTurn(session, receipt);
   },
 
-  "session/cancel"({ sessionId, _meta }, { hub, actor }) {
+  "session/cancel"({ sessionId, _meta }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
     assertReaches(actor, session);
-    hub.turns.cancel(session, _meta?.acpmux?.promptId);
+    const named = _meta?.acpmux?.promptId;
+    // An editor's Stop means its own prompt, which may be queued behind someone else's turn.
+    const own = named === undefined ? acpViewOf(hub, connection).promptsTo(session) : [];
+    for (const promptId of own.length > 0 ? own : [named]) hub.turns.cancel(session, promptId);
     return {};
   },
 
@@ -112,10 +115,7 @@ async function start(params: Parsed<"session/new">, call: Call, fork?: string): 
     idempotencyKey: params._meta?.acpmux?.idempotencyKey,
     untilUp: true,
   });
-  const view = acpViewOf(hub, connection);
-  const afterSeq = fork ? hub.journal.lastSeq(session.record.log) : 0;
-  // After the response, as a client drops updates for a session that it does not know yet.
-  hub.store.committer.afterCommit(() => setImmediate(() => void view.open(session, afterSeq)));
+  acpViewOf(hub, connection).openNew(session, fork ? hub.journal.lastSeq(session.record.log) : 0);
   return { sessionId: session.id, ...controlsOf(hub, session) };
 }
 

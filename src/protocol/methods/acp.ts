@@ -98,7 +98,8 @@ export const acpMethods = {
     result: z.custom<acp.PromptResponse>(),
   },
   "session/cancel": {
-    summary: "Cancels the running turn, or the one that `promptId` names. Other queued prompts still run.",
+    summary:
+      "Cancels the prompt that `promptId` names, else this connection's open `session/prompt`s, else the running turn. Other queued prompts still run.",
     actors: PROVEN,
     params: z.object({ sessionId, _meta: meta({ promptId: key.optional() }) }),
     result: nothing,
