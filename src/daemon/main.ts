@@ -55,6 +55,8 @@ export async function startDaemon(
   const daemon = new RunningDaemon(await openHub(home, store, revive), options.standIn ?? false);
   if (options.personKey) daemon.hub.keys.setLaunchKey(options.personKey);
   await daemon.listen(options);
+  // Whoever is told that it is ready may count on the key and the address outlasting it.
+  store.committer.commit();
   log(`acpmux ${VERSION} serves ${home.socket}`);
   return { pid: process.pid, socket: home.socket, webUrl: daemon.webUrl };
 }
