@@ -18,14 +18,13 @@ export function signInFailure(session: Session, error: unknown): AcpmuxError | u
 
 export function launchFailure(session: Session, error: unknown): AcpmuxError {
   if (error instanceof AcpmuxError) return error;
-  const { harness } = session.record;
+  const cause = messageOf(error);
+  const advice = /\bEMFILE\b/.test(cause)
+    ? "Too many files are open: stop some sessions, or raise `ulimit -Hn` and run `acpmux daemon stop --end-agents`."
+    : "Check that its command, which `acpmux harness ls` shows, runs and speaks ACP.";
   return (
     signInFailure(session, error) ??
-    new AcpmuxError(
-      "harness.failed",
-      `${harness} did not start (${messageOf(error)}). Check that its command, which \`acpmux harness ls\` shows, runs ` +
-        "and speaks ACP.",
-    )
+    new AcpmuxError("harness.failed", `${session.record.harness} did not start (${cause}). ${advice}`)
   );
 }
 

@@ -82,8 +82,10 @@ export class KeptAgent {
     this.exited = true;
     const { child } = this;
     child?.stdout.resume();
-    if (child?.pid) signalAll([-child.pid], "SIGKILL");
-    await killProcessesOf(this.id, await this.ending);
+    if (child?.pid) {
+      signalAll([-child.pid], "SIGKILL");
+      await killProcessesOf(this.id, await this.ending);
+    }
     // Something that escaped may still hold the pipe open.
     if (drained) await Promise.race([drained, new Promise((resolve) => setTimeout(resolve, GRACE_MS).unref())]);
     for (const pipe of child?.stdio ?? []) pipe?.destroy();

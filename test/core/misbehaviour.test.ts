@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
@@ -111,6 +112,20 @@ describe("an agent", () => {
     const rig = await startRig({ timeouts: { startSeconds: 1 }, ...behindShell("exec sleep 600") });
     expect((await refusal(rig.start("a", { harness: "shell" }))).message).toContain("no answer to initialize in 1 s");
     expect(await rig.local.call("_acpmux/status", {})).toMatchObject({ sessions: 0, agents: 0 });
+  });
+
+  test.runIf(process.platform === "linux")("that finds no open files left fails alone, and says so", async () => {
+    const rig = await startRig();
+    await rig.start("a");
+    const { keeperPid } = await rig.local.call("_acpmux/status", {});
+    const allowFiles = (count) => execFileSync("prlimit", [`--pid=${keeperPid}`, `--nofile=${count}:`]);
+    allowFiles(16);
+    expect((await refusal(rig.start("b"))).message).toContain("Too many files are open: stop some sessions");
+    await rig.prompt("a", "still here");
+    expect(await last(rig, "a")).toBe("echo: still here");
+    allowFiles(256);
+    await rig.start("b");
+    expect((await rig.names()).sort()).toEqual(["a", "b"]);
   });
 
   test("that streams on and ignores a cancel is ended, and the next prompt runs", async () => {
