@@ -43,21 +43,22 @@ export function assertMayRelayDecision(
 }
 
 /** The cap on a start: what the caller could have started here, in a folder that is not its own. */
-export function capOnStart(actor: Actor, namedPolicy: Policy | undefined, world: World): Cap {
-  const cap = startCap(actor, world);
-  if (actor.kind === "remote" || !namedPolicy || !policyExceeds(namedPolicy, cap.policy)) return cap;
-  throw personRequired(
-    `Dispatching under ${namedPolicy}, above the ${cap.policy} that the caller may pass on,`,
-    `acpmux dispatch --policy ${namedPolicy}`,
-  );
-}
-
-function startCap(actor: Actor, world: World): Cap {
+export function capOnStart(actor: Actor, world: World): Cap {
   if (actor.kind === "person") return UNLIMITED;
   if (actor.kind === "local") return { ...UNLIMITED, policy: world.settings["local.maxPolicy"], wideModes: false };
   if (actor.kind === "remote") return allowanceOf(actor);
   if (actor.kind === "session") return sessionCap(actor.session, world);
   throw callerRequired(actor);
+}
+
+/** The host would refuse it too, but could not name the command that works here. */
+export function assertMayDispatchUnder(actor: Actor, namedPolicy: Policy | undefined, world: World): void {
+  const cap = capOnStart(actor, world);
+  if (actor.kind === "remote" || !namedPolicy || !policyExceeds(namedPolicy, cap.policy)) return;
+  throw personRequired(
+    `Dispatching under ${namedPolicy}, above the ${cap.policy} that the caller may pass on,`,
+    `acpmux dispatch --policy ${namedPolicy}`,
+  );
 }
 
 function sessionCap(session: Standing, world: World): Cap {

@@ -83,14 +83,15 @@ export class Host {
     return qualified.slice(this.name.length + 1);
   }
 
-  /** Calls for one of this daemon's own callers. */
+  /** Calls for one of this daemon's own callers, who may be narrowed while the link is down. */
   async relay<Name extends MethodName>(
     method: Name,
     params: Params<Name>,
-    cap: Cap,
+    capNow: () => Cap,
     repeatable: boolean,
   ): Promise<Result<Name>> {
-    return (await this.link.call("_acpmux/link/relay", { method, params, cap }, repeatable)) as Result<Name>;
+    const relayed = () => ({ method, params, cap: capNow() });
+    return (await this.link.callWith("_acpmux/link/relay", relayed, repeatable)) as Result<Name>;
   }
 
   /** For a list that spans hosts: undefined unless this one answers, and soon. */

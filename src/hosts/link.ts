@@ -58,9 +58,19 @@ export class Link extends EventEmitter<{ changed: []; hurry: [] }> {
   }
 
   /** A `repeatable` call that is cut short is made again when the link is back. */
-  async call<Name extends MethodName>(method: Name, params: Params<Name>, repeatable = false): Promise<Result<Name>> {
+  call<Name extends MethodName>(method: Name, params: Params<Name>, repeatable = false): Promise<Result<Name>> {
+    return this.callWith(method, () => params, repeatable);
+  }
+
+  /** The same, for params that may change while the call waits for the link. */
+  async callWith<Name extends MethodName>(
+    method: Name,
+    paramsNow: () => Params<Name>,
+    repeatable: boolean,
+  ): Promise<Result<Name>> {
     await this.ready();
     for (;;) {
+      const params = paramsNow();
       try {
         return await this.client.call(method, params);
       } catch (error) {

@@ -18,12 +18,13 @@ export class Sshd {
   private port;
   private up = true;
   private deaf = false;
+  private onLostRequest;
   private sockets = new Set();
   private wire = createServer((near) => {
     if (!this.up) return void near.destroy();
     this.logins++;
     const far = connect(this.port, "127.0.0.1");
-    near.pipe(far);
+    near.on("data", (bytes) => (this.onLostRequest ? this.onLostRequest() : far.write(bytes)));
     far.on("data", (bytes) => this.deaf || near.write(bytes));
     for (const socket of [near, far]) {
       this.sockets.add(socket);
@@ -77,6 +78,13 @@ export class Sshd {
     this.deaf = true;
   }
 
+  /** From now on, what the near side says is lost on the way. Resolves at the first loss. */
+  loseRequests() {
+    return new Promise((resolve) => {
+      this.onLostRequest = resolve;
+    });
+  }
+
   cut() {
     this.up = false;
     for (const socket of this.sockets) socket.destroy();
@@ -86,6 +94,7 @@ export class Sshd {
   mend() {
     this.up = true;
     this.deaf = false;
+    this.onLostRequest = undefined;
   }
 
   async close() {

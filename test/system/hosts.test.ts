@@ -67,6 +67,21 @@ test("a repeated dispatch starts nothing new, though the link dropped before the
   ]);
 });
 
+test("a dispatch that waits out a dropped link is capped at its caller's level when it is sent again", async () => {
+  const { here, sshd, dispatch, giveFullAccess } = await fleet("gpu");
+  await giveFullAccess("gpu");
+  const boss = here.as(await here.start("boss", { policy: "approve-all" }));
+  const policyOf = async (started) => (await here.row((await started).sessionId)).effectivePolicy;
+  expect(await policyOf(dispatch({}, boss))).toBe("approve-all");
+  const lost = sshd.loseRequests();
+  const started = dispatch({}, boss);
+  await lost;
+  sshd.cut();
+  await here.person.call("_acpmux/set_policy", { sessionId: "boss", policy: "ask" });
+  sshd.mend();
+  expect(await policyOf(started)).toBe("ask");
+});
+
 test("a host's prompt is allowed by the person here, once, and by no session or local caller", async () => {
   const { here, hosts, dispatch } = await fleet("gpu");
   await dispatch({ name: "job" });

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { capOnStart, seesHosts } from "../../authority/relay.js";
+import { assertMayDispatchUnder, capOnStart, seesHosts } from "../../authority/relay.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Host } from "../../hosts/host.js";
 import { scopedKey } from "../../hub/starts.js";
@@ -39,7 +39,8 @@ async function startOn(host: Host, params: Brief, { hub, actor }: Call): Promise
       `A tree stays on one machine, so nothing starts on ${host.name} under a parent. Leave it out.`,
     );
   }
-  const cap = capOnStart(actor, params.policy, hub.world);
+  assertMayDispatchUnder(actor, params.policy, hub.world);
+  const cap = () => capOnStart(actor, hub.world);
   const own = actor.kind === "session" ? actor.session.record : undefined;
   const cwd = own && !params.cwd?.startsWith("~") ? resolve(own.cwd, params.cwd ?? ".") : params.cwd;
   const harness = params.harness ?? (params.preset ? undefined : own?.harness);

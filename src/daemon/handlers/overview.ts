@@ -59,13 +59,13 @@ export const overviewHandlers: Handlers<OverviewMethod> = {
     const { hub, actor } = call;
     const host = hostWithTask(call, taskId);
     if (!host) return { sessionId: (await hub.tasks.accept(actor, taskId)).id };
-    const cap = capOnStart(actor, undefined, hub.world);
+    const cap = () => capOnStart(actor, hub.world);
     return qualify(host.name, await host.relay("_acpmux/task_accept", { taskId }, cap, false));
   },
 
   async "_acpmux/task_dismiss"({ taskId }, call) {
     const host = hostWithTask(call, taskId);
-    if (host) await host.relay("_acpmux/task_dismiss", { taskId }, capOnSteering(call.actor, taskId), false);
+    if (host) await host.relay("_acpmux/task_dismiss", { taskId }, () => capOnSteering(call.actor, taskId), false);
     else call.hub.tasks.dismiss(taskId);
     return {};
   },

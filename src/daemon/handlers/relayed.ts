@@ -28,7 +28,7 @@ function read<Name extends MethodName>(
 
 function steer<Name extends MethodName>(method: Name, { repeatable }: { repeatable: boolean }): Handler<Name> {
   return async (params, { host, actor }) => {
-    const cap = capOnSteering(actor, params.sessionId);
+    const cap = () => capOnSteering(actor, params.sessionId);
     const own = { ...params, sessionId: host.ownName(params.sessionId) } as Params<Name>;
     return qualify(host.name, (await host.relay(method, own, cap, repeatable)) as Result<Name> & object);
   };
