@@ -90,6 +90,8 @@ export class Host {
     capNow: () => Cap,
     repeatable: boolean,
   ): Promise<Result<Name>> {
+    // A caller that has no cap is refused at once, without waiting for the link.
+    capNow();
     const relayed = () => ({ method, params, cap: capNow() });
     return (await this.link.callWith("_acpmux/link/relay", relayed, repeatable)) as Result<Name>;
   }

@@ -82,6 +82,17 @@ test("a dispatch that waits out a dropped link is capped at its caller's level w
   expect(await policyOf(started)).toBe("ask");
 });
 
+test("a session that tries to steer a host's session is told why not, though the link is down", async () => {
+  const { here, hosts, sshd, dispatch } = await fleet("gpu");
+  const boss = here.as(await here.start("boss"));
+  await dispatch({ name: "job" });
+  await (await hosts[0].agent("job")).prompted();
+  await here.inState("gpu/job", "working");
+  sshd.cut();
+  await here.inState("gpu/job", "unreachable");
+  expect(await reasonOf(boss.call("_acpmux/stop", { sessionId: "gpu/job" }))).toBe("subsessions.not_family");
+});
+
 test("a host's prompt is allowed by the person here, once, and by no session or local caller", async () => {
   const { here, hosts, dispatch } = await fleet("gpu");
   await dispatch({ name: "job" });
