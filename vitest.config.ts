@@ -13,6 +13,7 @@ const project = (name: string, testTimeout: number) => ({
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    globalSetup: ["test/released/build.mjs"],
     projects: [
       project("core", 60_000),
       project("live", 120_000),

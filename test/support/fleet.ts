@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellQuote } from "../../src/system/programs.js";
 import { BIN } from "./daemon.js";
-import { type Rig, startRig } from "./rig.js";
+import { Rig } from "./rig.js";
 import { Sshd } from "./sshd.js";
 
 export const passphraseOf = (name) => `the passphrase of ${name}`;
@@ -11,24 +11,30 @@ export const passphraseOf = (name) => `the passphrase of ${name}`;
 export function programFor(rig: Rig, first = "") {
   const variables = Object.entries(rig.env).map(([name, value]) => shellQuote(`${name}=${value}`));
   const path = join(rig.root, "acpmux");
-  writeFileSync(path, `#!/bin/sh\n${first}\nexec env -i ${variables.join(" ")} ${process.execPath} ${BIN} "$@"\n`, {
+  writeFileSync(path, `#!/bin/sh\n${first}\nexec env -i ${variables.join(" ")} ${process.execPath} ${rig.bin} "$@"\n`, {
     mode: 0o755,
   });
   return path;
 }
 
-export async function machine(name) {
-  const rig = await startRig();
+export async function machine(name, bin = BIN) {
+  const rig = new Rig();
+  rig.bin = bin;
+  await rig.launch();
   await rig.person.call("_acpmux/person/setup", { passphrase: passphraseOf(name) });
   return rig;
 }
 
 /** The daemon `here`, linked through one sshd to a daemon for each name. All of them trust `here`'s project. */
-export async function fleet(...names) {
-  const hosts = await Promise.all(names.map(machine));
+export function fleet(...names) {
+  return fleetOn(BIN, names);
+}
+
+export async function fleetOn(bin, names) {
+  const hosts = await Promise.all(names.map((name) => machine(name, bin)));
   // Made last and so closed first, or its links would start the hosts' daemons again.
   const sshd = await new Sshd().start();
-  const here = await machine("here");
+  const here = await machine("here", bin);
   for (const [index, name] of names.entries()) {
     await hosts[index].person.call("_acpmux/trust/add", { folder: here.project });
     const route = { target: "box", sshConfig: sshd.config, program: programFor(hosts[index]) };

@@ -1,0 +1,127 @@
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { RELEASED, RELEASED_BIN } from "../released/build.mjs";
+import { surfaceOf } from "../released/surface.mjs";
+import { BIN, PERSON_KEY, reasonOf } from "../support/daemon.js";
+import { initRepository } from "../support/git.js";
+import { Rig, startRig } from "../support/rig.js";
+import { pairOverWeb, webClient } from "../support/web.js";
+
+const SURFACE = readFileSync(new URL("../released/0.1.0-surface.txt", import.meta.url), "utf8")
+  .trimEnd()
+  .split("\n");
+
+async function releasedRig() {
+  const rig = new Rig();
+  rig.bin = RELEASED_BIN;
+  await rig.launch();
+  return rig;
+}
+
+async function upgrade(rig, signal = "SIGTERM") {
+  await rig.kill(signal);
+  rig.bin = BIN;
+  await rig.launch();
+}
+
+test("no released command, flag, method, field, tool, reason or export has gone", { timeout: 120_000 }, async () => {
+  const present = new Set(await surfaceOf(resolve(import.meta.dirname, "../..")));
+  expect(SURFACE.length).toBeGreaterThan(1000);
+  expect(SURFACE.filter((line) => !present.has(line))).toEqual([]);
+});
+
+test("a home that the release wrote opens whole, and its queued prompts run", async () => {
+  const rig = await releasedRig();
+  const passphrase = "the passphrase of the release";
+  initRepository(rig.project);
+  await rig.person.call("_acpmux/person/setup", { passphrase });
+  await rig.person.call("_acpmux/trust/add", { folder: rig.project });
+  await rig.set("agents.subsessions.maxDepth", 4);
+  const lead = await rig.start("lead", { policy: "approve-all", mode: "bypassPermissions" });
+  const rules = { autoDeny: ["execute:rm *"], ask: ["edit:*.lock"], autoApprove: ["execute:npm test*"] };
+  await rig.person.call("_acpmux/set_rules", { sessionId: "lead", rules });
+  await rig.child(lead, "barred", { harness: "wild" });
+  await rig.person.call("_acpmux/set_mode", { sessionId: "lead", mode: "default" });
+  await rig.child(lead, "stopped");
+  await rig.local.call("_acpmux/stop", { sessionId: "stopped" });
+  await rig.as(lead).call("_acpmux/subsession/start", { name: "untrusted", prompt: "hi", cwd: rig.folder("other") });
+  await rig.child(lead, "worker", { worktree: true });
+  for (const prompt of ["second", "third"]) await rig.local.call("_acpmux/send", { sessionId: "worker", prompt });
+  await rig.as(lead).call("_acpmux/subsession/suggest", { title: "Tidy", prompt: "Tidy up." });
+  await rig.prompt("lead", "a zebra");
+  const personKey = await pairOverWeb(rig, (await rig.person.call("_acpmux/device/invite", {})).link);
+
+  const everything = async () => ({
+    sessions: await Promise.all((await rig.names()).map((name) => rig.row(name))),
+    events: await Promise.all((await rig.names()).map((name) => rig.events(name))),
+    pending: await rig.pending(),
+    ...(await rig.person.call("_acpmux/tasks", {})),
+    ...(await rig.person.call("_acpmux/trust/list", {})),
+    ...(await rig.person.call("_acpmux/device/list", {})),
+    ...(await rig.person.call("_acpmux/search", { query: "zebra" })),
+    ...(await rig.person.call("_acpmux/audit", {})),
+    depth: (await rig.person.call("_acpmux/settings/get", { key: "agents.subsessions.maxDepth" })).value,
+  });
+  await rig.rowWhen("barred", ({ live }) => !live);
+  const before = await everything();
+  // These are the daemon's own words, which may get better.
+  for (const row of before.sessions) row.levelFrom = expect.stringContaining(row.effectivePolicy);
+  await upgrade(rig);
+  expect(await everything()).toMatchObject(before);
+  expect((await (await webClient(rig, { personKey })).greeting()).actor).toBe("person");
+  expect((await rig.local.call("_acpmux/person/unlock", { passphrase })).key).toBeTruthy();
+
+  const worker = await rig.agent("worker");
+  worker.endTurn();
+  expect((await worker.prompted(3)).prompts.slice(1)).toEqual(["second", "third"]);
+  expect(await reasonOf(rig.prompt("barred", "go"))).toBe("start.no_asking_mode");
+  expect(await reasonOf(rig.prompt("stopped", "go", rig.as(lead)))).toBe("session.stopped");
+  await rig.person.call("_acpmux/trust/add", { folder: rig.folder("other") });
+  await (await rig.agent("untrusted")).prompted();
+});
+
+test("the release's keeper is adopted in mid-turn, with a question pending", async () => {
+  const rig = await releasedRig();
+  await rig.set("agents.subsessions.answerQuestions", true);
+  const lead = await rig.start("lead");
+  const worker = await rig.child(lead, "worker");
+  worker.say("Before. ");
+  const reply = worker.question();
+  const { permissionId } = await rig.promptOf("worker");
+  const { keeperPid } = await rig.person.call("_acpmux/status", {});
+  await upgrade(rig, "SIGKILL");
+  expect(await rig.person.call("_acpmux/status", {})).toMatchObject({ keeperPid, agents: 2 });
+  await rig
+    .as(lead)
+    .call("_acpmux/subsession/answer", { sessionId: "worker", permissionId, answers: { q1: "SQLite" } });
+  expect((await reply).content).toEqual({ question_0: "SQLite" });
+  worker.say("After.");
+  worker.endTurn();
+  expect((await rig.inState("worker", "idle")).lastTurn.outcome).toBe("completed");
+  expect((await rig.cli(["last", "worker"])).stdout).toMatch(/Before\.\s+After\./);
+  await (await rig.child(lead, "later")).prompted();
+});
+
+test("the release's library and command line drive this daemon", async () => {
+  const rig = await startRig();
+  const { connect, replyText, AcpmuxError } = await import(join(RELEASED, "dist/index.js"));
+  const client = await connect({ env: rig.env, personKey: PERSON_KEY, start: false });
+  const { sessionId } = await client.call("_acpmux/start", { name: "old", cwd: rig.project, prompt: "hold" });
+  const agent = await (await rig.agent("old")).prompted();
+  const allowed = agent.command("ls");
+  const request = await new Promise((resolve) => client.watch({}, ({ prompts }) => prompts[0] && resolve(prompts[0])));
+  await client.call("_acpmux/permission_respond", { ...request, optionId: "yes" });
+  agent.say(await allowed);
+  agent.endTurn();
+  const said = [];
+  await new Promise((resolve) =>
+    client.follow(sessionId, 0, (event) => (event.kind === "turn_result" ? resolve() : said.push(replyText(event)))),
+  );
+  expect(said.join("")).toBe("yes");
+  await expect(client.call("_acpmux/info", { sessionId: "none" })).rejects.toBeInstanceOf(AcpmuxError);
+  client.close();
+  rig.bin = RELEASED_BIN;
+  expect((await rig.cli(["send", "old", "hello"])).stdout).toBe("echo: hello\n");
+  expect((await rig.cli(["ls"])).stdout).toMatch(/old +idle/);
+});
