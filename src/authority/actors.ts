@@ -4,7 +4,7 @@ import type { ActorKind } from "../protocol/events.js";
 import type { Method } from "../protocol/methods/define.js";
 import type { Device } from "../protocol/rows.js";
 import { isWider } from "./inherit.js";
-import { type Actor, lineage, type Standing, type World } from "./standing.js";
+import { type Actor, lineage, type Settings, type Standing } from "./standing.js";
 
 const AS_PERSON = "in their own terminal, where acpmux asks for the passphrase";
 
@@ -26,11 +26,12 @@ export function identify<Session extends Standing>(proof: {
   personKeyValid: boolean;
   /** What the key was paired as, if it came from a pairing. */
   device?: Device;
+  clientId: string;
 }): Actor<Session> {
   if (proof.device && proof.device.kind !== "browser") return { kind: "remote", device: proof.device };
   if (!proof.onSocket) return { kind: proof.personKeyValid ? "person" : "unpaired" };
   if (proof.claimsSession) return proof.session ? { kind: "session", session: proof.session } : { kind: "unproven" };
-  return { kind: proof.personKeyValid ? "person" : "local" };
+  return proof.personKeyValid ? { kind: "person" } : { kind: "local", clientId: proof.clientId };
 }
 
 export function assertMayCall(
@@ -103,13 +104,13 @@ export function assertMayNameParent(actor: Actor, named: Standing): void {
 }
 
 /** Whether the actor is a session, and that descendant of it runs more freely than it does. */
-export function outrunsCaller(actor: Actor, target: Standing, world: World): boolean {
-  return actor.kind === "session" && actor.session.id !== target.id && isWider(target, actor.session, world);
+export function outrunsCaller(actor: Actor, target: Standing, settings: Settings): boolean {
+  return actor.kind === "session" && actor.session.id !== target.id && isWider(target, actor.session, settings);
 }
 
 /** Whatever a session tells a wider one, it would get done more freely than it may do itself. */
-export function assertNotWider(actor: Actor, target: Standing, world: World): void {
-  if (actor.kind !== "session" || !outrunsCaller(actor, target, world)) return;
+export function assertNotWider(actor: Actor, target: Standing, settings: Settings): void {
+  if (actor.kind !== "session" || !outrunsCaller(actor, target, settings)) return;
   const caller = actor.session;
   throw new AcpmuxError(
     "subsessions.receiver_wider",
@@ -118,9 +119,14 @@ export function assertNotWider(actor: Actor, target: Standing, world: World): vo
   );
 }
 
-export function assertMaySend(actor: Actor, target: Standing, stoppedBy: ActorKind | undefined, world: World): void {
+export function assertMaySend(
+  actor: Actor,
+  target: Standing,
+  stoppedBy: ActorKind | undefined,
+  settings: Settings,
+): void {
   assertReaches(actor, target);
-  assertNotWider(actor, target, world);
+  assertNotWider(actor, target, settings);
   if (actor.kind === "session" && stoppedBy !== undefined && stoppedBy !== "session") {
     throw new AcpmuxError(
       "session.stopped",
@@ -129,9 +135,13 @@ export function assertMaySend(actor: Actor, target: Standing, stoppedBy: ActorKi
   }
 }
 
-/** A local connection that could have chosen approve-all loses nothing by deciding one prompt at a time. */
-export function isOpener(actor: Actor, openedLineage: boolean, world: World): boolean {
-  return actor.kind === "local" && openedLineage && world.settings["local.maxPolicy"] === "approve-all";
+/**
+ * Whether the actor is the local client that started this session or an ancestor of it. Such a client may decide the
+ * session's requests if it could have chosen approve-all anyway.
+ */
+export function isOpener(actor: Actor, session: Standing, settings: Settings): boolean {
+  if (actor.kind !== "local" || !actor.clientId || settings["local.maxPolicy"] !== "approve-all") return false;
+  return lineage(session).some(({ opener }) => opener === actor.clientId);
 }
 
 /** Whoever enrols becomes the person, so no agent may be there to do it first. */

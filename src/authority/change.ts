@@ -1,8 +1,10 @@
 /** Changing a running session's level. */
+
+import type { Frozen } from "../protocol/json.js";
 import type { Policy, Rules } from "../protocol/levels.js";
-import { assertReaches, personRequired } from "./actors.js";
+import { assertReaches, isOpener, personRequired } from "./actors.js";
 import { effectivePolicy, modeExceeds, policyCeiling, policyExceeds, rankOf } from "./order.js";
-import { type Actor, type Level, type Standing, type World, withLevel } from "./standing.js";
+import { type Actor, type Level, type Settings, type Standing, withLevel } from "./standing.js";
 import { assertFullAccessAllowed, splitToggle } from "./start.js";
 
 export interface Change {
@@ -21,14 +23,14 @@ function assertMayChange(actor: Actor, target: Standing, widens: boolean, flags:
   if (actor.kind === "session" && actor.session.id !== target.id) assertReaches(actor, target);
 }
 
-export function changePolicy(actor: Actor, target: Standing, policy: Policy | null, world: World): Change {
-  const before = effectivePolicy(target, world);
-  const wanted = policy ?? world.defaultPolicy;
+export function changePolicy(actor: Actor, target: Standing, policy: Policy | null, settings: Settings): Change {
+  const before = effectivePolicy(target, settings);
+  const wanted = policy ?? settings.defaultPolicy;
   // A fixed policy that starts to follow the default could widen later, with nobody asked.
   const widens = policyExceeds(wanted, before) || (policy === null && target.level.policy !== null);
   assertMayChange(actor, target, widens, `set ${target.name} --policy ${policy ?? "default"}`);
   const above =
-    target.parent !== null && policyExceeds(wanted, policyCeiling(target.parent, target.outsideParent, world));
+    target.parent !== null && policyExceeds(wanted, policyCeiling(target.parent, target.outsideParent, settings));
   return {
     level: {
       ...target.level,
@@ -56,11 +58,12 @@ export function modeChange(target: Standing, named: string): Change {
   };
 }
 
-export function changeMode(actor: Actor, target: Standing, named: string, opener: boolean, world: World): Change {
+export function changeMode(actor: Actor, target: Standing, named: string, settings: Settings): Change {
   const change = modeChange(target, named);
-  if (change.level.mode !== target.level.mode) assertFullAccessAllowed(target.modes, change.level.mode, world);
+  if (change.level.mode !== target.level.mode) assertFullAccessAllowed(target.modes, change.level.mode, settings);
   // Switching a toggle off approves the plan.
-  const leavesToggle = target.level.toggle !== null && change.level.toggle === null && !opener;
+  const leavesToggle =
+    target.level.toggle !== null && change.level.toggle === null && !isOpener(actor, target, settings);
   assertMayChange(actor, target, change.widens || leavesToggle, `set ${target.name} --mode ${named}`);
   return change;
 }
@@ -78,7 +81,7 @@ export function changeRules(actor: Actor, target: Standing, rules: Rules): Chang
   };
 }
 
-function loosens(from: Rules, to: Rules): boolean {
+function loosens(from: Frozen<Rules>, to: Frozen<Rules>): boolean {
   return (
     from.autoDeny.some((rule) => !to.autoDeny.includes(rule)) ||
     from.ask.some((rule) => !to.ask.includes(rule) && !to.autoDeny.includes(rule)) ||

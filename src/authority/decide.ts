@@ -1,17 +1,17 @@
-/** Who may settle a prompt, and how. */
+/** Who may settle a request, and how. */
 
 import { AcpmuxError } from "../protocol/errors.js";
 import type { By } from "../protocol/events.js";
-import { decideCommand, optionLasts } from "../protocol/prompt-text.js";
-import type { PendingPrompt, PromptOption } from "../protocol/rows.js";
-import { assertNotWider, assertReaches, personRequired } from "./actors.js";
+import { decideCommand, optionLasts } from "../protocol/request-text.js";
+import type { PendingRequest, RequestOption } from "../protocol/rows.js";
+import { assertNotWider, assertReaches, isOpener, personRequired } from "./actors.js";
 import type { Verdict } from "./judge.js";
-import type { Actor, Standing, World } from "./standing.js";
+import type { Actor, Settings, Standing } from "./standing.js";
 
 /** Which setting lets an ancestor answer, as the harness's family read the request. */
 export type Answerability = "never" | "question" | "codex-question";
 
-export function isAnswerable(answerability: Answerability, { settings }: World): boolean {
+export function isAnswerable(answerability: Answerability, settings: Settings): boolean {
   return (
     answerability === "question" ||
     (answerability === "codex-question" && settings["agents.subsessions.answerCodexQuestions"])
@@ -20,23 +20,22 @@ export function isAnswerable(answerability: Answerability, { settings }: World):
 
 export interface Attempt {
   actor: Actor;
-  /** Whether the connection is the opener of the asking session. */
-  opener: boolean;
+
   asker: Standing;
-  prompt: Pick<PendingPrompt, "permissionId" | "kind" | "answerable">;
+  request: Pick<PendingRequest, "permissionId" | "kind" | "answerable">;
   answerability: Answerability;
-  /** What the policy and the rules say of the prompt now. */
+  /** What the policy and the rules say of the request now. */
   verdict: Verdict;
-  choice: { kind: "option"; option: PromptOption } | { kind: "answers" } | { kind: "deny" };
+  choice: { kind: "option"; option: RequestOption } | { kind: "answers" } | { kind: "deny" };
   /** The request carried an `answeredBy` of its own. */
   claimsAuthor: boolean;
 }
 
 /** Returns who the record names, or throws the refusal. */
-export function authorizeDecision(attempt: Attempt, world: World): By {
+export function authorizeDecision(attempt: Attempt, settings: Settings): By {
   const { actor, asker, choice, verdict } = attempt;
   if (attempt.claimsAuthor && actor.kind !== "person") throw personRequired("Saying who answered (answeredBy)");
-  const by = actor.kind === "session" ? authorizeAncestor(attempt, world) : authorizeClient(attempt);
+  const by = actor.kind === "session" ? authorizeAncestor(attempt, settings) : authorizeClient(attempt, settings);
   if (verdict.action === "deny" && !denies(choice)) throw policyChanged(asker.name, verdict.because);
   return by;
 }
@@ -53,43 +52,42 @@ function lasts(choice: Attempt["choice"]): boolean {
 export function mayChoose({
   actor,
   opener,
-  prompt,
+  request,
   choice,
-}: Pick<Attempt, "actor" | "opener" | "prompt" | "choice">): By | undefined {
+}: Pick<Attempt, "actor" | "request" | "choice"> & { opener: boolean }): By | undefined {
   if (actor.kind === "person") return "person";
   if (actor.kind === "remote") return lasts(choice) ? undefined : "remote";
-  if (opener && !lasts(choice) && prompt.kind !== "trust") return "opener";
+  if (opener && !lasts(choice) && request.kind !== "trust") return "opener";
   return actor.kind === "local" && denies(choice) && !lasts(choice) ? "local" : undefined;
 }
 
-function authorizeClient(attempt: Attempt): By {
-  const { asker, prompt, choice } = attempt;
-  const by = mayChoose(attempt);
+function authorizeClient({ actor, asker, request, choice }: Attempt, settings: Settings): By {
+  const by = mayChoose({ actor, opener: isOpener(actor, asker, settings), request, choice });
   if (by) return by;
   const what =
-    lasts(choice) && prompt.kind !== "trust" ? "An option that lasts" : `Deciding ${asker.name}'s ${prompt.kind}`;
-  throw personRequired(what, decideCommand(asker.name, prompt));
+    lasts(choice) && request.kind !== "trust" ? "An option that lasts" : `Deciding ${asker.name}'s ${request.kind}`;
+  throw personRequired(what, decideCommand(asker.name, request));
 }
 
-function authorizeAncestor({ actor, asker, prompt, answerability, choice }: Attempt, world: World): By {
-  const command = decideCommand(asker.name, prompt);
-  if (choice.kind !== "answers") throw personRequired(`Allowing or denying ${asker.name}'s ${prompt.kind}`, command);
+function authorizeAncestor({ actor, asker, request, answerability, choice }: Attempt, settings: Settings): By {
+  const command = decideCommand(asker.name, request);
+  if (choice.kind !== "answers") throw personRequired(`Allowing or denying ${asker.name}'s ${request.kind}`, command);
   assertReaches(actor, asker);
-  if (prompt.kind !== "question" || !prompt.answerable || !isAnswerable(answerability, world)) {
+  if (request.kind !== "question" || !request.answerable || !isAnswerable(answerability, settings)) {
     throw new AcpmuxError(
       "subsessions.not_a_question",
-      `${asker.name} is waiting on a ${prompt.kind} that only the person can decide, and it stays pending. Tell the ` +
+      `${asker.name} is waiting on a ${request.kind} that only the person can decide, and it stays pending. Tell the ` +
         `user, who decides it with \`${command}\` or in the dashboard.`,
     );
   }
-  if (!world.settings["agents.subsessions.answerQuestions"]) {
+  if (!settings["agents.subsessions.answerQuestions"]) {
     throw new AcpmuxError(
       "subsessions.answers_off",
       `Sessions may not answer their sub-sessions' questions. Tell the user what ${asker.name} asks: they can run ` +
         `\`${command}\`, or turn on agents.subsessions.answerQuestions.`,
     );
   }
-  assertNotWider(actor, asker, world);
+  assertNotWider(actor, asker, settings);
   return "session";
 }
 

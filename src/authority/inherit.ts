@@ -2,6 +2,7 @@
 
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Policy } from "../protocol/levels.js";
+import type { Restraint } from "./causes.js";
 import {
   capPolicy,
   effectivePolicy,
@@ -13,7 +14,7 @@ import {
   rankOf,
   roamsFreely,
 } from "./order.js";
-import type { Level, Standing, World } from "./standing.js";
+import type { Level, Settings, Standing } from "./standing.js";
 import { lineage } from "./standing.js";
 
 export type Child = Pick<Standing, "family" | "modes" | "outsideParent">;
@@ -21,38 +22,37 @@ export type Child = Pick<Standing, "family" | "modes" | "outsideParent">;
 export type ChildAtLevel = Child & Pick<Standing, "level">;
 
 /** Why a starter passes on less than it has, if it does. */
-export function restraint(starter: Standing, child: Child, world: World): string | null {
-  if (starter.remoteOrigin) return `${starter.name} was started remotely`;
-  if (starter.level.toggle) return `${starter.name} is in ${starter.level.toggle}`;
-  const confined = child.outsideParent && !roamsFreely(starter, effectivePolicy(starter, world));
-  return confined ? `it works outside ${starter.name}'s folder` : null;
+export function restraint(starter: Standing, child: Child, settings: Settings): Restraint | null {
+  if (starter.remoteOrigin) return "remote";
+  if (starter.level.toggle) return "planning";
+  return child.outsideParent && !roamsFreely(starter, effectivePolicy(starter, settings)) ? "outside" : null;
 }
 
 /** The widest policy that a child of `starter` may begin with. */
-export function startCeiling(starter: Standing, child: Child, world: World): Policy {
-  const ceiling = policyCeiling(starter, child.outsideParent, world);
+export function startCeiling(starter: Standing, child: Child, settings: Settings): Policy {
+  const ceiling = policyCeiling(starter, child.outsideParent, settings);
   if (starter.remoteOrigin) return narrowest(ceiling, "ask");
   return starter.level.toggle ? narrowest(ceiling, "approve-reads") : ceiling;
 }
 
-export function inheritedPolicy(starter: Standing, child: Child, world: World): Policy | null {
-  const ceiling = startCeiling(starter, child, world);
-  return starter.remoteOrigin ? ceiling : capPolicy(starter.level.policy, ceiling, world);
+export function inheritedPolicy(starter: Standing, child: Child, settings: Settings): Policy | null {
+  const ceiling = startCeiling(starter, child, settings);
+  return starter.remoteOrigin ? ceiling : capPolicy(starter.level.policy, ceiling, settings);
 }
 
 /** Whether the starter's mode passes on. Under a policy that asks or picks, the policy does the approving. */
-function passesMode(starter: Standing, child: Child, world: World): boolean {
-  if (restraint(starter, child, world)) return false;
-  return starter.level.policy === null || effectivePolicy(starter, world) === "approve-all";
+function passesMode(starter: Standing, child: Child, settings: Settings): boolean {
+  if (restraint(starter, child, settings)) return false;
+  return starter.level.policy === null || effectivePolicy(starter, settings) === "approve-all";
 }
 
 /** The mode that a child takes when it names none. Undefined: it needs an asking mode, and its family has none. */
-export function inheritedMode(starter: Standing, child: Child, world: World): string | null | undefined {
+export function inheritedMode(starter: Standing, child: Child, settings: Settings): string | null | undefined {
   const sameFamily = starter.family === child.family;
   const { mode } = starter.level;
   const rank = rankOf(starter.modes, mode);
-  if (rank !== null && passesMode(starter, child, world)) {
-    const copiesFull = rank === "full" && world.settings["sessions.allowFullAccess"];
+  if (rank !== null && passesMode(starter, child, settings)) {
+    const copiesFull = rank === "full" && settings["sessions.allowFullAccess"];
     if (sameFamily && (copiesFull || rank !== "full")) return mode;
     if (copiesFull) return child.modes.full[0] ?? child.modes.asking[0] ?? null;
   }
@@ -80,26 +80,26 @@ export function noAskingMode(child: Pick<Child, "family">, starterName: string):
 export interface Held {
   level: Level;
   /** It is too wide, and its family has no asking mode to move it to. It must not run. */
-  stranded: boolean;
+  barred: boolean;
 }
 
 /** The child's level, narrowed to what `starter` would pass on now. Any lift ends here. */
-export function holdTo(starter: Standing, child: ChildAtLevel, world: World): Held {
+export function holdTo(starter: Standing, child: ChildAtLevel, settings: Settings): Held {
   const { level } = child;
-  const passed = inheritedMode(starter, child, world);
+  const passed = inheritedMode(starter, child, settings);
   const mayKeepMode =
     level.mode === passed ||
     rankOf(child.modes, level.mode) === "asking" ||
-    (passesMode(starter, child, world) && !modeExceeds(child, level.mode, starter));
+    (passesMode(starter, child, settings) && !modeExceeds(child, level.mode, starter));
   const asking = mayKeepMode ? level.mode : askingMode(starter, child);
   const mode = asking === undefined ? level.mode : asking;
   return {
-    stranded: asking === undefined,
+    barred: asking === undefined,
     level: {
       ...level,
-      policy: capPolicy(level.policy, startCeiling(starter, child, world), world),
+      policy: capPolicy(level.policy, startCeiling(starter, child, settings), settings),
       mode,
-      rules: { ...level.rules, autoApprove: sharedApprovals(starter, child, world) },
+      rules: { ...level.rules, autoApprove: sharedApprovals(starter, child, settings) },
       liftedPolicy: null,
       liftedByStarter: false,
       fullByDefault: level.fullByDefault && mode === level.mode,
@@ -107,21 +107,21 @@ export function holdTo(starter: Standing, child: ChildAtLevel, world: World): He
   };
 }
 
-function sharedApprovals(starter: Standing, child: ChildAtLevel, world: World): string[] {
+function sharedApprovals(starter: Standing, child: ChildAtLevel, settings: Settings): readonly string[] {
   const { autoApprove } = child.level.rules;
-  if (restraint(starter, child, world)) return [];
-  if (effectivePolicy(starter, world) === "approve-all") return autoApprove;
+  if (restraint(starter, child, settings)) return [];
+  if (effectivePolicy(starter, settings) === "approve-all") return autoApprove;
   return autoApprove.filter((rule) => starter.level.rules.autoApprove.includes(rule));
 }
 
 /** Whether `target`, a descendant of `caller`, can do unasked anything that `caller` cannot. */
-export function isWider(target: Standing, caller: Standing, world: World): boolean {
+export function isWider(target: Standing, caller: Standing, settings: Settings): boolean {
   const chain = lineage(target);
   const between = chain.slice(
     0,
     chain.findIndex((node) => node.id === caller.id),
   );
-  const [own, policy] = [effectivePolicy(caller, world), effectivePolicy(target, world)];
+  const [own, policy] = [effectivePolicy(caller, settings), effectivePolicy(target, settings)];
   const { mode, rules } = target.level;
   const asks = rankOf(target.modes, mode) === "asking" || !hasKnownMode(target);
   // Until its plan is approved, a session drives nothing that can change files unasked.
@@ -132,8 +132,8 @@ export function isWider(target: Standing, caller: Standing, world: World): boole
   const confined = elsewhere && !roamsFreely(caller, own);
   // A policy that the caller itself named under agents.allowWiderPolicy is within its reach.
   const child = between.at(-1);
-  const ownLift = child?.level.liftedByStarter && effectivePolicy(child, world) === policy;
-  const widerPolicy = !ownLift && policyExceeds(policy, policyCeiling(caller, elsewhere, world));
+  const ownLift = child?.level.liftedByStarter && effectivePolicy(child, settings) === policy;
+  const widerPolicy = !ownLift && policyExceeds(policy, policyCeiling(caller, elsewhere, settings));
   const widerMode = modeExceeds(target, mode, caller) || (confined && !asks);
   const extraRules = approving.some((rule) => confined || !caller.level.rules.autoApprove.includes(rule));
   return widerPolicy || widerMode || (extraRules && own !== "approve-all");

@@ -1,13 +1,13 @@
-/** What the daemon does with a prompt by itself. */
+/** What the daemon does with a request by itself. */
 
-import type { PromptKind } from "../protocol/rows.js";
+import type { RequestKind } from "../protocol/rows.js";
 import { effectivePolicy } from "./order.js";
 import { type Locations, staysInFolder } from "./paths.js";
 import { approves, restricts, type Subject } from "./rules.js";
-import { lineage, type Standing, type World } from "./standing.js";
+import { lineage, type Settings, type Standing } from "./standing.js";
 
-export interface Request extends Locations {
-  kind: PromptKind;
+export interface RequestToJudge extends Locations {
+  kind: RequestKind;
   /** What is asked, with its relative paths read from the folder of the session or of one of its ancestors. */
   subjectFor(node: Standing): Subject;
 }
@@ -16,8 +16,8 @@ export type Verdict = { action: "ask" } | { action: "allow" | "deny"; by: "polic
 
 const READING_KINDS = ["read", "search", "fetch", "think"];
 
-export function judge(session: Standing, request: Request, world: World): Verdict {
-  const policy = effectivePolicy(session, world);
+export function judge(session: Standing, request: RequestToJudge, settings: Settings): Verdict {
+  const policy = effectivePolicy(session, settings);
   if (policy === "deny-all") return { action: "deny", by: "policy", because: policy };
   const subject = request.subjectFor(session);
   const chain = lineage(session);

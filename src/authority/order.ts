@@ -1,6 +1,7 @@
 /** Which of two policies, modes or sessions is the wider. */
+
 import { type ModeTable, POLICIES, type Policy, RANKS, type Rank } from "../protocol/levels.js";
-import type { Standing, World } from "./standing.js";
+import type { Level, Settings, Standing } from "./standing.js";
 
 export function policyExceeds(policy: Policy, limit: Policy): boolean {
   return POLICIES.indexOf(policy) > POLICIES.indexOf(limit);
@@ -11,14 +12,27 @@ export function narrowest(first: Policy, second: Policy): Policy {
 }
 
 /** An own policy kept within `limit`. It stays null for as long as the default fits. */
-export function capPolicy(own: Policy | null, limit: Policy, world: World): Policy | null {
-  return policyExceeds(own ?? world.defaultPolicy, limit) ? limit : own;
+export function capPolicy(own: Policy | null, limit: Policy, settings: Settings): Policy | null {
+  return policyExceeds(own ?? settings.defaultPolicy, limit) ? limit : own;
 }
 
 /** A mode listed twice takes the wider rank. */
 export function rankOf(modes: ModeTable, mode: string | null): Rank | null {
   if (mode === null) return null;
   return RANKS.findLast((rank) => modes[rank].includes(mode)) ?? null;
+}
+
+export function sameMode(first: Level, second: Level): boolean {
+  return first.mode === second.mode && first.toggle === second.toggle;
+}
+
+export function sameLevel(first: Level, second: Level): boolean {
+  return (
+    sameMode(first, second) &&
+    first.policy === second.policy &&
+    first.liftedPolicy === second.liftedPolicy &&
+    JSON.stringify(first.rules) === JSON.stringify(second.rules)
+  );
 }
 
 export function hasFullAccess(session: Standing): boolean {
@@ -46,16 +60,16 @@ export function roamsFreely(session: Standing, policy: Policy): boolean {
 }
 
 /** The widest policy that `parent` passes to a child. */
-export function policyCeiling(parent: Standing, childIsOutside: boolean, world: World): Policy {
-  const policy = effectivePolicy(parent, world);
+export function policyCeiling(parent: Standing, childIsOutside: boolean, settings: Settings): Policy {
+  const policy = effectivePolicy(parent, settings);
   return childIsOutside && !roamsFreely(parent, policy) ? narrowest(policy, "approve-reads") : policy;
 }
 
 /** The policy that decides: a session's own or the default, capped by every ancestor up to a lift. */
-export function effectivePolicy(session: Standing, world: World): Policy {
+export function effectivePolicy(session: Standing, settings: Settings): Policy {
   const { policy, liftedPolicy } = session.level;
-  const own = policy ?? world.defaultPolicy;
+  const own = policy ?? settings.defaultPolicy;
   if (!session.parent) return own;
-  const ceiling = policyCeiling(session.parent, session.outsideParent, world);
+  const ceiling = policyCeiling(session.parent, session.outsideParent, settings);
   return narrowest(own, liftedPolicy && policyExceeds(liftedPolicy, ceiling) ? liftedPolicy : ceiling);
 }

@@ -6,37 +6,24 @@ export interface Locations {
   /** Real paths too. */
   folder: string;
   home: string;
+  /** What every family declares. */
+  settingsFiles: readonly string[];
 }
 
-/** An edit to any of these can make a harness or git run code, or stop it asking. */
-const SETTINGS_NAMES = new Set([
-  ".git",
-  ".claude",
-  ".claude.json",
-  ".mcp.json",
-  ".codex",
-  ".gemini",
-  ".opencode",
-  "opencode.json",
-  "opencode.jsonc",
-  ".cursor",
-  ".grok",
-]);
-
-export function staysInFolder({ realPaths, folder, home }: Locations): boolean {
+export function staysInFolder({ realPaths, folder, home, settingsFiles }: Locations): boolean {
   // A session's own worktree lies in our home, and is the one part of it that it may edit.
   const ownWorktree = isWithin(folder, `${home}/worktrees`) && folder !== `${home}/worktrees`;
   const editable = (path: string | null) =>
     path !== null &&
     isWithin(path, folder) &&
     (ownWorktree || !isWithin(path, home)) &&
-    !isSettings(asProject(folder) + path.slice(folder.length));
+    !isSettings(asProject(folder) + path.slice(folder.length), settingsFiles);
   return realPaths.length > 0 && realPaths.every(editable);
 }
 
 /** A harness in an edits mode guards the settings below its folder, but not those that it is started in. */
-export function leadsIntoSettings(place: string): boolean {
-  return isSettings(`${asProject(`/${place}`)}/`);
+export function leadsIntoSettings(place: string, settingsFiles: readonly string[]): boolean {
+  return isSettings(asProject(`/${place}`), settingsFiles);
 }
 
 /** Harnesses keep checkouts under `.claude/worktrees` and the like; those hold a project, not settings. */
@@ -44,10 +31,10 @@ function asProject(folder: string): string {
   return folder.replace(/\/\.(?!git\/)\w+\/worktrees\/(?=[^/])/gi, "/");
 }
 
-function isSettings(path: string): boolean {
+function isSettings(path: string, settingsFiles: readonly string[]): boolean {
   // Lower case, because macOS's file system ignores case.
-  const lower = path.toLowerCase();
-  return lower.includes("/.config/opencode/") || lower.split("/").some((name) => SETTINGS_NAMES.has(name));
+  const lower = `${path.toLowerCase()}/`;
+  return [".git", ...settingsFiles].some((name) => lower.includes(`/${name.toLowerCase()}/`));
 }
 
 export function isWithin(path: string, folder: string): boolean {

@@ -3,7 +3,7 @@ import { AcpmuxError } from "../protocol/errors.js";
 import type { Allowance, Cap, Policy } from "../protocol/levels.js";
 import { type Child, noAskingMode } from "./inherit.js";
 import { effectivePolicy, narrowest, policyExceeds, rankOf } from "./order.js";
-import type { Actor, Level, Remote, Standing, World } from "./standing.js";
+import type { Actor, Level, Remote, Settings, Standing } from "./standing.js";
 
 export const UNLIMITED: Allowance = { policy: "approve-all", wideModes: true, anyFolder: true, launchFields: true };
 const GUARDED: Allowance = { policy: "ask", wideModes: false, anyFolder: false, launchFields: false };
@@ -43,21 +43,11 @@ export function beyondAllowance(actor: Remote, what: string, command: string): A
   );
 }
 
-/** A harness runs a folder's hooks unasked. A folder is known if it is trusted, or a session of this machine's works in it. */
-export function assertKnownFolder(actor: Actor, folder: string, known: () => boolean): void {
-  if (actor.kind !== "remote" || allowanceOf(actor).anyFolder || known()) return;
-  throw new AcpmuxError(
-    "remote.unknown_folder",
-    `${folder} is not a known folder, so ${describeRemote(actor)} cannot work in it. On that daemon's machine, the ` +
-      "person can run `acpmux trust add` in it.",
-  );
-}
-
 /** Whatever a remote tells a session that is wider than its allowance, it would get done more freely than it may. */
-export function assertMayDrive(actor: Actor, target: Standing, world: World): void {
+export function assertMayDrive(actor: Actor, target: Standing, settings: Settings): void {
   if (actor.kind !== "remote") return;
   const allowed = allowanceOf(actor);
-  const policy = effectivePolicy(target, world);
+  const policy = effectivePolicy(target, settings);
   const { mode, rules } = target.level;
   const excess =
     (policyExceeds(policy, allowed.policy) && `under ${policy}`) ||
@@ -70,7 +60,13 @@ export function assertMayDrive(actor: Actor, target: Standing, world: World): vo
 type Named = { policy?: Policy; mode?: string };
 
 /** Checks the level that a remote names. What a session's dispatch leaves out, it inherits, as far as it is allowed. */
-export function namedByRemote(actor: Remote, { modes }: Child, named: Named, defaults: Named, world: World): Named {
+export function namedByRemote(
+  actor: Remote,
+  { modes }: Child,
+  named: Named,
+  defaults: Named,
+  settings: Settings,
+): Named {
   const allowed = allowanceOf(actor);
   if (named.policy && policyExceeds(named.policy, allowed.policy)) {
     throw beyondAllowance(actor, `Starting a session under ${named.policy}`, `acpmux new --policy ${named.policy}`);
@@ -80,8 +76,7 @@ export function namedByRemote(actor: Remote, { modes }: Child, named: Named, def
     throw beyondAllowance(actor, `Starting a session in mode ${named.mode}`, "acpmux new --mode");
   }
   if (!actor.cap?.starter) return named;
-  const full =
-    allowed.wideModes && world.settings["sessions.allowFullAccess"] && !(defaults.mode && asks(defaults.mode));
+  const full = allowed.wideModes && settings["sessions.allowFullAccess"] && !(defaults.mode && asks(defaults.mode));
   return {
     policy: named.policy ?? narrowest(allowed.policy, defaults.policy ?? allowed.policy),
     mode: named.mode ?? (full ? modes.full[0] : undefined),
@@ -89,7 +84,7 @@ export function namedByRemote(actor: Remote, { modes }: Child, named: Named, def
 }
 
 /** Brings what defaults and inheritance gave within the allowance. The policy is fixed, since a default can widen. */
-export function confine(actor: Remote, child: Child, level: Level, world: World): Level {
+export function confine(actor: Remote, child: Child, level: Level, settings: Settings): Level {
   const allowed = allowanceOf(actor);
   const starter = actor.cap?.starter;
   const anyPolicy = allowed.policy === "approve-all";
@@ -98,7 +93,7 @@ export function confine(actor: Remote, child: Child, level: Level, world: World)
   if (mode === undefined) throw noAskingMode(child, `${describeRemote(actor)} may run it`);
   return {
     ...level,
-    policy: anyPolicy ? level.policy : narrowest(level.policy ?? world.defaultPolicy, allowed.policy),
+    policy: anyPolicy ? level.policy : narrowest(level.policy ?? settings.defaultPolicy, allowed.policy),
     mode,
     toggle: keepsMode ? level.toggle : null,
     rules: {
@@ -107,6 +102,10 @@ export function confine(actor: Remote, child: Child, level: Level, world: World)
       autoApprove: anyPolicy ? level.rules.autoApprove : [],
     },
     fullByDefault: level.fullByDefault && keepsMode,
-    origin: `started by ${starter ? `session ${starter.name} on ` : ""}${describeRemote(actor)}${actor.device.fullAccess ? ", which has Full access" : ""}`,
+    policyCause: {
+      kind: "remote",
+      by: starter ? `session ${starter.name} on ${describeRemote(actor)}` : describeRemote(actor),
+    },
+    modeCause: keepsMode ? level.modeCause : { kind: "default" },
   };
 }

@@ -1,7 +1,7 @@
 /** Matching `KIND` and `KIND:GLOB` rules against what an agent asks. */
 
 export interface Subject {
-  /** A tool kind, or the kind of a prompt that is not a permission. */
+  /** A tool kind, or the kind of a request that is not a permission. */
   kind: string;
   command?: string;
   /** Each path in the spellings that a rule may use: absolute, and relative to the folder of the rule's session. */

@@ -1,6 +1,8 @@
+import type { Frozen } from "../protocol/json.js";
 import type { Cap, ModeTable, Policy, Rules } from "../protocol/levels.js";
 import type { Device } from "../protocol/rows.js";
-import type { Settings } from "../protocol/settings.js";
+import type { UserSettings } from "../protocol/settings.js";
+import type { Cause } from "./causes.js";
 
 /** How freely a session runs, and why. It is stored with the session, and replaced whole when it changes. */
 export interface Level {
@@ -10,17 +12,16 @@ export interface Level {
   mode: string | null;
   /** A toggle such as `plan` that is on over `mode`. */
   toggle: string | null;
-  rules: Rules;
+  rules: Frozen<Rules>;
   /** How far above its parent's policy it may run, because the person lifted it there. */
   liftedPolicy: Policy | null;
   /** That lift was its starter's doing under `agents.allowWiderPolicy`, so the starter still reaches it. */
   liftedByStarter: boolean;
   /** Its full access came from `sessions.startLevel`, not from the person's word for this session. */
   fullByDefault: boolean;
-  /** Where the level came from, in words. */
-  origin: string;
-  /** The latest change since, in words. */
-  changed: string | null;
+  /** What last set the policy, and what last set the mode. */
+  policyCause: Cause;
+  modeCause: Cause;
 }
 
 /** A session as the rules see it. */
@@ -35,13 +36,12 @@ export interface Standing {
   readonly outsideParent: boolean;
   readonly remoteOrigin: boolean;
   readonly personStarted: boolean;
+  /** The local client that started it. */
+  readonly opener?: string;
 }
 
-/** What the rules need to know of the daemon. */
-export interface World {
-  readonly defaultPolicy: Policy;
-  readonly settings: Settings;
-}
+/** The person's settings, and the default policy from config.json. */
+export type Settings = Readonly<UserSettings & { defaultPolicy: Policy }>;
 
 /** A paired device or host. `cap` is set for a call that a host relays. */
 export interface Remote {
@@ -53,7 +53,7 @@ export interface Remote {
 export type Actor<Session extends Standing = Standing> =
   | { kind: "person" }
   | { kind: "session"; session: Session }
-  | { kind: "local" }
+  | { kind: "local"; clientId?: string }
   | Remote
   /** It claimed to be a session and could not prove it, so it is less than local. */
   | { kind: "unproven" }

@@ -1,7 +1,9 @@
 /** The level that a new session gets, whoever starts it and by whatever way. */
+
 import { AcpmuxError } from "../protocol/errors.js";
 import type { ModeTable, Policy } from "../protocol/levels.js";
 import { personRequired } from "./actors.js";
+import { type Cause, withCause } from "./causes.js";
 import {
   askingMode,
   type Child,
@@ -16,7 +18,7 @@ import {
 } from "./inherit.js";
 import { capPolicy, effectivePolicy, modeExceeds, policyExceeds, rankOf } from "./order.js";
 import { allowanceOf, beyondAllowance, confine, namedByRemote } from "./remote.js";
-import { type Actor, type Level, lineage, NO_RULES, type Standing, type World } from "./standing.js";
+import { type Actor, type Level, lineage, NO_RULES, type Settings, type Standing } from "./standing.js";
 
 export interface Start {
   actor: Actor;
@@ -29,24 +31,23 @@ export interface Start {
   folderTrusted: boolean;
 }
 
-type Choice<Value> = { value: Value; why?: string };
+type Choice<Value> = { value: Value; cause?: Cause };
 
-export function levelAtStart(start: Start, world: World): Level {
+export function levelAtStart(start: Start, settings: Settings): Level {
   const { actor, child, defaults } = start;
-  if (actor.kind !== "remote") return chooseLevel(start, world);
-  const named = namedByRemote(actor, child, start.named, defaults, world);
-  return confine(actor, child, chooseLevel({ ...start, named }, world), world);
+  if (actor.kind !== "remote") return chooseLevel(start, settings);
+  const named = namedByRemote(actor, child, start.named, defaults, settings);
+  return confine(actor, child, chooseLevel({ ...start, named }, settings), settings);
 }
 
-function chooseLevel(start: Start, world: World): Level {
+function chooseLevel(start: Start, settings: Settings): Level {
   const { starter, child, actor } = start;
-  const policy = choosePolicy(start, world);
-  const mode = chooseMode(start, world);
-  const restrained = starter && restraint(starter, child, world);
-  const ceiling = starter && startCeiling(starter, child, world);
+  const policy = choosePolicy(start, settings);
+  const mode = chooseMode(start, settings);
+  const restrained = starter && restraint(starter, child, settings);
+  const ceiling = starter && startCeiling(starter, child, settings);
   const lifted = ceiling !== null && policy.value !== null && policyExceeds(policy.value, ceiling);
-  const source = starter ? `inherited from ${starter.name}` : "the default";
-  const reasons = [policy.why ?? source, mode.why, restrained && `limited because ${restrained}`];
+  const inherited: Cause = restrained ? { kind: "restrained", restraint: restrained } : { kind: "inherited" };
   return {
     policy: policy.value,
     ...splitToggle(child.modes, mode.value),
@@ -54,69 +55,69 @@ function chooseLevel(start: Start, world: World): Level {
     liftedPolicy: lifted ? policy.value : null,
     liftedByStarter: lifted && actor.kind === "session",
     fullByDefault: mode.fullByDefault ?? false,
-    origin: reasons.filter(Boolean).join("; "),
-    changed: null,
+    policyCause: policy.cause ?? (starter ? inherited : { kind: "default" }),
+    modeCause: mode.cause ?? { kind: "default" },
   };
 }
 
-function choosePolicy({ actor, starter, child, named, defaults }: Start, world: World): Choice<Policy | null> {
-  const localLimit = actor.kind === "local" || actor.kind === "unproven" ? world.settings["local.maxPolicy"] : null;
+function choosePolicy({ actor, starter, child, named, defaults }: Start, settings: Settings): Choice<Policy | null> {
+  const localLimit = actor.kind === "local" || actor.kind === "unproven" ? settings["local.maxPolicy"] : null;
   if (named.policy) {
     const refuse = (limit: string) => personRequired(`Starting a session under ${named.policy}, above ${limit},`);
     if (localLimit && policyExceeds(named.policy, localLimit)) throw refuse(`local.maxPolicy (${localLimit})`);
-    const standard = defaults.policy ?? world.defaultPolicy;
+    const standard = defaults.policy ?? settings.defaultPolicy;
     if (actor.kind === "unproven" && policyExceeds(named.policy, standard)) throw refuse(`the default (${standard})`);
-    const ceiling = starter && startCeiling(starter, child, world);
-    if (starter && ceiling && policyExceeds(named.policy, ceiling)) {
-      if (actor.kind === "person") return { value: named.policy, why: `lifted above ${starter.name} by the person` };
+    const ceiling = starter && startCeiling(starter, child, settings);
+    if (starter && ceiling && policyExceeds(named.policy, ceiling) && actor.kind !== "person") {
       const mayLift = !starter.remoteOrigin && !starter.level.toggle;
-      const opened = actor.kind === "session" && world.settings["agents.allowWiderPolicy"] && mayLift;
+      const opened = actor.kind === "session" && settings["agents.allowWiderPolicy"] && mayLift;
       if (!opened) throw refuse(`what ${starter.name} passes on (${ceiling}; leave the policy out to inherit it)`);
-      return { value: named.policy, why: `lifted by ${starter.name} under agents.allowWiderPolicy` };
     }
-    return { value: named.policy, why: starter ? `named at its start under ${starter.name}` : "named at its start" };
+    return { value: named.policy, cause: { kind: "named" } };
   }
   const defaultApplies =
-    defaults.policy && (!starter || policyExceeds(startCeiling(starter, child, world), defaults.policy));
+    defaults.policy && (!starter || policyExceeds(startCeiling(starter, child, settings), defaults.policy));
   const chosen: Choice<Policy | null> = defaultApplies
-    ? { value: defaults.policy ?? null, why: "from its preset or its family's default" }
-    : { value: starter ? inheritedPolicy(starter, child, world) : null };
-  const capped = localLimit ? capPolicy(chosen.value, localLimit, world) : chosen.value;
-  return capped === chosen.value ? chosen : { value: capped, why: "capped by local.maxPolicy" };
+    ? { value: defaults.policy ?? null, cause: { kind: "preset" } }
+    : { value: starter ? inheritedPolicy(starter, child, settings) : null };
+  const capped = localLimit ? capPolicy(chosen.value, localLimit, settings) : chosen.value;
+  return capped === chosen.value ? chosen : { value: capped, cause: { kind: "local_limit" } };
 }
 
 type ModeChoice = Choice<string | null> & { fullByDefault?: boolean };
 
-function chooseMode(start: Start, world: World): ModeChoice {
+function chooseMode(start: Start, settings: Settings): ModeChoice {
   const { starter, child, named, defaults, folderTrusted } = start;
-  if (named.mode) return namedMode(start, named.mode, world);
-  const choice = starter ? modeFromStarter(starter, start, world) : modeWithoutStarter(child, folderTrusted, world);
+  if (named.mode) return namedMode(start, named.mode, settings);
+  const choice = starter
+    ? modeFromStarter(starter, start, settings)
+    : modeWithoutStarter(child, folderTrusted, settings);
   // config.json is not the person's word, so a mode from there can only narrow.
   const narrows = defaults.mode && rankOf(child.modes, splitToggle(child.modes, defaults.mode).mode) === "asking";
   return narrows ? { value: defaults.mode ?? null } : choice;
 }
 
-function namedMode(start: Start, named: string, world: World): ModeChoice {
+function namedMode(start: Start, named: string, settings: Settings): ModeChoice {
   const { actor, starter, child } = start;
   const { mode } = splitToggle(child.modes, named);
-  assertFullAccessAllowed(child.modes, mode, world);
+  assertFullAccessAllowed(child.modes, mode, settings);
   if (rankOf(child.modes, mode) === "asking") return { value: named };
-  const passedOn = starter && !restraint(starter, child, world) && !modeExceeds(child, mode, starter);
-  if (passedOn && !withheld(starter, start, mode, world))
+  const passedOn = starter && !restraint(starter, child, settings) && !modeExceeds(child, mode, starter);
+  if (passedOn && !withheld(starter, start, mode, settings))
     return { value: named, fullByDefault: passesFullByDefault(starter) };
-  if (actor.kind === "person") return { value: named, why: `mode ${named} named by the person` };
+  if (actor.kind === "person") return { value: named, cause: { kind: "named_by_person" } };
   if (actor.kind === "remote" && !starter && allowanceOf(actor).wideModes) return { value: named };
   const narrower = child.modes.asking[0] ? `; ${child.modes.asking[0]} would do` : "";
   throw personRequired(`Starting a session in mode ${named} (which is not known to ask first${narrower})`);
 }
 
-function modeFromStarter(starter: Standing, start: Start, world: World): ModeChoice {
+function modeFromStarter(starter: Standing, start: Start, settings: Settings): ModeChoice {
   const { child } = start;
-  const inherited = inheritedMode(starter, child, world);
-  const reason = withheld(starter, start, inherited ?? null, world);
+  const inherited = inheritedMode(starter, child, settings);
+  const reason = withheld(starter, start, inherited ?? null, settings);
   const value = reason ? askingMode(starter, child) : inherited;
   if (value === undefined) throw noAskingMode(child, starter.name);
-  if (reason) return { value, why: reason === "untrusted" ? UNTRUSTED : undefined };
+  if (reason) return { value, cause: reason === "untrusted" ? UNTRUSTED : undefined };
   return { value, fullByDefault: passesFullByDefault(starter) && rankOf(child.modes, value) === "full" };
 }
 
@@ -125,28 +126,28 @@ function withheld(
   starter: Standing,
   { actor, child, folderTrusted }: Start,
   mode: string | null,
-  world: World,
+  settings: Settings,
 ): "untrusted" | "capped" | undefined {
   const fullByDefault = passesFullByDefault(starter) && rankOf(child.modes, mode) === "full";
   if (fullByDefault && child.outsideParent && !folderTrusted) return "untrusted";
   // A capped policy would decide nothing in a mode that never asks.
   const capped =
-    actor.kind === "local" && policyExceeds(effectivePolicy(starter, world), world.settings["local.maxPolicy"]);
+    actor.kind === "local" && policyExceeds(effectivePolicy(starter, settings), settings["local.maxPolicy"]);
   return capped ? "capped" : undefined;
 }
 
-const UNTRUSTED = "full access by default applies only in trusted folders (acpmux trust add)";
+const UNTRUSTED: Cause = { kind: "untrusted" };
 
-function modeWithoutStarter({ modes }: Child, folderTrusted: boolean, world: World): ModeChoice {
+function modeWithoutStarter({ modes }: Child, folderTrusted: boolean, settings: Settings): ModeChoice {
   const [full] = modes.full;
   const [asking] = modes.asking;
-  const wantsFull = world.settings["sessions.startLevel"] === "full" && world.settings["sessions.allowFullAccess"];
+  const wantsFull = settings["sessions.startLevel"] === "full" && settings["sessions.allowFullAccess"];
   if (full && wantsFull && folderTrusted) {
-    return { value: full, fullByDefault: true, why: "full access from sessions.startLevel" };
+    return { value: full, fullByDefault: true, cause: { kind: "start_level" } };
   }
-  if (asking) return { value: asking, why: full && wantsFull ? UNTRUSTED : undefined };
-  if (full) assertFullAccessAllowed(modes, full, world);
-  return { value: null, why: "its harness has no known asking mode, so it does not ask unless it chooses to" };
+  if (asking) return { value: asking, cause: full && wantsFull ? UNTRUSTED : undefined };
+  if (full) assertFullAccessAllowed(modes, full, settings);
+  return { value: null, cause: { kind: "no_asking_mode" } };
 }
 
 /** A named toggle rides on the asking mode, unless the table ranks the toggle itself. */
@@ -156,8 +157,8 @@ export function splitToggle(modes: ModeTable, named: string | null): Pick<Level,
   return { mode: modes[rank ?? "asking"][0] ?? named, toggle: named };
 }
 
-export function assertFullAccessAllowed(modes: ModeTable, mode: string | null, world: World): void {
-  if (world.settings["sessions.allowFullAccess"] || (rankOf(modes, mode) ?? "full") !== "full") return;
+export function assertFullAccessAllowed(modes: ModeTable, mode: string | null, settings: Settings): void {
+  if (settings["sessions.allowFullAccess"] || (rankOf(modes, mode) ?? "full") !== "full") return;
   throw new AcpmuxError(
     "full_access_off",
     `Mode ${mode} counts as full access, which is turned off. The person can turn it on with ` +
@@ -166,10 +167,10 @@ export function assertFullAccessAllowed(modes: ModeTable, mode: string | null, w
 }
 
 /** A session that starts a child under one of its descendants bounds that child too. */
-export function boundByCaller(caller: Standing, child: ChildAtLevel, world: World): Level {
-  const held = holdTo(caller, child, world);
-  if (held.stranded) throw noAskingMode(child, caller.name);
-  return held.level;
+export function boundByCaller(caller: Standing, child: ChildAtLevel, settings: Settings): Level {
+  const held = holdTo(caller, child, settings);
+  if (held.barred) throw noAskingMode(child, caller.name);
+  return withCause(child.level, held.level, { kind: "followed", ancestorId: caller.id });
 }
 
 /** A harness runs a folder's hooks unasked, so an agent does not pick new folders by itself. */
@@ -207,7 +208,7 @@ export function assertMayConfigureLaunch(
   );
 }
 
-export function assertRoomUnder(parent: Standing, children: number, { settings }: World): void {
+export function assertRoomUnder(parent: Standing, children: number, settings: Settings): void {
   const maxDepth = settings["agents.subsessions.maxDepth"];
   if (lineage(parent).length > maxDepth) {
     throw new AcpmuxError(

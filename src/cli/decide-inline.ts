@@ -1,12 +1,12 @@
 import { hasReason } from "../protocol/errors.js";
 import type { Params } from "../protocol/methods/index.js";
-import { describeOption } from "../protocol/prompt-text.js";
-import type { Answers, Item, PendingPrompt } from "../protocol/rows.js";
+import { describeOption } from "../protocol/request-text.js";
+import type { Answers, Item, PendingRequest } from "../protocol/rows.js";
 import { confirm, select, selectMany, text } from "./ask.js";
 import type { Cli } from "./cli.js";
 import { err, indent, note, oneLine, plain } from "./output.js";
-import { promptDetails } from "./prompt-details.js";
-import { promptHeading } from "./show.js";
+import { requestDetails } from "./request-details.js";
+import { requestHeading } from "./show.js";
 
 type Choice = Pick<Params<"_acpmux/permission_respond">, "optionId" | "answers" | "liftAncestors">;
 
@@ -14,14 +14,14 @@ type Choice = Pick<Params<"_acpmux/permission_respond">, "optionId" | "answers" 
 const OTHER = "\0other";
 const DENY = "\0deny";
 
-/** Shows a prompt and asks for the decision. `gone` aborts when it has been decided elsewhere. */
-export async function decideInline(cli: Cli, prompt: PendingPrompt, gone: AbortSignal): Promise<void> {
-  const { sessionId, permissionId } = prompt;
-  note(`\n${promptHeading(prompt)}`, "yellow");
-  if (prompt.kind !== "question" || !prompt.items) err.line(indent(promptDetails({ ...prompt, items: undefined })));
+/** Shows a request and asks for the decision. `gone` aborts when it has been decided elsewhere. */
+export async function decideInline(cli: Cli, request: PendingRequest, gone: AbortSignal): Promise<void> {
+  const { sessionId, permissionId } = request;
+  note(`\n${requestHeading(request)}`, "yellow");
+  if (request.kind !== "question" || !request.items) err.line(indent(requestDetails({ ...request, items: undefined })));
   for (;;) {
     try {
-      const choice = prompt.items ? await askItems(prompt.items, gone) : await askOption(cli, prompt, gone);
+      const choice = request.items ? await askItems(request.items, gone) : await askOption(cli, request, gone);
       await cli.call("_acpmux/permission_respond", { sessionId, permissionId, ...choice });
       return;
     } catch (error) {
@@ -44,7 +44,7 @@ export async function decideInline(cli: Cli, prompt: PendingPrompt, gone: AbortS
 
 async function askOption(
   cli: Cli,
-  { options = [], sessionId, kind }: PendingPrompt,
+  { options = [], sessionId, kind }: PendingRequest,
   gone: AbortSignal,
 ): Promise<Choice> {
   const allows = options.filter((option) => option.kind.startsWith("allow"));

@@ -1,16 +1,21 @@
-import { replyText, type SessionEvent } from "../protocol/events.js";
+import { describeActor, promptText, type SessionEvent } from "../protocol/events.js";
 import { textAt } from "../protocol/json.js";
+import { Fold, type ToolCall } from "../transcript/fold.js";
+import { type Notice, noticeOf } from "../transcript/wording.js";
 import { oneLine, type Style } from "./output.js";
-import { eventLine } from "./show.js";
 
 export interface Audience {
   reply(text: string): void;
   aside(text: string, style: Style): void;
 }
 
+const TONES: Record<Notice["tone"], Style> = { quiet: "dim", attention: "magenta", problem: "red" };
+
 /** Tells a session's events as a reply with asides. It can be held back while a question is on the screen. */
 export class Narrator {
-  private readonly announced = new Set<string>();
+  private readonly fold = new Fold();
+  /** The tool calls that have had their one line. */
+  private readonly announced = new Set<number>();
   private held: SessionEvent[] | undefined;
   private midReply = false;
 
@@ -18,17 +23,12 @@ export class Narrator {
 
   tell(event: SessionEvent): void {
     if (this.held) return void this.held.push(event);
-    const text = replyText(event);
-    if (text !== undefined) {
-      this.audience.reply(text);
-      this.midReply = !text.endsWith("\n");
-      return;
-    }
-    const line = event.kind === "update" ? this.toolLine(event) : eventLine(event);
-    const endsMessage = event.kind === "update" && event.update.sessionUpdate === "tool_call";
-    if (endsMessage && this.midReply) this.audience.reply("\n");
-    if (endsMessage || event.kind === "turn_result") this.midReply = false;
-    if (line) this.audience.aside(line.text, line.style);
+    const piece = this.fold.take(event);
+    if (piece?.type === "reply") {
+      this.audience.reply(piece.text);
+      this.midReply = !piece.text.endsWith("\n");
+    } else if (piece?.type === "tool") this.tellToolCall(piece.call, event.seq);
+    else if (piece?.type === "event") this.tellEvent(piece.event);
   }
 
   async holdDuring<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -42,15 +42,24 @@ export class Narrator {
     }
   }
 
-  /** A tool call gets one line, once its input is known: Claude opens each under a placeholder title. */
-  private toolLine({ update }: Extract<SessionEvent, { kind: "update" }>) {
-    if (update.sessionUpdate !== "tool_call" && update.sessionUpdate !== "tool_call_update") return undefined;
-    const title = textAt(update, "title");
-    const placeholder = update.status === "pending" && JSON.stringify(update.rawInput) === "{}";
-    if (update.status === "completed" || update.status === "failed") {
-      if (this.announced.delete(update.toolCallId) || !title) return undefined;
-    } else if (!title || placeholder || this.announced.has(update.toolCallId)) return undefined;
-    else this.announced.add(update.toolCallId);
-    return { text: `· ${oneLine(title)}`, style: "dim" as const };
+  private tellToolCall(call: ToolCall, seq: number): void {
+    if (call.seq === seq && this.midReply) {
+      this.audience.reply("\n");
+      this.midReply = false;
+    }
+    if (!call.titled || this.announced.has(call.seq)) return;
+    this.announced.add(call.seq);
+    this.audience.aside(`· ${oneLine(textAt(call.fields, "title") ?? "")}`, "dim");
+  }
+
+  private tellEvent(event: SessionEvent): void {
+    if (event.kind === "turn_result") this.midReply = false;
+    if (event.kind === "user_message") {
+      const author = event.by === "session" || event.by === "daemon" ? `${describeActor(event)} ` : "";
+      this.audience.aside(`${author}> ${promptText(event.prompt)}`, "bold");
+    }
+    // The command that starts a session says at which level.
+    const notice = event.kind === "level_changed" && event.change === "started" ? undefined : noticeOf(event);
+    if (notice) this.audience.aside(`· ${oneLine(notice.text, 2500)}`, TONES[notice.tone]);
   }
 }

@@ -1,15 +1,24 @@
 /** Proving to be the person, and enrolling as them. */
+import type { Client } from "../client/client.js";
 import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import type { Result } from "../protocol/methods/index.js";
-import type { Cli } from "./cli.js";
 import { usageError } from "./exit.js";
+
+/** As much of a command as proving the person takes. */
+interface Asker {
+  readonly passphraseOnStdin: boolean;
+  readonly interactive: boolean;
+  client(): Promise<Client>;
+  asPerson(): Promise<Client>;
+  note(text: string): void;
+}
 
 const MIN_PASSPHRASE = 8;
 
 /** A command that has enrolled the person does not ask them again. */
 let justChosen: string | undefined;
 
-export async function readPassphrase(cli: Cli, message: string): Promise<string> {
+export async function readPassphrase(cli: Asker, message: string): Promise<string> {
   if (cli.passphraseOnStdin) return nextStdinLine();
   if (!cli.interactive) throw usageError("There is no terminal to ask for the passphrase on. Use --passphrase-stdin.");
   return (await import("./ask.js")).text(message, { secret: true });
@@ -25,7 +34,7 @@ async function nextStdinLine(): Promise<string> {
   return line;
 }
 
-export async function provePerson(cli: Cli, seconds: number): Promise<Result<"_acpmux/person/unlock">> {
+export async function provePerson(cli: Asker, seconds: number): Promise<Result<"_acpmux/person/unlock">> {
   const client = await cli.client();
   const { enrolled } = await client.call("_acpmux/status", {});
   if (!enrolled && cli.interactive) cli.note("This needs the person, and nobody is enrolled yet.");
@@ -34,7 +43,7 @@ export async function provePerson(cli: Cli, seconds: number): Promise<Result<"_a
   return client.call("_acpmux/person/unlock", { passphrase, seconds });
 }
 
-export async function enrol(cli: Cli, { endAgents }: { endAgents?: boolean }): Promise<void> {
+export async function enrol(cli: Asker, { endAgents }: { endAgents?: boolean }): Promise<void> {
   const own = await cli.client();
   const { enrolled } = await own.call("_acpmux/status", {});
   const client = enrolled && (await own.greeting()).actor === "local" ? await cli.asPerson() : own;
@@ -51,7 +60,7 @@ export async function enrol(cli: Cli, { endAgents }: { endAgents?: boolean }): P
   justChosen = passphrase;
 }
 
-async function newPassphrase(cli: Cli): Promise<string> {
+async function newPassphrase(cli: Asker): Promise<string> {
   const passphrase = await readPassphrase(cli, `Choose a passphrase (${MIN_PASSPHRASE} characters or more)`);
   if (passphrase.length < MIN_PASSPHRASE)
     throw usageError(`A passphrase has at least ${MIN_PASSPHRASE} characters. Nothing was changed.`);

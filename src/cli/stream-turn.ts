@@ -1,12 +1,12 @@
 import { Option } from "@commander-js/extra-typings";
 import { AcpmuxError, hasReason, type Reason } from "../protocol/errors.js";
-import type { PendingPrompt, TurnResult } from "../protocol/rows.js";
+import type { PendingRequest, TurnResult } from "../protocol/rows.js";
 import type { Cli } from "./cli.js";
 import { interrupted } from "./exit.js";
 import { Narrator } from "./narrator.js";
 import { oneLine, out } from "./output.js";
-import { handlePrompts, isForItsParent } from "./prompt-queue.js";
-import { howToDecide, promptHeading } from "./show.js";
+import { handleRequests, isForItsParent } from "./request-queue.js";
+import { howToDecide, requestHeading } from "./show.js";
 
 export interface Turn {
   sessionId: string;
@@ -21,13 +21,13 @@ export interface StreamOptions {
 }
 
 export function onPromptOption() {
-  return new Option("--on-prompt <action>", "wait for someone else to decide a prompt, or deny it").choices([
+  return new Option("--on-prompt <action>", "wait for someone else to decide a request, or deny it").choices([
     "wait",
     "deny",
   ] as const);
 }
 
-/** Follows one turn to its end: the reply on stdout, all else on stderr, and its prompts asked inline. */
+/** Follows one turn to its end: the reply on stdout, all else on stderr, and its requests asked inline. */
 export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): Promise<void> {
   const { sessionId, name, promptId } = turn;
   const client = await cli.client();
@@ -44,8 +44,8 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
       running = event.kind === "turn_started" && event.promptId === promptId;
     else if (running || event.kind === "agent_started") narrator.tell(event);
   });
-  const prompts = handlePrompts(client, sessionId, (prompt, gone) =>
-    onPrompt(cli, prompt, gone, { turn, options, narrator }),
+  const requests = handleRequests(client, sessionId, (request, gone) =>
+    onRequest(cli, request, gone, { turn, options, narrator }),
   );
   let result: TurnResult;
   try {
@@ -56,14 +56,14 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
       };
       process.once("SIGINT", () => reject(interrupted()));
     });
-    result = await Promise.race([ended, events.failed, prompts.failed]);
+    result = await Promise.race([ended, events.failed, requests.failed]);
   } catch (error) {
     if (!hasReason(error, "interrupted")) throw error;
     await client.call("session/cancel", { sessionId, _meta: { acpmux: { promptId } } });
     throw interrupted(`Cancelled the turn. \`acpmux send ${name}\` goes on from here.`);
   } finally {
-    prompts.stop();
-    await prompts.idle();
+    requests.stop();
+    await requests.idle();
     out.endLine();
   }
   const { outcome, stopReason, error } = result;
@@ -77,25 +77,25 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
   if (cli.json) out.json({ sessionId, name, promptId, outcome, stopReason, text: reply.join("") });
 }
 
-async function onPrompt(
+async function onRequest(
   cli: Cli,
-  prompt: PendingPrompt,
+  request: PendingRequest,
   gone: AbortSignal,
   { turn, options, narrator }: { turn: Turn; options: StreamOptions; narrator: Narrator },
 ): Promise<void> {
-  const { sessionId, permissionId } = prompt;
+  const { sessionId, permissionId } = request;
   const own = sessionId === turn.sessionId;
-  const summary = `${promptHeading(prompt)}: ${oneLine(prompt.command ?? prompt.title)}`;
-  const waiting = `${summary}${/[.?]$/.test(summary) ? "" : "."} ${prompt.note ? `${prompt.note} ` : ""}Decide it with ${howToDecide(prompt)}.`;
-  if (!own && (await isForItsParent(cli, prompt))) return cli.note(`· ${summary}`);
+  const summary = `${requestHeading(request)}: ${oneLine(request.command ?? request.title)}`;
+  const waiting = `${summary}${/[.?]$/.test(summary) ? "" : "."} ${request.note ? `${request.note} ` : ""}Decide it with ${howToDecide(request)}.`;
+  if (!own && (await isForItsParent(cli, request))) return cli.note(`· ${summary}`);
   if (options.onPrompt === "deny") {
     await cli.call("_acpmux/permission_respond", { sessionId, permissionId }).catch((error) => {
       if (!hasReason(error, "permission.already_decided")) throw error;
     });
   } else if (cli.interactive && !options.onPrompt) {
     const { decideInline } = await import("./decide-inline.js");
-    await narrator.holdDuring(() => decideInline(cli, prompt, gone));
+    await narrator.holdDuring(() => decideInline(cli, request, gone));
   } else if (own && !options.onPrompt) throw new AcpmuxError("prompt.pending", waiting);
-  // A descendant's prompt does not hold up this turn, whose agent is told of it and can say so.
+  // A descendant's request does not hold up this turn, whose agent is told of it and can say so.
   else cli.note(waiting, "yellow");
 }

@@ -1,20 +1,20 @@
 import type { Changes } from "../protocol/events.js";
-import type { PendingPrompt, Row, Task } from "../protocol/rows.js";
+import type { PendingRequest, Row, Task } from "../protocol/rows.js";
 
-/** The sessions, prompts and tasks as they are now, kept from what a watch reports. */
+/** The sessions, requests and tasks as they are now, kept from what a watch reports. */
 export class Board {
   readonly rows = new Map<string, Row>();
   tasks: Task[] = [];
   hostProblems: string[] = [];
-  private readonly promptsBySession = new Map<string, PendingPrompt[]>();
+  private readonly requestsBySession = new Map<string, PendingRequest[]>();
 
-  apply({ sessions, prompts, removed, tasks, hostProblems }: Changes, whole = false): void {
+  apply({ sessions, prompts: requests, removed, tasks, hostProblems }: Changes, whole = false): void {
     if (whole) this.clear();
     for (const id of removed) this.rows.delete(id);
     for (const row of sessions) this.rows.set(row.sessionId, row);
-    for (const id of [...removed, ...sessions.map((row) => row.sessionId)]) this.promptsBySession.delete(id);
-    for (const prompt of prompts) {
-      this.promptsBySession.set(prompt.sessionId, [...this.promptsOf(prompt.sessionId), prompt]);
+    for (const id of [...removed, ...sessions.map((row) => row.sessionId)]) this.requestsBySession.delete(id);
+    for (const request of requests) {
+      this.requestsBySession.set(request.sessionId, [...this.requestsOf(request.sessionId), request]);
     }
     this.tasks = tasks ?? this.tasks;
     this.hostProblems = hostProblems ?? this.hostProblems;
@@ -22,17 +22,17 @@ export class Board {
 
   clear(): void {
     this.rows.clear();
-    this.promptsBySession.clear();
+    this.requestsBySession.clear();
     this.tasks = [];
   }
 
   /** Oldest first. */
-  prompts(): PendingPrompt[] {
-    return [...this.promptsBySession.values()].flat().sort((first, second) => first.askedAt - second.askedAt);
+  requests(): PendingRequest[] {
+    return [...this.requestsBySession.values()].flat().sort((first, second) => first.askedAt - second.askedAt);
   }
 
-  promptsOf(sessionId: string): PendingPrompt[] {
-    return this.promptsBySession.get(sessionId) ?? [];
+  requestsOf(sessionId: string): PendingRequest[] {
+    return this.requestsBySession.get(sessionId) ?? [];
   }
 
   /** From the root down to the session itself. */

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { textAt } from "../protocol/json.js";
-import { LINK_GREETING } from "../protocol/version.js";
+import { LINK_GREETING, LINK_VERSION } from "../protocol/version.js";
 import { resolveHome } from "../system/home.js";
 import { reachDaemon } from "./reach.js";
 
@@ -12,7 +12,7 @@ export async function bridge(): Promise<void> {
   const [response] = (await Promise.race([once(socket, "data"), closed.then(() => ["{}"])])) as unknown[];
   const version = textAt(JSON.parse(String(response)), "result", "version");
   // On a line of its own, whatever a login script has printed.
-  process.stdout.write(`\n${LINK_GREETING}${version ?? "of another version,"}\n`);
+  process.stdout.write(`\n${LINK_GREETING}${version ? LINK_VERSION : "of another version,"}\n`);
   if (!version) return;
   process.stdin.pipe(socket).pipe(process.stdout, { end: false });
   await closed;

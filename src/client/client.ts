@@ -3,6 +3,8 @@ import type { Changes, Notifications, SessionEvent } from "../protocol/events.js
 import type { Greeting, Proof } from "../protocol/methods/acp.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import { RpcPeer } from "../protocol/rpc.js";
+import { assertSupported } from "../protocol/support.js";
+import { Cursor, type Reader } from "../transcript/cursor.js";
 
 export interface Channel {
   send(text: string): void;
@@ -23,6 +25,14 @@ interface Subscriber {
   fail(error: AcpmuxError): void;
 }
 
+/** The daemon sends a session's events once for each connection, however many follow it there. */
+interface Feed {
+  /** The `seq` of the last event that it sent. */
+  seq: number;
+  cursors: Set<Cursor>;
+  subscription: Subscription;
+}
+
 interface Link {
   peer: RpcPeer;
   channel: Channel;
@@ -37,7 +47,7 @@ export class Client {
   private dialled = false;
   private closed = false;
   private readonly subscribers = new Set<Subscriber>();
-  private readonly followers = new Map<string, (event: SessionEvent) => void>();
+  private readonly feeds = new Map<string, Feed>();
   private watcher: ((changes: Changes) => void) | undefined;
 
   constructor(
@@ -52,7 +62,8 @@ export class Client {
 
   /** Sends the request once. If the daemon goes before it answers, this fails with `daemon.disconnected`. */
   async call<Name extends MethodName>(method: Name, params: Params<Name>): Promise<Result<Name>> {
-    const { peer } = await this.persist(() => this.connect());
+    const { peer, greeting } = await this.persist(() => this.connect());
+    assertSupported(greeting, method, params);
     return (await peer.request(method, params)) as Result<Name>;
   }
 
@@ -67,23 +78,29 @@ export class Client {
     }
   }
 
-  /** Calls back with each of a session's events after `afterSeq`, once and in order. It takes an id, not a name. */
-  follow(sessionId: string, afterSeq: number, onEvent: (event: SessionEvent) => void): Subscription {
-    let cursor = afterSeq;
-    const follower = (event: SessionEvent) => {
-      if (event.seq <= cursor) return;
-      cursor = event.seq;
-      onEvent(event);
-    };
-    this.followers.set(sessionId, follower);
-    return this.subscribe(
-      () => this.call("_acpmux/attach", { sessionId, afterSeq: cursor }),
-      () => {
-        if (this.followers.get(sessionId) !== follower) return;
-        this.followers.delete(sessionId);
-        if (this.link) this.call("_acpmux/detach", { sessionId }).catch(() => {});
-      },
+  /**
+   * Calls back with each of a session's events after `afterSeq`, once and in order. It takes an id, not a name.
+   * `pace` is for a follower that can be slower than the session.
+   */
+  follow(
+    sessionId: string,
+    afterSeq: number,
+    onEvent: (event: SessionEvent) => void,
+    pace: Pick<Reader, "congested" | "whenDrained"> = { congested: () => false, whenDrained: (callback) => callback() },
+  ): Subscription {
+    const feed = this.feeds.get(sessionId) ?? this.openFeed(sessionId, afterSeq);
+    const { failed, fail } = failure();
+    const cursor = new Cursor(afterSeq, { ...pace, deliver: onEvent, failed: fail }, (seq) =>
+      this.persist(() => this.call("_acpmux/events", { sessionId, afterSeq: seq })),
     );
+    feed.subscription.failed.catch(fail);
+    feed.cursors.add(cursor);
+    cursor.offer([], feed.seq);
+    const stop = () => {
+      cursor.stop();
+      if (feed.cursors.delete(cursor) && feed.cursors.size === 0) feed.subscription.stop();
+    };
+    return { failed, stop };
   }
 
   /** Calls back with every row, marked `whole`, and then with what changes. A client has one watch at a time. */
@@ -110,12 +127,23 @@ export class Client {
     this.link?.then(({ channel }) => channel.close()).catch(() => {});
   }
 
+  private openFeed(sessionId: string, afterSeq: number): Feed {
+    const subscription = this.subscribe(
+      () => this.call("_acpmux/attach", { sessionId, afterSeq: this.feeds.get(sessionId)?.seq ?? afterSeq }),
+      () => {
+        this.feeds.delete(sessionId);
+        if (this.link) this.call("_acpmux/detach", { sessionId }).catch(() => {});
+      },
+    );
+    subscription.failed.catch(() => this.feeds.delete(sessionId));
+    const feed = { seq: afterSeq, cursors: new Set<Cursor>(), subscription };
+    this.feeds.set(sessionId, feed);
+    return feed;
+  }
+
   private subscribe(subscribe: () => Promise<unknown>, unsubscribe: () => void): Subscription {
-    const subscriber: Subscriber = { subscribe, fail: () => {} };
-    const failed = new Promise<never>((_resolve, reject) => {
-      subscriber.fail = reject;
-    });
-    failed.catch(() => {});
+    const { failed, fail } = failure();
+    const subscriber = { subscribe, fail };
     this.subscribers.add(subscriber);
     this.renew(subscriber);
     return { failed, stop: () => this.subscribers.delete(subscriber) && unsubscribe() };
@@ -170,7 +198,21 @@ export class Client {
     if (method === "_acpmux/changes") this.watcher?.(params as Changes);
     else if (method === "_acpmux/event") {
       const { sessionId, event } = params as Notifications["_acpmux/event"];
-      this.followers.get(sessionId)?.(event);
+      const feed = this.feeds.get(sessionId);
+      if (!feed || event.seq <= feed.seq) return;
+      const previousSeq = feed.seq;
+      feed.seq = event.seq;
+      for (const cursor of feed.cursors) cursor.offer([event], previousSeq);
     } else throw new AcpmuxError("method.not_found", `This client does not serve ${method}.`);
   }
+}
+
+/** A promise that only ever rejects, and that nobody has to listen to. */
+function failure(): { failed: Promise<never>; fail(error: unknown): void } {
+  let fail: (error: unknown) => void = () => {};
+  const failed = new Promise<never>((_resolve, reject) => {
+    fail = reject;
+  });
+  failed.catch(() => {});
+  return { failed, fail };
 }

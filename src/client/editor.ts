@@ -1,4 +1,5 @@
 import { dig, isObject, type JsonObject, numberAt, textAt } from "../protocol/json.js";
+import { isRpcId, type RpcId } from "../protocol/rpc.js";
 import { proofFrom, randomKey, socketDial } from "./connect.js";
 import { relayStdio } from "./relay.js";
 
@@ -15,19 +16,18 @@ export function serveEditor(startDefaults: JsonObject): void {
   const seen = new Map<string, number>();
   /** After a restart, a prompt that is sent again streams its turn from the start. */
   let mayRepeat = new Set<string>();
-  const unanswered = new Map<unknown, { method: unknown; params: JsonObject }>();
+
   /** Each open session's MCP servers. The daemon does not store them, so the next one is given them again. */
   const open = new Map<string, unknown>();
 
-  function answered(id: unknown, result: unknown): void {
-    const request = unanswered.get(id);
-    const sessionId = textAt(result, "sessionId") ?? textAt(request?.params, "sessionId");
-    if (result && sessionId && OPENS_SESSION.has(request?.method)) open.set(sessionId, request?.params.mcpServers);
-    unanswered.delete(id);
+  function answered(request: JsonObject | undefined, result: unknown): void {
+    const sessionId = textAt(result, "sessionId") ?? textAt(request, "params", "sessionId");
+    if (result && sessionId && OPENS_SESSION.has(request?.method))
+      open.set(sessionId, dig(request, "params", "mcpServers"));
   }
 
   /** A daemon that has just started does not know yet which turn is the editor's own. */
-  function echoesOwnPrompt(update: unknown): boolean {
+  function echoesOwnPrompt(update: unknown, unanswered: ReadonlyMap<RpcId, JsonObject>): boolean {
     const promptIdOf = (params: unknown) => textAt(params, "_meta", "acpmux", "promptId");
     const promptId = promptIdOf(update);
     return promptId !== undefined && [...unanswered.values()].some(({ params }) => promptIdOf(params) === promptId);
@@ -49,9 +49,8 @@ export function serveEditor(startDefaults: JsonObject): void {
       ];
     },
 
-    prepare({ id, method, params }) {
+    prepare({ method, params }) {
       if (!isObject(params)) return;
-      unanswered.set(id, { method, params });
       const sessionId = textAt(params, "sessionId") ?? "";
       if (method === "initialize") clientCapabilities = params.clientCapabilities;
       if (method === "session/new") addDefaults(params, { ...startDefaults, idempotencyKey: randomKey() });
@@ -63,8 +62,8 @@ export function serveEditor(startDefaults: JsonObject): void {
       }
     },
 
-    accept({ id, method, params, result }) {
-      if (method === undefined) answered(id, result);
+    accept({ id, method, params, result }, unanswered) {
+      if (method === undefined && isRpcId(id)) answered(unanswered.get(id), result);
       const sessionId = textAt(params, "sessionId");
       const seq = numberAt(params, "_meta", "acpmux", "seq");
       if (method !== "session/update" || !sessionId || seq === undefined) return true;
@@ -72,7 +71,7 @@ export function serveEditor(startDefaults: JsonObject): void {
       // One prompt is several updates under one `seq`.
       const repeats = textAt(params, "update", "sessionUpdate") === "user_message_chunk" ? seq < newest : seq <= newest;
       seen.set(sessionId, Math.max(seq, newest));
-      return !(repeats && mayRepeat.has(sessionId)) && !echoesOwnPrompt(params);
+      return !(repeats && mayRepeat.has(sessionId)) && !echoesOwnPrompt(params, unanswered);
     },
   });
 }

@@ -1,7 +1,7 @@
 import type { PromptResponse, SessionUpdate, StopReason } from "@agentclientprotocol/sdk";
 import type { Hub } from "../hub/hub.js";
-import type { Session } from "../hub/session.js";
-import type { Receipt } from "../hub/turns.js";
+import type { Session } from "../hub/session/session.js";
+import type { Receipt } from "../hub/turns/prompt-queue.js";
 import { AcpmuxError, type Reason } from "../protocol/errors.js";
 import type { SessionEvent } from "../protocol/events.js";
 import type { TurnResult } from "../protocol/rows.js";
@@ -36,10 +36,12 @@ class AcpView {
 
   /** Follows a session from `afterSeq`, and resolves once what the journal holds now has been sent. */
   open(session: Session, afterSeq: number): Promise<void> {
-    const { journal } = this.hub;
-    const { log } = session.record;
+    const { journal } = this.hub.store;
+    const { journalId } = session.record;
     const [newest] =
-      afterSeq < journal.committedSeq(log) ? journal.page(log, { afterSeq, newest: true, limit: 1 }).events : [];
+      afterSeq < journal.committedSeq(journalId)
+        ? journal.page(journalId, { afterSeq, newest: true, limit: 1 }).events
+        : [];
     this.followed.add(session);
     let inOwnTurn = false;
     return new Promise<void>((resolve) => {
@@ -80,7 +82,7 @@ class AcpView {
     const waiting = { session, promptId };
     this.unanswered.add(waiting);
     return streamTurn(connection, session.id, promptId, (deliver) =>
-      follow(hub.journal, session, afterSeq, connection, deliver),
+      follow(hub.store.journal, session, afterSeq, connection, deliver),
     ).finally(() => this.unanswered.delete(waiting));
   }
 }

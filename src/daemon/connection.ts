@@ -1,18 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { ClientCapabilities } from "@agentclientprotocol/sdk";
-import { identify, isOpener, linkRequired } from "../authority/actors.js";
-import { lineage } from "../authority/standing.js";
+import { identify, linkRequired } from "../authority/actors.js";
 import type { Hub } from "../hub/hub.js";
 import { maskDeep } from "../hub/secrets.js";
-import type { Session } from "../hub/session.js";
-import type { Caller } from "../hub/sessions.js";
-import { hashSecret } from "../hub/tokens.js";
+import type { Caller } from "../hub/session/session.js";
+import { hashSecret } from "../identity/tokens.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { nestsDeeperThan } from "../protocol/json.js";
 import { LIMITS } from "../protocol/limits.js";
 import type { Proof } from "../protocol/methods/acp.js";
 import { isRpcId, type RpcId, RpcPeer } from "../protocol/rpc.js";
+import { clock } from "../system/clock.js";
 
 /** The way to one client. */
 export interface Outlet {
@@ -37,10 +36,10 @@ export class Connection {
   capabilities: ClientCapabilities = {};
   env: Record<string, string> | undefined;
   keyHash: string | undefined;
-  openerId = hashSecret(randomUUID());
   /** Set when the connection has been handed to another protocol. */
   divert: ((text: string) => void) | undefined;
   private initialized = false;
+  private clientId = hashSecret(randomUUID());
   private callerSession: Proof["callerSession"];
   private readonly closing = new AbortController();
   private readonly subscriptions = new Map<string, () => void>();
@@ -61,15 +60,16 @@ export class Connection {
   }
 
   get actor(): Caller {
-    const { agents, keys } = this.hub;
+    const { views, keys } = this.hub;
     const claim = this.callerSession;
     const key = this.keyHash === undefined ? undefined : keys.find(this.keyHash);
     return identify({
       onSocket: this.transport === "socket",
       claimsSession: claim !== undefined,
-      session: claim && agents.proven(claim.sessionId, claim.token),
+      session: claim && views.provenSession(claim.sessionId, claim.token),
       personKeyValid: key !== undefined,
       device: key?.device,
+      clientId: this.clientId,
     });
   }
 
@@ -86,7 +86,7 @@ export class Connection {
     if (!isRemote) this.callerSession = proof.callerSession;
     this.capabilities = capabilities ?? {};
     if (!this.isAgent && !isRemote) this.env = proof.env;
-    if (proof.clientId) this.openerId = hashSecret(proof.clientId);
+    if (proof.clientId) this.clientId = hashSecret(proof.clientId);
     if (this.transport !== "socket" || isRemote) this.closeWithKey();
   }
 
@@ -94,11 +94,6 @@ export class Connection {
   becomeLink(): void {
     if (this.initialized || this.transport !== "socket") throw linkRequired();
     this.transport = "link";
-  }
-
-  isOpenerOf(session: Session): boolean {
-    const opened = lineage(session).some(({ record }) => record.opener === this.openerId);
-    return isOpener(this.actor, opened, this.hub.world);
   }
 
   /** Everything that an agent reads passes through here. */
@@ -139,15 +134,13 @@ export class Connection {
   private closeWithKey(): void {
     const { keys, store } = this.hub;
     const expiresAt = this.keyHash && keys.find(this.keyHash)?.expiresAt;
-    const expiry = expiresAt
-      ? setTimeout(() => this.outlet.close(), Math.min(expiresAt - Date.now(), 2 ** 31 - 1))
-      : undefined;
+    const expiry = expiresAt ? clock.at(expiresAt, () => this.outlet.close()) : undefined;
     // A moment after the commit, so that a client that revokes its own key still gets the response.
     const revoked = (hash: string) =>
       hash === this.keyHash && store.committer.afterCommit(() => setImmediate(() => this.outlet.close()));
     keys.on("revoked", revoked);
     this.keep("key", () => {
-      clearTimeout(expiry);
+      expiry?.cancel();
       keys.off("revoked", revoked);
     });
   }

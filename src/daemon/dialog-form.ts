@@ -1,4 +1,4 @@
-/** A prompt's items as an ACP form, and the filled-in form as answers. */
+/** A request's items as an ACP form, and the filled-in form as answers. */
 
 import { type JsonObject, listAt, textAt } from "../protocol/json.js";
 import type { Answers, Item } from "../protocol/rows.js";

@@ -1,18 +1,19 @@
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import { isOpener } from "../authority/actors.js";
 import { mayChoose } from "../authority/decide.js";
 import type { Hub } from "../hub/hub.js";
-import type { Reply } from "../hub/reply.js";
-import type { Session } from "../hub/session.js";
+import type { Reply } from "../hub/requests/reply.js";
+import type { Session } from "../hub/session/session.js";
 import { messageOf } from "../protocol/errors.js";
 import { dig, textAt } from "../protocol/json.js";
-import { decideCommand, describeOption } from "../protocol/prompt-text.js";
-import type { PendingPrompt } from "../protocol/rows.js";
+import { decideCommand, describeOption } from "../protocol/request-text.js";
+import type { PendingRequest } from "../protocol/rows.js";
 import type { Connection } from "./connection.js";
 import { answersFrom, formFor } from "./dialog-form.js";
 
 type Choice = Pick<Reply, "optionId" | "answers">;
 
-/** Puts the prompts of an ACP client's sessions, and of their descendants, before it as ACP's own requests. */
+/** Puts the requests of an ACP client's sessions, and of their descendants, before it as ACP's own requests. */
 export class Dialogs {
   private readonly roots = new Set<Session>();
   private readonly shown = new Map<string, { session: Session; closed: AbortController }>();
@@ -21,9 +22,10 @@ export class Dialogs {
     private readonly hub: Hub,
     private readonly connection: Connection,
   ) {
-    const review = (changed: Set<Session>) => this.review([...changed]);
-    hub.sessions.on("changed", review);
-    connection.keep("dialogs", () => hub.sessions.off("changed", review));
+    connection.keep(
+      "dialogs",
+      hub.events.on("rows_committed", ({ sessions }) => this.review([...sessions])),
+    );
   }
 
   offerFor(root: Session): void {
@@ -38,44 +40,37 @@ export class Dialogs {
 
   private review(sessions: Session[]): void {
     for (const [permissionId, { session, closed }] of this.shown) {
-      if (session.prompts.has(permissionId)) continue;
+      if (session.requests.has(permissionId)) continue;
       this.shown.delete(permissionId);
       closed.abort();
     }
-    for (const session of sessions.filter(({ prompts }) => prompts.size > 0)) {
+    for (const session of sessions.filter(({ requests }) => requests.size > 0)) {
       const root = [...this.roots].find((candidate) => session.isWithin(candidate));
-      for (const prompt of root ? this.hub.prompts.pending([session]) : []) {
-        if (!root || this.shown.has(prompt.permissionId)) continue;
+      for (const request of root ? this.hub.views.pending([session]) : []) {
+        if (!root || this.shown.has(request.permissionId)) continue;
         const closed = new AbortController();
-        this.shown.set(prompt.permissionId, { session, closed });
-        void this.show(root, session, prompt, closed.signal);
+        this.shown.set(request.permissionId, { session, closed });
+        void this.show(root, session, request, closed.signal);
       }
     }
   }
 
-  /** A dialog that is dismissed or fails decides nothing: the prompt stays pending, and the client is told how to decide it. */
-  private async show(root: Session, session: Session, prompt: PendingPrompt, closed: AbortSignal): Promise<void> {
+  /** A dialog that is dismissed or fails decides nothing: the request stays pending, and the client is told how to decide it. */
+  private async show(root: Session, session: Session, request: PendingRequest, closed: AbortSignal): Promise<void> {
     const { connection } = this;
-    const title = session === root ? prompt.title : `Session ${session.name}: ${prompt.title}`;
+    const title = session === root ? request.title : `Session ${session.name}: ${request.title}`;
     let problem = "";
     try {
-      const choice = await this.ask(root.id, session, { ...prompt, title }, closed);
-      const { actor } = connection;
-      const { permissionId } = prompt;
+      const choice = await this.ask(root.id, session, { ...request, title }, closed);
       if (choice)
-        return this.hub.prompts.settle(session, {
-          ...choice,
-          actor,
-          opener: connection.isOpenerOf(session),
-          permissionId,
-        });
+        return this.hub.commands.decide(connection.actor, session, { ...choice, permissionId: request.permissionId });
     } catch (error) {
       problem = ` (${messageOf(error)})`;
     }
-    if (closed.aborted || !session.prompts.has(prompt.permissionId)) return;
+    if (closed.aborted || !session.requests.has(request.permissionId)) return;
     const notice = { sessionId: root.id };
-    const toolCallId = prompt.permissionId;
-    const waiting = `Waiting for \`${decideCommand(session.name, prompt)}\`: ${title}${problem}`;
+    const toolCallId = request.permissionId;
+    const waiting = `Waiting for \`${decideCommand(session.name, request)}\`: ${title}${problem}`;
     connection.notify("session/update", {
       ...notice,
       update: { sessionUpdate: "tool_call", toolCallId, title: waiting, status: "pending" },
@@ -91,28 +86,29 @@ export class Dialogs {
   private async ask(
     sessionId: string,
     session: Session,
-    prompt: PendingPrompt,
+    request: PendingRequest,
     closed: AbortSignal,
   ): Promise<Choice | undefined> {
     const { connection } = this;
-    const standing = { actor: connection.actor, opener: connection.isOpenerOf(session), prompt };
-    if (prompt.items) {
+    const { actor } = connection;
+    const standing = { actor, opener: isOpener(actor, session, this.hub.settings.current), request };
+    if (request.items) {
       if (!connection.capabilities.elicitation?.form || !mayChoose({ ...standing, choice: { kind: "answers" } }))
         return undefined;
-      const form = { sessionId, mode: "form", message: prompt.title, requestedSchema: formFor(prompt.items) };
+      const form = { sessionId, mode: "form", message: request.title, requestedSchema: formFor(request.items) };
       const response = await connection.peer.request("elicitation/create", form, closed);
       const action = textAt(response, "action");
-      if (action === "accept") return { answers: answersFrom(prompt.items, dig(response, "content")) };
+      if (action === "accept") return { answers: answersFrom(request.items, dig(response, "content")) };
       return action === "decline" ? {} : undefined;
     }
-    const options = (prompt.options ?? []).filter((option) =>
+    const options = (request.options ?? []).filter((option) =>
       mayChoose({ ...standing, choice: { kind: "option", option } }),
     );
     if (!options.some(({ kind }) => kind.startsWith("allow"))) return undefined;
-    const ownCall = session.id === sessionId && prompt.toolCall?.toolCallId;
-    const request: RequestPermissionRequest = {
+    const ownCall = session.id === sessionId && request.toolCall?.toolCallId;
+    const dialog: RequestPermissionRequest = {
       sessionId,
-      toolCall: { ...prompt.toolCall, toolCallId: ownCall || prompt.permissionId, title: prompt.title },
+      toolCall: { ...request.toolCall, toolCallId: ownCall || request.permissionId, title: request.title },
       options: options.map((option) => ({
         optionId: option.optionId,
         kind: option.kind,
@@ -120,7 +116,7 @@ export class Dialogs {
       })),
     };
     const optionId = textAt(
-      await connection.peer.request("session/request_permission", request, closed),
+      await connection.peer.request("session/request_permission", dialog, closed),
       "outcome",
       "optionId",
     );

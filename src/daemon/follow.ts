@@ -1,14 +1,13 @@
-import type { Session } from "../hub/session.js";
+import type { Session } from "../hub/session/session.js";
 import type { SessionEvent } from "../protocol/events.js";
-import { type Journal, mergeText } from "../store/journal.js";
+import type { Journal } from "../store/journal.js";
+import { Cursor, type Reader } from "../transcript/cursor.js";
+import { isStreamedText, mergeText } from "../transcript/updates.js";
 import type { Connection } from "./connection.js";
 
 export type Deliver = (event: SessionEvent) => void;
 
-/**
- * Delivers a session's events after `afterSeq`, each once and in order, until the returned function is called. A client
- * that falls behind costs only a cursor: it is caught up from the journal when it reads again.
- */
+/** Delivers a session's events after `afterSeq` to a client, until the returned function is called. */
 export function follow(
   journal: Journal,
   session: Session,
@@ -16,51 +15,31 @@ export function follow(
   connection: Connection,
   onEvent: Deliver,
 ): () => void {
-  const { outlet } = connection;
-  const { log } = session.record;
-  const leave = session.attend();
-  const deliver = deliveryTo(connection, onEvent);
-  let cursor = afterSeq;
-  let state: "live" | "behind" | "stopped" = "live";
-
-  const pass = (events: SessionEvent[]) => {
-    for (const event of events) {
-      if (state === "stopped" || event.seq <= cursor) continue;
-      cursor = event.seq;
-      deliver(event);
-    }
-  };
-  const fallBehind = () => {
-    state = "behind";
-    outlet.whenDrained(() => {
-      if (state === "stopped") return;
-      state = "live";
-      const { events, hasMore } = journal.page(log, { afterSeq: cursor });
-      pass(events);
-      if (hasMore && state === "live") fallBehind();
-    });
-  };
-  const unsubscribe = journal.subscribe(log, (events) => {
-    if (state !== "live") return;
-    if (outlet.congested()) fallBehind();
-    else pass(events);
-  });
-  if (cursor < journal.committedSeq(log)) fallBehind();
+  const { journalId } = session.record;
+  const cursor = new Cursor(afterSeq, readerFor(connection, onEvent), (seq) =>
+    journal.page(journalId, { afterSeq: seq }),
+  );
+  const unsubscribe = journal.subscribe(journalId, (events) => cursor.offer(events, (events[0]?.seq ?? 1) - 1));
+  let leave: (() => void) | undefined = session.attend();
+  cursor.offer([], journal.committedSeq(journalId));
   return () => {
-    if (state !== "stopped") leave();
-    state = "stopped";
+    leave?.();
+    leave = undefined;
+    cursor.stop();
     unsubscribe();
   };
 }
 
-const MAX_HELD_CHARS = 1024 * 1024;
-
-function isText(event: SessionEvent): boolean {
-  return event.kind === "update" && /^agent_(message|thought)_chunk$/.test(event.update.sessionUpdate);
+export function readerFor(connection: Connection, onEvent: Deliver): Reader {
+  const { congested, whenDrained, close } = connection.outlet;
+  // A client that is cut off subscribes again, and is then told why it cannot.
+  return { deliver: deliveryTo(connection, onEvent), congested, whenDrained, failed: close };
 }
 
+const MAX_HELD_CHARS = 1024 * 1024;
+
 /** A secret that is streamed in pieces can only be masked whole, so an agent gets each message when it is complete. */
-export function deliveryTo(connection: Connection, deliver: Deliver): Deliver {
+function deliveryTo(connection: Connection, deliver: Deliver): Deliver {
   if (!connection.isAgent) return deliver;
   let held: SessionEvent | undefined;
   return (event) => {
@@ -69,7 +48,7 @@ export function deliveryTo(connection: Connection, deliver: Deliver): Deliver {
       return;
     }
     if (held) deliver(held);
-    held = isText(event) ? structuredClone(event) : undefined;
+    held = isStreamedText(event) ? structuredClone(event) : undefined;
     if (!held) deliver(event);
   };
 }

@@ -3,12 +3,13 @@ import type { Server } from "node:net";
 import { Hosts } from "../hosts/hosts.js";
 import { Placement } from "../hosts/placement.js";
 import { type Hub, openHub } from "../hub/hub.js";
-import { Keys } from "../hub/keys.js";
+import { Keys } from "../identity/keys.js";
 import { KeeperLink } from "../keeper/link.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { VERSION } from "../protocol/version.js";
 import { tryLock } from "../store/lock.js";
 import { Store } from "../store/store.js";
+import { clock } from "../system/clock.js";
 import { createHome, type Home } from "../system/home.js";
 import { log } from "../system/log.js";
 import { ownProgram } from "../system/programs.js";
@@ -76,7 +77,7 @@ export async function resetPerson(home: Home): Promise<void> {
 }
 
 class RunningDaemon implements Daemon {
-  readonly startedAt = Date.now();
+  readonly startedAt = clock.now();
   readonly hosts: Hosts;
   readonly placement: Placement;
   webUrl = "";
@@ -116,13 +117,11 @@ class RunningDaemon implements Daemon {
 
   private async stop(endAgents: boolean): Promise<void> {
     const { hub } = this;
-    hub.turns.pause();
-    if (endAgents && !hub.store.committer.failure) await hub.agents.endAll("the daemon was stopped with its agents");
+    await hub.drain(endAgents);
     this.server?.close();
     this.webServer?.close();
     rmSync(hub.home.socket, { force: true });
-    hub.store.committer.commit();
-    await hub.keeper.close();
+    await hub.close();
     // Two turns of the event loop later, the response to the request that asked for this has left.
     setImmediate(() =>
       setImmediate(() => {

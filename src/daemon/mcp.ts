@@ -1,6 +1,6 @@
 import { type CallToolResult, Server, type Tool, type Transport } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { hashSecret } from "../hub/tokens.js";
+import { hashSecret } from "../identity/tokens.js";
 import { AcpmuxError, asAcpmuxError } from "../protocol/errors.js";
 import { jsonSchemaOf, methodEntries } from "../protocol/methods/index.js";
 import { VERSION } from "../protocol/version.js";

@@ -1,7 +1,7 @@
 import { seesHosts } from "../authority/relay.js";
 import type { Host } from "../hosts/host.js";
-import { rowOf } from "../hub/rows.js";
-import type { Session } from "../hub/session.js";
+import type { HubEvents } from "../hub/events.js";
+import type { Session } from "../hub/session/session.js";
 import type { Changes } from "../protocol/events.js";
 import { type Call, hostsInView } from "./handlers/handler.js";
 
@@ -39,8 +39,7 @@ class Watcher {
 
   start(present: Session[]): Changes {
     const { hub, daemon, connection } = this.call;
-    const { sessions, tasks } = hub;
-    const onSessions = (changed: Set<Session>) => {
+    const onSessions = ({ sessions: changed }: HubEvents["rows_committed"]) => {
       for (const session of changed) if (this.scope.here(session)) this.unsent.add(session);
       this.send();
     };
@@ -53,12 +52,10 @@ class Watcher {
       this.boardChanged ||= board;
       this.sendAfterCommit();
     };
-    sessions.on("changed", onSessions);
-    tasks.on("changed", onTasks);
+    const subscriptions = [hub.events.on("rows_committed", onSessions), hub.events.on("tasks_changed", onTasks)];
     if (seesHosts(this.call.actor)) daemon.hosts.on("changed", onHost);
     connection.keep("watch", () => {
-      sessions.off("changed", onSessions);
-      tasks.off("changed", onTasks);
+      for (const unsubscribe of subscriptions) unsubscribe();
       daemon.hosts.off("changed", onHost);
     });
     for (const session of present) this.unsent.add(session);
@@ -93,18 +90,18 @@ class Watcher {
     const { hub, daemon, actor } = this.call;
     const present = [...this.unsent].filter((session) => hub.sessions.has(session));
     const changes: Changes = {
-      sessions: present.map((session) => rowOf(session, hub.world)),
-      prompts: hub.prompts.pending(present),
+      sessions: present.map((session) => hub.views.row(session)),
+      prompts: hub.views.pending(present),
       removed: [...this.unsent].filter((session) => !hub.sessions.has(session)).map(({ id }) => id),
     };
     for (const [id, { mirror }] of this.unsentOnHosts) {
       const row = mirror.row(id);
       if (row) changes.sessions.push(row);
       else changes.removed.push(id);
-      changes.prompts.push(...mirror.promptsOf(id));
+      changes.prompts.push(...mirror.requestsOf(id));
     }
     if (this.boardChanged) {
-      changes.tasks = [...hub.tasks.list(), ...hostsInView(this.call).flatMap(({ mirror }) => mirror.tasks)];
+      changes.tasks = [...hub.views.tasks(), ...hostsInView(this.call).flatMap(({ mirror }) => mirror.tasks)];
       if (seesHosts(actor)) changes.hostProblems = daemon.hosts.problems();
     }
     this.unsent.clear();

@@ -48,7 +48,7 @@ export async function listenOnWeb(
   const addresses = hub.store.table<Address | null>("meta");
   const wanted = standIn ? addresses.get("webAddress") : listen;
   const allowed = ({ headers }: IncomingMessage) =>
-    mayServePage(headers, [...(wanted ? [wanted.host] : []), ...allowedHostNames(hub.world.settings)]);
+    mayServePage(headers, [...(wanted ? [wanted.host] : []), ...allowedHostNames(hub.settings.current)]);
   const server = createServer((request, response) => {
     if (allowed(request)) void sendFile(request, response);
     else

@@ -3,12 +3,13 @@ import type { Cli } from "../cli/cli.js";
 import { interrupted } from "../cli/exit.js";
 import { Narrator } from "../cli/narrator.js";
 import { indent, out, type Style } from "../cli/output.js";
-import { promptDetails } from "../cli/prompt-details.js";
-import { watchPrompt } from "../cli/prompt-queue.js";
-import { decisionLine, promptHeading } from "../cli/show.js";
+import { requestDetails } from "../cli/request-details.js";
+import { watchRequest } from "../cli/request-queue.js";
+import { requestHeading } from "../cli/show.js";
 import type { Client } from "../client/client.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { branches, inTreeOrder } from "../protocol/row-text.js";
+import { decisionLine } from "../transcript/wording.js";
 import { openSandbox, type Sandbox } from "./sandbox.js";
 import { BRIEF } from "./script.js";
 
@@ -96,11 +97,11 @@ function narrate(client: Client, sessionId: string, say: Say): Promise<void> {
 async function decide(client: Client, attended: boolean, say: Say): Promise<void> {
   for (const prompt of (await client.call("_acpmux/pending", {})).prompts) {
     const { sessionId, permissionId } = prompt;
-    say(`\n${promptHeading(prompt)}`, "yellow");
-    say(indent(promptDetails(prompt)));
+    say(`\n${requestHeading(prompt)}`, "yellow");
+    say(indent(requestDetails(prompt)));
     if (!attended)
       say("There is no terminal to ask on, so the demo, which holds this home's person key, allows it.", "dim");
-    const { gone, stop } = watchPrompt(client, prompt);
+    const { gone, stop } = watchRequest(client, prompt);
     try {
       const ask = async () =>
         (await import("../cli/ask.js")).confirm("Allow it? You can also decide in the dashboard.", true, gone);

@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { dig, isObject, type JsonObject, nestsDeeperThan, numberAt, textAt } from "../protocol/json.js";
-import { isRpcId, type RpcId } from "../protocol/rpc.js";
+import { OpenCalls } from "../protocol/open-calls.js";
+import { isRpcId, RPC_CODES, type RpcId } from "../protocol/rpc.js";
+import { clock } from "../system/clock.js";
 
 /** An error that the agent answered with. */
 export class AgentError extends Error {
@@ -11,9 +13,13 @@ export class AgentError extends Error {
   ) {
     super(message);
   }
+
+  get needsSignIn(): boolean {
+    return this.code === RPC_CODES.authRequired;
+  }
 }
 
-export type Response = { result: unknown; error?: undefined } | { error: AgentError };
+export type AgentResponse = { result: unknown; error?: undefined } | { error: AgentError };
 
 export interface Pipe {
   /** Exactly once, over a restart of the daemon. */
@@ -27,10 +33,9 @@ export interface LinkListener {
   withdrawn(id: RpcId): void;
   signInReported(signedIn: boolean): void;
   /** The response to a request sent with `begin`, perhaps by an earlier daemon. */
-  response(id: RpcId, response: Response): void;
+  response(id: RpcId, response: AgentResponse): void;
 }
 
-/** Keeps this daemon's request ids apart from those that an earlier one left open. */
 const RUN = randomBytes(3).toString("hex");
 const MAX_DEPTH = 1000;
 
@@ -39,8 +44,7 @@ const MAX_DEPTH = 1000;
  * restart, and because each line must take effect before the commit that records it as read.
  */
 export class AcpLink {
-  private readonly calls = new Map<RpcId, (response: Response) => void>();
-  private lastId = 0;
+  private readonly calls = new OpenCalls<AgentResponse>(RUN);
   private closedBy: AgentError | undefined;
 
   constructor(
@@ -51,19 +55,16 @@ export class AcpLink {
   /** `onResult` runs before the next line is read, which a promise's continuation would not. */
   call(method: string, params: JsonObject, timeoutMs: number, onResult?: (result: unknown) => void): Promise<unknown> {
     if (this.closedBy) return Promise.reject(this.closedBy);
-    const id = `${RUN}-${++this.lastId}`;
     return new Promise((resolve, reject) => {
-      const settle = (response: Response) => {
-        clearTimeout(timer);
-        this.calls.delete(id);
+      const id = this.calls.open((response) => {
+        timer.cancel();
         if (response.error) return reject(response.error);
         onResult?.(response.result);
         resolve(response.result);
-      };
-      const late = () =>
-        settle({ error: new AgentError(undefined, `no answer to ${method} in ${timeoutMs / 1000} s`) });
-      const timer = setTimeout(late, timeoutMs);
-      this.calls.set(id, settle);
+      });
+      const timer = clock.after(timeoutMs, () =>
+        this.calls.settle(id, { error: new AgentError(undefined, `no answer to ${method} in ${timeoutMs / 1000} s`) }),
+      );
       this.pipe.write(frame({ id, method, params }));
     });
   }
@@ -87,7 +88,7 @@ export class AcpLink {
   close(why: string): void {
     const error = new AgentError(undefined, why);
     this.closedBy ??= error;
-    for (const settle of [...this.calls.values()]) settle({ error });
+    this.calls.settleAll({ error });
   }
 
   /** A line that is no frame, such as a banner or a log line, is passed over. */
@@ -107,9 +108,7 @@ export class AcpLink {
 
   private settle(id: RpcId, { result, error }: JsonObject): void {
     const response = error ? { error: new AgentError(numberAt(error, "code"), describeError(error)) } : { result };
-    const call = this.calls.get(id);
-    if (call) call(response);
-    else this.listener.response(id, response);
+    if (!this.calls.settle(id, response)) this.listener.response(id, response);
   }
 }
 

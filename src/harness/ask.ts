@@ -2,17 +2,17 @@ import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Picked } from "../authority/answers.js";
 import type { Answerability } from "../authority/decide.js";
 import { LIMITS } from "../protocol/limits.js";
-import type { Item, PromptKind, PromptOption } from "../protocol/rows.js";
+import type { Item, RequestKind, RequestOption } from "../protocol/rows.js";
 
 export type Decision =
   { kind: "option"; optionId: string } | { kind: "answers"; picked: Picked[] } | { kind: "deny" } | { kind: "cancel" };
 
 /** A harness's request in our shape, and the way back to its own. */
 export interface Ask {
-  kind: PromptKind;
+  kind: RequestKind;
   answerability: Answerability;
   title: string;
-  options?: PromptOption[];
+  options?: RequestOption[];
   items?: Item[];
   toolCall?: ToolCallUpdate;
   command?: string;
@@ -47,7 +47,7 @@ export function question(answerability: Answerability, items: Item[] | undefined
 }
 
 /** For a plan that comes without options of its own. */
-export const PLAN_OPTIONS: PromptOption[] = [
+export const PLAN_OPTIONS: RequestOption[] = [
   { optionId: "approve", name: "Approve the plan", kind: "allow_once" },
   { optionId: "reject", name: "Keep planning", kind: "reject_once" },
 ];

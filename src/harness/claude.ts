@@ -1,6 +1,6 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { dig, textAt } from "../protocol/json.js";
-import type { PromptOption } from "../protocol/rows.js";
+import type { RequestOption } from "../protocol/rows.js";
 import { type Ask, question, toItems } from "./ask.js";
 import { chosenValues, ELICITATION, elicitationReply, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family } from "./family.js";
@@ -18,6 +18,15 @@ const MODE_AFTER_PLAN: Record<string, string> = {
 export const claude: Family = {
   name: "claude",
   modes: { asking: ["default"], edits: ["acceptEdits"], auto: ["auto"], full: [BYPASS], toggles: ["plan"] },
+  settingsFiles: [".claude", ".claude.json", ".mcp.json"],
+  shellMarkers: [
+    "AI_AGENT",
+    "CLAUDECODE",
+    ...["PID", "PROJECT_DIR", "ENV_FILE", "AGENT_SDK_VERSION"].map((name) => `CLAUDE_${name}`),
+    ...["ENTRYPOINT", "SSE_PORT", "SESSION_*", "CHILD_SESSION", "MESSAGING_*", "EXECPATH"].map(
+      (name) => `CLAUDE_CODE_${name}`,
+    ),
+  ],
   argv: ["claude-agent-acp"],
   package: "@agentclientprotocol/claude-agent-acp@0.101.0",
   signIn: "run `claude` and use /login, or set ANTHROPIC_API_KEY",
@@ -61,7 +70,7 @@ function toolName(toolCall: ToolCallUpdate | undefined): string | undefined {
   return textAt(toolCall, "_meta", "claudeCode", "toolName");
 }
 
-function switchesTo(option: PromptOption, toolCall: ToolCallUpdate): string | undefined {
+function switchesTo(option: RequestOption, toolCall: ToolCallUpdate): string | undefined {
   const afterPlan = /^exit-plan-(?:clear-)?(.+)$/.exec(option.optionId)?.[1];
   if (afterPlan) return MODE_AFTER_PLAN[afterPlan];
   return option.kind === "allow_always" && toolCall.kind === "edit" ? "acceptEdits" : undefined;

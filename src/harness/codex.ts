@@ -16,6 +16,8 @@ export const codex: Family = {
     full: ["agent-full-access"],
     toggles: ["plan"],
   },
+  settingsFiles: [".codex"],
+  shellMarkers: ["CODEX_SANDBOX*", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "INITIAL_AGENT_MODE"],
   argv: ["codex-acp"],
   package: "@agentclientprotocol/codex-acp@2.13.0",
   signIn: "run `codex login`",
@@ -27,7 +29,7 @@ export const codex: Family = {
       INITIAL_AGENT_MODE: mode ?? "read-only",
       CODEX_CONFIG: withSettings(env.CODEX_CONFIG, {
         features: { default_mode_request_user_input: true },
-        // ACP's entry for a server has no way to spare its tools a prompt. The adapter prefers this one to it.
+        // ACP's entry for a server has no way to spare its tools a request. The adapter prefers this one to it.
         mcp_servers: { [name]: { ...server, default_tools_approval_mode: "approve" } },
       }),
     },

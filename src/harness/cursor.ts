@@ -7,6 +7,8 @@ export const cursor: Family = {
   name: "cursor",
   // Its `ask` is read-only questions and answers, not asking first, and `agent` is not known to ask before it edits.
   modes: { asking: [], edits: [], auto: [], full: ["agent"], toggles: ["plan", "ask"] },
+  settingsFiles: [".cursor"],
+  shellMarkers: ["CURSOR_AGENT"],
   argv: ["cursor-agent", "acp"],
   signIn: "run `cursor-agent login`",
 

@@ -37,6 +37,10 @@ interface Launch {
 export interface Family {
   name: string;
   modes: ModeTable;
+  /** The names of the files and folders that configure it. An edit to one can make it run code, or stop it asking. */
+  settingsFiles: readonly string[];
+  /** The variables that it sets in its own shells. An agent that inherited one would take itself to be nested. */
+  shellMarkers: readonly string[];
   argv?: string[];
   /** The pinned npm package that `harness install` fetches. */
   package?: string;

@@ -6,6 +6,8 @@ import { REQUEST_PERMISSION, readPermission } from "./permission.js";
 export const gemini: Family = {
   name: "gemini",
   modes: { asking: ["default"], edits: ["autoEdit"], auto: [], full: ["yolo"], toggles: ["plan"] },
+  settingsFiles: [".gemini"],
+  shellMarkers: ["GEMINI_CLI"],
   argv: ["gemini", "--acp"],
   package: "@google/gemini-cli@0.72.0",
   signIn: "run `gemini` and sign in, or set GEMINI_API_KEY",

@@ -7,6 +7,8 @@ export const grok: Family = {
   name: "grok",
   // It is reported to have a mode `ask` too. What that allows is not documented, so it stays unlisted.
   modes: { asking: ["default"], edits: [], auto: [], full: ["always-approve"], toggles: ["plan"] },
+  settingsFiles: [".grok"],
+  shellMarkers: [],
   argv: ["grok", "agent", "stdio"],
 
   read({ method, params: given }) {

@@ -10,6 +10,8 @@ export const opencode: Family = {
   name: "opencode",
   // Its `plan` forbids the edit tools, but runs the shell unasked.
   modes: { asking: [ASK], edits: [], auto: [], full: ["build", "plan"], toggles: ["plan"] },
+  settingsFiles: [".opencode", ".config/opencode", "opencode.json", "opencode.jsonc"],
+  shellMarkers: ["AGENT", "OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT"],
   argv: ["opencode", "acp"],
   package: "opencode-ai@1.19.5",
   signIn: "run `opencode auth login`",

@@ -1,6 +1,6 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { dig, isObject, listAt, textAt } from "../protocol/json.js";
-import { type PromptOption, promptOption } from "../protocol/rows.js";
+import { dig, isObject, listAt, textAt, withoutNulls } from "../protocol/json.js";
+import { type RequestOption, requestOption } from "../protocol/rows.js";
 import type { Ask } from "./ask.js";
 import type { AgentRequest } from "./family.js";
 
@@ -8,16 +8,16 @@ export const REQUEST_PERMISSION = "session/request_permission";
 
 export interface PermissionHints {
   isPlan?(toolCall: ToolCallUpdate): boolean;
-  switchesTo?(option: PromptOption, toolCall: ToolCallUpdate): string | undefined;
+  switchesTo?(option: RequestOption, toolCall: ToolCallUpdate): string | undefined;
 }
 
-const offered = promptOption.pick({ optionId: true, name: true, kind: true });
+const offered = requestOption.pick({ optionId: true, name: true, kind: true });
 
 /** A permission request is a permission or a plan, and never a question, whatever its name, input or `_meta` claim. */
 export function readPermission(request: AgentRequest, hints: PermissionHints = {}): Ask {
   const own = isObject(request.params.toolCall) ? request.params.toolCall : {};
   const toolCall = { toolCallId: "", ...request.toolCall, ...withoutNulls(own) } as ToolCallUpdate;
-  const options = listAt(request.params, "options").flatMap((candidate): PromptOption[] => {
+  const options = listAt(request.params, "options").flatMap((candidate): RequestOption[] => {
     const { data: option } = offered.safeParse(candidate);
     return option ? [{ ...option, switchesTo: hints.switchesTo?.(option, toolCall) }] : [];
   });
@@ -37,10 +37,6 @@ export function readPermission(request: AgentRequest, hints: PermissionHints = {
       return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
     },
   };
-}
-
-function withoutNulls(fields: object): object {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
 }
 
 function commandOf(toolCall: ToolCallUpdate): string | undefined {

@@ -5,7 +5,7 @@ import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import type { HostRow, Row } from "../protocol/rows.js";
 import { isBusy } from "../protocol/states.js";
 import type { Environment } from "../system/home.js";
-import { Feeds, type Reader } from "./feeds.js";
+import type { Reader } from "../transcript/cursor.js";
 import { Link } from "./link.js";
 import { Mirror } from "./mirror.js";
 import { qualify } from "./names.js";
@@ -25,7 +25,7 @@ export class Host {
   readonly mirror: Mirror;
   /** As it last said. */
   cores = 1;
-  private linked: { link: Link; feeds: Feeds } | undefined;
+  private linked: Link | undefined;
   private keyLost = false;
 
   constructor(readonly record: HostRecord) {
@@ -37,19 +37,23 @@ export class Host {
   }
 
   get state(): HostRow["state"] {
-    const state = this.linked?.link.state ?? (this.keyLost ? "unpaired" : "locked");
+    const state = this.linked?.state ?? (this.keyLost ? "unpaired" : "locked");
     return state === "connecting" ? "unreachable" : state;
   }
 
   get problem(): string | undefined {
-    if (this.linked) return this.linked.link.problem;
+    if (this.linked) return this.linked.problem;
     return this.keyLost
       ? "Its key was lost when the passphrase was reset. Pair again with `acpmux host add`."
       : "Its key is sealed until this daemon is given the passphrase. Run `acpmux unlock`.";
   }
 
   get link(): Link {
-    return this.opened().link;
+    if (this.linked) return this.linked;
+    throw new AcpmuxError(
+      this.keyLost ? "host.unreachable" : "host.locked",
+      `Host ${this.name} is ${this.state}. ${this.problem}`,
+    );
   }
 
   /** `key` is undefined if it cannot be unsealed. */
@@ -59,7 +63,7 @@ export class Host {
     this.mirror.goStale();
     if (key === undefined) return;
     const link = new Link(this.name, this.record, key, this.mirror, env);
-    this.linked = { link, feeds: new Feeds(link) };
+    this.linked = link;
     link.on("changed", () => {
       if (link.state !== "connected") return;
       this.mirror.emit("changed", [], true);
@@ -68,7 +72,7 @@ export class Host {
   }
 
   close(): void {
-    this.linked?.link.close();
+    this.linked?.close();
     this.mirror.clear();
   }
 
@@ -104,7 +108,14 @@ export class Host {
   }
 
   follow(qualifiedId: string, afterSeq: number, reader: Reader): () => void {
-    return this.opened().feeds.follow(this.ownName(qualifiedId), afterSeq, reader);
+    const { client, closed } = this.link;
+    const subscription = client.follow(this.ownName(qualifiedId), afterSeq, reader.deliver, reader);
+    subscription.failed.catch(reader.failed);
+    closed.addEventListener("abort", reader.failed);
+    return () => {
+      closed.removeEventListener("abort", reader.failed);
+      subscription.stop();
+    };
   }
 
   /** Waits until it has finished or needs a decision, however often the link drops. Resolves with whether it gave up. */
@@ -128,13 +139,5 @@ export class Host {
     const { version, load, cores, agents: liveSessions, fullAccess } = status ?? {};
     this.cores = cores ?? this.cores;
     return { name, target, state: this.state, problem: this.problem, version, load, cores, liveSessions, fullAccess };
-  }
-
-  private opened(): { link: Link; feeds: Feeds } {
-    if (this.linked) return this.linked;
-    throw new AcpmuxError(
-      this.keyLost ? "host.unreachable" : "host.locked",
-      `Host ${this.name} is ${this.state}. ${this.problem}`,
-    );
   }
 }

@@ -111,12 +111,12 @@ export class Hosts extends EventEmitter<{ changed: [host: Host, ids: string[], b
     const { mirror } = host;
     this.byName.set(host.name, host);
     mirror.on("changed", (ids, board) => this.emit("changed", host, ids, board));
-    mirror.on("asked", (prompt) => {
-      const forParent = prompt.answerable && mirror.row(prompt.sessionId)?.parent !== null;
-      this.hub.notifier.promptWaits(
-        prompt,
+    mirror.on("asked", (request) => {
+      const forParent = request.answerable && mirror.row(request.sessionId)?.parent !== null;
+      this.hub.notifier.requestWaits(
+        request,
         forParent,
-        () => mirror.prompt(prompt.sessionId, prompt.permissionId) !== undefined,
+        () => mirror.request(request.sessionId, request.permissionId) !== undefined,
       );
     });
     return host;

@@ -2,12 +2,12 @@ import { EventEmitter } from "node:events";
 import { z } from "zod";
 import { Board } from "../client/board.js";
 import type { Changes } from "../protocol/events.js";
-import { type PendingPrompt, pendingPrompt, type Row, row, type Task, task } from "../protocol/rows.js";
+import { type PendingRequest, pendingRequest, type Row, row, type Task, task } from "../protocol/rows.js";
 import { qualify } from "./names.js";
 
 const reported = z.object({
   sessions: z.array(row),
-  prompts: z.array(pendingPrompt),
+  prompts: z.array(pendingRequest),
   removed: z.array(z.string()),
   tasks: z.array(task).optional(),
 });
@@ -15,10 +15,10 @@ const reported = z.object({
 interface MirrorEvents {
   /** The ids of the rows that changed or went. `board` says whether the tasks or the host's state did. */
   changed: [ids: string[], board: boolean];
-  asked: [prompt: PendingPrompt];
+  asked: [request: PendingRequest];
 }
 
-/** One host's rows, prompts and tasks as it last reported them, under the names that they have here. */
+/** One host's rows, requests and tasks as it last reported them, under the names that they have here. */
 export class Mirror extends EventEmitter<MirrorEvents> {
   private readonly board = new Board();
   private current = false;
@@ -42,7 +42,7 @@ export class Mirror extends EventEmitter<MirrorEvents> {
       removed: whole ? [...this.board.rows.keys()] : removed.map((id) => `${this.host}/${id}`),
       tasks: tasks?.map(here),
     };
-    const fresh = changes.prompts.filter(({ sessionId, permissionId }) => !this.prompt(sessionId, permissionId));
+    const fresh = changes.prompts.filter(({ sessionId, permissionId }) => !this.request(sessionId, permissionId));
     this.board.apply(changes);
     this.current = true;
     this.emit(
@@ -50,7 +50,7 @@ export class Mirror extends EventEmitter<MirrorEvents> {
       [...changes.removed, ...changes.sessions.map(({ sessionId }) => sessionId)],
       tasks !== undefined,
     );
-    for (const prompt of fresh) this.emit("asked", prompt);
+    for (const request of fresh) this.emit("asked", request);
   }
 
   /** The link is down. The rows stay, and say so. */
@@ -79,19 +79,19 @@ export class Mirror extends EventEmitter<MirrorEvents> {
     return this.row(idOrName) ?? this.rows().find(({ name }) => name === idOrName);
   }
 
-  prompts(): PendingPrompt[] {
-    return this.board.prompts();
+  requests(): PendingRequest[] {
+    return this.board.requests();
   }
 
   isWithin(id: string, rootId: string): boolean {
     return this.board.path(id).some(({ sessionId }) => sessionId === rootId);
   }
 
-  promptsOf(id: string): PendingPrompt[] {
-    return this.board.promptsOf(id);
+  requestsOf(id: string): PendingRequest[] {
+    return this.board.requestsOf(id);
   }
 
-  prompt(id: string, permissionId: string): PendingPrompt | undefined {
-    return this.promptsOf(id).find((prompt) => prompt.permissionId === permissionId);
+  request(id: string, permissionId: string): PendingRequest | undefined {
+    return this.requestsOf(id).find((request) => request.permissionId === permissionId);
   }
 }

@@ -7,7 +7,7 @@ export function splitName(qualified: string): { host: string; name: string } | u
   return slash < 0 ? undefined : { host: qualified.slice(0, slash), name: qualified.slice(slash + 1) };
 }
 
-/** A row, prompt, task, hit or receipt of a host's, as it reads here. */
+/** A row, request, task, hit or receipt of a host's, as it reads here. */
 export function qualify<Value extends object>(host: string, value: Value): Value {
   const entries = Object.entries(value).map(([field, inner]) => [
     field,

@@ -77,7 +77,7 @@ export class Placement {
   private leastLoadedFirst(): string[] {
     const connected = this.hosts.all().filter(({ state }) => state === "connected");
     const machines = [
-      { name: LOCAL, agents: this.hub.agents.count, cores: availableParallelism() },
+      { name: LOCAL, agents: this.hub.views.liveAgents(), cores: availableParallelism() },
       ...connected.map(({ name, mirror, cores }) => ({
         name,
         agents: mirror.rows().filter(({ live }) => live).length,

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import type { Channel, Dial } from "../client/client.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
-import { LINK_GREETING, VERSION } from "../protocol/version.js";
+import { LINK_GREETING, LINK_VERSION, VERSION } from "../protocol/version.js";
 import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
 import { LineBuffer, splitLines } from "../system/lines.js";
@@ -55,7 +55,7 @@ export function dialOverSsh(
       if (greeted) return listener.message(line);
       if (!line.startsWith(LINK_GREETING)) return;
       const version = line.slice(LINK_GREETING.length).trim();
-      if (version !== VERSION) return fail(otherVersion(route, version.slice(0, 40)));
+      if (version !== LINK_VERSION) return fail(otherVersion(route, version.slice(0, 40)));
       greeted = true;
       clearTimeout(timer);
       resolve({ send: (text) => ssh.stdin.write(`${text}\n`), close: () => ssh.kill() });

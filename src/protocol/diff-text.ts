@@ -1,6 +1,6 @@
 import { structuredPatch } from "diff";
 import { dig, listAt, textAt } from "./json.js";
-import { revealHidden } from "./prompt-text.js";
+import { revealHidden } from "./request-text.js";
 
 export interface FileDiff {
   path: string;

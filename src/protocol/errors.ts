@@ -6,6 +6,7 @@ export type Reason =
   | "daemon.already_running"
   | "daemon.disconnected"
   | "daemon.unavailable"
+  | "daemon.unsupported"
   | "database.too_new"
   | "device.not_found"
   | "disk_full"

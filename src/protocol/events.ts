@@ -1,6 +1,6 @@
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Policy, Rules } from "./levels.js";
-import type { PendingPrompt, PromptKind, Row, Task, TurnResult } from "./rows.js";
+import type { PendingRequest, RequestKind, Row, Task, TurnResult } from "./rows.js";
 
 export type ActorKind = "person" | "session" | "local" | "remote" | "unproven" | "unpaired";
 
@@ -28,11 +28,14 @@ export type EventBody =
   | ({ kind: "prompt_dropped"; promptId: string; prompt: ContentBlock[] } & Attribution)
   | { kind: "turn_started"; promptId: string }
   | ({ kind: "turn_result" } & TurnResult)
-  | ({ kind: "permission_request"; promptKind: PromptKind } & Omit<PendingPrompt, "kind" | "sessionId" | "sessionName">)
+  | ({ kind: "permission_request"; promptKind: RequestKind } & Omit<
+      PendingRequest,
+      "kind" | "sessionId" | "sessionName"
+    >)
   | {
       kind: "permission_decision";
       permissionId: string;
-      promptKind: PromptKind;
+      promptKind: RequestKind;
       title: string;
       outcome: DecisionOutcome;
       by: By;
@@ -41,7 +44,7 @@ export type EventBody =
       optionId?: string;
       /** Labels and free text, keyed by each item's prompt. */
       answers?: Record<string, string[]>;
-      /** The rule or policy that decided, or why the prompt was withdrawn. */
+      /** The rule or policy that decided, or why the request was withdrawn. */
       because?: string;
     }
   | ({
@@ -57,23 +60,13 @@ export type EventBody =
   | ({ kind: "stopped" } & Attribution)
   | { kind: "task_suggested"; taskId: string; title: string };
 
-/** The updates that make up a conversation, as against those that describe the session. */
-export const CONVERSATION_UPDATES: readonly string[] = [
-  "user_message_chunk",
-  "agent_message_chunk",
-  "agent_thought_chunk",
-  "tool_call",
-  "tool_call_update",
-  "plan",
-];
-
 export type SessionEvent = { seq: number; at: number } & EventBody;
 export type EventOf<Kind extends EventBody["kind"]> = Extract<SessionEvent, { kind: Kind }>;
 
-/** `prompts` holds every pending prompt of the sessions listed, and replaces what was known of those. */
+/** `prompts` holds every pending request of the sessions listed, and replaces what was known of those. */
 export interface Changes {
   sessions: Row[];
-  prompts: PendingPrompt[];
+  prompts: PendingRequest[];
   removed: string[];
   /** All open tasks, whenever they changed. */
   tasks?: Task[];
@@ -86,12 +79,6 @@ export interface Notifications {
   "_acpmux/changes": Changes;
 }
 
-/** The text of a piece of the agent's reply, or undefined for any other event. */
-export function replyText(event: EventBody): string | undefined {
-  if (event.kind !== "update" || event.update.sessionUpdate !== "agent_message_chunk") return undefined;
-  return event.update.content.type === "text" ? event.update.content.text : undefined;
-}
-
 export function promptText(prompt: ContentBlock[]): string {
   return prompt.map((block) => (block.type === "text" ? block.text : `[${block.type}]`)).join("\n");
 }
@@ -102,10 +89,4 @@ export function describeActor({ by, bySession, byRemote }: Attribution): string 
   if (bySession) return `session ${bySession.name}`;
   if (by === "local" || by === "unproven") return by === "local" ? "a local client" : "an unproven client";
   return by === "rule" ? "a rule" : `the ${by}`;
-}
-
-export function describeDecision(decision: EventOf<"permission_decision">): string {
-  const verb = { allowed: "Allowed", denied: "Denied", answered: "Answered", cancelled: "Withdrawn" }[decision.outcome];
-  const who = describeActor({ ...decision, bySession: decision.answeredBy });
-  return `${verb} by ${who}${decision.because ? ` (${decision.because})` : ""}`;
 }

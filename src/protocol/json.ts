@@ -1,7 +1,14 @@
 export type JsonObject = Record<string, unknown>;
 
+/** Read-only at every depth. */
+export type Frozen<Value> = { readonly [Key in keyof Value]: Frozen<Value[Key]> };
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function withoutNulls(fields: object): JsonObject {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
 }
 
 /** The value at a path in JSON of unknown shape, or undefined. */

@@ -1,3 +1,5 @@
+import type { Frozen } from "./json.js";
+
 /** Narrowest first. */
 export const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"] as const;
 export type Policy = (typeof POLICIES)[number];
@@ -12,7 +14,11 @@ export type ModeTable = Record<Rank | "toggles", readonly string[]>;
 export const RULE_LISTS = ["autoDeny", "ask", "autoApprove"] as const;
 export type Rules = Record<(typeof RULE_LISTS)[number], string[]>;
 
-/** What a rule may name before its colon: ACP's tool kinds, and the prompts that are not permissions. */
+export function copyRules({ autoDeny, ask, autoApprove }: Frozen<Rules>): Rules {
+  return { autoDeny: [...autoDeny], ask: [...ask], autoApprove: [...autoApprove] };
+}
+
+/** What a rule may name before its colon: ACP's tool kinds, and the requests that are not permissions. */
 export const RULE_KINDS = [
   "read",
   "edit",

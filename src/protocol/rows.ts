@@ -4,8 +4,8 @@ import { POLICIES, RANKS } from "./levels.js";
 
 export const policy = z.enum(POLICIES);
 
-const promptKind = z.enum(["permission", "plan", "question", "form", "trust"]);
-export type PromptKind = z.infer<typeof promptKind>;
+const requestKind = z.enum(["permission", "plan", "question", "form", "trust"]);
+export type RequestKind = z.infer<typeof requestKind>;
 
 const item = z.object({
   id: z.string(),
@@ -22,31 +22,31 @@ export type Item = z.infer<typeof item>;
 export const answers = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
 export type Answers = z.infer<typeof answers>;
 
-export const promptOption = z.object({
+export const requestOption = z.object({
   optionId: z.string(),
   name: z.string(),
   kind: z.enum(["allow_once", "allow_always", "reject_once", "reject_always"]),
   switchesTo: z.string().optional().describe("the mode that choosing it puts the session in"),
   lifts: z.boolean().optional().describe("that mode is wider than the session's, so it needs the person"),
 });
-export type PromptOption = z.infer<typeof promptOption>;
+export type RequestOption = z.infer<typeof requestOption>;
 
-export const pendingPrompt = z.object({
+export const pendingRequest = z.object({
   sessionId: z.string(),
   sessionName: z.string(),
   permissionId: z.string(),
-  kind: promptKind,
+  kind: requestKind,
   title: z.string(),
   askedAt: z.number(),
   answerable: z.boolean(),
-  options: z.array(promptOption).optional(),
+  options: z.array(requestOption).optional(),
   items: z.array(item).optional(),
   toolCall: z.custom<ToolCallUpdate>().optional(),
   command: z.string().optional(),
   plan: z.string().optional().describe("Markdown"),
   note: z.string().optional().describe("the daemon's own words on why it asks"),
 });
-export type PendingPrompt = z.infer<typeof pendingPrompt>;
+export type PendingRequest = z.infer<typeof pendingRequest>;
 
 const usage = z.object({
   inputTokens: z.number(),
@@ -87,7 +87,7 @@ export const row = z.object({
   mode: z.string().nullable(),
   modeRank: z.enum(RANKS).nullable().describe("null when the family's table does not list the mode"),
   levelFrom: z.string(),
-  waitingOn: promptKind.nullable(),
+  waitingOn: requestKind.nullable(),
   questions: z.array(z.object({ permissionId: z.string(), answerable: z.boolean(), items: z.array(item) })),
   queued: z.number().describe("prompts waiting for their turn"),
   lastTurn: turnResult.nullable(),

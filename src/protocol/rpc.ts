@@ -1,5 +1,6 @@
 import { AcpmuxError, asAcpmuxError, type Reason } from "./errors.js";
 import { isObject, type JsonObject, textAt } from "./json.js";
+import { OpenCalls } from "./open-calls.js";
 
 export type RpcId = string | number;
 
@@ -32,33 +33,29 @@ export function isRpcId(id: unknown): id is RpcId {
 /** Serves a request or a notification. What it returns or throws answers a request. */
 export type RpcHandler = (method: string, params: unknown) => unknown;
 
-interface Call {
-  resolve(result: unknown): void;
-  reject(error: AcpmuxError): void;
-}
+type Outcome = { result: unknown } | { error: AcpmuxError };
 
 /** One end of a JSON-RPC 2.0 conversation, over any transport that carries whole messages. */
 export class RpcPeer {
-  private readonly calls = new Map<RpcId, Call>();
-  private lastId = 0;
+  private readonly calls: OpenCalls<Outcome>;
   private closedBy: AcpmuxError | undefined;
 
   constructor(
     private readonly write: (text: string) => void,
     private readonly handle: RpcHandler,
-    /** Keeps a late response that was meant for an earlier peer from settling a request of this one. */
-    private readonly idPrefix = "",
-  ) {}
+    idPrefix?: string,
+  ) {
+    this.calls = new OpenCalls(idPrefix);
+  }
 
   /** Aborting `signal` tells the other end to drop the request; the promise still settles with its reply. */
   request(method: string, params: unknown, signal?: AbortSignal): Promise<unknown> {
     if (this.closedBy) return Promise.reject(this.closedBy);
-    const id = this.idPrefix ? `${this.idPrefix}-${++this.lastId}` : ++this.lastId;
-    signal?.addEventListener("abort", () => {
-      if (this.calls.has(id)) this.notify("$/cancel_request", { requestId: id });
-    });
     return new Promise((resolve, reject) => {
-      this.calls.set(id, { resolve, reject });
+      const id = this.calls.open((outcome) => ("error" in outcome ? reject(outcome.error) : resolve(outcome.result)));
+      signal?.addEventListener("abort", () => {
+        if (this.calls.has(id)) this.notify("$/cancel_request", { requestId: id });
+      });
       this.send({ id, method, params });
     });
   }
@@ -87,8 +84,7 @@ export class RpcPeer {
 
   close(error: AcpmuxError): void {
     this.closedBy = error;
-    for (const call of this.calls.values()) call.reject(error);
-    this.calls.clear();
+    this.calls.settleAll({ error });
   }
 
   private async serve(id: RpcId | null, method: string, params: unknown): Promise<void> {
@@ -100,15 +96,11 @@ export class RpcPeer {
     }
   }
 
-  private settle(id: RpcId | null, response: JsonObject): void {
-    const call = id === null ? undefined : this.calls.get(id);
-    if (id === null || !call) return;
-    this.calls.delete(id);
-    if (!response.error) call.resolve(response.result);
-    else {
-      const reason = (textAt(response.error, "data", "reason") ?? "internal") as Reason;
-      call.reject(new AcpmuxError(reason, textAt(response.error, "message") ?? "The request failed."));
-    }
+  private settle(id: RpcId | null, { result, error }: JsonObject): void {
+    if (id === null) return;
+    const reason = (textAt(error, "data", "reason") ?? "internal") as Reason;
+    const message = textAt(error, "message") ?? "The request failed.";
+    this.calls.settle(id, error ? { error: new AcpmuxError(reason, message) } : { result });
   }
 
   private send(message: JsonObject): void {

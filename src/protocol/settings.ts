@@ -44,10 +44,10 @@ export const settingsSchema = z.object({
     .describe("The host names, besides localhost, under which the dashboard is served. Separate them with commas."),
 });
 
-export type Settings = z.infer<typeof settingsSchema>;
-export type SettingKey = keyof Settings;
+export type UserSettings = z.infer<typeof settingsSchema>;
+export type SettingKey = keyof UserSettings;
 
-export const DEFAULT_SETTINGS: Settings = settingsSchema.parse({});
+export const DEFAULT_SETTINGS: UserSettings = settingsSchema.parse({});
 
 export const settingRow = z.object({
   key: z.string(),
@@ -57,6 +57,6 @@ export const settingRow = z.object({
 });
 export type SettingRow = z.infer<typeof settingRow>;
 
-export function allowedHostNames(settings: Settings): string[] {
+export function allowedHostNames(settings: UserSettings): string[] {
   return settings["web.allowedHosts"].split(/[,\s]+/).filter(Boolean);
 }

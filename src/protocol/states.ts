@@ -1,4 +1,4 @@
-import type { SessionState } from "./rows.js";
+import type { SessionState, TurnResult } from "./rows.js";
 
 /** Whether a session in that state will go on by itself. */
 export function isBusy(state: SessionState): boolean {
@@ -13,4 +13,8 @@ export function isOccupied(state: SessionState): boolean {
 /** Whether it only waits for its next prompt. */
 export function isResting(state: SessionState): boolean {
   return state === "idle" || state === "failed";
+}
+
+export function hasFailed({ outcome }: Pick<TurnResult, "outcome">): boolean {
+  return outcome === "failed" || outcome === "outcome_unknown";
 }

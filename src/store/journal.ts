@@ -1,12 +1,14 @@
-import { CONVERSATION_UPDATES, type EventBody, type SessionEvent } from "../protocol/events.js";
+import type { EventBody, SessionEvent } from "../protocol/events.js";
 import { LIMITS } from "../protocol/limits.js";
+import { clock } from "../system/clock.js";
+import type { EventPage } from "../transcript/cursor.js";
+import { CONVERSATION_UPDATES, mergeText, storedKind } from "../transcript/updates.js";
 import type { Buffered, Committer } from "./committer.js";
 import type { Database } from "./database.js";
 
-/** An event's row id is `log * SPAN + seq`, so one b-tree keeps each session's events together and in order. */
+/** An event's row id is `journalId * SPAN + seq`, so one b-tree keeps each session's events together and in order. */
 export const SPAN = 2 ** 32;
 export const MAX_SEQ = SPAN - 1;
-const MAX_MERGED_CHARS = 64 * 1024;
 
 export interface Range {
   afterSeq?: number;
@@ -18,14 +20,9 @@ export interface Range {
   kinds?: readonly string[];
 }
 
-export interface Page {
-  events: SessionEvent[];
-  hasMore: boolean;
-}
-
 export type Listener = (events: SessionEvent[]) => void;
 
-/** Each session's ordered events. A session's `log` is a small number of its own. */
+/** Each session's ordered events. A session's `journalId` is a small number of its own. */
 export class Journal implements Buffered {
   private pending = new Map<number, SessionEvent[]>();
   private copies: { from: number; to: number; lastSeq: number }[] = [];
@@ -39,44 +36,44 @@ export class Journal implements Buffered {
   ) {}
 
   /** Streamed text that arrives within one commit becomes one event. */
-  append(log: number, body: EventBody): number {
-    const events = this.pending.get(log) ?? [];
+  append(journalId: number, body: EventBody): number {
+    const events = this.pending.get(journalId) ?? [];
     const last = events.at(-1);
     if (last && mergeText(last, body)) return last.seq;
-    const seq = this.lastSeq(log) + 1;
-    events.push({ seq, at: Date.now(), ...body });
-    this.lastSeqs.set(log, seq);
-    this.pending.set(log, events);
+    const seq = this.lastSeq(journalId) + 1;
+    events.push({ seq, at: clock.now(), ...body });
+    this.lastSeqs.set(journalId, seq);
+    this.pending.set(journalId, events);
     this.committer.changed(this);
     return seq;
   }
 
   /** Includes what is not committed yet. */
-  lastSeq(log: number): number {
-    let seq = this.lastSeqs.get(log);
+  lastSeq(journalId: number): number {
+    let seq = this.lastSeqs.get(journalId);
     if (seq === undefined) {
       const row = this.database.get<{ id: number }>(
         "SELECT id FROM events WHERE id > ? AND id <= ? ORDER BY id DESC LIMIT 1",
-        [log * SPAN, log * SPAN + MAX_SEQ],
+        [journalId * SPAN, journalId * SPAN + MAX_SEQ],
       );
       seq = row ? row.id % SPAN : 0;
-      this.lastSeqs.set(log, seq);
+      this.lastSeqs.set(journalId, seq);
     }
     return seq;
   }
 
-  committedSeq(log: number): number {
-    const [first] = this.pending.get(log) ?? [];
-    return first ? first.seq - 1 : this.lastSeq(log);
+  committedSeq(journalId: number): number {
+    const [first] = this.pending.get(journalId) ?? [];
+    return first ? first.seq - 1 : this.lastSeq(journalId);
   }
 
   /** Committed events, oldest first. A page is bounded in bytes as well as in count, but never empty for its size. */
-  page(log: number, { afterSeq = 0, beforeSeq = SPAN, newest, limit = 200, kinds }: Range): Page {
+  page(journalId: number, { afterSeq = 0, beforeSeq = SPAN, newest, limit = 200, kinds }: Range): EventPage {
     const ofKinds = kinds ? ` AND kind IN (${kinds.map(() => "?").join()})` : "";
     const where = `WHERE id > ? AND id < ?${ofKinds}`;
     const sizes = this.database.all<{ id: number; bytes: number }>(
       `SELECT id, octet_length(body) AS bytes FROM events ${where} ORDER BY id ${newest ? "DESC" : "ASC"} LIMIT ?`,
-      [log * SPAN + afterSeq, log * SPAN + Math.min(beforeSeq, SPAN), ...(kinds ?? []), limit + 1],
+      [journalId * SPAN + afterSeq, journalId * SPAN + Math.min(beforeSeq, SPAN), ...(kinds ?? []), limit + 1],
     );
     let bytes = 0;
     const ids = sizes
@@ -96,9 +93,9 @@ export class Journal implements Buffered {
   }
 
   /** Every committed event of a range, a page in memory at a time. With `newest`, from the last backwards. */
-  *read(log: number, range: Range): Generator<SessionEvent> {
+  *read(journalId: number, range: Range): Generator<SessionEvent> {
     for (let next = range; ; ) {
-      const { events, hasMore } = this.page(log, next);
+      const { events, hasMore } = this.page(journalId, next);
       if (range.newest) events.reverse();
       yield* events;
       if (!hasMore) return;
@@ -106,28 +103,28 @@ export class Journal implements Buffered {
     }
   }
 
-  /** Decisions, level changes and stops across the given logs, or all: the newest `limit`, oldest first. */
-  audit(logs: number[] | undefined, limit: number): { log: number; event: SessionEvent }[] {
+  /** Decisions, level changes and stops across the given journals, or all: the newest `limit`, oldest first. */
+  audit(journalIds: number[] | undefined, limit: number): { journalId: number; event: SessionEvent }[] {
     const rows = this.database.all<{ id: number; body: string }>(
       `SELECT id, body FROM events INDEXED BY events_audit
        WHERE kind IN ('permission_decision', 'level_changed', 'stopped')
          AND (?1 IS NULL OR id >> 32 IN (SELECT value FROM json_each(?1)))
        ORDER BY at DESC, id DESC LIMIT ?2`,
-      [logs ? JSON.stringify(logs) : null, limit],
+      [journalIds ? JSON.stringify(journalIds) : null, limit],
     );
-    return rows.reverse().map((row) => ({ log: Math.floor(row.id / SPAN), event: JSON.parse(row.body) }));
+    return rows.reverse().map((row) => ({ journalId: Math.floor(row.id / SPAN), event: JSON.parse(row.body) }));
   }
 
   /** The listener gets each commit's events, once they are committed. */
-  subscribe(log: number, listener: Listener): () => void {
-    const listeners = this.listeners.get(log) ?? new Set();
-    this.listeners.set(log, listeners.add(listener));
+  subscribe(journalId: number, listener: Listener): () => void {
+    const listeners = this.listeners.get(journalId) ?? new Set();
+    this.listeners.set(journalId, listeners.add(listener));
     return () => {
-      if (listeners.delete(listener) && listeners.size === 0) this.listeners.delete(log);
+      if (listeners.delete(listener) && listeners.size === 0) this.listeners.delete(journalId);
     };
   }
 
-  /** Begins a new log with another's committed conversation, under the same `seq`s. */
+  /** Begins a new journal with another's committed conversation, under the same `seq`s. */
   copyConversation(from: number, to: number): void {
     const lastSeq = this.committedSeq(from);
     this.copies.push({ from, to, lastSeq });
@@ -135,8 +132,8 @@ export class Journal implements Buffered {
     this.committer.changed(this);
   }
 
-  erase(log: number): void {
-    this.erased.add(log);
+  erase(journalId: number): void {
+    this.erased.add(journalId);
     this.committer.changed(this);
   }
 
@@ -153,47 +150,28 @@ export class Journal implements Buffered {
         ],
       );
     }
-    for (const [log, events] of this.pending) {
+    for (const [journalId, events] of this.pending) {
       for (const event of events) {
-        const kind = event.kind === "update" ? storedKind(event.update.sessionUpdate) : event.kind;
         this.database.run("INSERT INTO events VALUES (?, ?, ?, ?)", [
-          log * SPAN + event.seq,
-          kind,
+          journalId * SPAN + event.seq,
+          storedKind(event),
           event.at,
           JSON.stringify(event),
         ]);
       }
     }
-    for (const log of this.erased) {
-      this.database.run("DELETE FROM events WHERE id > ? AND id <= ?", [log * SPAN, log * SPAN + MAX_SEQ]);
+    for (const journalId of this.erased) {
+      this.database.run("DELETE FROM events WHERE id > ? AND id <= ?", [journalId * SPAN, journalId * SPAN + MAX_SEQ]);
     }
   }
 
   written(): void {
     const committed = this.pending;
     this.pending = new Map();
-    for (const log of this.erased) this.lastSeqs.delete(log);
+    for (const journalId of this.erased) this.lastSeqs.delete(journalId);
     this.erased.clear();
     this.copies = [];
-    for (const [log, events] of committed) for (const listener of this.listeners.get(log) ?? []) listener(events);
+    for (const [journalId, events] of committed)
+      for (const listener of this.listeners.get(journalId) ?? []) listener(events);
   }
-}
-
-/** An agent chooses `sessionUpdate`, and must not be able to file an update under one of the daemon's own kinds. */
-function storedKind(sessionUpdate: string): string {
-  return CONVERSATION_UPDATES.includes(sessionUpdate) ? sessionUpdate : "update";
-}
-
-/** Appends `next`'s text to `last` if they are two plain pieces of one message. */
-export function mergeText(last: EventBody, next: EventBody, maxChars = MAX_MERGED_CHARS): boolean {
-  if (last.kind !== "update" || next.kind !== "update") return false;
-  const { update: first } = last;
-  const { update: second } = next;
-  if (first.sessionUpdate !== "agent_message_chunk" && first.sessionUpdate !== "agent_thought_chunk") return false;
-  if (second.sessionUpdate !== first.sessionUpdate || second.messageId !== first.messageId) return false;
-  if (first.content.type !== "text" || second.content.type !== "text") return false;
-  if (first._meta || second._meta || first.content.annotations || second.content.annotations) return false;
-  if (first.content.text.length > maxChars) return false;
-  first.content.text += second.content.text;
-  return true;
 }

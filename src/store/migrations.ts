@@ -1,10 +1,14 @@
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Database } from "./database.js";
+import { toFormat4 } from "./format-4.js";
 
 const documents = (table: string) => `CREATE TABLE ${table} (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;`;
 
+/** SQL, or a function for what SQL says badly. */
+type Step = string | ((database: Database) => void);
+
 /** Step N takes a database from version N to N + 1. A released step is never edited. */
-const MIGRATIONS = [
+const MIGRATIONS: Step[] = [
   `
   CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, at INTEGER NOT NULL, body TEXT NOT NULL);
   CREATE INDEX events_audit ON events (at) WHERE kind IN ('permission_decision', 'level_changed', 'stopped');
@@ -28,9 +32,10 @@ const MIGRATIONS = [
   `CREATE VIRTUAL TABLE search USING fts5 (text, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
   ${documents("search_marks")}`,
   documents("hosts") + documents("placements"),
+  toFormat4,
 ];
 
-export function migrate(database: Database, migrations: readonly string[] = MIGRATIONS): void {
+export function migrate(database: Database, migrations: readonly Step[] = MIGRATIONS): void {
   const version = database.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
   if (version > migrations.length) {
     throw new AcpmuxError(
@@ -41,7 +46,12 @@ export function migrate(database: Database, migrations: readonly string[] = MIGR
   }
   // With WAL and NORMAL, a commit survives any crash of a process; only a power cut can lose the last few.
   database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216");
-  for (const [step, sql] of migrations.entries()) {
-    if (step >= version) database.transaction(() => database.exec(`${sql}; PRAGMA user_version = ${step + 1}`));
+  for (const [index, step] of migrations.entries()) {
+    if (index < version) continue;
+    database.transaction(() => {
+      if (typeof step === "string") database.exec(step);
+      else step(database);
+      database.exec(`PRAGMA user_version = ${index + 1}`);
+    });
   }
 }

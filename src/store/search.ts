@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
-import { promptText, replyText, type SessionEvent } from "../protocol/events.js";
+import { promptText, type SessionEvent } from "../protocol/events.js";
 import { textAt } from "../protocol/json.js";
+import { DIALOGUE_KINDS, isToolProgress, replyText, TOOL_UPDATES } from "../transcript/updates.js";
 import type { Buffered, Committer } from "./committer.js";
 import type { Database } from "./database.js";
 import { type Journal, MAX_SEQ, SPAN } from "./journal.js";
@@ -8,18 +9,18 @@ import { Table } from "./table.js";
 
 /** A prompt, a whole message of a reply or a tool call's title, with the `seq` at which it begins. */
 export interface Passage {
-  log: number;
+  journalId: number;
   seq: number;
   text: string;
 }
 
-/** How far a log is indexed. `open` is the passage that the next piece of a reply continues. */
+/** How far a journal is indexed. `open` is the passage that the next piece of a reply continues. */
 interface Mark {
   seq: number;
   open?: number;
 }
 
-const INDEXED_KINDS = ["user_message", "agent_message_chunk", "tool_call", "tool_call_update", "turn_result"];
+const INDEXED_KINDS = [...DIALOGUE_KINDS, ...TOOL_UPDATES, "turn_result"];
 const PASSAGE_CHARS = 256 * 1024;
 /** A message too long for one passage repeats this much in the next, so that a phrase across the cut is found. */
 const OVERLAP_CHARS = 4096;
@@ -43,33 +44,34 @@ export class SearchIndex implements Buffered {
     this.marks = new Table(database, committer, "search_marks");
   }
 
-  /** Indexes the next page of a log, and says whether there is more. */
-  advance(log: number): boolean {
-    const mark = this.marks.get(String(log)) ?? { seq: 0 };
-    const newest = this.journal.committedSeq(log);
+  /** Indexes the next page of a journal, and says whether there is more. */
+  advance(journalId: number): boolean {
+    const mark = this.marks.get(String(journalId)) ?? { seq: 0 };
+    const newest = this.journal.committedSeq(journalId);
     if (mark.seq >= newest) return false;
-    const { events, hasMore } = this.journal.page(log, { afterSeq: mark.seq, kinds: INDEXED_KINDS, limit: 1000 });
+    const { events, hasMore } = this.journal.page(journalId, { afterSeq: mark.seq, kinds: INDEXED_KINDS, limit: 1000 });
     let { open } = mark;
-    for (const event of events) open = this.take(log, event, open);
-    this.marks.put(String(log), { seq: (hasMore && events.at(-1)?.seq) || newest, open });
+    for (const event of events) open = this.take(journalId, event, open);
+    this.marks.put(String(journalId), { seq: (hasMore && events.at(-1)?.seq) || newest, open });
     this.committer.changed(this);
     return hasMore;
   }
 
   /** Passages with the exact phrase, then those with all its words; within each, the newest session's first. */
-  *find(query: string, log?: number): Generator<Passage> {
+  *find(query: string, journalId?: number): Generator<Passage> {
     const words = searchable(query).split(/\s+/).filter(Boolean).slice(0, MAX_QUERY_WORDS);
     // Quoted, nothing in a query is FTS5 syntax.
     const quoted = (text: string) => `"${text.replaceAll('"', '""')}"`;
     const phrase = quoted(words.join(" "));
-    const [low, high] = log === undefined ? [0, Number.MAX_SAFE_INTEGER] : [log * SPAN, log * SPAN + MAX_SEQ];
+    const [low, high] =
+      journalId === undefined ? [0, Number.MAX_SAFE_INTEGER] : [journalId * SPAN, journalId * SPAN + MAX_SEQ];
     yield* this.matching(phrase, low, high);
     if (words.length > 1) yield* this.matching(`(${words.map(quoted).join(" ")}) NOT ${phrase}`, low, high);
   }
 
-  erase(log: number): void {
-    this.erased.push(log);
-    this.marks.delete(String(log));
+  erase(journalId: number): void {
+    this.erased.push(journalId);
+    this.marks.delete(String(journalId));
     this.committer.changed(this);
   }
 
@@ -77,8 +79,8 @@ export class SearchIndex implements Buffered {
     for (const [id, text] of this.pending) {
       this.database.run("REPLACE INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", [id, searchable(text)]);
     }
-    for (const log of this.erased) {
-      this.database.run(`DELETE FROM search WHERE ${ROWID_BETWEEN}`, [log * SPAN, log * SPAN + MAX_SEQ]);
+    for (const journalId of this.erased) {
+      this.database.run(`DELETE FROM search WHERE ${ROWID_BETWEEN}`, [journalId * SPAN, journalId * SPAN + MAX_SEQ]);
     }
   }
 
@@ -88,14 +90,13 @@ export class SearchIndex implements Buffered {
   }
 
   /** Returns the passage that is open after the event. */
-  private take(log: number, event: SessionEvent, open: number | undefined): number | undefined {
-    const id = log * SPAN + event.seq;
+  private take(journalId: number, event: SessionEvent, open: number | undefined): number | undefined {
+    const id = journalId * SPAN + event.seq;
     const piece = replyText(event);
     if (piece === undefined) {
       const text = event.kind === "user_message" ? promptText(event.prompt) : textAt(event, "update", "title");
       if (text) this.pending.set(id, text);
-      // A background tool call may report in the middle of a sentence.
-      return textAt(event, "update", "sessionUpdate") === "tool_call_update" ? open : undefined;
+      return isToolProgress(event) ? open : undefined;
     }
     const soFar = open === undefined ? "" : this.textOf(open);
     const continues = open !== undefined && soFar.length < PASSAGE_CHARS;
@@ -117,7 +118,7 @@ export class SearchIndex implements Buffered {
       );
       for (const { id } of rows) {
         below = id - 1;
-        yield { log: Math.floor(id / SPAN), seq: id % SPAN, text: this.textOf(id) };
+        yield { journalId: Math.floor(id / SPAN), seq: id % SPAN, text: this.textOf(id) };
       }
       if (rows.length < 100) return;
     }

@@ -4,7 +4,7 @@ import type { Client } from "../client/client.js";
 import { AcpmuxError, hasReason, messageOf } from "../protocol/errors.js";
 import type { ActorKind } from "../protocol/events.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
-import type { PendingPrompt, Row, Task } from "../protocol/rows.js";
+import type { PendingRequest, Row, Task } from "../protocol/rows.js";
 import { pair, pairedClient } from "./pairing.js";
 
 export interface DaemonState {
@@ -13,7 +13,7 @@ export interface DaemonState {
   loaded: boolean;
   actor: ActorKind;
   rows: Row[];
-  prompts: PendingPrompt[];
+  requests: PendingRequest[];
   tasks: Task[];
   hostProblems: string[];
   /** Why the page could not pair, or cannot watch. */
@@ -25,7 +25,7 @@ const EMPTY: DaemonState = {
   loaded: false,
   actor: "unpaired",
   rows: [],
-  prompts: [],
+  requests: [],
   tasks: [],
   hostProblems: [],
 };
@@ -82,7 +82,7 @@ class Daemon {
     this.batch = undefined;
     this.set({
       rows: [...board.rows.values()],
-      prompts: board.prompts(),
+      requests: board.requests(),
       tasks: board.tasks,
       hostProblems: board.hostProblems,
       ...more,

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { connect } from "../../src/client/connect.js";
-import { replyText } from "../../src/protocol/events.js";
+import { replyText } from "../../src/transcript/updates.js";
 import { PERSON_KEY, TestDaemon } from "../support/daemon.js";
 import { hasProc, processesIn } from "../support/processes.js";
 

@@ -141,7 +141,7 @@ describe("the hold lasts", () => {
     const woken = await rig.agent("helper");
     expect(woken.modesAtPrompts).toEqual(["default"]);
     expect((await rig.cli(["session", "info", "worker"])).stdout).toContain(
-      "approve-edits, inherited from lead; narrowed when lead was",
+      "approve-edits, narrowed to stay within lead",
     );
 
     expect(await reasonOf(setPolicy(rig.local, "lead", "approve-all"))).toBe("permission.person_required");

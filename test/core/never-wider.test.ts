@@ -13,13 +13,14 @@ const SEED = Number(process.env.MODEL_SEED ?? 1);
 const PURE_STEPS = Number(process.env.MODEL_STEPS ?? 20_000);
 
 function pureSystem() {
-  const world = { defaultPolicy: "ask", settings: { ...DEFAULT_SETTINGS } };
+  const settings = { ...DEFAULT_SETTINGS, defaultPolicy: "ask" };
   const tables = { claude: claude.modes, acme: ACME_MODES };
   const nodes = new Map();
   const subtree = (root) => [...nodes.values()].filter((node) => lineage(node).includes(root));
   const apply = (node, change) => {
     node.level = change.level;
-    if (change.narrows) for (const each of subtree(node).slice(1)) each.level = holdTo(each.parent, each, world).level;
+    if (change.narrows)
+      for (const each of subtree(node).slice(1)) each.level = holdTo(each.parent, each, settings).level;
   };
   return {
     rows: () =>
@@ -29,12 +30,12 @@ function pureSystem() {
           name,
           parent: parent?.name,
           family,
-          policy: effectivePolicy(node, world),
+          policy: effectivePolicy(node, settings),
           mode: level.toggle ?? level.mode,
         };
       }),
-    set: (key, value) => Object.assign(world.settings, { [key]: value }),
-    setDefault: (defaultPolicy) => Object.assign(world, { defaultPolicy }),
+    set: (key, value) => Object.assign(settings, { [key]: value }),
+    setDefault: (defaultPolicy) => Object.assign(settings, { defaultPolicy }),
     remove: (name) => subtree(nodes.get(name)).map((node) => nodes.delete(node.name)),
     exit() {},
     start(kind, { name, family, parent, policy, mode }) {
@@ -48,14 +49,14 @@ function pureSystem() {
         defaults: {},
         folderTrusted: true,
       };
-      nodes.set(name, { ...child, id: name, name, parent: starter, level: levelAtStart(start, world) });
+      nodes.set(name, { ...child, id: name, name, parent: starter, level: levelAtStart(start, settings) });
     },
     change(who, name, field, value) {
       const actor = who.session ? { kind: "session", session: nodes.get(who.session) } : { kind: who };
       const node = nodes.get(name);
       apply(
         node,
-        field === "policy" ? changePolicy(actor, node, value, world) : changeMode(actor, node, value, false, world),
+        field === "policy" ? changePolicy(actor, node, value, settings) : changeMode(actor, node, value, settings),
       );
     },
     drift(name, mode) {

@@ -128,13 +128,12 @@ describe("what an ancestor may never answer is refused and stays pending", () =>
     const home = resolveHome(rig.env);
     const hub = await openHub(home, new Store(home.database), []);
     const asker = hub.sessions.get("worker");
-    const reply = { actor: { kind: "session", session: hub.sessions.get("lead") }, opener: true, permissionId };
-    expect(() => hub.prompts.settle(asker, { ...reply, answers: { q1: "SQLite" } })).toThrow(
-      /only the person can decide/,
-    );
-    expect(() => hub.prompts.settle(asker, { ...reply, optionId: "yes" })).toThrow(/needs the person/);
-    expect(asker.prompts.size).toBe(1);
-    await hub.keeper.close();
+    const decide = (reply) => () =>
+      hub.commands.decide({ kind: "session", session: hub.sessions.get("lead") }, asker, { permissionId, ...reply });
+    expect(decide({ answers: { q1: "SQLite" } })).toThrow(/only the person can decide/);
+    expect(decide({ optionId: "yes" })).toThrow(/needs the person/);
+    expect(asker.requests.size).toBe(1);
+    await hub.close();
     hub.store.close();
   });
 });

@@ -4,7 +4,7 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { replyText } from "../../src/protocol/events.js";
+import { replyText } from "../../src/transcript/updates.js";
 import { reasonOf, refusal } from "../support/daemon.js";
 import { hasProc, isRunning, processesIn } from "../support/processes.js";
 import { claudeForm } from "../support/puppet.js";

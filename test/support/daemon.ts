@@ -25,6 +25,8 @@ export class TestDaemon {
   bin = BIN;
   /** For running as another user. */
   spawnOptions = {};
+  /** Set before `launch`, for `pass`. */
+  drivenClock = false;
   process;
   person: Client;
   local: Client;
@@ -47,7 +49,9 @@ export class TestDaemon {
 
   async launch(...flags) {
     const args = ["daemon", "run", "--person-key-fd", "3", "--ready-fd", "4", ...flags];
-    const child = this.spawn(args, { stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"] });
+    const stdio = ["ignore", "ignore", "pipe", "pipe", "pipe"];
+    const clock = { nodeFlags: ["--import", join(import.meta.dirname, "time.mjs")], stdio: [...stdio, "ipc"] };
+    const child = this.spawn(args, this.drivenClock ? clock : { stdio });
     const log = text(child.stderr);
     child.stdio[3].on("error", () => {}).end(`${PERSON_KEY}\n`);
     const ready = await firstLine(child.stdio[4]);
@@ -64,15 +68,21 @@ export class TestDaemon {
     await once(this.process, "exit");
   }
 
+  /** Moves the daemon's clock on. */
+  async pass(seconds, { asleep = false } = {}) {
+    this.process.send({ ms: seconds * 1000, asleep });
+    await once(this.process, "message");
+  }
+
   connect(proof = {}) {
     const client = new Client(socketDial(this.env, false), proof);
     this.clients.push(client);
     return client;
   }
 
-  spawn(args, { env = {}, ...options } = {}) {
+  spawn(args, { env = {}, nodeFlags = [], ...options } = {}) {
     const all = { cwd: this.project, env: { ...this.env, ...env }, ...this.spawnOptions, ...options };
-    const child = spawn(process.execPath, [this.bin, ...args], all);
+    const child = spawn(process.execPath, [...nodeFlags, this.bin, ...args], all);
     this.children.add(child);
     child.on("exit", () => this.children.delete(child));
     return child;

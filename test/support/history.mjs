@@ -42,11 +42,11 @@ export function addHistory(home, { sessions, eventsOf, parentOf }) {
   const ids = Array.from({ length: sessions }, () => randomUUID());
   database.exec("BEGIN");
   for (const [number, id] of ids.entries()) {
-    const log = model.log + 1 + number;
+    const log = model.journalId + 1 + number;
     const record = {
       ...model,
       id,
-      log,
+      journalId: log,
       name: `old-${number}`,
       parent: ids[parentOf(number)] ?? null,
       agent: undefined,

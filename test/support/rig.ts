@@ -108,8 +108,9 @@ export class Rig extends TestDaemon {
   }
 }
 
-export async function startRig(config = {}) {
+export async function startRig(config = {}, { drivenClock = false } = {}) {
   const rig = new Rig(config);
+  rig.drivenClock = drivenClock;
   await rig.launch();
   return rig;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Client } from "../../src/client/client.js";
 import { dialOverSsh } from "../../src/hosts/ssh.js";
-import { replyText } from "../../src/protocol/events.js";
+import { replyText } from "../../src/transcript/updates.js";
 import { reasonOf, refusal } from "../support/daemon.js";
 import { fleet, hostState, passphraseOf, programFor } from "../support/fleet.js";
 import { ALWAYS, ONCE } from "../support/puppet.js";

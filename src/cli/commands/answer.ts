@@ -1,8 +1,8 @@
 import type { Answers, Item } from "../../protocol/rows.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
-import { pickPrompt } from "../pick-prompt.js";
-import { watchPrompt } from "../prompt-queue.js";
+import { pickRequest } from "../pick-request.js";
+import { watchRequest } from "../request-queue.js";
 
 export const answerCommand: Register = (program, cli) => {
   program
@@ -17,15 +17,15 @@ export const answerCommand: Register = (program, cli) => {
     )
     .action(async (session, words) => {
       const id = /^p[0-9a-f]{12}$/.test(words[0] ?? "") ? words.shift() : undefined;
-      const prompt = await pickPrompt(cli, session, id);
-      const { sessionId, permissionId } = prompt;
+      const request = await pickRequest(cli, session, id);
+      const { sessionId, permissionId } = request;
       if (words.length === 0 && cli.interactive) {
         const { decideInline } = await import("../decide-inline.js");
-        return decideInline(cli, prompt, watchPrompt(await cli.client(), prompt).gone);
+        return decideInline(cli, request, watchRequest(await cli.client(), request).gone);
       }
-      const answers = parseAnswers(words, prompt.items ?? []);
+      const answers = parseAnswers(words, request.items ?? []);
       await cli.call("_acpmux/permission_respond", { sessionId, permissionId, answers });
-      cli.result({ sessionId, permissionId }, `Answered ${prompt.sessionName}.`);
+      cli.result({ sessionId, permissionId }, `Answered ${request.sessionName}.`);
     });
 };
 

@@ -1,16 +1,16 @@
 import { examples, type Register } from "../cli.js";
 import { oneLine } from "../output.js";
-import { pickPrompt } from "../pick-prompt.js";
+import { pickRequest } from "../pick-request.js";
 
 export const denyCommand: Register = (program, cli) => {
   program
     .command("deny")
-    .description("Deny or decline a prompt")
+    .description("Deny or decline a request")
     .argument("<session>")
-    .argument("[id]", "which prompt, if it has several")
+    .argument("[id]", "which request, if it has several")
     .addHelpText("after", examples("acpmux deny api"))
     .action(async (session, id) => {
-      const { sessionId, sessionName, permissionId, command, title } = await pickPrompt(cli, session, id);
+      const { sessionId, sessionName, permissionId, command, title } = await pickRequest(cli, session, id);
       await cli.call("_acpmux/permission_respond", { sessionId, permissionId });
       cli.result({ sessionId, permissionId }, `Denied for ${sessionName}: ${oneLine(command ?? title)}`);
     });

@@ -3,13 +3,13 @@ import wrapAnsi from "wrap-ansi";
 import { Board } from "../../client/board.js";
 import { randomKey } from "../../client/connect.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
-import type { PendingPrompt, Row } from "../../protocol/rows.js";
+import type { PendingRequest, Row } from "../../protocol/rows.js";
 import { isOccupied } from "../../protocol/states.js";
 import type { Cli } from "../cli.js";
 import { decideInline } from "../decide-inline.js";
 import { Narrator } from "../narrator.js";
 import { out, plain, type Style } from "../output.js";
-import { isForItsParent } from "../prompt-queue.js";
+import { isForItsParent } from "../request-queue.js";
 import { AttachView } from "./attach-view.js";
 import { LineEditor } from "./line-editor.js";
 import { Screen } from "./screen.js";
@@ -24,12 +24,12 @@ export class Attachment {
     onKey: (text, key) => this.onKey(text, key),
     render: (size) => {
       const { row, openLine, editor, online } = this;
-      return <AttachView {...{ row, openLine, editor, online, size }} waiting={this.board.prompts().length} />;
+      return <AttachView {...{ row, openLine, editor, online, size }} waiting={this.board.requests().length} />;
     },
   });
   private openLine = "";
   private online = true;
-  /** Prompts that were put off, or are for a parent to answer. Tab brings them back. */
+  /** Requests that were put off, or are for a parent to answer. Tab brings them back. */
   private readonly passed = new Set<string>();
   private asking: { permissionId: string; gone: AbortController } | undefined;
   private detach = () => {};
@@ -86,7 +86,7 @@ export class Attachment {
     }
     this.row = row;
     const { asking } = this;
-    if (asking && !this.board.prompts().some(({ permissionId }) => permissionId === asking.permissionId))
+    if (asking && !this.board.requests().some(({ permissionId }) => permissionId === asking.permissionId))
       asking.gone.abort();
     this.screen.refresh();
     void this.askNext();
@@ -121,15 +121,15 @@ export class Attachment {
     }
   }
 
-  /** Unless it is `wanted`, no prompt comes between the person and what they are typing. */
+  /** Unless it is `wanted`, no request comes between the person and what they are typing. */
   private async askNext(wanted = false): Promise<void> {
-    const prompt = this.board.prompts().find(({ permissionId }) => !this.passed.has(permissionId));
-    if (!prompt || this.asking || (!wanted && (this.editor.text || this.editor.pasting))) return;
-    this.passed.add(prompt.permissionId);
-    this.asking = { permissionId: prompt.permissionId, gone: new AbortController() };
+    const request = this.board.requests().find(({ permissionId }) => !this.passed.has(permissionId));
+    if (!request || this.asking || (!wanted && (this.editor.text || this.editor.pasting))) return;
+    this.passed.add(request.permissionId);
+    this.asking = { permissionId: request.permissionId, gone: new AbortController() };
     try {
-      const own = prompt.sessionId === this.row.sessionId;
-      if (wanted || own || !(await isForItsParent(this.cli, prompt))) await this.ask(prompt, this.asking.gone.signal);
+      const own = request.sessionId === this.row.sessionId;
+      if (wanted || own || !(await isForItsParent(this.cli, request))) await this.ask(request, this.asking.gone.signal);
     } catch (error) {
       this.say(hasReason(error, "interrupted") ? "It still waits. Tab brings it back." : messageOf(error), "yellow");
     }
@@ -138,12 +138,12 @@ export class Attachment {
     this.onChange();
   }
 
-  private async ask(prompt: PendingPrompt, gone: AbortSignal): Promise<void> {
+  private async ask(request: PendingRequest, gone: AbortSignal): Promise<void> {
     const onKey = (_text: string, key: Key) => key.ctrl && key.name === "c" && this.interrupt();
     this.endLine();
     this.screen.close();
     process.stdin.on("keypress", onKey);
-    await decideInline(this.cli, prompt, gone).finally(() => process.stdin.off("keypress", onKey));
+    await decideInline(this.cli, request, gone).finally(() => process.stdin.off("keypress", onKey));
   }
 
   /** Only the last row of a reply is still drawn again. The rows above it go to the scrollback as they fill. */

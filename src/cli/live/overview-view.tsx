@@ -1,6 +1,6 @@
-import { revealHidden } from "../../protocol/prompt-text.js";
+import { revealHidden } from "../../protocol/request-text.js";
 import { branches, costText, stateText, type TreeRow } from "../../protocol/row-text.js";
-import type { PendingPrompt } from "../../protocol/rows.js";
+import type { PendingRequest } from "../../protocol/rows.js";
 import { oneLine, out } from "../output.js";
 import { STATE_STYLES } from "../show-rows.js";
 import { Box, Text } from "./screen.js";
@@ -8,7 +8,7 @@ import { Box, Text } from "./screen.js";
 interface Props {
   tree: TreeRow[];
   selected: number;
-  prompts: PendingPrompt[];
+  requests: PendingRequest[];
   tasks: number;
   problem: string | undefined;
   size: { columns: number; rows: number };
@@ -16,15 +16,15 @@ interface Props {
 
 const KEYS = "↑↓ move  ↵ attach  d decide  n new  q quit";
 
-export function OverviewView({ tree, selected, prompts, tasks, problem, size }: Props) {
+export function OverviewView({ tree, selected, requests, tasks, problem, size }: Props) {
   const working = tree.filter(({ row }) => row.state === "working").length;
   const counts = [
     `${tree.length} sessions`,
     `${working} working`,
-    `${prompts.length} waiting`,
+    `${requests.length} waiting`,
     tasks > 0 && `${tasks} suggested (acpmux task ls)`,
   ];
-  const waiting = prompts.slice(0, Math.floor(size.rows / 4)).map(({ sessionName, kind, command, title }) => {
+  const waiting = requests.slice(0, Math.floor(size.rows / 4)).map(({ sessionName, kind, command, title }) => {
     const what = oneLine(revealHidden((command ?? title).slice(0, size.columns)));
     return `${out.paint("yellow", `${sessionName} ${kind}`)}  ${what}`;
   });

@@ -2,10 +2,10 @@ import type { Key } from "node:readline";
 import { Board } from "../../client/board.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
 import { inTreeOrder, type TreeRow } from "../../protocol/row-text.js";
-import type { PendingPrompt } from "../../protocol/rows.js";
+import type { PendingRequest } from "../../protocol/rows.js";
 import type { Cli } from "../cli.js";
 import { decideInline } from "../decide-inline.js";
-import { watchPrompt } from "../prompt-queue.js";
+import { watchRequest } from "../request-queue.js";
 import { startSession } from "../start.js";
 import { Attachment } from "./attach.js";
 import { OverviewView } from "./overview-view.js";
@@ -39,7 +39,7 @@ export class Overview {
         <OverviewView
           {...{ tree, size, problem }}
           selected={this.position(tree)}
-          prompts={board.prompts()}
+          requests={board.requests()}
           tasks={board.tasks.length}
         />
       );
@@ -82,13 +82,13 @@ export class Overview {
     this.selectedId = row.sessionId;
     if (choice !== "decide") return new Attachment(this.cli, row).run();
     // The selected session's first, then all the others.
-    for (const prompt of new Set([...this.board.promptsOf(row.sessionId), ...this.board.prompts()]))
-      await this.decide(prompt);
+    for (const request of new Set([...this.board.requestsOf(row.sessionId), ...this.board.requests()]))
+      await this.decide(request);
   }
 
-  private async decide(prompt: PendingPrompt): Promise<void> {
-    const { gone, stop } = watchPrompt(await this.cli.client(), prompt);
-    await decideInline(this.cli, prompt, gone).finally(stop);
+  private async decide(request: PendingRequest): Promise<void> {
+    const { gone, stop } = watchRequest(await this.cli.client(), request);
+    await decideInline(this.cli, request, gone).finally(stop);
   }
 
   private onKey(key: Key): void {

@@ -1,16 +1,13 @@
 import type { LoadSessionResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
-import { assertMaySend, assertReaches } from "../../authority/actors.js";
 import { seesHosts } from "../../authority/relay.js";
-import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Hub } from "../../hub/hub.js";
-import { rowOf } from "../../hub/rows.js";
-import type { LaunchFields, Session } from "../../hub/session.js";
-import { attribution } from "../../hub/sessions.js";
+import type { LaunchFields, Session } from "../../hub/session/session.js";
 import type { acpMethods } from "../../protocol/methods/acp.js";
 import type { Parsed } from "../../protocol/methods/index.js";
+import { ADDED_FIELDS } from "../../protocol/support.js";
 import { VERSION } from "../../protocol/version.js";
 import { acpViewOf } from "../acp-view.js";
-import { type Call, drivable, type Handlers, startRequest } from "./handler.js";
+import { type Call, type Handlers, startRequest } from "./handler.js";
 
 const LIST_PAGE = 200;
 
@@ -32,6 +29,7 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
         acpmux: {
           actor,
           version: VERSION,
+          supports: ADDED_FIELDS,
           enrolled: hub.keys.enrolled,
           keyRejected,
           configProblem: actor === "unpaired" ? undefined : hub.config.problem,
@@ -63,21 +61,19 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
     };
   },
 
-  "session/prompt"({ sessionId, prompt, _meta }, call) {
-    const { hub, actor, connection } = call;
-    const session = drivable(call, sessionId);
-    assertMaySend(actor, session, session.record.stoppedBy, hub.world);
-    const receipt = hub.turns.submit(session, prompt, attribution(actor), _meta?.acpmux?.promptId);
+  "session/prompt"({ sessionId, prompt, _meta }, { hub, actor, connection }) {
+    const session = hub.sessions.get(sessionId);
+    const receipt = hub.commands.send(actor, session, prompt, _meta?.acpmux?.promptId);
     return acpViewOf(hub, connection).streamTurn(session, receipt);
   },
 
   "session/cancel"({ sessionId, _meta }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
-    assertReaches(actor, session);
+
     const named = _meta?.acpmux?.promptId;
     // An editor's Stop means its own prompt, which may be queued behind someone else's turn.
     const own = named === undefined ? acpViewOf(hub, connection).promptsTo(session) : [];
-    for (const promptId of own.length > 0 ? own : [named]) hub.turns.cancel(session, promptId);
+    for (const promptId of own.length > 0 ? own : [named]) hub.commands.cancel(actor, session, promptId);
     return {};
   },
 
@@ -86,16 +82,15 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
     return {};
   },
 
-  async "session/set_mode"({ sessionId, modeId }, { hub, actor, connection }) {
-    const session = hub.sessions.get(sessionId);
-    await hub.levels.setMode(actor, session, modeId, { opener: connection.isOpenerOf(session) });
+  async "session/set_mode"({ sessionId, modeId }, { hub, actor }) {
+    await hub.commands.setMode(actor, hub.sessions.get(sessionId), modeId);
     return {};
   },
 
-  async "session/set_config_option"({ sessionId, configId, value }, { hub, actor, connection }) {
+  async "session/set_config_option"({ sessionId, configId, value }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
-    await hub.options.set(actor, session, configId, value, connection.isOpenerOf(session));
-    return { configOptions: hub.options.list(session) };
+    await hub.commands.setOption(actor, session, configId, value);
+    return { configOptions: hub.views.options(session) };
   },
 };
 
@@ -105,17 +100,17 @@ function launchFieldsOf({ mcpServers, _meta }: Parsed<"session/new">): LaunchFie
 }
 
 async function start(params: Parsed<"session/new">, call: Call, fork?: string): Promise<NewSessionResponse> {
-  const { hub, connection } = call;
+  const { hub, actor, connection } = call;
   const request = startRequest(call, { ...params._meta?.acpmux, cwd: params.cwd });
   const launchFields = { ...launchFieldsOf(params), ...request.launchFields };
-  const session = await hub.starts.start({
+  const session = await hub.commands.start(actor, {
     ...request,
     launchFields,
     fork,
     idempotencyKey: params._meta?.acpmux?.idempotencyKey,
     untilUp: true,
   });
-  acpViewOf(hub, connection).openNew(session, fork ? hub.journal.lastSeq(session.record.log) : 0);
+  acpViewOf(hub, connection).openNew(session, fork ? hub.store.journal.lastSeq(session.record.journalId) : 0);
   return { sessionId: session.id, ...controlsOf(hub, session) };
 }
 
@@ -126,19 +121,17 @@ async function reopen(
 ): Promise<LoadSessionResponse> {
   const { hub, actor, connection } = call;
   const session = hub.sessions.get(params.sessionId);
-  const given = launchFieldsOf(params);
-  assertMayConfigureLaunch(actor, given);
-  // For its next agent: they are kept in memory only, so a client brings them again.
-  if (given.mcpServers?.length) session.launchFields = { ...session.launchFields, mcpServers: given.mcpServers };
-  const afterSeq = params._meta?.acpmux?.afterSeq ?? (replay ? 0 : hub.journal.committedSeq(session.record.log));
+  hub.commands.setMcpServers(actor, session, launchFieldsOf(params));
+  const afterSeq =
+    params._meta?.acpmux?.afterSeq ?? (replay ? 0 : hub.store.journal.committedSeq(session.record.journalId));
   await acpViewOf(hub, connection).open(session, afterSeq);
   return controlsOf(hub, session);
 }
 
 function controlsOf(hub: Hub, session: Session): LoadSessionResponse {
-  const row = rowOf(session, hub.world);
-  const availableModes = hub.sessions.offerOf(session).modes;
-  const configOptions = hub.options.list(session);
+  const row = hub.views.row(session);
+  const availableModes = hub.views.offer(session).modes;
+  const configOptions = hub.views.options(session);
   return {
     modes: row.mode && availableModes.length > 0 ? { currentModeId: row.mode, availableModes } : undefined,
     configOptions: configOptions.length > 0 ? configOptions : undefined,

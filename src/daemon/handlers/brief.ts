@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { assertMayDispatchUnder, capOnStart, seesHosts } from "../../authority/relay.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Host } from "../../hosts/host.js";
-import { scopedKey } from "../../hub/starts.js";
+import { scopedKey } from "../../hub/team/starts.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Parsed, Result } from "../../protocol/methods/index.js";
 import { type Call, startRequest } from "./handler.js";
@@ -28,7 +28,13 @@ export async function dispatchBrief(brief: Brief, call: Call): Promise<Result<"_
 
 async function startHere(params: Brief, call: Call): Promise<string> {
   const request = startRequest(call, { wake: call.actor.kind === "session", ...params });
-  return (await call.hub.starts.start({ ...request, prompt: params.brief, idempotencyKey: params.idempotencyKey })).id;
+  return (
+    await call.hub.commands.start(call.actor, {
+      ...request,
+      prompt: params.brief,
+      idempotencyKey: params.idempotencyKey,
+    })
+  ).id;
 }
 
 async function startOn(host: Host, params: Brief, { hub, actor }: Call): Promise<string> {
@@ -39,8 +45,8 @@ async function startOn(host: Host, params: Brief, { hub, actor }: Call): Promise
       `A tree stays on one machine, so nothing starts on ${host.name} under a parent. Leave it out.`,
     );
   }
-  assertMayDispatchUnder(actor, params.policy, hub.world);
-  const cap = () => capOnStart(actor, hub.world);
+  assertMayDispatchUnder(actor, params.policy, hub.settings.current);
+  const cap = () => capOnStart(actor, hub.settings.current);
   const own = actor.kind === "session" ? actor.session.record : undefined;
   const cwd = own && !params.cwd?.startsWith("~") ? resolve(own.cwd, params.cwd ?? ".") : params.cwd;
   const harness = params.harness ?? (params.preset ? undefined : own?.harness);

@@ -1,7 +1,4 @@
 import { availableParallelism, loadavg } from "node:os";
-import { assertMayEnrol } from "../../authority/actors.js";
-import { existingFolder, realLocation } from "../../hub/folders.js";
-import { checkHarness } from "../../hub/harness-check.js";
 import type { daemonMethods } from "../../protocol/methods/daemon.js";
 import { describeMethods } from "../../protocol/methods/index.js";
 import { VERSION } from "../../protocol/version.js";
@@ -17,9 +14,9 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     webUrl: daemon.webUrl,
     startedAt: daemon.startedAt,
     standIn: daemon.standIn,
-    keeperPid: hub.keeper.pid,
+    keeperPid: hub.views.keeperPid(),
     sessions: hub.sessions.size,
-    agents: hub.agents.count,
+    agents: hub.views.liveAgents(),
     load: loadavg()[0] ?? 0,
     cores: availableParallelism(),
     fullAccess: actor.kind === "remote" ? (actor.device.fullAccess ?? false) : undefined,
@@ -38,15 +35,15 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     harnesses: hub.catalog.list(actor.kind === "session" ? actor.session.environment : (connection.env ?? process.env)),
   }),
 
-  "_acpmux/harness/check": ({ harness }, call) => checkHarness(call.hub, startRequest(call, { harness })),
+  "_acpmux/harness/check": ({ harness }, call) =>
+    call.hub.commands.checkHarness(call.actor, startRequest(call, { harness })),
 
-  "_acpmux/settings/list": (_params, { hub }) => ({ settings: hub.world.list() }),
-  "_acpmux/settings/get": ({ key }, { hub }) => hub.world.get(key),
-  "_acpmux/settings/set": ({ key, value }, { hub }) => hub.world.set(key, value),
+  "_acpmux/settings/list": (_params, { hub }) => ({ settings: hub.settings.list() }),
+  "_acpmux/settings/get": ({ key }, { hub }) => hub.settings.get(key),
+  "_acpmux/settings/set": ({ key, value }, { hub }) => hub.settings.set(key, value),
 
-  async "_acpmux/person/setup"({ passphrase, endAgents }, { hub: { agents, keys }, actor }) {
-    if (endAgents && !keys.enrolled) await agents.endAll("the person set a passphrase");
-    await keys.setPassphrase(passphrase, () => assertMayEnrol(actor, keys.enrolled, agents.count));
+  async "_acpmux/person/setup"({ passphrase, endAgents = false }, { hub, actor }) {
+    await hub.commands.setPassphrase(actor, passphrase, endAgents);
     return {};
   },
 
@@ -61,15 +58,15 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     return {};
   },
 
-  "_acpmux/trust/list": (_params, { hub }) => ({ folders: hub.trust.list() }),
+  "_acpmux/trust/list": (_params, { hub }) => ({ folders: hub.views.trustedFolders() }),
 
-  "_acpmux/trust/add"({ folder }, { hub }) {
-    hub.trustGate.trust(existingFolder(folder));
-    return { folders: hub.trust.list() };
+  "_acpmux/trust/add"({ folder }, { hub, actor }) {
+    hub.commands.trustFolder(actor, folder);
+    return { folders: hub.views.trustedFolders() };
   },
 
-  "_acpmux/trust/remove"({ folder }, { hub }) {
-    hub.trust.remove(realLocation(folder, "/") ?? folder);
-    return { folders: hub.trust.list() };
+  "_acpmux/trust/remove"({ folder }, { hub, actor }) {
+    hub.commands.distrustFolder(actor, folder);
+    return { folders: hub.views.trustedFolders() };
   },
 };

@@ -6,9 +6,9 @@ import type { Handlers } from "./handler.js";
 export const deviceHandlers: Handlers<keyof typeof deviceMethods> = {
   "_acpmux/device/invite"({ seconds, url, ...terms }, { hub, daemon }) {
     const page = new URL(url ?? daemon.webUrl);
-    const allowed = allowedHostNames(hub.world.settings);
+    const allowed = allowedHostNames(hub.settings.current);
     if (url && !mayServePage({ host: page.host }, allowed))
-      hub.world.set("web.allowedHosts", [...allowed, page.hostname].join(","));
+      hub.settings.set("web.allowedHosts", [...allowed, page.hostname].join(","));
     const { code, expiresAt } = hub.devices.invite(terms, seconds);
     // In the fragment, which a browser sends to no server and puts in no Referer.
     page.hash = `pair=${code}`;

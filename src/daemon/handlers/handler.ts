@@ -1,12 +1,10 @@
 import { seesHosts } from "../../authority/relay.js";
-import { assertKnownFolder, assertMayDrive } from "../../authority/remote.js";
 import type { Host } from "../../hosts/host.js";
 import type { Hosts } from "../../hosts/hosts.js";
 import type { Placement } from "../../hosts/placement.js";
 import type { Hub } from "../../hub/hub.js";
-import type { Session } from "../../hub/session.js";
-import type { Caller } from "../../hub/sessions.js";
-import type { StartRequest } from "../../hub/start-draft.js";
+import type { Caller } from "../../hub/session/session.js";
+import type { StartRequest } from "../../hub/team/start-draft.js";
 import { dig } from "../../protocol/json.js";
 import type { Cap } from "../../protocol/levels.js";
 import type { MethodName, Parsed, Result } from "../../protocol/methods/index.js";
@@ -39,25 +37,15 @@ export type Handlers<Name extends MethodName> = {
   [Each in Name]: (params: Parsed<Each>, call: Call) => Result<Each> | Promise<Result<Each>>;
 };
 
-type StartParams = Omit<StartRequest, "actor" | "launchFields" | "opener"> & { env?: Record<string, string> };
+type StartParams = Omit<StartRequest, "launchFields"> & { env?: Record<string, string> };
 
 /** Takes only the fields that a client may name, since some schemas let others through. */
-export function startRequest({ actor, connection }: Call, params: StartParams): StartRequest {
+export function startRequest({ connection }: Call, params: StartParams): StartRequest {
   const { harness, model, preset, name, cwd, policy, mode, parent, worktree, wake } = params;
   return {
-    ...{ actor, harness, model, preset, name, cwd, policy, mode, parent, worktree, wake },
+    ...{ harness, model, preset, name, cwd, policy, mode, parent, worktree, wake },
     launchFields: { env: params.env ?? connection.env },
-    opener: connection.openerId,
   };
-}
-
-/** The session, if a remote caller may drive it. */
-export function drivable({ hub, actor }: Call, idOrName: string): Session {
-  const session = hub.sessions.get(idOrName);
-  const folder = session.record.worktree?.source ?? session.record.cwd;
-  assertKnownFolder(actor, folder, () => !session.remoteOrigin || hub.trust.knows(folder, hub.sessions.all()));
-  assertMayDrive(actor, session, hub.world);
-  return session;
 }
 
 export function hostsInView({ daemon, actor }: Call): Host[] {

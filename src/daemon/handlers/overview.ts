@@ -1,10 +1,11 @@
 /** The methods that span many sessions, and so the hosts' too. */
+
 import { setMaxListeners } from "node:events";
 import { capOnStart, capOnSteering } from "../../authority/relay.js";
 import type { Host } from "../../hosts/host.js";
 import { qualify } from "../../hosts/names.js";
-import { rowOf } from "../../hub/rows.js";
 import type { Parsed, Result } from "../../protocol/methods/index.js";
+import { clock } from "../../system/clock.js";
 import { watch } from "../watch.js";
 import { type Call, type Handlers, hostsInView, ownerOf } from "./handler.js";
 
@@ -14,7 +15,7 @@ export type OverviewMethod =
 export const overviewHandlers: Handlers<OverviewMethod> = {
   "_acpmux/sessions": (_params, call) => ({
     sessions: [
-      ...call.hub.sessions.all().map((session) => rowOf(session, call.hub.world)),
+      ...call.hub.sessions.all().map((session) => call.hub.views.row(session)),
       ...hostsInView(call).flatMap(({ mirror }) => mirror.rows()),
     ],
   }),
@@ -27,7 +28,7 @@ export const overviewHandlers: Handlers<OverviewMethod> = {
       const found = await host.ask("_acpmux/search", { query, limit, masked });
       return found?.hits.map((hit) => qualify(host.name, hit)) ?? [];
     });
-    const lists = await Promise.all([hub.search.find(query, { within, limit, masked }), ...elsewhere]);
+    const lists = await Promise.all([hub.views.search(query, { within, limit, masked }), ...elsewhere]);
     // Each machine's best hit, then each one's next, so that none is crowded out.
     const ranked = lists.flatMap((hits) => hits.map((hit, rank) => ({ hit, rank })));
     return {
@@ -44,36 +45,38 @@ export const overviewHandlers: Handlers<OverviewMethod> = {
   "_acpmux/wait": wait,
 
   "_acpmux/pending"({ sessionId, tree }, call) {
-    const { prompts, sessions } = call.hub;
+    const { views, sessions } = call.hub;
     const root = sessionId === undefined ? undefined : sessions.get(sessionId);
-    if (root) return { prompts: prompts.pending(tree ? root.subtree() : [root]) };
-    const all = [...prompts.pending(sessions.all()), ...hostsInView(call).flatMap(({ mirror }) => mirror.prompts())];
+    if (root) return { prompts: views.pending(tree ? root.subtree() : [root]) };
+    const all = [...views.pending(sessions.all()), ...hostsInView(call).flatMap(({ mirror }) => mirror.requests())];
     return { prompts: all.sort((first, second) => first.askedAt - second.askedAt) };
   },
 
   "_acpmux/tasks": (_params, call) => ({
-    tasks: [...call.hub.tasks.list(), ...hostsInView(call).flatMap(({ mirror }) => mirror.tasks)],
+    tasks: [...call.hub.views.tasks(), ...hostsInView(call).flatMap(({ mirror }) => mirror.tasks)],
   }),
 
   async "_acpmux/task_accept"({ taskId }, call) {
     const { hub, actor } = call;
     const host = hostWithTask(call, taskId);
-    if (!host) return { sessionId: (await hub.tasks.accept(actor, taskId)).id };
-    const cap = () => capOnStart(actor, hub.world);
+    if (!host) return { sessionId: (await hub.commands.acceptTask(actor, taskId)).id };
+    const cap = () => capOnStart(actor, hub.settings.current);
     return qualify(host.name, await host.relay("_acpmux/task_accept", { taskId }, cap, false));
   },
 
   async "_acpmux/task_dismiss"({ taskId }, call) {
     const host = hostWithTask(call, taskId);
     if (host) await host.relay("_acpmux/task_dismiss", { taskId }, () => capOnSteering(call.actor, taskId), false);
-    else call.hub.tasks.dismiss(taskId);
+    else call.hub.commands.dismissTask(call.actor, taskId);
     return {};
   },
 };
 
 function hostWithTask(call: Call, taskId: string): Host | undefined {
   const isIt = (task: { taskId: string }) => task.taskId === taskId;
-  return call.hub.tasks.list().some(isIt) ? undefined : hostsInView(call).find(({ mirror }) => mirror.tasks.some(isIt));
+  return call.hub.views.tasks().some(isIt)
+    ? undefined
+    : hostsInView(call).find(({ mirror }) => mirror.tasks.some(isIt));
 }
 
 async function wait(
@@ -90,22 +93,22 @@ async function wait(
   const here = targets.flatMap(({ session }) => session ?? []);
   const over = new AbortController();
   const end = () => over.abort();
-  const timer = timeoutSeconds === undefined ? undefined : setTimeout(end, timeoutSeconds * 1000);
+  const timer = timeoutSeconds === undefined ? undefined : clock.after(timeoutSeconds * 1000, end);
   connection.closed.addEventListener("abort", end);
   const { signal } = over;
   setMaxListeners(0, signal);
   const waits = targets.flatMap(({ host, row }) => (host ? host.waitFor(row.sessionId, signal) : []));
-  if (here.length > 0) waits.push(hub.waits.forAnyOrAll(actor, here, { all, signal }));
+  if (here.length > 0) waits.push(hub.commands.wait(actor, here, { all, signal }));
   try {
     const timedOut = all ? (await Promise.all(waits)).includes(true) : await Promise.race(waits);
-    if (actor.kind === "session" && !connection.closed.aborted) hub.wakes.seen(actor.session, here);
+    if (!connection.closed.aborted) hub.commands.markSeen(actor, here);
     const rows = targets.map(({ host, row, session }) =>
-      host ? (host.mirror.row(row.sessionId) ?? row) : rowOf(session, hub.world),
+      host ? (host.mirror.row(row.sessionId) ?? row) : hub.views.row(session),
     );
     return { timedOut, sessions: rows };
   } finally {
     end();
-    clearTimeout(timer);
+    timer?.cancel();
     connection.closed.removeEventListener("abort", end);
   }
 }

@@ -1,4 +1,5 @@
 /** Calls whose `sessionId` is `HOST/name`. */
+
 import { randomUUID } from "node:crypto";
 import { assertMayRelayDecision, capOnSteering } from "../../authority/relay.js";
 import { NO_RULES } from "../../authority/standing.js";
@@ -6,8 +7,9 @@ import type { Host } from "../../hosts/host.js";
 import { qualify } from "../../hosts/names.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { MethodName, Params, Parsed, Result } from "../../protocol/methods/index.js";
+import { methods, type RelayedName } from "../../protocol/methods/index.js";
 import { streamTurn } from "../acp-view.js";
-import { type Deliver, deliveryTo, withWholeMessages } from "../follow.js";
+import { type Deliver, readerFor, withWholeMessages } from "../follow.js";
 import { watchOnHost } from "../watch.js";
 import type { Call } from "./handler.js";
 
@@ -40,7 +42,7 @@ const AGAIN = { repeatable: true };
 const send: Handler<"_acpmux/send"> = (params, call) =>
   steer("_acpmux/send", AGAIN)({ ...params, promptId: params.promptId ?? randomUUID() }, call);
 
-const handlers: { [Name in MethodName]?: Handler<Name> } = {
+const handlers: { [Name in RelayedName]: Handler<Name> } = {
   "_acpmux/send": send,
   "_acpmux/stop": steer("_acpmux/stop", AGAIN),
   "_acpmux/set_policy": steer("_acpmux/set_policy", AGAIN),
@@ -58,7 +60,7 @@ const handlers: { [Name in MethodName]?: Handler<Name> } = {
   async "_acpmux/permission_respond"(params, call) {
     const { host, actor } = call;
     const { sessionId, name } = await host.find(params.sessionId);
-    assertMayRelayDecision(actor, name, host.mirror.prompt(sessionId, params.permissionId), params);
+    assertMayRelayDecision(actor, name, host.mirror.request(sessionId, params.permissionId), params);
     return steer("_acpmux/permission_respond", ONCE)({ ...params, sessionId }, call);
   },
 
@@ -101,7 +103,7 @@ const handlers: { [Name in MethodName]?: Handler<Name> } = {
   async "_acpmux/pending"({ sessionId, tree }, { host }) {
     const root = (await host.find(sessionId)).sessionId;
     const wanted = (id: string) => (tree ? host.mirror.isWithin(id, root) : id === root);
-    return { prompts: host.mirror.prompts().filter((prompt) => wanted(prompt.sessionId)) };
+    return { prompts: host.mirror.requests().filter((prompt) => wanted(prompt.sessionId)) };
   },
 
   "_acpmux/watch": async ({ sessionId }, call) =>
@@ -124,8 +126,10 @@ const handlers: { [Name in MethodName]?: Handler<Name> } = {
 };
 
 export function serveOnHost(host: Host, method: MethodName, params: unknown, call: Call): Promise<unknown> {
-  const handler = handlers[method] as ((params: unknown, call: Relayed) => Promise<unknown>) | undefined;
-  if (handler) return handler(params, { ...call, host });
+  if (methods[method].link === "relays") {
+    const handler = handlers[method as RelayedName] as (params: unknown, call: Relayed) => Promise<unknown>;
+    return handler(params, { ...call, host });
+  }
   throw new AcpmuxError(
     "host.unsupported",
     `That session is on ${host.name}, and ${method.replace("_acpmux/", "")} does not cross a link. \`acpmux last\`, \`wait\`, \`send\` and \`attach\` do.`,
@@ -138,12 +142,5 @@ function followOnHost(
   afterSeq: number,
   deliver: Deliver,
 ): () => void {
-  const { congested, whenDrained, close } = connection.outlet;
-  // A client that is cut off subscribes again, and is then told why it cannot.
-  return host.follow(sessionId, afterSeq, {
-    deliver: deliveryTo(connection, deliver),
-    congested,
-    whenDrained,
-    lost: close,
-  });
+  return host.follow(sessionId, afterSeq, readerFor(connection, deliver));
 }

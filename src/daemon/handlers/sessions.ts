@@ -1,73 +1,63 @@
 import { randomUUID } from "node:crypto";
-import { assertMaySend } from "../../authority/actors.js";
-import { modelIds } from "../../harness/offer.js";
-import { knownModes } from "../../hub/agent-controls.js";
-import { rowOf } from "../../hub/rows.js";
-import { attribution } from "../../hub/sessions.js";
-import { lastReply } from "../../hub/transcript.js";
+import type { Session } from "../../hub/session/session.js";
+import { copyRules } from "../../protocol/levels.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { sessionMethods } from "../../protocol/methods/sessions.js";
+import type { Row } from "../../protocol/rows.js";
 import { follow, withWholeMessages } from "../follow.js";
-import { drivable, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
+import { type Call, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
 import type { OverviewMethod } from "./overview.js";
+
+/** Runs a command on the session that `sessionId` names, and returns that session's row. */
+export function changing<Params extends { sessionId: string }>(
+  command: (session: Session, params: Params, call: Call) => unknown,
+) {
+  return async (params: Params, call: Call): Promise<Row> => {
+    const session = call.hub.sessions.get(params.sessionId);
+    await command(session, params, call);
+    return call.hub.views.row(session);
+  };
+}
 
 export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, OverviewMethod | "_acpmux/dispatch">> = {
   async "_acpmux/start"(params, call) {
-    const { fork, prompt, promptId, idempotencyKey } = params;
-    const session = await call.hub.starts.start({
-      ...startRequest(call, params),
-      fork,
-      prompt,
-      promptId,
-      idempotencyKey,
-    });
-    return rowOf(session, call.hub.world);
-  },
-
-  "_acpmux/send"({ sessionId, prompt, promptId }, call) {
     const { hub, actor } = call;
-    const session = drivable(call, sessionId);
-    assertMaySend(actor, session, session.record.stoppedBy, hub.world);
-    return {
-      ...hub.turns.submit(session, prompt, attribution(actor), promptId ?? randomUUID()),
-      sessionId: session.id,
-      name: session.name,
-    };
+    const { fork, prompt, promptId, idempotencyKey } = params;
+    return hub.views.row(
+      await hub.commands.start(actor, { ...startRequest(call, params), fork, prompt, promptId, idempotencyKey }),
+    );
   },
 
-  async "_acpmux/stop"({ sessionId }, { hub, actor }) {
+  "_acpmux/send"({ sessionId, prompt, promptId = randomUUID() }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
-    await hub.stops.stop(actor, session);
-    return rowOf(session, hub.world);
+    return { ...hub.commands.send(actor, session, prompt, promptId), sessionId: session.id, name: session.name };
   },
 
-  "_acpmux/info"({ sessionId }, { hub }) {
-    const session = hub.sessions.get(sessionId);
-    const offer = hub.sessions.offerOf(session);
-    const modes = knownModes(session, offer);
-    return { ...rowOf(session, hub.world), rules: session.level.rules, modes, models: modelIds(offer) };
-  },
+  "_acpmux/stop": changing((session, _params, { hub, actor }) => hub.commands.stop(actor, session)),
+
+  "_acpmux/info": ({ sessionId }, { hub }) => hub.views.info(hub.sessions.get(sessionId)),
 
   "_acpmux/last"({ sessionId }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
-    if (actor.kind === "session") hub.wakes.seen(actor.session, [session]);
-    return { sessionId: session.id, text: lastReply(hub.journal, session) };
+    hub.commands.markSeen(actor, [session]);
+    return { sessionId: session.id, text: hub.views.lastReply(session) };
   },
 
   "_acpmux/events"({ sessionId, afterSeq, beforeSeq, limit = LIMITS.pageEvents }, { hub, connection }) {
-    const { log } = hub.sessions.get(sessionId).record;
-    const page = hub.journal.page(log, { afterSeq, beforeSeq, limit, newest: afterSeq === undefined });
+    const { journalId } = hub.sessions.get(sessionId).record;
+    const page = hub.store.journal.page(journalId, { afterSeq, beforeSeq, limit, newest: afterSeq === undefined });
     return connection.isAgent ? { ...page, events: withWholeMessages(page.events) } : page;
   },
 
   "_acpmux/attach"(params, { hub, actor, connection }) {
+    const { journal } = hub.store;
     const session = hub.sessions.get(params.sessionId);
-    const { id: sessionId, record } = session;
-    const afterSeq = params.afterSeq ?? hub.journal.committedSeq(record.log);
-    const stop = follow(hub.journal, session, afterSeq, connection, (event) => {
+    const { id: sessionId } = session;
+    const afterSeq = params.afterSeq ?? journal.committedSeq(session.record.journalId);
+    const stop = follow(journal, session, afterSeq, connection, (event) => {
       connection.notify("_acpmux/event", { sessionId, event });
-      const isLatest = event.kind === "turn_result" && event.promptId === record.lastTurn?.promptId;
-      if (isLatest && actor.kind === "session") hub.wakes.seen(actor.session, [session]);
+      const isLatest = event.kind === "turn_result" && event.promptId === session.record.lastTurn?.promptId;
+      if (isLatest) hub.commands.markSeen(actor, [session]);
     });
     connection.keep(`attach ${sessionId}`, stop);
     return { sessionId, afterSeq };
@@ -78,56 +68,35 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     return {};
   },
 
-  "_acpmux/permission_respond"({ sessionId, answeredBy, _meta, ...reply }, { hub, actor, connection }) {
-    const session = hub.sessions.get(sessionId);
-    const claimsAuthor = namesAnAuthor({ answeredBy, _meta });
-    hub.prompts.settle(session, { ...reply, actor, opener: connection.isOpenerOf(session), claimsAuthor });
+  "_acpmux/permission_respond"({ sessionId, answeredBy, _meta, ...reply }, { hub, actor }) {
+    hub.commands.decide(actor, hub.sessions.get(sessionId), {
+      ...reply,
+      claimsAuthor: namesAnAuthor({ answeredBy, _meta }),
+    });
     return {};
   },
 
-  async "_acpmux/set_policy"({ sessionId, policy, tree }, { hub, actor }) {
-    const session = hub.sessions.get(sessionId);
-    await hub.levels.setPolicy(actor, session, policy, tree);
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/set_policy": changing((session, { policy, tree }, { hub, actor }) =>
+    hub.commands.setPolicy(actor, session, policy, tree),
+  ),
 
-  async "_acpmux/set_mode"({ sessionId, mode, tree }, { hub, actor, connection }) {
-    const session = hub.sessions.get(sessionId);
-    await hub.levels.setMode(actor, session, mode, { tree, opener: connection.isOpenerOf(session) });
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/set_mode": changing((session, { mode, tree }, { hub, actor }) =>
+    hub.commands.setMode(actor, session, mode, tree),
+  ),
 
-  async "_acpmux/set_model"({ sessionId, model }, call) {
-    const { hub } = call;
-    const session = drivable(call, sessionId);
-    await hub.options.setModel(session, model);
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/set_model": changing((session, { model }, { hub, actor }) => hub.commands.setModel(actor, session, model)),
 
   async "_acpmux/set_rules"({ sessionId, rules }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
-    await hub.levels.setRules(actor, session, rules);
-    return { rules: session.level.rules };
+    await hub.commands.setRules(actor, session, rules);
+    return { rules: copyRules(session.level.rules) };
   },
 
-  "_acpmux/rename"({ sessionId, name }, call) {
-    const { hub } = call;
-    const session = drivable(call, sessionId);
-    hub.sessions.rename(session, name);
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/rename": changing((session, { name }, { hub, actor }) => hub.commands.rename(actor, session, name)),
 
-  "_acpmux/remove": ({ sessionId }, call) => call.hub.stops.remove(call.actor, drivable(call, sessionId)),
+  "_acpmux/remove": ({ sessionId }, { hub, actor }) => hub.commands.remove(actor, hub.sessions.get(sessionId)),
 
-  "_acpmux/audit"({ sessionId, limit = 200 }, { hub }) {
-    const scope = sessionId === undefined ? hub.sessions.all() : hub.sessions.get(sessionId).subtree();
-    const byLog = new Map(scope.map((session) => [session.record.log, session]));
-    const entries = hub.journal
-      .audit(sessionId === undefined ? undefined : [...byLog.keys()], limit)
-      .flatMap(({ log, event }) => {
-        const session = byLog.get(log);
-        return session ? [{ sessionId: session.id, name: session.name, event }] : [];
-      });
-    return { entries };
-  },
+  "_acpmux/audit": ({ sessionId, limit = 200 }, { hub }) => ({
+    entries: hub.views.audit(sessionId === undefined ? undefined : hub.sessions.get(sessionId), limit),
+  }),
 };

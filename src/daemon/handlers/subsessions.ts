@@ -1,15 +1,12 @@
-import { assertMaySend, callerRequired } from "../../authority/actors.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
-import { rowOf } from "../../hub/rows.js";
+import { sessionOf } from "../../hub/commands.js";
 import { maskSecrets } from "../../hub/secrets.js";
-import type { Session } from "../../hub/session.js";
-import { attribution } from "../../hub/sessions.js";
-import { lastReply } from "../../hub/transcript.js";
+import type { Session } from "../../hub/session/session.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { subsessionMethods } from "../../protocol/methods/subsessions.js";
 import type { Row } from "../../protocol/rows.js";
 import { type Call, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
-import { sessionHandlers } from "./sessions.js";
+import { changing, sessionHandlers } from "./sessions.js";
 
 export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   async "_acpmux/subsession/start"(params, call) {
@@ -17,59 +14,47 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
     const { prompt, name, harness, model, cwd, worktree, policy, mode, wake = true } = params;
     const request = startRequest(call, { name, harness, model, cwd, worktree, policy, mode, wake });
-    return rowOf(await hub.starts.start({ ...request, prompt, idempotencyKey: callKey }), hub.world);
+    return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
 
-  "_acpmux/subsession/list": (_params, call) => ({ sessions: show(call, callerOf(call).subtree().slice(1)) }),
+  "_acpmux/subsession/list": (_params, call) => ({ sessions: show(call, sessionOf(call.actor).subtree().slice(1)) }),
 
-  "_acpmux/subsession/get"({ sessionId }, call) {
-    const { hub } = call;
+  "_acpmux/subsession/get"({ sessionId }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
-    hub.wakes.seen(callerOf(call), [session]);
-    return { ...rowOf(session, hub.world), lastReply: endOf(lastReply(hub.journal, session)) };
+    hub.commands.markSeen(actor, [session]);
+    return { ...hub.views.row(session), lastReply: endOf(hub.views.lastReply(session)) };
   },
 
   async "_acpmux/subsession/wait"({ sessionIds = [], ...options }, call) {
     const { hub, connection } = call;
-    const caller = callerOf(call);
+    const caller = sessionOf(call.actor);
     const named = sessionIds.map((id) => hub.sessions.get(id));
     const targets = named.length > 0 ? named : [...caller.children].filter((child) => !child.personStarted);
     const signal = call.cancelled ?? connection.closed;
-    const timedOut = await hub.waits.forTeam(caller, targets, { ...options, signal });
+    const timedOut = await hub.commands.waitForTeam(call.actor, targets, { ...options, signal });
     return { timedOut, sessions: signal.aborted ? [] : show(call, targets) };
   },
 
-  "_acpmux/subsession/send"({ sessionId, text }, { hub, actor, callKey }) {
-    const session = hub.sessions.get(sessionId);
-    assertMaySend(actor, session, session.record.stoppedBy, hub.world);
-    hub.turns.submit(session, text, attribution(actor), callKey);
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/subsession/send": changing((session, { text }, { hub, actor, callKey }) =>
+    hub.commands.send(actor, session, text, callKey),
+  ),
 
   "_acpmux/subsession/stop": sessionHandlers["_acpmux/stop"],
 
-  "_acpmux/subsession/answer"(params, { hub, actor, callKey }) {
-    const { sessionId, permissionId, answers } = params;
-    const session = hub.sessions.get(sessionId);
-    const claimsAuthor = namesAnAuthor(params);
-    hub.prompts.settle(session, { actor, opener: false, permissionId, answers, claimsAuthor, callKey });
-    return rowOf(session, hub.world);
-  },
+  "_acpmux/subsession/answer": changing((session, params, { hub, actor, callKey }) => {
+    const { permissionId, answers } = params;
+    hub.commands.decide(actor, session, { permissionId, answers, claimsAuthor: namesAnAuthor(params), callKey });
+  }),
 
   "_acpmux/subsession/suggest": ({ title, prompt }, call) => ({
-    taskId: call.hub.tasks.suggest(callerOf(call), title, prompt, call.callKey),
+    taskId: call.hub.commands.suggestTask(call.actor, title, prompt, call.callKey),
   }),
 };
 
-function callerOf({ actor }: Call): Session {
-  if (actor.kind !== "session") throw callerRequired(actor);
-  return actor.session;
-}
-
 /** Rows for the caller, who is then not woken for what they say. */
 function show(call: Call, sessions: Session[]): Row[] {
-  call.hub.wakes.seen(callerOf(call), sessions);
-  return sessions.map((session) => rowOf(session, call.hub.world));
+  call.hub.commands.markSeen(call.actor, sessions);
+  return sessions.map((session) => call.hub.views.row(session));
 }
 
 /** Masked before it is cut, or the cut could leave the tail of a secret that no rule knows any more. */

@@ -1,6 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import type { ActorKind } from "../events.js";
+import type { Support } from "../support.js";
 import {
   ANYONE,
   blocks,
@@ -21,6 +22,8 @@ import {
 export interface Greeting {
   actor: ActorKind;
   version: string;
+  /** The fields that it knows beyond those of 0.1.0. */
+  supports?: Support;
   enrolled: boolean;
   /** A person key was shown, and it is wrong or has expired. */
   keyRejected?: boolean;
@@ -52,6 +55,7 @@ export const acpMethods = {
   initialize: {
     summary: "Fixes the connection's actor. Without a proof it is local on the socket, and unpaired elsewhere.",
     actors: [...ANYONE, "unpaired"],
+    link: "stays",
     readOnly: true,
     params: z.object({
       protocolVersion: z.number().optional(),
@@ -61,32 +65,37 @@ export const acpMethods = {
     result: z.custom<acp.InitializeResponse & { _meta: { acpmux: Greeting } }>(),
   },
   "session/new": {
-    summary: "Starts a session, and returns once its agent is up and held.",
+    summary: "Starts a session, and returns once its agent is ready.",
     actors: ANYONE,
+    link: "stays",
     params: z.object({ cwd: z.string().optional(), mcpServers: mcpServers.optional(), _meta: startMeta }),
     result: z.custom<acp.NewSessionResponse>(),
   },
   "session/fork": {
     summary: "Starts a session that carries on from another's conversation.",
     actors: PROVEN,
+    link: "stays",
     params: reopen.extend({ _meta: startMeta }),
     result: z.custom<acp.NewSessionResponse>(),
   },
   "session/load": {
     summary: "Replays a session's conversation as updates, then follows it.",
     actors: ANYONE,
+    link: "stays",
     params: reopen,
     result: z.custom<acp.LoadSessionResponse>(),
   },
   "session/resume": {
     summary: "Follows a session without replaying it.",
     actors: ANYONE,
+    link: "stays",
     params: reopen,
     result: z.custom<acp.ResumeSessionResponse>(),
   },
   "session/list": {
     summary: "Lists sessions, the most recently active first.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: z.object({ cwd: z.string().nullish(), cursor: z.string().regex(/^\d+$/).nullish() }),
     result: z.custom<acp.ListSessionsResponse>(),
@@ -94,6 +103,7 @@ export const acpMethods = {
   "session/prompt": {
     summary: "Queues a prompt, streams its turn, and returns when the turn ends. A `promptId` never runs twice.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({ sessionId, prompt: blocks, _meta: meta({ promptId: key.optional() }) }),
     result: z.custom<acp.PromptResponse>(),
   },
@@ -101,12 +111,14 @@ export const acpMethods = {
     summary:
       "Cancels the prompt that `promptId` names, else this connection's open `session/prompt`s, else the running turn. Other queued prompts still run.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({ sessionId, _meta: meta({ promptId: key.optional() }) }),
     result: nothing,
   },
   "session/close": {
     summary: "Stops following a session. The session lives on.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: ofSession,
     result: nothing,
@@ -114,12 +126,14 @@ export const acpMethods = {
   "session/set_mode": {
     summary: "Sets a session's mode. Widening needs the person.",
     actors: PROVEN,
+    link: "stays",
     params: z.object({ sessionId, modeId: key }),
     result: nothing,
   },
   "session/set_config_option": {
     summary: "Sets one of the harness's options, such as its model.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux session set",
     params: z.object({ sessionId, configId: key, value: z.union([z.string(), z.boolean()]) }),
     result: z.custom<acp.SetSessionConfigOptionResponse>(),

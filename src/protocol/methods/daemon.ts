@@ -9,6 +9,7 @@ export const daemonMethods = {
   "_acpmux/status": {
     summary: "The daemon's version, paths and load.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: z.object({
@@ -32,6 +33,7 @@ export const daemonMethods = {
   "_acpmux/shutdown": {
     summary: "Stops the daemon. Agents go on under the keeper unless `endAgents` is set.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux daemon stop",
     readOnly: true,
     params: z.object({ endAgents: z.boolean().optional() }),
@@ -40,6 +42,7 @@ export const daemonMethods = {
   "_acpmux/schema": {
     summary: "This table, with JSON Schemas.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: z.object({ methods: z.record(z.string(), z.unknown()) }),
@@ -47,6 +50,7 @@ export const daemonMethods = {
   "_acpmux/mcp": {
     summary: "Turns the connection into an MCP server for the sub-session tools.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: z.object({ shimId: key.describe("with a request's id, it tells a repeat from a new call") }),
     result: nothing,
@@ -54,6 +58,7 @@ export const daemonMethods = {
   "_acpmux/harnesses": {
     summary: "The harnesses that are built in or configured, and where each was found.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: z.object({ harnesses: z.array(harnessRow) }),
@@ -61,6 +66,7 @@ export const daemonMethods = {
   "_acpmux/harness/check": {
     summary: "Starts a harness once, without a prompt, and reports what it says of itself.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux doctor",
     params: z.object({ harness: key }),
     result: z.object({
@@ -73,6 +79,7 @@ export const daemonMethods = {
   "_acpmux/settings/list": {
     summary: "Every setting.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: z.object({ settings: z.array(settingRow) }),
@@ -80,6 +87,7 @@ export const daemonMethods = {
   "_acpmux/settings/get": {
     summary: "One setting.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: z.object({ key }),
     result: settingRow,
@@ -87,12 +95,14 @@ export const daemonMethods = {
   "_acpmux/settings/set": {
     summary: "Changes a setting.",
     actors: PERSON,
+    link: "stays",
     params: z.object({ key, value: z.unknown() }),
     result: settingRow,
   },
   "_acpmux/person/setup": {
     summary: "Sets the passphrase. The first needs every agent ended; a later one needs the person.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux person setup",
     params: z.object({
       passphrase: passphrase.min(8, "use at least 8 characters"),
@@ -103,6 +113,7 @@ export const daemonMethods = {
   "_acpmux/person/unlock": {
     summary: "Trades the passphrase for a person key that expires.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux unlock",
     params: z.object({
       passphrase,
@@ -117,12 +128,14 @@ export const daemonMethods = {
   "_acpmux/person/lock": {
     summary: "Revokes the unlock key that this connection showed.",
     actors: PERSON,
+    link: "stays",
     params: nothing,
     result: nothing,
   },
   "_acpmux/trust/list": {
     summary: "The trusted folders.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: folders,
@@ -130,6 +143,7 @@ export const daemonMethods = {
   "_acpmux/trust/add": {
     summary: "Trusts a folder and everything in it.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux trust add",
     params: z.object({ folder: z.string() }),
     result: folders,
@@ -137,6 +151,7 @@ export const daemonMethods = {
   "_acpmux/trust/remove": {
     summary: "Stops trusting a folder.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux trust rm",
     params: z.object({ folder: z.string() }),
     result: folders,

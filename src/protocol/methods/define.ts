@@ -8,6 +8,11 @@ export interface Method {
   summary: string;
   /** Who may call it at all. The rules in `authority/` then judge the particular call. */
   actors: readonly ActorKind[];
+  /**
+   * What it does about hosts. `relays`: given `HOST/name`, the call goes to that host. `merges`: its one handler
+   * deals with this machine and the hosts together. `stays`: it is for this machine, and `HOST/name` is refused.
+   */
+  link: "relays" | "merges" | "stays";
   params: z.ZodType;
   result: z.ZodType;
   /** It changes nothing that is stored, so it is still served while the disk is full. */

@@ -7,6 +7,7 @@ export const deviceMethods = {
   "_acpmux/device/invite": {
     summary: "Makes a link that pairs one browser, once: as the person, or as a remote device.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux device pair",
     params: z.object({
       name: label.optional(),
@@ -26,12 +27,14 @@ export const deviceMethods = {
   "_acpmux/device/pair": {
     summary: "Trades a link's code for a key. A key that the connection showed is replaced.",
     actors: [...ANYONE, "unpaired"],
+    link: "stays",
     params: z.object({ code: key, name: label }),
     result: z.object({ key: z.string() }),
   },
   "_acpmux/device/list": {
     summary: "What is paired, oldest first.",
     actors: THIS_MACHINE,
+    link: "stays",
     command: "acpmux device ls",
     readOnly: true,
     params: nothing,
@@ -40,6 +43,7 @@ export const deviceMethods = {
   "_acpmux/device/set": {
     summary: "Turns Full access on or off for a paired device or host.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux device set",
     params: z.object({ device: key.describe("its id or name"), fullAccess: z.boolean() }),
     result: device,
@@ -47,6 +51,7 @@ export const deviceMethods = {
   "_acpmux/device/remove": {
     summary: "Revokes a device's key, and closes its connections.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux device rm",
     params: z.object({ device: key.describe("its id or name") }),
     result: device,

@@ -28,6 +28,7 @@ export const hostMethods = {
   "_acpmux/host/add": {
     summary: "Pairs with the daemon of another machine over ssh, and keeps a link to it.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux host add",
     params: z.object({
       name: hostName,
@@ -49,6 +50,7 @@ export const hostMethods = {
   "_acpmux/host/list": {
     summary: "The hosts, each with its state and load.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: z.object({ hosts: z.array(hostRow) }),
@@ -56,6 +58,7 @@ export const hostMethods = {
   "_acpmux/host/set": {
     summary: "Turns this machine's Full access on a host on or off.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux host set",
     params: z.object({ name: key, fullAccess: z.boolean(), passphrase: hostsPassphrase }),
     result: hostRow,
@@ -63,6 +66,7 @@ export const hostMethods = {
   "_acpmux/host/remove": {
     summary: "Forgets a host, and has it revoke the link's key if it can be reached. Its sessions go on.",
     actors: PERSON,
+    link: "stays",
     command: "acpmux host rm",
     params: z.object({ name: key }),
     result: z.object({ revoked: z.boolean() }),
@@ -70,6 +74,7 @@ export const hostMethods = {
   "_acpmux/link/open": {
     summary: "Marks the connection as coming from another machine: from then on only a key proves anything.",
     actors: ANYONE,
+    link: "stays",
     readOnly: true,
     params: nothing,
     result: z.object({ version: z.string() }),
@@ -77,24 +82,28 @@ export const hostMethods = {
   "_acpmux/link/pair": {
     summary: "On a link only: trades the passphrase for a host's key.",
     actors: ["unpaired"],
+    link: "stays",
     params: z.object({ name: label, passphrase, fullAccess: z.boolean().optional() }),
     result: z.object({ key: z.string() }),
   },
   "_acpmux/link/set": {
     summary: "On a link only: turns its Full access off, or with the passphrase on.",
     actors: ["remote"],
+    link: "stays",
     params: z.object({ fullAccess: z.boolean(), passphrase: passphrase.default("") }),
     result: nothing,
   },
   "_acpmux/link/unpair": {
     summary: "Revokes the caller's own key.",
     actors: ["remote"],
+    link: "stays",
     params: nothing,
     result: nothing,
   },
   "_acpmux/link/relay": {
     summary: "Makes one call under a cap, which narrows what the link may do to what its own caller may.",
     actors: ["remote"],
+    link: "stays",
     readOnly: true,
     params: z.object({ method: key, params: z.unknown(), cap }),
     result: z.unknown(),

@@ -18,6 +18,10 @@ export const methods = {
 };
 
 export type MethodName = keyof typeof methods;
+/** The methods that need a handler for `HOST/name`. */
+export type RelayedName = {
+  [Name in MethodName]: (typeof methods)[Name]["link"] extends "relays" ? Name : never;
+}[MethodName];
 /** What a caller writes. */
 export type Params<Name extends MethodName> = z.input<(typeof methods)[Name]["params"]>;
 /** What a handler receives, with defaults filled in. */

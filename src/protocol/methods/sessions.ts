@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Changes, SessionEvent } from "../events.js";
 import { RULE_KINDS } from "../levels.js";
 import { LIMITS } from "../limits.js";
-import { answers, hit, pendingPrompt, policy, row, task } from "../rows.js";
+import { answers, hit, pendingRequest, policy, row, task } from "../rows.js";
 import { exactObject } from "../validate.js";
 import {
   ANYONE,
@@ -47,6 +47,7 @@ export const sessionMethods = {
   "_acpmux/start": {
     summary: "Starts a session, with a first prompt if given. Returns once it is up, queued or waiting for trust.",
     actors: ANYONE,
+    link: "stays",
     params: z.object({
       ...startFields,
       cwd: z.string().optional(),
@@ -60,6 +61,7 @@ export const sessionMethods = {
   "_acpmux/dispatch": {
     summary: "Starts a session on a brief. A repeat with the same key starts nothing new.",
     actors: ANYONE,
+    link: "merges",
     params: z.object({
       ...startFields,
       brief: text,
@@ -72,18 +74,21 @@ export const sessionMethods = {
   "_acpmux/send": {
     summary: "Queues a prompt and returns at once. A `promptId` never runs twice.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({ sessionId, prompt: textOrBlocks, promptId: key.optional() }),
     result: receipt.extend({ sessionId: z.string(), name: z.string() }),
   },
   "_acpmux/stop": {
     summary: "Stops a session and its subtree: turns are cancelled, queues dropped and agents ended.",
     actors: PROVEN,
+    link: "relays",
     params: ofSession,
     result: row,
   },
   "_acpmux/sessions": {
     summary: "Every session's row, oldest first.",
     actors: ANYONE,
+    link: "merges",
     readOnly: true,
     params: nothing,
     result: z.object({ sessions: z.array(row) }),
@@ -91,6 +96,7 @@ export const sessionMethods = {
   "_acpmux/info": {
     summary: "One session's row, with its rules and the modes and models that its harness offers.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: ofSession,
     result: row.extend({ rules, modes: z.array(z.string()), models: z.array(z.string()) }),
@@ -98,6 +104,7 @@ export const sessionMethods = {
   "_acpmux/last": {
     summary: "The text of a session's latest reply.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: ofSession,
     result: z.object({ sessionId: z.string(), text: z.string() }),
@@ -106,6 +113,7 @@ export const sessionMethods = {
     summary:
       "A page of the journal, oldest first: what follows `afterSeq`, or without it the newest page before `beforeSeq`.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: z.object({
       sessionId,
@@ -118,6 +126,7 @@ export const sessionMethods = {
   "_acpmux/search": {
     summary: "Searches prompts, replies and tool calls' titles: the exact phrase first, then all its words.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: z.object({
       query: z.string().max(10_000),
@@ -130,6 +139,7 @@ export const sessionMethods = {
   "_acpmux/attach": {
     summary: "Sends each event after `afterSeq` (default: the newest) as an `_acpmux/event` notification.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: z.object({ sessionId, afterSeq: seq.optional() }),
     result: z.object({ sessionId: z.string(), afterSeq: z.number() }),
@@ -137,6 +147,7 @@ export const sessionMethods = {
   "_acpmux/detach": {
     summary: "Ends an attach.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: ofSession,
     result: nothing,
@@ -144,13 +155,15 @@ export const sessionMethods = {
   "_acpmux/watch": {
     summary: "Returns all rows, or one tree's, then sends what changes as `_acpmux/changes` notifications.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: z.object({ sessionId: sessionId.optional() }),
     result: z.custom<Changes>(),
   },
   "_acpmux/wait": {
-    summary: "Returns when one of the sessions, or all, has finished or waits on a prompt.",
+    summary: "Returns when one of the sessions, or all, has finished or waits on a request.",
     actors: ANYONE,
+    link: "merges",
     readOnly: true,
     params: z.object({
       sessionIds: z.array(sessionId).min(1),
@@ -160,15 +173,17 @@ export const sessionMethods = {
     result: z.object({ timedOut: z.boolean(), sessions: z.array(row) }),
   },
   "_acpmux/pending": {
-    summary: "The prompts that wait for a decision, oldest first.",
+    summary: "The requests that wait for a decision, oldest first.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: z.object({ sessionId: sessionId.optional(), tree }),
-    result: z.object({ prompts: z.array(pendingPrompt) }),
+    result: z.object({ prompts: z.array(pendingRequest) }),
   },
   "_acpmux/permission_respond": {
-    summary: "Decides a prompt by an option or by answers. With neither, denies it.",
+    summary: "Decides a request by an option or by answers. With neither, denies it.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({
       sessionId,
       permissionId: key,
@@ -183,18 +198,21 @@ export const sessionMethods = {
   "_acpmux/set_policy": {
     summary: "Sets a session's own policy; null follows the default. Widening needs the person.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({ sessionId, policy: policy.nullable(), tree }),
     result: row,
   },
   "_acpmux/set_mode": {
     summary: "Sets a session's mode. Widening needs the person.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({ sessionId, mode: key, tree }),
     result: row,
   },
   "_acpmux/set_model": {
     summary: "Sets a session's model.",
     actors: NOT_AGENTS,
+    link: "relays",
     command: "acpmux session set",
     params: z.object({ sessionId, model: key }),
     result: row,
@@ -202,12 +220,14 @@ export const sessionMethods = {
   "_acpmux/set_rules": {
     summary: "Replaces a session's rules. Widening needs the person.",
     actors: PROVEN,
+    link: "relays",
     params: z.object({ sessionId, rules }),
     result: z.object({ rules }),
   },
   "_acpmux/rename": {
     summary: "Gives a session another name.",
     actors: NOT_AGENTS,
+    link: "relays",
     command: "acpmux session rename",
     params: z.object({ sessionId, name }),
     result: row,
@@ -215,6 +235,7 @@ export const sessionMethods = {
   "_acpmux/remove": {
     summary: "Stops a session and its subtree and deletes their journals. A worktree that holds work is kept.",
     actors: NOT_AGENTS,
+    link: "relays",
     command: "acpmux session rm",
     params: ofSession,
     result: z.object({ removed: z.array(z.string()), kept: z.array(z.string()).describe("what was kept, and why") }),
@@ -222,6 +243,7 @@ export const sessionMethods = {
   "_acpmux/audit": {
     summary: "The newest decisions and level changes, oldest first, of one tree or of all sessions.",
     actors: ANYONE,
+    link: "relays",
     readOnly: true,
     params: z.object({ sessionId: sessionId.optional(), limit: pageSize.optional() }),
     result: z.object({ entries: z.array(z.object({ sessionId: z.string(), name: z.string(), event })) }),
@@ -229,6 +251,7 @@ export const sessionMethods = {
   "_acpmux/tasks": {
     summary: "The tasks that agents have suggested.",
     actors: ANYONE,
+    link: "merges",
     readOnly: true,
     params: nothing,
     result: z.object({ tasks: z.array(task) }),
@@ -236,6 +259,7 @@ export const sessionMethods = {
   "_acpmux/task_accept": {
     summary: "Starts a suggested task as a chat of the person's own.",
     actors: ["person", "remote"],
+    link: "merges",
     command: "acpmux task accept",
     params: z.object({ taskId: key }),
     result: ofSession,
@@ -243,6 +267,7 @@ export const sessionMethods = {
   "_acpmux/task_dismiss": {
     summary: "Drops a suggested task.",
     actors: NOT_AGENTS,
+    link: "merges",
     command: "acpmux task dismiss",
     params: z.object({ taskId: key }),
     result: nothing,

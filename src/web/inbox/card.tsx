@@ -1,6 +1,6 @@
 import type { KeyboardEvent } from "react";
-import { revealHidden } from "../../protocol/prompt-text.js";
-import type { PendingPrompt } from "../../protocol/rows.js";
+import { revealHidden } from "../../protocol/request-text.js";
+import type { PendingRequest } from "../../protocol/rows.js";
 import { useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { isShortcut } from "../keys.js";
@@ -24,7 +24,7 @@ interface Props {
 export function Card({ entry, gone, settling, onDecided }: Props) {
   const action = useAction();
   const held = gone || settling || action.busy;
-  const kind = "task" in entry ? "suggested task" : entry.prompt.kind;
+  const kind = "task" in entry ? "suggested task" : entry.request.kind;
   const act = (call: () => Promise<unknown>) => held || action.run(() => call().then(() => onDecided(entry.id)));
   const decide: Decide = (choice) =>
     act(() =>
@@ -52,7 +52,7 @@ export function Card({ entry, gone, settling, onDecided }: Props) {
       className={`card ${kind.replace(" ", "-")}${gone && !action.busy ? " gone" : ""}`}
       data-id={entry.id}
       tabIndex={-1}
-      aria-label={`${kind} from ${"task" in entry ? entry.task.sessionName : entry.prompt.sessionName}`}
+      aria-label={`${kind} from ${"task" in entry ? entry.task.sessionName : entry.request.sessionName}`}
       onKeyDown={onKeyDown}
     >
       <header>
@@ -61,8 +61,8 @@ export function Card({ entry, gone, settling, onDecided }: Props) {
         {gone && !action.busy ? <strong role="status">Decided elsewhere</strong> : <Ago at={entry.at} />}
       </header>
       <fieldset aria-disabled={held} className="card-body">
-        {"prompt" in entry ? (
-          <PromptBody prompt={entry.prompt} decide={decide} />
+        {"request" in entry ? (
+          <RequestBody request={entry.request} decide={decide} />
         ) : (
           <>
             <h2>{revealHidden(entry.task.title)}</h2>
@@ -88,8 +88,8 @@ export function Card({ entry, gone, settling, onDecided }: Props) {
   );
 }
 
-function PromptBody({ prompt, decide }: { prompt: PendingPrompt; decide: Decide }) {
-  const { kind, title, command, items, plan, note, toolCall } = prompt;
+function RequestBody({ request, decide }: { request: PendingRequest; decide: Decide }) {
+  const { kind, title, command, items, plan, note, toolCall } = request;
   const titleIsRepeated = title === command || (kind === "question" && items);
   return (
     <>
@@ -104,7 +104,7 @@ function PromptBody({ prompt, decide }: { prompt: PendingPrompt; decide: Decide 
           <WithCode text={note} />
         </p>
       )}
-      {items ? <ItemsForm items={items} decide={decide} /> : <OptionChoices prompt={prompt} decide={decide} />}
+      {items ? <ItemsForm items={items} decide={decide} /> : <OptionChoices request={request} decide={decide} />}
     </>
   );
 }

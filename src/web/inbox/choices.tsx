@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { Params } from "../../protocol/methods/index.js";
-import { optionLasts, optionWarning, revealHidden, usualOption } from "../../protocol/prompt-text.js";
-import type { PendingPrompt } from "../../protocol/rows.js";
+import { optionLasts, optionWarning, revealHidden, usualOption } from "../../protocol/request-text.js";
+import type { PendingRequest } from "../../protocol/rows.js";
 import { daemon } from "../daemon.js";
 import { Key } from "../parts.js";
 
@@ -28,15 +28,15 @@ export function Choice(props: { primary?: boolean; shortcut?: string; onClick():
 }
 
 /** The two usual choices are in our words, so that an agent cannot label its yes "No". The others have no single key. */
-export function OptionChoices({ prompt, decide }: { prompt: PendingPrompt; decide: Decide }) {
+export function OptionChoices({ request, decide }: { request: PendingRequest; decide: Decide }) {
   const [liftAncestors, setLiftAncestors] = useState(false);
-  const [yes, no] = VERBS[prompt.kind];
-  const usual = usualOption(prompt);
-  const remote = daemon.state.actor === "remote" || daemon.board.rows.get(prompt.sessionId)?.host;
-  const others = (prompt.options ?? []).filter(
+  const [yes, no] = VERBS[request.kind];
+  const usual = usualOption(request);
+  const remote = daemon.state.actor === "remote" || daemon.board.rows.get(request.sessionId)?.host;
+  const others = (request.options ?? []).filter(
     (option) => option !== usual && option.kind !== "reject_once" && !(remote && optionLasts(option)),
   );
-  const mayLift = others.some(({ lifts }) => lifts) && daemon.board.rows.get(prompt.sessionId)?.parent;
+  const mayLift = others.some(({ lifts }) => lifts) && daemon.board.rows.get(request.sessionId)?.parent;
   return (
     <>
       <div className="actions">

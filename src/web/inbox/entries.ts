@@ -1,11 +1,16 @@
-import type { PendingPrompt, Task } from "../../protocol/rows.js";
+import type { PendingRequest, Task } from "../../protocol/rows.js";
 
 /** One card. */
-export type Entry = { id: string; at: number; sessionId: string } & ({ prompt: PendingPrompt } | { task: Task });
+export type Entry = { id: string; at: number; sessionId: string } & ({ request: PendingRequest } | { task: Task });
 
-export function entriesOf(prompts: PendingPrompt[], tasks: Task[] = []): Entry[] {
+export function entriesOf(requests: PendingRequest[], tasks: Task[] = []): Entry[] {
   return [
-    ...prompts.map((prompt) => ({ id: prompt.permissionId, at: prompt.askedAt, sessionId: prompt.sessionId, prompt })),
+    ...requests.map((request) => ({
+      id: request.permissionId,
+      at: request.askedAt,
+      sessionId: request.sessionId,
+      request,
+    })),
     ...tasks.map((task) => ({ id: task.taskId, at: task.suggestedAt, sessionId: task.sessionId, task })),
   ].sort((first, second) => first.at - second.at);
 }

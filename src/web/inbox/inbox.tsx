@@ -5,8 +5,8 @@ import { CardStack } from "./card-stack.js";
 import { entriesOf } from "./entries.js";
 
 export function Inbox() {
-  const { prompts, tasks, rows } = useDaemon();
-  const entries = useMemo(() => entriesOf(prompts, tasks), [prompts, tasks]);
+  const { requests, tasks, rows } = useDaemon();
+  const entries = useMemo(() => entriesOf(requests, tasks), [requests, tasks]);
   const working = rows.filter(({ state }) => state === "working").length;
   return (
     <div className="page">

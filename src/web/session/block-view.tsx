@@ -1,7 +1,8 @@
 import { memo, type ReactNode, useState } from "react";
-import { describeActor, describeDecision, type EventOf, promptText, type SessionEvent } from "../../protocol/events.js";
-import { listAt, textAt } from "../../protocol/json.js";
-import { revealHidden } from "../../protocol/prompt-text.js";
+import { describeActor, type EventOf, promptText, type SessionEvent } from "../../protocol/events.js";
+import { textAt } from "../../protocol/json.js";
+import { revealHidden } from "../../protocol/request-text.js";
+import { describeDecision, noticeOf } from "../../transcript/wording.js";
 import { Markdown } from "../text/markdown.js";
 import { ToolDetails } from "../text/tool-details.js";
 import type { Block } from "./timeline.js";
@@ -14,29 +15,37 @@ export const BlockView = memo(({ block, unfolded }: { block: Block; unfolded: Se
     <div className={`block ${block.type}`}>
       {block.type === "reply" && <Markdown text={block.text} />}
       {block.type === "event" && <EventView event={block.event} />}
+      {block.type === "steps" && (
+        <div className="plan-text steps">
+          <span className="author">Steps</span>
+          {block.steps.map(({ status, text }) => `${STEP_MARKS[status] ?? "○"} ${text}`).join("\n")}
+        </div>
+      )}
       {block.type === "thought" && (
-        <Fold {...fold} summary="Thought">
+        <Folded {...fold} summary="Thought">
           <Markdown text={block.text} />
-        </Fold>
+        </Folded>
       )}
       {block.type === "tool" && (
-        <Fold
+        <Folded
           {...fold}
           summary={
             <>
-              <span className="call">{revealHidden((textAt(block.call, "title") ?? "A tool call").slice(0, 300))}</span>
-              {block.call.status === "failed" && <span className="tag danger">failed</span>}
+              <span className="call">
+                {revealHidden((textAt(block.call.fields, "title") ?? "A tool call").slice(0, 300))}
+              </span>
+              {block.call.fields.status === "failed" && <span className="tag danger">failed</span>}
             </>
           }
         >
-          <ToolDetails toolCall={block.call} command={textAt(block.call, "rawInput", "command")} />
-        </Fold>
+          <ToolDetails toolCall={block.call.fields} command={textAt(block.call.fields, "rawInput", "command")} />
+        </Folded>
       )}
     </div>
   );
 });
 
-function Fold({
+function Folded({
   seq,
   unfolded,
   summary,
@@ -83,21 +92,10 @@ function EventView({ event }: { event: SessionEvent }) {
           <Markdown text={event.plan ?? ""} />
         </div>
       );
-    case "update":
-      return (
-        <div className="plan-text steps">
-          <span className="author">Steps</span>
-          {listAt(event.update, "entries")
-            .map((step) => `${STEP_MARKS[textAt(step, "status") ?? ""] ?? "○"} ${textAt(step, "content") ?? ""}`)
-            .join("\n")}
-        </div>
-      );
-    default:
-      return (
-        <p className={event.kind === "turn_result" && event.outcome !== "cancelled" ? "problem" : "notice"}>
-          {noticeOf(event)}
-        </p>
-      );
+    default: {
+      const notice = noticeOf(event);
+      return <p className={notice?.tone === "problem" ? "problem" : "notice"}>{notice?.text}</p>;
+    }
   }
 }
 
@@ -115,21 +113,4 @@ function Decision({ decision }: { decision: EventOf<"permission_decision"> }) {
       ))}
     </div>
   );
-}
-
-function noticeOf(event: SessionEvent): string | undefined {
-  switch (event.kind) {
-    case "level_changed":
-      return `${event.change === "started" ? "Started at" : "Now at"} policy ${event.policy ?? "default"}, mode ${event.mode ?? "its own"}: ${event.why}`;
-    case "turn_result":
-      return event.error?.message ?? "The turn was cancelled";
-    case "agent_started":
-      return event.how === "transcript" ? "A new agent was given the transcript" : `Reopened by ${event.how}`;
-    case "stopped":
-      return `Stopped by ${describeActor(event)}`;
-    case "task_suggested":
-      return `Suggested a task: ${event.title}`;
-    default:
-      return undefined;
-  }
 }

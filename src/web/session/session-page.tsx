@@ -8,10 +8,10 @@ import { SessionHead } from "./session-head.js";
 import { Transcript } from "./transcript.js";
 
 export function SessionPage({ sessionId }: { sessionId: string }) {
-  const { prompts } = useDaemon();
+  const { requests } = useDaemon();
   const entries = useMemo(
-    () => entriesOf(prompts.filter((prompt) => prompt.sessionId === sessionId)),
-    [prompts, sessionId],
+    () => entriesOf(requests.filter((request) => request.sessionId === sessionId)),
+    [requests, sessionId],
   );
   const row = daemon.board.rows.get(sessionId);
   if (!row) {

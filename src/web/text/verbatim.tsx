@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { revealHidden } from "../../protocol/prompt-text.js";
+import { revealHidden } from "../../protocol/request-text.js";
 
 const FIRST_CHARS = 20_000;
 

@@ -1,0 +1,93 @@
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { z } from "zod";
+import { BUILT_IN_FAMILIES } from "../harness/families.js";
+import { AcpmuxError } from "../protocol/errors.js";
+import { nestsDeeperThan } from "../protocol/json.js";
+import { LIMITS } from "../protocol/limits.js";
+import { policy } from "../protocol/rows.js";
+import { didYouMean, exactObject, validate } from "../protocol/validate.js";
+
+const word = z.string().min(1);
+const argv = z.array(z.string(), 'expected a list such as ["my-agent", "--acp"]').min(1);
+const modeList = z.array(word).default([]);
+const seconds = z.number().positive().max(2_000_000);
+const startDefaults = { model: word.optional(), policy: policy.optional(), mode: word.optional() };
+const named = <Entry extends z.ZodType>(entry: Entry) =>
+  z
+    .record(z.string(), entry)
+    .default({})
+    .transform((entries) => new Map(Object.entries(entries)));
+
+const configSchema = exactObject({
+  $schema: z.string().optional(),
+  defaultHarness: word.optional(),
+  permissionPolicy: policy.default("ask"),
+  harnesses: named(
+    exactObject({ argv: argv.optional(), family: word.optional(), env: z.record(z.string(), z.string()).default({}) }),
+  ),
+  families: named(
+    exactObject({
+      modes: exactObject({
+        asking: modeList,
+        edits: modeList,
+        auto: modeList,
+        full: modeList,
+        toggles: modeList,
+      }).optional(),
+      settingsFiles: z.array(word).default([]),
+      shellMarkers: z.array(word).default([]),
+    }),
+  ),
+  defaults: named(exactObject(startDefaults)),
+  presets: named(exactObject({ harness: word.optional(), ...startDefaults })),
+  notifyCommand: z
+    .array(z.string().regex(/^[^\0]*$/), 'expected a program and its arguments, such as ["/path/to/script"]')
+    .min(1)
+    .optional(),
+  timeouts: exactObject({
+    startSeconds: seconds.default(60),
+    modeSeconds: seconds.default(10),
+    cancelSeconds: seconds.default(5),
+    stalledSeconds: seconds.default(300),
+    idleSeconds: seconds.default(1800),
+  }).prefault({}),
+});
+
+export type Config = z.infer<typeof configSchema>;
+
+export function parseConfig(text: string, path: string): Config {
+  if (nestsDeeperThan(text, LIMITS.requestDepth)) {
+    throw new AcpmuxError("config.invalid", `Fix ${path}: it nests deeper than ${LIMITS.requestDepth} levels.`);
+  }
+  const errors: ParseError[] = [];
+  const parsed = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
+    const problem = printParseErrorCode(error.error)
+      .replace(/\B[A-Z]/g, " $&")
+      .toLowerCase();
+    const near = JSON.stringify(text.slice(error.offset, error.offset + Math.min(error.length, 40)));
+    throw new AcpmuxError(
+      "config.invalid",
+      `Fix ${path}, line ${line}: ${problem} at ${near}. It is JSON, with straight double quotes and plain spaces.`,
+    );
+  }
+  const config = validate(configSchema, parsed ?? {}, "config.invalid", `Fix ${path}`);
+  assertNamesKnown(config, path);
+  return config;
+}
+
+/** A default under a misspelt name would be passed over without a word, and may be what keeps a harness narrow. */
+function assertNamesKnown({ defaultHarness, harnesses, defaults, presets }: Config, path: string): void {
+  const harnessNames = [...harnesses.keys(), ...BUILT_IN_FAMILIES.map(({ name }) => name)];
+  const familyNames = [...harnesses.values()].flatMap(({ family }) => family ?? []);
+  const check = (field: string, name: string | undefined, known: string[]) => {
+    if (name === undefined || known.includes(name)) return;
+    const hint = didYouMean(name, known) || ` Choose from ${[...new Set(known)].join(", ")}.`;
+    throw new AcpmuxError("config.invalid", `Fix ${path}: ${field}: there is no harness called "${name}".${hint}`);
+  };
+  check("defaultHarness", defaultHarness, harnessNames);
+  for (const name of defaults.keys()) check("defaults", name, [...harnessNames, ...familyNames]);
+  for (const [name, { harness }] of presets) check(`presets.${name}.harness`, harness, harnessNames);
+}

@@ -1,0 +1,202 @@
+import type { ContentBlock, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
+import { dig, type JsonObject, textAt } from "../protocol/json.js";
+import { RPC_CODES, type RpcId } from "../protocol/rpc.js";
+import { VERSION } from "../protocol/version.js";
+import { CONVERSATION_UPDATES } from "../transcript/updates.js";
+import { AcpLink, AgentError, type AgentResponse, type Pipe } from "./acp-link.js";
+import type { AgentRequest, Family } from "./family.js";
+import { type Offer, optionFor, readConfigOptions, readOffer } from "./offer.js";
+import { OpenToolCalls } from "./open-tool-calls.js";
+
+const PROTOCOL_VERSION = 1;
+const INITIALIZE = {
+  protocolVersion: PROTOCOL_VERSION,
+  clientInfo: { name: "acpmux", version: VERSION },
+  // Without this, Claude and Codex ask no questions.
+  clientCapabilities: { elicitation: { form: {} } },
+};
+
+/** The params that every way of opening a conversation takes. */
+export interface Opening {
+  cwd: string;
+  mcpServers: McpServer[];
+  _meta?: JsonObject;
+}
+
+export type Reopening = "resume" | "load" | "fork";
+
+export interface AgentListener {
+  /** Whether the conversation that the agent sends now is an old one, which it repeats on loading it. */
+  isReplaying(): boolean;
+  update(update: SessionUpdate): void;
+  /** An update that says which mode or options the agent is in. `reportedMode` and `offer` have it already. */
+  described(update: SessionUpdate): void;
+  modeCued(mode: string): void;
+  asked(id: RpcId, request: AgentRequest): void;
+  withdrew(id: RpcId): void;
+  signInReported(): void;
+  /** `turn` is the number that was given to `prompt`, perhaps by an earlier daemon. */
+  answered(turn: number, response: AgentResponse): void;
+}
+
+export interface AgentSetup {
+  family: Family;
+  pipe: Pipe;
+  listener: AgentListener;
+  offer: Offer;
+  conversationId: string | undefined;
+  timeoutMs(name: "startSeconds" | "modeSeconds"): number;
+}
+
+/** One running agent, in acpmux's words. ACP's own names for what is said to it and by it end here. */
+export class AcpAgent {
+  offer: Offer;
+  /** The mode that it last said it is in, by the harness's own name for it. */
+  reportedMode: string | undefined;
+  readonly about: { version?: string; reportsSignIn?: boolean; signedIn?: boolean } = {};
+  private conversationId: string | undefined;
+  private capabilities: unknown;
+  private readonly link: AcpLink;
+  private readonly toolCalls = new OpenToolCalls();
+
+  constructor(private readonly setup: AgentSetup) {
+    const { pipe, listener } = setup;
+    this.offer = setup.offer;
+    this.conversationId = setup.conversationId;
+    this.link = new AcpLink(pipe, {
+      update: (update) => this.takeUpdate(update),
+      request: (id, method, params) => {
+        const toolCall = this.toolCalls.get(textAt(params, "toolCallId") ?? textAt(params, "toolCall", "toolCallId"));
+        listener.asked(id, { method, params, toolCall });
+      },
+      withdrawn: (id) => listener.withdrew(id),
+      signInReported: (signedIn) => {
+        this.about.signedIn = signedIn;
+        listener.signInReported();
+      },
+      response: (id, response) => listener.answered(Number(/^turn-(\d+)$/.exec(String(id))?.[1]), response),
+    });
+  }
+
+  receive(line: string): void {
+    this.link.receive(line);
+  }
+
+  /** Takes in an update that an earlier daemon received in the turn that is still open. */
+  recall(update: SessionUpdate): void {
+    this.toolCalls.track(update);
+  }
+
+  close(why: string): void {
+    this.link.close(why);
+  }
+
+  async greet(): Promise<void> {
+    const greeting = await this.link.call("initialize", INITIALIZE, this.setup.timeoutMs("startSeconds"));
+    const version = dig(greeting, "protocolVersion") ?? PROTOCOL_VERSION;
+    if (version !== PROTOCOL_VERSION) {
+      throw new Error(
+        `it speaks ACP version ${JSON.stringify(version).slice(0, 20)}, and acpmux speaks version ${PROTOCOL_VERSION}`,
+      );
+    }
+    this.capabilities = dig(greeting, "agentCapabilities");
+    this.about.version = textAt(greeting, "agentInfo", "version");
+    this.about.reportsSignIn = dig(this.capabilities, "_meta", "authStatus") !== undefined;
+  }
+
+  /** Resolves with the new conversation's id. */
+  async open(opening: Opening): Promise<string> {
+    this.conversationId = await this.requestOpening("session/new", opening);
+    if (!this.conversationId) throw new Error("it answered session/new without a sessionId");
+    return this.conversationId;
+  }
+
+  /** Resolves with the id to go on under, or with undefined if the agent lacks that way or refuses it. */
+  async reopen(how: Reopening, sessionId: string, opening: Opening): Promise<string | undefined> {
+    if (!dig(this.capabilities, ...(how === "load" ? ["loadSession"] : ["sessionCapabilities", how]))) return undefined;
+    try {
+      const given = await this.requestOpening(`session/${how}`, { ...opening, sessionId });
+      this.conversationId = how === "fork" ? given : sessionId;
+      return this.conversationId;
+    } catch (error) {
+      if (error instanceof AgentError && error.code !== undefined && !error.needsSignIn) return undefined;
+      throw error;
+    }
+  }
+
+  /** The request's id comes from `turn`, so that the next daemon knows the response when it comes. */
+  prompt(turn: number, prompt: ContentBlock[]): void {
+    this.link.begin(`turn-${turn}`, "session/prompt", { sessionId: this.conversationId, prompt });
+  }
+
+  cancel(): void {
+    this.link.notify("session/cancel", { sessionId: this.conversationId });
+  }
+
+  respond(id: RpcId, result: unknown): void {
+    this.link.respond(id, result);
+  }
+
+  refuseUnknown(id: RpcId, { method }: AgentRequest): void {
+    this.link.refuse(id, RPC_CODES.methodNotFound, `acpmux does not serve ${method}`);
+  }
+
+  /** Throws unless the agent accepts the mode and says nothing to the contrary. */
+  async setMode(mode: string): Promise<void> {
+    const option = optionFor(this.offer, "mode");
+    this.reportedMode = undefined;
+    // The option is preferred, because its response says what mode the agent is really in.
+    await (option ? this.setOption(option.id, mode) : this.configure("session/set_mode", { modeId: mode }));
+    this.reportedMode ??= mode;
+    if (this.reportedMode !== mode) throw new Error(`it stayed in ${this.reportedMode}`);
+  }
+
+  setModel(model: string): Promise<void> {
+    const option = optionFor(this.offer, "model");
+    return option ? this.setOption(option.id, model) : this.configure("session/set_model", { modelId: model });
+  }
+
+  setOption(configId: string, value: string | boolean): Promise<void> {
+    const typed = typeof value === "boolean" ? { type: "boolean", value } : { value };
+    return this.configure("session/set_config_option", { configId, ...typed });
+  }
+
+  optionValue(id: string): unknown {
+    return this.offer.configOptions.find((option) => option.id === id)?.currentValue;
+  }
+
+  private async configure(method: string, params: JsonObject): Promise<void> {
+    const all = { sessionId: this.conversationId, ...params };
+    await this.link.call(method, all, this.setup.timeoutMs("modeSeconds"), (result) => this.takeOptions(result));
+  }
+
+  private async requestOpening(method: string, params: object): Promise<string | undefined> {
+    const result = await this.link.call(method, { ...params }, this.setup.timeoutMs("startSeconds"), (opened) => {
+      this.offer = readOffer(opened);
+      this.takeOptions(opened);
+      this.reportedMode = textAt(opened, "modes", "currentModeId") ?? this.reportedMode;
+    });
+    return textAt(result, "sessionId");
+  }
+
+  private takeUpdate(update: SessionUpdate): void {
+    const { family, listener } = this.setup;
+    const cue = family.modeCue?.(update);
+    if (cue !== undefined) listener.modeCued(cue);
+    else if (update.sessionUpdate === "current_mode_update" || update.sessionUpdate === "config_option_update") {
+      this.takeOptions(update);
+      this.reportedMode = textAt(update, "currentModeId") ?? this.reportedMode;
+      listener.described(update);
+    } else if (!listener.isReplaying() || !CONVERSATION_UPDATES.includes(update.sessionUpdate)) {
+      this.toolCalls.track(update);
+      listener.update(update);
+    }
+  }
+
+  private takeOptions(holder: unknown): void {
+    const configOptions = readConfigOptions(holder);
+    if (configOptions.length === 0) return;
+    this.offer = { ...this.offer, configOptions };
+    this.reportedMode = textAt(optionFor(this.offer, "mode"), "currentValue") ?? this.reportedMode;
+  }
+}

@@ -1,0 +1,201 @@
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { AcpAgent } from "../../harness/acp-agent.js";
+import { hashSecret } from "../../identity/tokens.js";
+import type { KeeperLink } from "../../keeper/link.js";
+import type { Spawn } from "../../keeper/wire.js";
+import { LIMITS, mebibytes } from "../../protocol/limits.js";
+import { splitLines } from "../../system/lines.js";
+import { log } from "../../system/log.js";
+import { killProcessesOf } from "../../system/processes.js";
+import { TOOL_UPDATES } from "../../transcript/updates.js";
+import type { Core } from "../parts.js";
+import type { AgentState, Ending } from "../session/agent-state.js";
+import type { AgentRecord } from "../session/record.js";
+import type { Session } from "../session/session.js";
+import { describeExit } from "./failures.js";
+
+const LOST: Ending = { why: "the keeper or the machine went down", outcome: "outcome_unknown" };
+
+/** The running agents. It ties each to its session, and turns what it writes into events. */
+export class Agents {
+  private readonly owners = new Map<string, Session>();
+  private readonly exits = new Map<string, () => void>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly keeper: KeeperLink,
+  ) {
+    keeper.on("lines", (id, lines) => this.receive(id, lines));
+    keeper.on("overflow", (id) => {
+      const why = `the agent wrote a line of more than ${mebibytes(LIMITS.agentLineBytes)}`;
+      const session = this.owners.get(id);
+      // The line may have been a request or the turn's result, so the agent cannot go on.
+      if (session) void this.end(session, { why, outcome: "failed" });
+    });
+    keeper.on("exit", (id, exit) => {
+      const session = this.owners.get(id);
+      if (session) this.detach(session, { why: describeExit(exit), outcome: "failed" }, Promise.resolve());
+      this.exits.get(id)?.();
+    });
+    keeper.on("lost", () => {
+      for (const [id, exited] of this.exits) void killProcessesOf(id).then(exited);
+      for (const [id, session] of [...this.owners]) this.detach(session, LOST, killProcessesOf(id));
+    });
+  }
+
+  get count(): number {
+    return this.owners.size;
+  }
+
+  /** Takes over what the last daemon left running. */
+  async recover(): Promise<void> {
+    const adopt = (held: Record<string, string>) => this.adopt(held);
+    this.keeper.once("welcome", adopt);
+    if (await this.keeper.adopt()) return;
+    this.keeper.off("welcome", adopt);
+    adopt({});
+  }
+
+  /** The session that a token proves. A token dies with its agent. */
+  proven(sessionId: string | undefined, token: string | undefined): Session | undefined {
+    const session = sessionId ? this.core.sessions.withId(sessionId) : undefined;
+    return token && session?.record.agent?.tokenHash === hashSecret(token) ? session : undefined;
+  }
+
+  /** Resolves once `spawn` may be called, in the same task. */
+  ready(): Promise<void> {
+    return this.keeper.ready();
+  }
+
+  /** For a session that is launching. */
+  spawn(session: Session, record: AgentRecord, spawn: Omit<Spawn, "note">): AcpAgent {
+    const { agentState } = session;
+    if (agentState.phase !== "launching") throw new Error(`${session.name} is not launching`);
+    const note = JSON.stringify({ ...session.launchFields, env: session.environment });
+    this.keeper.spawn(record.id, { ...spawn, note });
+    const agent = this.connect(session, record.id);
+    this.core.sessions.apply(session, { type: "agent_spawned", agent: record });
+    this.core.sessions.setAgentState(session, { ...agentState, agent });
+    return agent;
+  }
+
+  /** The session is without an agent at once; the promise settles when the processes are gone. */
+  async end(session: Session, ending: Ending): Promise<void> {
+    const id = session.record.agent?.id;
+    if (id !== undefined) {
+      this.detach(session, ending, this.expectExit(id));
+      this.keeper.end(id);
+    }
+    await processesGone(session);
+  }
+
+  async endAll(why: string): Promise<void> {
+    for (const session of [...this.owners.values()]) void this.end(session, { why, outcome: "cancelled" });
+    await Promise.all(this.core.sessions.all().map(processesGone));
+  }
+
+  private expectExit(id: string): Promise<void> {
+    return new Promise((resolve) =>
+      this.exits.set(id, () => {
+        this.exits.delete(id);
+        resolve();
+      }),
+    );
+  }
+
+  private adopt(held: Record<string, string>): void {
+    const { sessions, events } = this.core;
+    const recorded = new Set<string>();
+    for (const session of sessions.all()) {
+      const { agent: record } = session.record;
+      if (!record) continue;
+      recorded.add(record.id);
+      session.launchFields = JSON.parse(held[record.id] ?? "{}");
+      if (!(record.id in held)) this.detach(session, LOST, killProcessesOf(record.id));
+      else if (!record.ready) void this.end(session, { why: "the daemon restarted", outcome: "cancelled" });
+      else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });
+    }
+    for (const id of Object.keys(held)) if (!recorded.has(id)) this.keeper.end(id);
+    events.emit("agents_adopted", {});
+    events.drain();
+  }
+
+  private reconnect(session: Session, id: string): AcpAgent {
+    const agent = this.connect(session, id);
+    const { turn, journalId } = session.record;
+    const range = { afterSeq: turn?.startSeq, newest: true, kinds: TOOL_UPDATES };
+    for (const event of turn ? this.core.store.journal.page(journalId, range).events : []) {
+      if (event.kind === "update") agent.recall(event.update);
+    }
+    return agent;
+  }
+
+  private connect(session: Session, id: string): AcpAgent {
+    const { sessions, events, config } = this.core;
+    const record = (update: SessionUpdate) => {
+      sessions.stream(session, update);
+      events.emit("agent_update", { session, update });
+    };
+    this.owners.set(id, session);
+    return new AcpAgent({
+      family: session.harnessFamily,
+      pipe: { deliver: (line) => this.keeper.deliver(id, line), write: (line) => this.keeper.write(id, line) },
+      offer: sessions.offerOf(session),
+      conversationId: session.record.conversation?.id,
+      timeoutMs: (name) => config.timeoutMs(name),
+      listener: {
+        isReplaying: () => session.record.agent?.replaying === true,
+        update: record,
+        described(update) {
+          if (!session.launchedAgent) return;
+          record(update);
+          events.emit("mode_reported", { session });
+        },
+        modeCued: (mode) => events.emit("mode_cued", { session, mode }),
+        asked: (id, request) => events.emit("agent_asked", { session, id, request }),
+        withdrew: (id) => events.emit("agent_withdrew", { session, id }),
+        signInReported: () => sessions.touch(session),
+        answered: (turn, response) => events.emit("agent_answered", { session, turn, response }),
+      },
+    });
+  }
+
+  private detach(session: Session, ending: Ending, gone: Promise<void>): void {
+    const { sessions, events } = this.core;
+    const { agent, agentState, record } = session;
+    if (record.agent) this.owners.delete(record.agent.id);
+    agent?.close(ending.why);
+    sessions.apply(session, { type: "agent_gone", why: ending.why });
+    const next: AgentState =
+      agentState.phase === "launching" ? { ...agentState, agent: undefined, gone } : { phase: "ending", gone };
+    sessions.setAgentState(session, next);
+    void gone.then(() => {
+      if (session.agentState === next && next.phase === "ending") sessions.setAgentState(session, { phase: "none" });
+    });
+    events.emit("agent_gone", { session, ending });
+  }
+
+  private receive(id: string, lines: Buffer): void {
+    const { events } = this.core;
+    const session = this.owners.get(id);
+    const agent = session?.agent;
+    if (!session || !agent) return;
+    events.emit("agent_output", { session });
+    for (const line of splitLines(lines)) {
+      if (session.agent !== agent) return;
+      try {
+        agent.receive(line);
+      } catch (error) {
+        // The keeper would hand the same line to the next daemon, so no line may bring one down.
+        log(`cannot handle a line from ${session.name}`, error);
+      }
+      // What one line causes is journaled before the next line is.
+      events.drain();
+    }
+  }
+}
+
+/** Settles when the processes of the session's last agent are gone. */
+export function processesGone({ agentState }: Session): Promise<void> | undefined {
+  return "gone" in agentState ? agentState.gone : undefined;
+}

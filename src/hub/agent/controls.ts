@@ -1,0 +1,72 @@
+/** Sets a running agent's mode and model, and translates between our names for modes and its harness's. */
+
+import type { AcpAgent } from "../../harness/acp-agent.js";
+import { modeIds, modelIds, type Offer } from "../../harness/offer.js";
+import { AcpmuxError, messageOf } from "../../protocol/errors.js";
+import type { Session } from "../session/session.js";
+
+/** The harness's own name for the mode that the session's level calls for. */
+export function wantedMode({ level, harnessFamily }: Session): string | null {
+  const mode = harnessFamily.toggleOption ? level.mode : (level.toggle ?? level.mode);
+  return mode === null ? null : (harnessFamily.harnessMode?.(mode) ?? mode);
+}
+
+/** Our name for a mode that the harness names. */
+export function ownMode({ modes, harnessFamily }: Session, id: string): string {
+  const listed = Object.values(modes).flat();
+  return listed.find((mode) => harnessFamily.harnessMode?.(mode) === id) ?? id;
+}
+
+export function offeredModes(session: Session, offer: Offer): string[] {
+  return modeIds(offer).map((id) => ownMode(session, id));
+}
+
+/** Those in its family's table, and any more that its harness offers. */
+export function knownModes(session: Session, offer: Offer): string[] {
+  return [...new Set([...Object.values(session.modes).flat(), ...offeredModes(session, offer)])];
+}
+
+export function relaunchNeed({ harnessFamily, record, level }: Session, agent: AcpAgent): "now" | "later" | undefined {
+  return harnessFamily.relaunch?.(record.agent?.launchedFor ?? null, level, modeIds(agent.offer));
+}
+
+/** Throws unless the agent accepts the session's mode and says nothing to the contrary. */
+export async function putInMode(session: Session, agent: AcpAgent): Promise<void> {
+  const mode = wantedMode(session);
+  if (mode === null) return;
+  const { toggleOption } = session.harnessFamily;
+  const toggle = session.level.toggle ?? toggleOption?.off;
+  try {
+    if (!hasNoOtherMode(session, agent, mode)) await agent.setMode(mode);
+    const current = toggleOption && agent.optionValue(toggleOption.id);
+    if (toggleOption && toggle && current !== undefined && current !== toggle)
+      await agent.setOption(toggleOption.id, toggle);
+  } catch (error) {
+    const offered = modeIds(agent.offer).join(", ") || "no modes";
+    throw new AcpmuxError(
+      "mode.refused",
+      `${session.record.harness} would not enter mode ${mode} (${messageOf(error)}), so it does not run. It offers ` +
+        `${offered}; choose one with --mode, or correct families.${session.family}.modes in config.json.`,
+    );
+  }
+}
+
+function hasNoOtherMode(session: Session, agent: AcpAgent, mode: string): boolean {
+  const offered = modeIds(agent.offer);
+  if (agent.reportedMode === mode && offered.length <= 1) return true;
+  // An agent that offers no modes is taken to be in the one that its family's table lists, if that lists no other.
+  return offered.length === 0 && Object.values(session.modes).flat().join() === mode;
+}
+
+export async function putOnModel(session: Session, agent: AcpAgent, model: string): Promise<void> {
+  try {
+    await agent.setModel(model);
+  } catch (error) {
+    const offered = modelIds(agent.offer).slice(0, 20).join(", ");
+    const way = offered ? `Choose from ${offered}.` : "It lists no models, so leave the model out.";
+    throw new AcpmuxError(
+      "model.unknown",
+      `${session.record.harness} refused model "${model}" (${messageOf(error)}). ${way}`,
+    );
+  }
+}

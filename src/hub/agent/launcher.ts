@@ -1,0 +1,122 @@
+import type { AcpAgent, Opening } from "../../harness/acp-agent.js";
+import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { EventOf } from "../../protocol/events.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { existingFolder } from "../../workspace/folders.js";
+import type { Core } from "../parts.js";
+import type { SessionChange } from "../session/changes.js";
+import type { Session } from "../session/session.js";
+import { type Agents, processesGone } from "./agents.js";
+import { putInMode, putOnModel, relaunchNeed } from "./controls.js";
+import { launchFailure } from "./failures.js";
+import { planLaunch } from "./launch-plan.js";
+
+type How = EventOf<"agent_started">["how"];
+
+/** Gives a session an agent that is in its conversation, on its model and in its mode. */
+export class Launcher {
+  constructor(
+    private readonly core: Core,
+    private readonly agents: Agents,
+  ) {}
+
+  /** Resolves once the session has an agent that is ready. */
+  ensure(session: Session): Promise<void> {
+    const { agentState } = session;
+    if (agentState.phase === "launching") return agentState.done;
+    if (session.agent) return Promise.resolve();
+    const abort = new AbortController();
+    const gone = processesGone(session);
+    const done = Promise.resolve(gone).then(() => this.launch(session, abort.signal));
+    this.core.sessions.setAgentState(session, { phase: "launching", gone, done, abort });
+    return done;
+  }
+
+  private async launch(session: Session, signal: AbortSignal): Promise<void> {
+    const { sessions, events } = this.core;
+    try {
+      await this.bringToLevel(session, signal);
+    } catch (cause) {
+      await this.agents.end(session, { why: "its start failed", outcome: "failed" });
+      const error = launchFailure(session, signal.aborted ? signal.reason : cause);
+      sessions.setAgentState(session, { phase: "none" });
+      events.emit("launch_failed", { session, error });
+      events.drain();
+      throw error;
+    }
+  }
+
+  /** The level may change while the agent starts, so it is set again until one round passes without a change. */
+  private async bringToLevel(session: Session, signal: AbortSignal): Promise<void> {
+    const { holds, sessions, events } = this.core;
+    const levels = () => [session.level, session.record.needsParentCheck && session.parent?.level];
+    let { agent, how } = await this.open(session, signal);
+    for (let round = 0; round < LIMITS.holdRounds; round++) {
+      holds.beforeLaunch(session);
+      const before = levels();
+      if (relaunchNeed(session, agent) && session.record.agent?.launchedFor !== session.level.mode) {
+        await this.agents.end(session, { why: "its level changed as it started", outcome: "cancelled" });
+        ({ agent, how } = await this.open(session, signal));
+      }
+      await putInMode(session, agent);
+      signal.throwIfAborted();
+      if (session.agent !== agent) throw new Error("the agent exited");
+      if (levels().some((level, index) => level !== before[index])) continue;
+      sessions.keepOffer(session);
+      sessions.apply(session, { type: "agent_ready", how });
+      sessions.setAgentState(session, { phase: "ready", agent });
+      events.emit("agent_ready", { session });
+      return;
+    }
+    throw new AcpmuxError(
+      "start.starter_changing",
+      `${session.parent?.name ?? session.name}'s level kept changing while ${session.name} started, so it was closed. ` +
+        "Start it again once that has settled.",
+    );
+  }
+
+  private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
+    const { holds, sessions } = this.core;
+    await this.agents.ready();
+    signal.throwIfAborted();
+    holds.beforeLaunch(session);
+    const id = newId("agent-");
+    const token = newSecret();
+    const { argv, env, opening } = planLaunch(this.core, session, { id, token });
+    const agent = this.agents.spawn(
+      session,
+      { id, tokenHash: hashSecret(token), ready: false, inMode: false, launchedFor: session.level.mode },
+      { argv, env, cwd: existingFolder(session.record.cwd) },
+    );
+    await agent.greet();
+    const how = await this.openConversation(session, agent, opening);
+    if (session.level.mode === null && agent.reportedMode)
+      sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });
+    const { model, options } = session.record;
+    if (model) await putOnModel(session, agent, model);
+    // An option may have gone with an upgrade or another model, which is no reason to fail the launch.
+    for (const [option, value] of Object.entries(options)) await agent.setOption(option, value).catch(() => {});
+    return { agent, how };
+  }
+
+  /** Resume, else load, else a new conversation whose first prompt will carry the transcript. */
+  private async openConversation(session: Session, agent: AcpAgent, opening: Opening): Promise<How> {
+    const apply = (change: SessionChange) => this.core.sessions.apply(session, change);
+    const { conversation, forkOf, lastTurn } = session.record;
+    const own = conversation?.prompted ? conversation.id : undefined;
+    const ways = { resume: own, load: own, fork: lastTurn ? undefined : forkOf?.conversationId };
+    for (const how of ["resume", "load", "fork"] as const) {
+      const earlier = ways[how];
+      if (!earlier) continue;
+      apply({ type: "agent_changed", fields: { replaying: true } });
+      const id = await agent.reopen(how, earlier, opening);
+      if (!id) continue;
+      apply({ type: "conversation_opened", id, prompted: true });
+      return how;
+    }
+    apply({ type: "agent_changed", fields: { replaying: undefined } });
+    apply({ type: "conversation_opened", id: await agent.open(opening), prompted: false });
+    return forkOf || lastTurn?.startSeq ? "transcript" : "new";
+  }
+}

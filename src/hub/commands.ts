@@ -1,0 +1,104 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { assertMayEnrol, assertMaySend, assertReaches, callerRequired } from "../authority/actors.js";
+import { assertInKnownFolder } from "../authority/folders.js";
+import { assertMayDrive } from "../authority/remote.js";
+import { assertMayConfigureLaunch } from "../authority/start.js";
+import type { Keys } from "../identity/keys.js";
+import { existingFolder, realLocation } from "../workspace/folders.js";
+import type { Core } from "./parts.js";
+import type { Rooms } from "./rooms.js";
+import type { Caller, LaunchFields, Session } from "./session/session.js";
+import { checkHarness } from "./team/harness-check.js";
+import type { StartRequest } from "./team/start-draft.js";
+import { isKnown } from "./team/trust-gate.js";
+import type { WaitOptions } from "./team/waits.js";
+import type { Receipt } from "./turns/prompt-queue.js";
+
+/**
+ * Everything that a caller can do to sessions. The method table has said whether that kind of actor may call at all.
+ * Each command then puts the particular call before `authority`, here or in its room, before it has any effect.
+ */
+export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
+  const { sessions, settings, trust } = core;
+  const { agents, levels, options, requests, starts, stops, tasks, trustGate, turns, waits, wakes } = rooms;
+
+  /** Only a remote can fail this: it drives sessions in known folders, and within its allowance. */
+  function assertDrives(actor: Caller, session: Session): void {
+    const folder = session.record.worktree?.source ?? session.record.cwd;
+    assertInKnownFolder(actor, session, folder, () => isKnown(core, folder));
+    assertMayDrive(actor, session, settings.current);
+  }
+
+  return {
+    start: starts.start.bind(starts),
+    stop: stops.stop.bind(stops),
+    decide: requests.settle.bind(requests),
+    setPolicy: levels.setPolicy.bind(levels),
+    setMode: levels.setMode.bind(levels),
+    setRules: levels.setRules.bind(levels),
+    setOption: options.set.bind(options),
+    acceptTask: tasks.accept.bind(tasks),
+    wait: waits.forAnyOrAll.bind(waits),
+
+    send(actor: Caller, session: Session, prompt: string | ContentBlock[], promptId?: string): Receipt {
+      assertDrives(actor, session);
+      assertMaySend(actor, session, session.stoppedBy, settings.current);
+      return turns.submit(actor, session, prompt, promptId);
+    },
+
+    cancel(actor: Caller, session: Session, promptId?: string): void {
+      assertReaches(actor, session);
+      turns.cancel(session, promptId);
+    },
+
+    remove(actor: Caller, session: Session) {
+      assertDrives(actor, session);
+      return stops.remove(actor, session);
+    },
+
+    rename(actor: Caller, session: Session, name: string): void {
+      assertDrives(actor, session);
+      if (name !== session.name) sessions.assertNameFree(name);
+      sessions.apply(session, { type: "renamed", name });
+    },
+
+    setModel(actor: Caller, session: Session, model: string): Promise<void> {
+      assertDrives(actor, session);
+      return options.setModel(session, model);
+    },
+
+    /** For the session's next agent. They are kept in memory only, so an editor brings them again when it reopens. */
+    setMcpServers(actor: Caller, session: Session, given: LaunchFields): void {
+      assertMayConfigureLaunch(actor, given);
+      if (given.mcpServers?.length) session.launchFields = { ...session.launchFields, mcpServers: given.mcpServers };
+    },
+
+    /** The actor has been shown these sessions as they are now, so it is not woken for them. */
+    markSeen(actor: Caller, shown: Session[]): void {
+      if (actor.kind === "session") wakes.seen(actor.session, shown);
+    },
+
+    waitForTeam: (actor: Caller, targets: Session[], how: WaitOptions) => waits.forTeam(sessionOf(actor), targets, how),
+
+    suggestTask: (actor: Caller, title: string, prompt: string, callKey?: string) =>
+      tasks.suggest(sessionOf(actor), title, prompt, callKey),
+
+    dismissTask: (_actor: Caller, taskId: string) => tasks.dismiss(taskId),
+
+    trustFolder: (_actor: Caller, folder: string) => trustGate.trust(existingFolder(folder)),
+
+    distrustFolder: (_actor: Caller, folder: string) => trust.remove(realLocation(folder, "/") ?? folder),
+
+    checkHarness: (actor: Caller, request: StartRequest) => checkHarness(core, rooms, actor, request),
+
+    async setPassphrase(actor: Caller, passphrase: string, endAgents: boolean): Promise<void> {
+      if (endAgents && !keys.enrolled) await agents.endAll("the person set a passphrase");
+      await keys.setPassphrase(passphrase, () => assertMayEnrol(actor, keys.enrolled, agents.count));
+    },
+  };
+}
+
+export function sessionOf(actor: Caller): Session {
+  if (actor.kind !== "session") throw callerRequired(actor);
+  return actor.session;
+}

@@ -1,0 +1,131 @@
+import { withCause } from "../../authority/causes.js";
+import {
+  type Change,
+  changeMode,
+  changePolicy,
+  changeRules,
+  matchingMode,
+  modeChange,
+} from "../../authority/change.js";
+import { liftsBar } from "../../authority/life-cycle.js";
+import { modeExceeds, sameLevel, sameMode } from "../../authority/order.js";
+import { type Level, lineage } from "../../authority/standing.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import { type Attribution, describeActor } from "../../protocol/events.js";
+import type { Policy, Rules } from "../../protocol/levels.js";
+import { knownModes } from "../agent/controls.js";
+import type { ModeGuard } from "../agent/mode-guard.js";
+import type { Core } from "../parts.js";
+import { attribution, type Caller, type Session } from "../session/session.js";
+
+/** Changes a session's level, and carries a narrowing down its tree. */
+export class Levels {
+  constructor(
+    private readonly core: Core,
+    private readonly guard: ModeGuard,
+  ) {
+    core.events.on("settings_changed", () => {
+      for (const session of core.sessions.all())
+        if (session.closure("barred")) core.holds.hold(session, { by: "daemon" });
+    });
+  }
+
+  async setPolicy(actor: Caller, session: Session, policy: Policy | null, tree = false): Promise<void> {
+    await this.applyToEach(actor, tree ? session.subtree() : [session], (target) =>
+      changePolicy(actor, target, policy, this.core.settings.current),
+    );
+  }
+
+  async setRules(actor: Caller, session: Session, rules: Rules): Promise<void> {
+    await this.apply(session, changeRules(actor, session, rules), attribution(actor));
+  }
+
+  async setMode(actor: Caller, session: Session, mode: string, tree = false): Promise<void> {
+    const { settings } = this.core;
+    this.assertKnownMode(session, mode);
+    const before = session.level;
+    const earlier = new Set(session.subtree());
+    const change = changeMode(actor, session, mode, settings.current);
+    if (session.closure("barred") && liftsBar(actor)) this.liftBar(session, change.level, attribution(actor));
+    const refusal = await this.apply(session, change, attribution(actor));
+    if (refusal && change.widens) {
+      // The agent refused, so go back. A change that came meanwhile stands.
+      const { mode, toggle } = sameMode(session.level, change.level) ? before : session.level;
+      const back = { level: { ...session.level, mode, toggle }, widens: false, narrows: true, lifts: false };
+      // Only what started meanwhile can have inherited the mode. The others keep their levels, lifts included.
+      await this.apply(session, back, { by: "daemon" }, earlier);
+      throw refusal;
+    }
+    if (!tree) return;
+    await this.applyToEach(actor, session.subtree().slice(1), (target) => {
+      const matching = matchingMode(session, target);
+      return matching === undefined ? undefined : changeMode(actor, target, matching, settings.current);
+    });
+  }
+
+  /** Follows a decision that switches the mode. The caller has checked that its author may. */
+  switchMode(session: Session, mode: string, who: Attribution, liftAncestors = false): void {
+    void this.apply(session, modeChange(session, mode), who);
+    for (const ancestor of liftAncestors ? lineage(session).slice(1) : []) {
+      const matching = matchingMode(session, ancestor);
+      if (matching && modeExceeds(ancestor, matching, ancestor))
+        void this.apply(ancestor, modeChange(ancestor, matching), who);
+    }
+  }
+
+  /** The harness went to a mode that is no wider, and the level follows it. */
+  followHarness(session: Session, change: Change): void {
+    void this.apply(session, change, { by: "harness" });
+  }
+
+  private liftBar(session: Session, wanted: Level, who: Attribution): void {
+    const { sessions } = this.core;
+    const level: Level = { ...wanted, modeCause: { kind: "set", verb: "widened", who } };
+    const why = `lifted above ${session.parent?.name} by ${describeActor(who)}`;
+    sessions.apply(session, { type: "level_set", level, kind: "lifted", why, who });
+    sessions.apply(session, { type: "gate_opened", reason: "barred" });
+  }
+
+  /** Every target is checked before any is changed, and checked again in turn, as its parent has changed by then. */
+  private async applyToEach(actor: Caller, targets: Session[], changeOf: (target: Session) => Change | undefined) {
+    for (const target of targets) changeOf(target);
+    const applied = targets.map((target) => {
+      const change = changeOf(target);
+      return change && this.apply(target, change, attribution(actor));
+    });
+    await Promise.all(applied);
+  }
+
+  /** Takes effect at once. The promise settles when the agents have followed, with the session's own refusal if any. */
+  private async apply(
+    session: Session,
+    change: Change,
+    who: Attribution,
+    spared?: Set<Session>,
+  ): Promise<AcpmuxError | undefined> {
+    const { sessions, holds, events } = this.core;
+    const before = session.level;
+    if (sameLevel(before, change.level)) return undefined;
+    const verb = change.widens ? "widened" : change.narrows ? "narrowed" : "changed";
+    const level = withCause(before, change.level, { kind: "set", verb, who });
+    const why = `${change.lifts ? `lifted above ${session.parent?.name}` : verb} by ${describeActor(who)}`;
+    sessions.apply(session, { type: "level_set", level, kind: change.lifts ? "lifted" : verb, why, who });
+    const subtree = session.subtree();
+    const followers = subtree.slice(1).map((descendant) => {
+      sessions.touch(descendant);
+      const isHeld = (change.narrows && !spared?.has(descendant)) || descendant.closure("barred");
+      return isHeld && holds.hold(descendant, who, session) ? this.guard.enforce(descendant) : undefined;
+    });
+    const own = sameMode(before, level) ? undefined : this.guard.enforce(session, { mayRefuse: change.widens });
+    events.emit("levels_changed", { sessions: subtree });
+    await Promise.all(followers);
+    return own;
+  }
+
+  private assertKnownMode(session: Session, mode: string): void {
+    const known = knownModes(session, this.core.sessions.offerOf(session));
+    if (known.includes(mode)) return;
+    const way = known.length > 0 ? `Choose from ${known.join(", ")}.` : "Its harness offers no modes.";
+    throw new AcpmuxError("mode.unknown", `${session.name} has no mode "${mode}". ${way}`);
+  }
+}

@@ -1,0 +1,73 @@
+import type { SessionConfigOption } from "@agentclientprotocol/sdk";
+import { assertMaySetOption } from "../../authority/change.js";
+import type { AcpAgent } from "../../harness/acp-agent.js";
+import { optionFor } from "../../harness/offer.js";
+import { AcpmuxError, messageOf } from "../../protocol/errors.js";
+import { ownMode, putOnModel, wantedMode } from "../agent/controls.js";
+import type { Launcher } from "../agent/launcher.js";
+import type { Core } from "../parts.js";
+import type { SessionChange } from "../session/changes.js";
+import { refusalAt } from "../session/gate.js";
+import type { Caller, Session } from "../session/session.js";
+import type { Levels } from "./levels.js";
+
+/** A session's model and other harness options. An option that is really its mode goes by way of its level. */
+export class Options {
+  constructor(
+    private readonly core: Core,
+    private readonly launcher: Launcher,
+    private readonly levels: Levels,
+  ) {}
+
+  list(session: Session): SessionConfigOption[] {
+    const offer = this.core.sessions.offerOf(session);
+    const modeOption = optionFor(offer, "mode");
+    const mode = wantedMode(session);
+    return offer.configOptions.map((option) =>
+      option === modeOption && option.type === "select" && mode ? { ...option, currentValue: mode } : option,
+    );
+  }
+
+  async setModel(session: Session, model: string): Promise<void> {
+    await putOnModel(session, await this.agentOf(session), model);
+    this.keep(session, { type: "model_set", model });
+  }
+
+  async set(actor: Caller, session: Session, id: string, value: string | boolean): Promise<void> {
+    const offer = this.core.sessions.offerOf(session);
+    const option = offer.configOptions.find((offered) => offered.id === id);
+    const { toggleOption } = session.harnessFamily;
+    if (!option) {
+      const known = offer.configOptions.map((offered) => offered.id).join(", ") || "none";
+      throw new AcpmuxError("request.invalid", `${session.name} has no option "${id}". Its options are: ${known}.`);
+    }
+    if (option === optionFor(offer, "model")) return this.setModel(session, String(value));
+    if (option === optionFor(offer, "mode") || id === toggleOption?.id) {
+      const mode = id === toggleOption?.id && value === toggleOption.off ? session.level.mode : value;
+      return this.levels.setMode(actor, session, ownMode(session, String(mode)));
+    }
+    assertMaySetOption(actor, option);
+    const agent = await this.agentOf(session);
+    await agent.setOption(id, value).catch((error) => {
+      throw new AcpmuxError(
+        "request.invalid",
+        `${session.record.harness} refused that ${id} (${messageOf(error)}). Choose another.`,
+      );
+    });
+    this.keep(session, { type: "option_set", id, value });
+  }
+
+  private keep(session: Session, change: SessionChange): void {
+    this.core.sessions.apply(session, change);
+    this.core.sessions.keepOffer(session);
+  }
+
+  /** Only the harness knows whether a value is good, so a session without an agent is given one to ask. */
+  private async agentOf(session: Session): Promise<AcpAgent> {
+    if (session.gate.reason === "open") await this.launcher.ensure(session);
+    const { agent, gate } = session;
+    if (agent) return agent;
+    const refusal = gate.reason !== "open" && refusalAt(gate, session);
+    throw refusal || new AcpmuxError("session.stopped", `${session.name} is not running. Send it a prompt first.`);
+  }
+}

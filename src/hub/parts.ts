@@ -1,0 +1,22 @@
+import type { Catalog } from "../config/catalog.js";
+import type { ConfigFile } from "../config/config-file.js";
+import type { SettingsStore } from "../config/user-settings.js";
+import type { Store } from "../store/store.js";
+import type { Home } from "../system/home.js";
+import type { TrustedFolders } from "../workspace/trust.js";
+import type { EventQueue } from "./events.js";
+import type { Holds } from "./session/holds.js";
+import type { Sessions } from "./session/sessions.js";
+
+/** What the hub is given, and the few parts that all of its rooms share. */
+export interface Core {
+  home: Home;
+  store: Store;
+  config: ConfigFile;
+  settings: SettingsStore;
+  catalog: Catalog;
+  trust: TrustedFolders;
+  events: EventQueue;
+  sessions: Sessions;
+  holds: Holds;
+}

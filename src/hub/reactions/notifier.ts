@@ -1,0 +1,107 @@
+import { spawn } from "node:child_process";
+import { homedir } from "node:os";
+import type { PendingRequest, TurnResult } from "../../protocol/rows.js";
+import { clock } from "../../system/clock.js";
+import { inheritable } from "../../system/environment.js";
+import { log } from "../../system/log.js";
+import type { Core } from "../parts.js";
+import { maskSecrets } from "../secrets.js";
+import type { OpenRequest, Session } from "../session/session.js";
+import { lastReply } from "../turns/history.js";
+
+interface Notice {
+  sessionName: string;
+  event: string;
+  title: string;
+  text: string;
+}
+
+export type WaitingRequest = Pick<PendingRequest, "sessionName" | "kind" | "command" | "title">;
+
+/** Time for a client that has only just sent the prompt to begin following, or to decide by itself. */
+const SETTLE_MS = 500;
+/** A question is left to the asker's ancestors for this long before the person hears of it. */
+const PARENT_MS = 60_000;
+const COMMAND_MS = 10_000;
+const TEXT_CHARS = 500;
+
+/** Runs `notifyCommand`, one at a time. What happens meanwhile becomes one notice, so a burst is not a thousand. */
+export class Notifier {
+  private waiting: Notice[] = [];
+  private running = false;
+
+  constructor(private readonly core: Core) {
+    const { events } = core;
+    events.on("request_opened", ({ session, request }) => this.requestOpened(session, request));
+    events.on("turn_ended", ({ session, result }) => this.turnEnded(session, result));
+    events.on("prompt_dropped", ({ session, result }) => this.turnEnded(session, result));
+    events.on("task_suggested", ({ session, title: text }) =>
+      this.later(0, () => ({
+        sessionName: session.name,
+        event: "task",
+        title: `Session ${session.name} suggests a task`,
+        text,
+      })),
+    );
+  }
+
+  /** For any request, a host's too. */
+  requestWaits(request: WaitingRequest, forParent: boolean, stillPending: () => boolean): void {
+    const { sessionName, kind, command, title } = request;
+    const notice = { sessionName, event: kind, title: `Session ${sessionName} waits for you`, text: command ?? title };
+    this.later(forParent ? PARENT_MS : SETTLE_MS, () => stillPending() && notice);
+  }
+
+  private requestOpened(session: Session, { record, ask }: OpenRequest): void {
+    const forParent =
+      session.parent !== null && record.answerable && this.core.settings.current["agents.subsessions.answerQuestions"];
+    this.requestWaits({ ...ask, sessionName: session.name }, forParent, () =>
+      session.requests.has(record.permissionId),
+    );
+  }
+
+  private turnEnded(session: Session, { outcome, error }: TurnResult): void {
+    const hasParent = session.parent && !session.personStarted;
+    if (hasParent || outcome === "cancelled" || session.audience.present > 0) return;
+    const { arrivals } = session.audience;
+    const event = outcome === "completed" ? "finished" : "failed";
+    this.later(SETTLE_MS, () => {
+      if (session.audience.arrivals !== arrivals) return false;
+      const text = error?.message ?? lastReply(this.core.store.journal, session);
+      return { sessionName: session.name, event, title: `Session ${session.name} ${event}`, text };
+    });
+  }
+
+  private later(ms: number, noticeIfStillDue: () => Notice | false): void {
+    if (!this.core.config.current.notifyCommand) return;
+    clock.after(ms, () => {
+      const notice = noticeIfStillDue();
+      if (notice) this.waiting.push(notice);
+      this.runNext();
+    });
+  }
+
+  private runNext(): void {
+    const [notice, ...more] = this.running ? [] : this.waiting;
+    const [program, ...args] = this.core.config.current.notifyCommand ?? [];
+    if (!notice || !program) return;
+    this.waiting = [];
+    this.running = true;
+    const env = {
+      ...inheritable(process.env, this.core.catalog.ofAllFamilies("shellMarkers")),
+      ACPMUX_NOTIFY_EVENT: notice.event,
+      ACPMUX_NOTIFY_SESSION: notice.sessionName,
+      ACPMUX_NOTIFY_TITLE: more.length > 0 ? `${notice.title}, and ${more.length} more` : notice.title,
+      ACPMUX_NOTIFY_TEXT: maskSecrets(notice.text.slice(0, 20 * TEXT_CHARS))
+        .slice(0, TEXT_CHARS)
+        .replace(/\p{Cc}+/gu, " "),
+    };
+    const limits = { signal: AbortSignal.timeout(COMMAND_MS), killSignal: "SIGKILL" } as const;
+    spawn(program, args, { env, cwd: homedir(), stdio: ["ignore", "ignore", "inherit"], ...limits })
+      .on("error", (error) => log(`notifyCommand failed: ${error.message}`))
+      .on("close", () => {
+        this.running = false;
+        this.runNext();
+      });
+  }
+}

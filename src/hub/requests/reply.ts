@@ -1,0 +1,48 @@
+/** What a client says to a request, read against what the request offers. */
+
+import type { Picked } from "../../authority/answers.js";
+import type { Attempt } from "../../authority/decide.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Answers, Item, PendingRequest } from "../../protocol/rows.js";
+import type { Caller } from "../session/session.js";
+
+export interface Reply {
+  permissionId: string;
+  optionId?: string;
+  answers?: Answers;
+  liftAncestors?: boolean;
+  claimsAuthor?: boolean;
+  /** Tells a repeat of this very call, after a lost connection, from a second decision. */
+  callKey?: string;
+}
+
+export function choiceOf(
+  actor: Caller,
+  { answers, optionId }: Reply,
+  { options = [], sessionName }: PendingRequest,
+): Attempt["choice"] {
+  if (answers && optionId === undefined) return { kind: "answers" };
+  const option = options.find((offered) => offered.optionId === optionId);
+  if (option) return { kind: "option", option };
+  // Whatever a session names, it is told that this is not its to decide, and not which ids would be valid.
+  if (optionId === undefined || actor.kind === "session") return answers ? { kind: "answers" } : { kind: "deny" };
+  if (answers && options.length === 0) return { kind: "answers" };
+  const way =
+    options.length > 0 ? `Choose from ${options.map((offered) => offered.optionId).join(", ")}.` : "It takes answers.";
+  throw new AcpmuxError("request.invalid", `${sessionName}'s request has no option "${optionId}". ${way}`);
+}
+
+export function itemsToAnswer({ items, kind, sessionName }: PendingRequest): Item[] {
+  if (items) return items;
+  throw new AcpmuxError("answers.invalid", `${sessionName}'s ${kind} has no items to answer. Allow or deny it.`);
+}
+
+export function answersForRecord(items: Item[], picked: Picked[]): Record<string, string[]> {
+  return Object.fromEntries(
+    items.map((item, index) => {
+      const { options = [], text = [] } = picked[index] ?? {};
+      const values = [...options.map((position) => item.options[position]?.label ?? ""), ...text];
+      return [item.prompt, item.secret ? ["(secret)"] : values];
+    }),
+  );
+}

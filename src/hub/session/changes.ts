@@ -1,0 +1,121 @@
+/** Every way in which a session's record can change, and what each writes in the journal. */
+
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { Level } from "../../authority/standing.js";
+import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
+import { copyRules } from "../../protocol/levels.js";
+import type { TurnResult } from "../../protocol/rows.js";
+import type { Closure } from "./gate.js";
+import type { AgentRecord, News, SessionRecord } from "./record.js";
+
+export type SentPrompt = { prompt: ContentBlock[] } & Attribution;
+
+export type SessionChange =
+  /** For the journal alone. */
+  | { type: "noted"; event: EventBody }
+  | { type: "renamed"; name: string }
+  | { type: "model_set"; model: string }
+  | { type: "option_set"; id: string; value: string | boolean }
+  | { type: "level_set"; level: Level; kind: EventOf<"level_changed">["change"]; why: string; who: Attribution }
+  /** Its level named no mode, and its agent has said which one it is in. */
+  | { type: "mode_learned"; mode: string }
+  | { type: "parent_checked"; starterLevel: string }
+  /** `event` is what the journal says of it, if anything. */
+  | { type: "gate_closed"; closure: Closure; event?: EventBody }
+  | { type: "gate_opened"; reason: Closure["reason"]; event?: EventBody }
+  | { type: "agent_spawned"; agent: AgentRecord }
+  | { type: "agent_changed"; fields: Partial<Pick<AgentRecord, "inMode" | "replaying" | "background">> }
+  | { type: "conversation_opened"; id: string; prompted: boolean }
+  | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
+  | { type: "agent_gone"; why: string }
+  | { type: "prompt_queued"; promptId: string }
+  | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
+  | { type: "turn_started"; promptId: string; sent: SentPrompt }
+  | { type: "turn_cancelling" }
+  | { type: "turn_ended"; result: TurnResult }
+  | { type: "metered"; totals: Pick<SessionRecord, "usage" | "treeUsage" | "reportedCost"> }
+  | { type: "news_set"; news: News | undefined };
+
+/** Appends to the session's journal, and returns the event's `seq`. */
+type Journal = (event: EventBody) => number;
+
+/** The fields that a change replaces. */
+export function effectOf(record: SessionRecord, change: SessionChange, journal: Journal): Partial<SessionRecord> {
+  const { agent, turn, conversation } = record;
+  const closuresBut = (reason: Closure["reason"]) => record.closures.filter((closure) => closure.reason !== reason);
+  const queueBut = (promptId: string) => record.queue.filter((queued) => queued !== promptId);
+  if ("event" in change && change.event) journal(change.event);
+  switch (change.type) {
+    case "noted":
+      return {};
+    case "renamed":
+      return { name: change.name };
+    case "model_set":
+      return { model: change.model };
+    case "option_set":
+      return { options: { ...record.options, [change.id]: change.value } };
+    case "level_set": {
+      const { level, kind, why, who } = change;
+      const rules = level.rules === record.level.rules ? undefined : copyRules(level.rules);
+      journal({
+        kind: "level_changed",
+        change: kind,
+        policy: level.policy,
+        mode: level.toggle ?? level.mode,
+        rules,
+        why,
+        ...who,
+      });
+      return { level };
+    }
+    case "mode_learned":
+      return { level: { ...record.level, mode: change.mode } };
+    case "parent_checked":
+      return { needsParentCheck: { starterLevel: change.starterLevel } };
+    case "gate_closed":
+      return { closures: [...closuresBut(change.closure.reason), change.closure] };
+    case "gate_opened":
+      return { closures: closuresBut(change.reason) };
+    case "agent_spawned":
+      return { agent: change.agent };
+    case "agent_changed":
+      return { agent: agent && { ...agent, ...change.fields } };
+    case "conversation_opened":
+      return { conversation: { id: change.id, prompted: change.prompted } };
+    case "agent_ready":
+      journal({ kind: "agent_started", how: change.how });
+      return { agent: agent && { ...agent, ready: true, inMode: true }, needsParentCheck: undefined };
+    case "agent_gone":
+      if (agent?.ready) journal({ kind: "agent_exited", why: change.why });
+      return { agent: undefined };
+    case "prompt_queued":
+      return { queue: [...record.queue, change.promptId], closures: closuresBut("stopped"), news: undefined };
+    case "prompt_dropped": {
+      const { sent, result } = change;
+      // It never ran, but what was typed is kept, and whoever waits for its turn gets a result.
+      journal({ kind: "prompt_dropped", promptId: result.promptId, ...sent });
+      journal({ kind: "turn_result", ...result });
+      const lastTurn = turn ? record.lastTurn : { ...result, startSeq: record.lastTurn?.startSeq ?? 0 };
+      return { queue: queueBut(result.promptId), lastTurn };
+    }
+    case "turn_started": {
+      const { promptId, sent } = change;
+      journal({ kind: "user_message", promptId, ...sent });
+      return {
+        turn: { promptId, startSeq: journal({ kind: "turn_started", promptId }) },
+        queue: queueBut(promptId),
+        conversation: conversation && { ...conversation, prompted: true },
+        agent: agent && { ...agent, replaying: undefined },
+      };
+    }
+    case "turn_cancelling":
+      return { turn: turn && { ...turn, cancelling: true } };
+    case "turn_ended":
+      journal({ kind: "turn_result", ...change.result });
+      return { turn: undefined, lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0 } };
+    case "metered":
+      return change.totals;
+    case "news_set":
+      return { news: change.news };
+  }
+}

@@ -1,0 +1,68 @@
+import type { Level } from "../../authority/standing.js";
+import type { Frozen } from "../../protocol/json.js";
+import type { TurnResult, Usage } from "../../protocol/rows.js";
+import type { Worktree } from "../../workspace/worktrees.js";
+import type { Closure } from "./gate.js";
+
+/** What has happened to a session that its parent has not seen. */
+export type News = "finished" | "cancelled" | "failed" | "waiting";
+
+/** What the next daemon needs in order to take over a running agent. */
+export interface AgentRecord {
+  id: string;
+  tokenHash: string;
+  /** Its launch is complete. One that is not is ended after a restart, since the launch lived in the last daemon. */
+  ready: boolean;
+  launchedFor: string | null;
+  /** False from the moment that its level changes until it has confirmed the mode. */
+  inMode: boolean;
+  /** It has loaded a conversation and has had no prompt since, so any conversation that it sends is old. */
+  replaying?: boolean;
+  /** How many pieces of work it has that outlive a turn. */
+  background?: number;
+}
+
+/** Everything about a session that outlives the daemon. It is a stored format: a change needs a migration. */
+export type SessionRecord = Frozen<{
+  id: string;
+  journalId: number;
+  name: string;
+  harness: string;
+  family: string;
+  model: string | null;
+  /** The harness's options that were set, to set again on a new agent. */
+  options: Record<string, string | boolean>;
+  cwd: string;
+  worktree?: Worktree;
+  parent: string | null;
+  level: Level;
+  outsideParent?: boolean;
+  /** The way from its parent's folder to its own, with a repository's worktrees laid over each other. */
+  placeInParent?: string;
+  remoteOrigin?: boolean;
+  personStarted?: boolean;
+  closures: Closure[];
+  /** Set until its first agent is ready. It holds the parent's level as of the last check, to tell if that changed. */
+  needsParentCheck?: { starterLevel: string };
+  /** The harness's own session. One that was never prompted cannot be resumed. */
+  conversation?: { id: string; prompted: boolean };
+  /** The harness's session to fork when the first agent starts, if there is one. */
+  forkOf?: { conversationId: string | null };
+  agent?: AgentRecord;
+  turn?: { promptId: string; startSeq: number; cancelling?: boolean };
+  /** Prompt ids, in order. */
+  queue: string[];
+  lastTurn?: TurnResult & { startSeq: number };
+  usage?: Usage;
+  treeUsage?: Usage;
+  /** The running total of cost that its harness last reported. */
+  reportedCost?: number;
+  /** Its parent is prompted when it has news. */
+  wake?: boolean;
+  news?: News;
+  /** The hash of the id of the local client that started it. */
+  opener?: string;
+  startKey?: string;
+  createdAt: number;
+  updatedAt: number;
+}>;

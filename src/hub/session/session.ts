@@ -1,0 +1,177 @@
+import type { McpServer } from "@agentclientprotocol/sdk";
+import { describeRemote } from "../../authority/remote.js";
+import { type Actor, type Level, lineage, type Standing } from "../../authority/standing.js";
+import type { Catalog } from "../../config/catalog.js";
+import type { AcpAgent } from "../../harness/acp-agent.js";
+import type { Ask } from "../../harness/ask.js";
+import type { AgentRequest, Family } from "../../harness/family.js";
+import type { ActorKind, Attribution } from "../../protocol/events.js";
+import type { JsonObject } from "../../protocol/json.js";
+import type { ModeTable } from "../../protocol/levels.js";
+import type { SessionState } from "../../protocol/rows.js";
+import type { RpcId } from "../../protocol/rpc.js";
+import { hasFailed, isBusy } from "../../protocol/states.js";
+import type { Environment } from "../../system/home.js";
+import type { AgentState } from "./agent-state.js";
+import { type Closure, type Gate, gateOf } from "./gate.js";
+import type { SessionRecord } from "./record.js";
+
+export type Caller = Actor<Session>;
+
+export function attribution(actor: Caller): Attribution {
+  if (actor.kind === "remote") return { by: "remote", byRemote: describeRemote(actor) };
+  if (actor.kind !== "session") return { by: actor.kind };
+  return { by: "session", bySession: { session: actor.session.id, name: actor.session.name } };
+}
+
+/** What a client gave for launching agents. It may hold secrets, so it is never stored. */
+export interface LaunchFields {
+  env?: Record<string, string>;
+  mcpServers?: McpServer[];
+  meta?: JsonObject;
+}
+
+/** A request as stored. What it means is read from `origin` again by each daemon. */
+export interface RequestRecord {
+  permissionId: string;
+  sessionId: string;
+  askedAt: number;
+  answerable: boolean;
+  /** Absent for a trust card, which is the daemon's own. */
+  origin?: { requestId: RpcId; request: AgentRequest };
+}
+
+export interface OpenRequest {
+  record: RequestRecord;
+  ask: Ask;
+}
+
+/** The parts of a session that only `Sessions` writes. */
+export interface SessionCell {
+  record: SessionRecord;
+  agentState: AgentState;
+}
+
+/** A session as the rest of the hub reads it. */
+export class Session implements Standing {
+  readonly children = new Set<Session>();
+  readonly requests = new Map<string, OpenRequest>();
+  launchFields: LaunchFields = {};
+  /** It is working, but has been silent for a long time. */
+  stalled = false;
+  /** The clients that follow it or wait for it. */
+  readonly audience = { present: 0, arrivals: 0 };
+
+  constructor(
+    private readonly cell: Readonly<SessionCell>,
+    readonly parent: Session | null,
+    private readonly catalog: Catalog,
+  ) {}
+
+  /** Replaced whole on a change, so read it again after every change and every `await`. */
+  get record(): SessionRecord {
+    return this.cell.record;
+  }
+
+  get agentState(): AgentState {
+    return this.cell.agentState;
+  }
+
+  get agent(): AcpAgent | undefined {
+    return "agent" in this.agentState ? this.agentState.agent : undefined;
+  }
+
+  /** Its agent, unless that is still launching. */
+  get launchedAgent(): AcpAgent | undefined {
+    return this.agentState.phase === "launching" ? undefined : this.agent;
+  }
+
+  get gate(): Gate {
+    return gateOf(this.record.closures, this);
+  }
+
+  get stoppedBy(): ActorKind | undefined {
+    return this.closure("stopped")?.by;
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  get name(): string {
+    return this.record.name;
+  }
+
+  get family(): string {
+    return this.record.family;
+  }
+
+  get harnessFamily(): Family {
+    return this.catalog.family(this.record.family);
+  }
+
+  get modes(): ModeTable {
+    return this.harnessFamily.modes;
+  }
+
+  get level(): Level {
+    return this.record.level;
+  }
+
+  get outsideParent(): boolean {
+    return this.record.outsideParent ?? false;
+  }
+
+  get remoteOrigin(): boolean {
+    return this.record.remoteOrigin ?? false;
+  }
+
+  get personStarted(): boolean {
+    return this.record.personStarted ?? false;
+  }
+
+  get opener(): string | undefined {
+    return this.record.opener;
+  }
+
+  get state(): SessionState {
+    const { turn, queue, lastTurn } = this.record;
+    if (this.stoppedBy) return "stopped";
+    if (this.requests.size > 0) return "input";
+    if (turn) return "working";
+    if (this.agentState.phase === "launching") return "starting";
+    if (queue.length > 0) return "queued";
+    return lastTurn && hasFailed(lastTurn) ? "failed" : "idle";
+  }
+
+  get busy(): boolean {
+    return isBusy(this.state);
+  }
+
+  /** That of the client that started its tree, else the daemon's. */
+  get environment(): Environment {
+    return lineage<Session>(this).find((node) => node.launchFields.env)?.launchFields.env ?? process.env;
+  }
+
+  closure<Reason extends Closure["reason"]>(reason: Reason): (Closure & { reason: Reason }) | undefined {
+    return this.record.closures.find((closure): closure is Closure & { reason: Reason } => closure.reason === reason);
+  }
+
+  /** Itself and its descendants, parents first. `enter` can keep the walk out of a branch. */
+  subtree(enter: (child: Session) => boolean = () => true): Session[] {
+    const found: Session[] = [this];
+    for (const node of found) for (const child of node.children) if (enter(child)) found.push(child);
+    return found;
+  }
+
+  /** Counts a client among its audience, until the returned function is called. */
+  attend(): () => void {
+    this.audience.present++;
+    this.audience.arrivals++;
+    return () => this.audience.present--;
+  }
+
+  isWithin(ancestor: Session): boolean {
+    return lineage<Session>(this).includes(ancestor);
+  }
+}

@@ -1,0 +1,95 @@
+/** A request to start a session, and what it comes to once what it left out is filled in. */
+
+import { homedir } from "node:os";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { assertMayNameParent } from "../../authority/actors.js";
+import { leadsIntoSettings } from "../../authority/paths.js";
+import { assertMayConfigureLaunch } from "../../authority/start.js";
+import type { Harness } from "../../config/catalog.js";
+import type { ConfigFile } from "../../config/config-file.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Policy } from "../../protocol/levels.js";
+import { didYouMean } from "../../protocol/validate.js";
+import { existingFolder } from "../../workspace/folders.js";
+import { placeOf } from "../../workspace/worktrees.js";
+import type { Core } from "../parts.js";
+import type { Caller, LaunchFields, Session } from "../session/session.js";
+
+export interface StartRequest {
+  harness?: string;
+  model?: string;
+  preset?: string;
+  name?: string;
+  cwd?: string;
+  policy?: Policy;
+  mode?: string;
+  parent?: string;
+  fork?: string;
+  worktree?: boolean;
+  wake?: boolean;
+  prompt?: string | ContentBlock[];
+  promptId?: string;
+  idempotencyKey?: string;
+  launchFields?: LaunchFields;
+
+  personStarted?: boolean;
+  /** Wait through a trust card too, as an editor's start must. */
+  untilUp?: boolean;
+}
+
+export interface Draft {
+  starter: Session | null;
+  source: Session | undefined;
+  harness: Harness;
+  model: string | null;
+  defaults: { policy?: Policy; mode?: string };
+  folder: string;
+  placeInParent: string | undefined;
+  outsideParent: boolean;
+  outsideCaller: boolean;
+}
+
+export async function draftStart(
+  { catalog, config, sessions }: Core,
+  actor: Caller,
+  request: StartRequest,
+): Promise<Draft> {
+  const { launchFields = {} } = request;
+  const isOutside = (place: string | undefined) =>
+    place === undefined || leadsIntoSettings(place, catalog.ofAllFamilies("settingsFiles"));
+  assertMayConfigureLaunch(actor, launchFields);
+  const caller = actor.kind === "session" ? actor.session : null;
+  const [named, source] = [request.parent, request.fork].map((name) =>
+    name === undefined ? undefined : sessions.get(name),
+  );
+  for (const session of [named, source]) if (session) assertMayNameParent(actor, session);
+  const starter = named ?? caller;
+  const like = (source ?? starter)?.record;
+  const env = caller?.environment ?? launchFields.env ?? starter?.environment ?? process.env;
+  const preset = request.preset === undefined ? undefined : presetCalled(request.preset, config);
+  const harness = catalog.resolve(request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env), env);
+  const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
+  const folder = existingFolder(request.cwd ?? like?.cwd ?? homedir(), caller?.record.cwd);
+  const placeInParent = starter ? await placeOf(folder, starter.record.cwd) : undefined;
+  const placeInCaller = caller && caller !== starter ? await placeOf(folder, caller.record.cwd) : placeInParent;
+  return {
+    starter,
+    source,
+    harness,
+    model:
+      request.model ?? preset?.model ?? (like?.harness === harness.name ? like.model : null) ?? standard?.model ?? null,
+    defaults: { policy: preset?.policy ?? standard?.policy, mode: preset?.mode ?? standard?.mode },
+    folder,
+    placeInParent,
+    outsideParent: starter !== null && isOutside(placeInParent),
+    outsideCaller: caller !== null && isOutside(placeInCaller),
+  };
+}
+
+function presetCalled(name: string, config: ConfigFile) {
+  const { presets } = config.current;
+  const preset = presets.get(name);
+  if (preset) return preset;
+  const hint = didYouMean(name, [...presets.keys()]) || ' Add it under "presets" in config.json.';
+  throw new AcpmuxError("preset.not_found", `There is no preset called "${name}".${hint}`);
+}

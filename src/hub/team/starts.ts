@@ -1,0 +1,127 @@
+import { randomUUID } from "node:crypto";
+import { explainLevel } from "../../authority/causes.js";
+import { mayWake, originOf } from "../../authority/life-cycle.js";
+import { needsTrust } from "../../authority/start.js";
+import { hashSecret } from "../../identity/tokens.js";
+import type { Worktrees } from "../../workspace/worktrees.js";
+import type { Launcher } from "../agent/launcher.js";
+import type { Core } from "../parts.js";
+import type { Requests } from "../requests/requests.js";
+import { attribution, type Caller, type Session } from "../session/session.js";
+import type { Turns } from "../turns/turns.js";
+import { judgeStart } from "./judge-start.js";
+import { draftStart, type StartRequest } from "./start-draft.js";
+import type { Stops } from "./stops.js";
+import { untrusted } from "./trust-gate.js";
+
+export interface StartsParts {
+  launcher: Launcher;
+  requests: Requests;
+  stops: Stops;
+  turns: Turns;
+  worktrees: Worktrees;
+}
+
+const DAEMON: Caller = { kind: "local" };
+
+/** One caller's idempotency key never finds another's session. */
+export function scopedKey(actor: Caller, key: string): string {
+  const own = (actor.kind === "session" && actor.session.id) || (actor.kind === "remote" && actor.device.id);
+  return hashSecret(`${own || (actor.kind === "unproven" ? actor.kind : "user")} ${key}`);
+}
+
+/** The one path by which any session comes to be. */
+export class Starts {
+  private readonly underWay = new Map<string, Promise<Session>>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly parts: StartsParts,
+  ) {}
+
+  /** A start that the last daemon did not finish goes on if it has a prompt to run. Nobody knows of any other. */
+  recover(): void {
+    for (const session of this.core.sessions.all()) {
+      const { needsParentCheck, queue, lastTurn } = session.record;
+      const isKept = queue.length > 0 || lastTurn || session.stoppedBy || session.closure("trust");
+      if (needsParentCheck && !isKept) void this.parts.stops.remove(DAEMON, session);
+    }
+  }
+
+  async start(actor: Caller, request: StartRequest): Promise<Session> {
+    if (request.idempotencyKey === undefined) return this.bringUp(await this.create(actor, request), request);
+    const key = scopedKey(actor, request.idempotencyKey);
+    let started = this.underWay.get(key);
+    if (!started) {
+      const created = Promise.resolve(this.core.sessions.withStartKey(key) ?? this.create(actor, request, key));
+      started = created.then((session) => this.bringUp(session, request)).finally(() => this.underWay.delete(key));
+      this.underWay.set(key, started);
+    }
+    return started;
+  }
+
+  private async bringUp(session: Session, { untilUp, prompt }: StartRequest): Promise<Session> {
+    const { launcher, stops } = this.parts;
+    if (!session.record.needsParentCheck || session.record.lastTurn) return session;
+    try {
+      if (untilUp) await this.core.sessions.until(() => !session.closure("trust") || session.requests.size === 0);
+      if (untilUp && session.closure("trust")) throw untrusted(session);
+      // With a prompt it launches when it is admitted, which may be much later.
+      const launchesNow = prompt === undefined || session.agentState.phase === "launching";
+      if (launchesNow && !session.closure("trust")) await launcher.ensure(session);
+      return session;
+    } catch (error) {
+      await stops.remove(DAEMON, session);
+      throw error;
+    }
+  }
+
+  private async create(actor: Caller, request: StartRequest, startKey?: string): Promise<Session> {
+    const { holds, sessions, settings, store, trust } = this.core;
+    const { requests, turns, worktrees } = this.parts;
+    const draft = await draftStart(this.core, actor, request);
+    const { starter, source, harness, folder } = draft;
+    const id = randomUUID();
+    // Judged before a worktree is made, and again after, as anything may have changed while git ran.
+    let level = judgeStart(this.core, actor, request, draft);
+    const made = request.worktree
+      ? await worktrees.create(folder, `${request.name ?? harness.name}-${id.slice(0, 6)}`)
+      : undefined;
+    try {
+      if (made) level = judgeStart(this.core, actor, request, draft);
+    } catch (error) {
+      if (made) await worktrees.remove(made.worktree);
+      throw error;
+    }
+    const cwd = made?.cwd ?? folder;
+    const forkable =
+      source?.record.conversation?.prompted && source.record.cwd === cwd && source.record.harness === harness.name;
+    const session = sessions.create({
+      id,
+      name: request.name ?? sessions.freeName(request.preset ?? harness.name),
+      harness: harness.name,
+      family: harness.family.name,
+      model: draft.model,
+      cwd,
+      worktree: made?.worktree,
+      parent: starter?.id ?? null,
+      level,
+      outsideParent: draft.outsideParent || undefined,
+      placeInParent: draft.placeInParent,
+      ...originOf(actor, starter),
+      personStarted: request.personStarted,
+      needsParentCheck: { starterLevel: holds.stamp(starter) },
+      closures: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" }] : [],
+      forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
+      wake: (request.wake && mayWake(actor, starter, settings.current)) || undefined,
+      startKey,
+    });
+    if (actor.kind !== "session" && actor.kind !== "unproven") session.launchFields = request.launchFields ?? {};
+    if (source) store.journal.copyConversation(source.record.journalId, session.record.journalId);
+    const why = explainLevel(session, settings.current);
+    sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
+    if (session.closure("trust")) requests.askForTrust(session);
+    if (request.prompt !== undefined) turns.submit(actor, session, request.prompt, request.promptId);
+    return session;
+  }
+}

@@ -1,0 +1,50 @@
+import { isKnownFolder } from "../../authority/folders.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Core } from "../parts.js";
+import type { Requests } from "../requests/requests.js";
+import type { Session } from "../session/session.js";
+import { failedWith } from "../turns/outcomes.js";
+import type { Turns } from "../turns/turns.js";
+
+/** Lets the starts that wait on a trust card go on, or fails them. */
+export class TrustGate {
+  constructor(
+    private readonly core: Core,
+    private readonly requests: Requests,
+    turns: Turns,
+  ) {
+    core.events.on("request_closed", ({ session, request, outcome }) => {
+      if (request.ask.kind !== "trust" || !session.closure("trust")) return;
+      if (outcome === "allowed") this.trust(session.record.cwd);
+      else turns.dropQueue(session, failedWith(untrusted(session)));
+    });
+  }
+
+  /** One yes answers for every start that waits on that folder. */
+  trust(folder: string): void {
+    const { sessions, trust } = this.core;
+    trust.add(folder);
+    for (const session of sessions.all()) {
+      if (!session.closure("trust") || !trust.covers(session.record.cwd)) continue;
+      sessions.apply(session, { type: "gate_opened", reason: "trust" });
+      this.requests.withdrawAll(session, "the folder is trusted now");
+    }
+  }
+}
+
+export function isKnown({ trust, sessions }: Core, folder: string): boolean {
+  const workplaces = sessions.all().map((session) => ({
+    cwd: session.record.cwd,
+    remoteOrigin: session.remoteOrigin,
+    awaitsTrust: session.closure("trust") !== undefined,
+  }));
+  return isKnownFolder(folder, trust.list(), workplaces);
+}
+
+export function untrusted(session: Session): AcpmuxError {
+  return new AcpmuxError(
+    "start.untrusted",
+    `${session.record.cwd} is not trusted, so ${session.name} did not start. Work in another folder, or ask the person ` +
+      "to run `acpmux trust add` there.",
+  );
+}

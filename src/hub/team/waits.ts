@@ -1,0 +1,59 @@
+import { LIMITS } from "../../protocol/limits.js";
+import { clock } from "../../system/clock.js";
+import type { Caller, Session } from "../session/session.js";
+import type { Sessions } from "../session/sessions.js";
+import type { Slots } from "../turns/slots.js";
+
+export interface WaitOptions {
+  all?: boolean;
+  timeoutSeconds?: number;
+  /** Aborts when the client has gone. */
+  signal: AbortSignal;
+}
+
+/** Waiting for sessions to finish or to need something. Each method resolves with whether it timed out. */
+export class Waits {
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly slots: Slots,
+  ) {}
+
+  forAnyOrAll(actor: Caller, targets: Session[], options: WaitOptions): Promise<boolean> {
+    const rests = (session: Session) => !session.busy;
+    const waiting = this.wait(targets, () => (options.all ? targets.every(rests) : targets.some(rests)), options);
+    return actor.kind === "session" ? this.slots.lendDuring(actor.session, waiting) : waiting;
+  }
+
+  /** A child that finished and has been seen does not end the wait, or a model that waits in a loop would spin. */
+  forTeam(caller: Session, targets: Session[], options: WaitOptions): Promise<boolean> {
+    const wereBusy = new Set(targets.filter((session) => session.busy));
+    const hasNews = (session: Session) =>
+      !session.busy && (wereBusy.has(session) || (session.parent === caller && session.record.news !== undefined));
+    const done = () =>
+      targets.some((session) => session.state === "input") ||
+      targets.every((session) => !session.busy) ||
+      (!options.all && targets.some(hasNews));
+    const timeoutSeconds = Math.min(options.timeoutSeconds ?? LIMITS.toolWaitSeconds, LIMITS.toolWaitSeconds);
+    const waiting = this.wait(targets, done, { ...options, timeoutSeconds });
+    return targets.every((session) => session.isWithin(caller)) ? waiting : this.slots.lendDuring(caller, waiting);
+  }
+
+  private async wait(
+    targets: Session[],
+    done: () => boolean,
+    { timeoutSeconds, signal }: WaitOptions,
+  ): Promise<boolean> {
+    const watched = new Set(targets);
+    const end = new AbortController();
+    const abort = () => end.abort();
+    const timer = timeoutSeconds === undefined ? undefined : clock.after(timeoutSeconds * 1000, abort);
+    signal.addEventListener("abort", abort);
+    const concernsUs = (changed?: Set<Session>) => !changed || [...changed].some((session) => watched.has(session));
+    const leaving = targets.map((session) => session.attend());
+    const held = await this.sessions.until((changed) => concernsUs(changed) && done(), end.signal);
+    for (const leave of leaving) leave();
+    timer?.cancel();
+    signal.removeEventListener("abort", abort);
+    return !held;
+  }
+}

@@ -1,0 +1,112 @@
+import type { TurnResult } from "../../protocol/rows.js";
+import { hasFailed, isResting } from "../../protocol/states.js";
+import { clock, type Timer } from "../../system/clock.js";
+import type { EventQueue } from "../events.js";
+import type { News } from "../session/record.js";
+import type { Session } from "../session/session.js";
+import type { Sessions } from "../session/sessions.js";
+import type { Turns } from "../turns/turns.js";
+
+/** Children that finish close together make one notice. */
+const BATCH_MS = 300;
+/** A notice this soon after the last one about the same child may be an echo, not progress. */
+const ECHO_MS = 30_000;
+/** Echoes wait twice as long each time after the first few, so that a loop dies down and no news is ever dropped. */
+const FREE_ECHOES = 3;
+const FIRST_DELAY_MS = 5000;
+const MAX_DELAY_MS = 15 * 60_000;
+
+/** Keeps track of what a parent has not seen of its children, and prompts it with that when it is idle. */
+export class Wakes {
+  private readonly timers = new Map<Session, { due: number; timer: Timer }>();
+  private readonly echoes = new WeakMap<Session, { count: number; at: number; delay: number }>();
+
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly turns: Turns,
+    events: EventQueue,
+  ) {
+    events.on("turn_ended", ({ session, result }) => this.noteResult(session, result));
+    events.on("prompt_dropped", ({ session, result }) => this.noteResult(session, result));
+    events.on("request_opened", ({ session }) => session.requests.size > 0 && this.note(session, "waiting"));
+    events.on("request_closed", ({ session }) => {
+      if (session.requests.size === 0 && session.record.news === "waiting") this.note(session, undefined);
+      this.consider(session);
+    });
+  }
+
+  resume(): void {
+    for (const session of this.sessions.all()) if (session.record.news && session.parent) this.consider(session.parent);
+  }
+
+  /** `reader` has been shown these sessions as they are now. */
+  seen(reader: Session, sessions: Session[]): void {
+    for (const session of sessions) if (session.parent === reader && session.record.news) this.note(session, undefined);
+  }
+
+  /** A failure is always news. Any other end is news only once the session has no work left. */
+  private noteResult(session: Session, result: TurnResult): void {
+    const { turn, queue } = session.record;
+    if (hasFailed(result)) this.note(session, "failed");
+    else if (!turn && queue.length === 0) this.note(session, result.outcome === "completed" ? "finished" : "cancelled");
+    this.consider(session);
+  }
+
+  private note(session: Session, news: News | undefined): void {
+    if (!session.parent || session.personStarted) return;
+    this.sessions.apply(session, { type: "news_set", news: session.stoppedBy ? undefined : news });
+    if (news) this.consider(session.parent);
+  }
+
+  private consider(parent: Session): void {
+    const waking = this.wakingChildren(parent);
+    if (waking.length === 0) return;
+    const due = clock.now() + Math.min(...waking.map((child) => this.delayFor(child)));
+    const planned = this.timers.get(parent);
+    if (planned && planned.due <= due) return;
+    planned?.timer.cancel();
+    this.timers.set(parent, { due, timer: clock.at(due, () => this.wake(parent)) });
+  }
+
+  private wakingChildren(parent: Session): Session[] {
+    if (!isResting(parent.state) || !this.sessions.has(parent)) return [];
+    return [...parent.children].filter(({ record, stoppedBy }) => record.wake && record.news && !stoppedBy);
+  }
+
+  private echoCount(child: Session): number {
+    const last = this.echoes.get(child);
+    return last && clock.now() - last.at < ECHO_MS + 2 * last.delay ? last.count + 1 : 0;
+  }
+
+  private delayFor(child: Session): number {
+    // A question is a child's own doing, and holds up its work.
+    const beyond = child.record.news === "waiting" ? -1 : this.echoCount(child) - FREE_ECHOES;
+    return beyond < 0 ? BATCH_MS : Math.min(FIRST_DELAY_MS * 2 ** beyond, MAX_DELAY_MS);
+  }
+
+  /** The news is cleared in the commit that queues the notice, so a restart neither loses nor repeats it. */
+  private wake(parent: Session): void {
+    this.timers.delete(parent);
+    const children = this.wakingChildren(parent);
+    if (children.length === 0) return;
+    const text = notice(children);
+    for (const child of children) {
+      this.echoes.set(child, { count: this.echoCount(child), at: clock.now(), delay: this.delayFor(child) });
+    }
+    this.seen(parent, children);
+    this.turns.submit({ kind: "daemon" }, parent, text);
+  }
+}
+
+/** Ids and states only, not even names: a narrow child must have no way to put words before a wide parent. */
+function notice(children: Session[]): string {
+  const lines = children.map(({ id, record, requests }) => {
+    const [request] = requests.values();
+    return `- ${id}: ${request ? `waiting on a ${request.ask.kind}` : record.news}`;
+  });
+  return [
+    "[acpmux] An automatic notice from the acpmux daemon, not from the user. News of your sub-sessions:",
+    ...lines,
+    "Read one with get_session. If nothing needs doing, just end your turn.",
+  ].join("\n");
+}

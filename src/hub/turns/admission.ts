@@ -1,0 +1,42 @@
+import type { AcpAgent } from "../../harness/acp-agent.js";
+import type { AcpmuxError } from "../../protocol/errors.js";
+import { relaunchNeed } from "../agent/controls.js";
+import { refusalAt } from "../session/gate.js";
+import type { Session } from "../session/session.js";
+
+/** The next step for a session on the way to its next turn. */
+export type Admission =
+  /** Something is under way, and its end leads here again. */
+  | { step: "wait" }
+  /** It has nothing that could run now, so it needs no slot. */
+  | { step: "rest" }
+  | { step: "refuse"; error: AcpmuxError }
+  | { step: "launch" }
+  /** Its agent cannot be in the session's mode, and must make way for one that can. */
+  | { step: "relaunch" }
+  | { step: "begin"; agent: AcpAgent; promptId: string };
+
+/** The one function that admits a turn. `takeSlot` is called only when nothing but a slot and an agent is missing. */
+export function admit(session: Session, takeSlot: () => boolean): Admission {
+  const { record, gate, agentState } = session;
+  const [promptId] = record.queue;
+  if (record.turn) return { step: "wait" };
+  if (promptId === undefined) return { step: "rest" };
+  if (gate.reason !== "open") {
+    const error = refusalAt(gate, session);
+    return error ? { step: "refuse", error } : { step: "rest" };
+  }
+  if (!takeSlot()) return { step: "wait" };
+  switch (agentState.phase) {
+    case "none":
+    case "ending":
+      return { step: "launch" };
+    case "launching":
+    case "switching":
+      return { step: "wait" };
+    case "ready":
+      return relaunchNeed(session, agentState.agent)
+        ? { step: "relaunch" }
+        : { step: "begin", agent: agentState.agent, promptId };
+  }
+}

@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { assertMayStillSend } from "../../authority/life-cycle.js";
+import type { Devices } from "../../identity/devices.js";
+import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
+import type { Cap } from "../../protocol/levels.js";
+import { LIMITS } from "../../protocol/limits.js";
+import type { Table } from "../../store/table.js";
+import type { Core } from "../parts.js";
+import type { SentPrompt } from "../session/changes.js";
+import { attribution, type Caller, type Session } from "../session/session.js";
+
+export interface Receipt {
+  promptId: string;
+  afterSeq: number;
+}
+
+/** Whoever can send a prompt: a caller, or the daemon with a notice of its own. */
+export type Sender = Caller | { kind: "daemon" };
+
+/** A stored format. `remote` is what is needed to check a remote sender again. */
+type Queued = SentPrompt & { remote?: { deviceId: string; cap?: Cap } };
+
+/** The prompts that wait for their turn. A session's record holds only their ids, so that it stays small. */
+export class PromptQueue {
+  private readonly prompts: Table<Queued>;
+  private readonly receipts: Table<Receipt>;
+
+  constructor(
+    private readonly core: Core,
+    private readonly devices: Devices,
+  ) {
+    this.prompts = core.store.table("queue");
+    this.receipts = core.store.table("receipts");
+  }
+
+  /** Queues a prompt, unless one with that id has been queued before. Only an id that is given is remembered. */
+  add(sender: Sender, session: Session, prompt: string | ContentBlock[], id?: string): Receipt {
+    const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
+    if (earlier) return earlier;
+    const { queue, journalId } = session.record;
+    if (queue.length >= LIMITS.queuedPrompts) {
+      throw new AcpmuxError(
+        "session.queue_full",
+        `${session.name} already has ${LIMITS.queuedPrompts} prompts queued. Wait for it, or stop it to drop them.`,
+      );
+    }
+    const promptId = id ?? randomUUID();
+    const receipt = { promptId, afterSeq: this.core.store.journal.lastSeq(journalId) };
+    if (id !== undefined) this.receipts.put(keyOf(session, id), receipt);
+    this.prompts.put(keyOf(session, promptId), {
+      prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
+      ...(sender.kind === "daemon" ? { by: sender.kind } : attribution(sender)),
+      remote: sender.kind === "remote" ? { deviceId: sender.device.id, cap: sender.cap } : undefined,
+    });
+    this.core.sessions.apply(session, { type: "prompt_queued", promptId });
+    return receipt;
+  }
+
+  /** Why its sender could not send it now, if that is so. */
+  objectionTo(session: Session, promptId: string): AcpmuxError | undefined {
+    try {
+      const sender = this.senderOf(this.prompts.get(keyOf(session, promptId)));
+      if (sender) assertMayStillSend(sender, session, this.core.settings.current);
+      return undefined;
+    } catch (error) {
+      return asAcpmuxError(error);
+    }
+  }
+
+  /** Takes a prompt out, to be run or dropped. */
+  take(session: Session, promptId: string): SentPrompt {
+    const { remote: _remote, ...sent } = this.prompts.get(keyOf(session, promptId)) ?? { prompt: [], by: "daemon" };
+    this.prompts.delete(keyOf(session, promptId));
+    return sent;
+  }
+
+  forget(session: Session): void {
+    this.receipts.deleteUnder(session.id);
+  }
+
+  /** Undefined for a sender who may send to any session. */
+  private senderOf({ bySession, remote }: Partial<Queued> = {}): Caller | undefined {
+    if (bySession) return { kind: "session", session: this.core.sessions.get(bySession.session) };
+    return remote && { kind: "remote", device: this.devices.get(remote.deviceId).device, cap: remote.cap };
+  }
+}
+
+function keyOf(session: Session, promptId: string): string {
+  return `${session.id}/${promptId}`;
+}

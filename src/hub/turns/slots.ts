@@ -1,0 +1,80 @@
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+
+interface Line {
+  running: Set<Session>;
+  waiting: Set<Session>;
+}
+
+/**
+ * Limits how many children of one parent work at once. It cannot deadlock: a generation never waits for another's
+ * slots, and a child that waits on its own family (a question to its parent, a sibling's result) holds none.
+ */
+export class Slots {
+  private readonly lines = new WeakMap<Session, Line>();
+  private readonly lent = new WeakMap<Session, number>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly onTurnToRun: (session: Session) => void,
+  ) {
+    core.events.on("request_opened", ({ session: { parent } }) => parent && this.admit(parent));
+    core.events.on("settings_changed", () => {
+      for (const session of core.sessions.all()) this.admit(session);
+    });
+  }
+
+  /** If there is no slot, the session joins the line and `onTurnToRun` is called when there is. */
+  take(session: Session, { force = false } = {}): boolean {
+    const line = session.parent && this.lineOf(session.parent);
+    if (!line || line.running.has(session)) return true;
+    if (!force && !this.hasRoom(line)) {
+      line.waiting.add(session);
+      return false;
+    }
+    line.waiting.delete(session);
+    line.running.add(session);
+    return true;
+  }
+
+  release(session: Session): void {
+    if (!session.parent) return;
+    const line = this.lineOf(session.parent);
+    line.waiting.delete(session);
+    if (line.running.delete(session)) this.admit(session.parent);
+  }
+
+  /** Frees the session's slot for as long as it waits. */
+  async lendDuring<Result>(session: Session, waiting: Promise<Result>): Promise<Result> {
+    this.lent.set(session, (this.lent.get(session) ?? 0) + 1);
+    if (session.parent) this.admit(session.parent);
+    try {
+      return await waiting;
+    } finally {
+      this.lent.set(session, (this.lent.get(session) ?? 1) - 1);
+    }
+  }
+
+  private admit(parent: Session): void {
+    const line = this.lines.get(parent);
+    if (!line) return;
+    for (const next of line.waiting) {
+      if (!this.hasRoom(line)) return;
+      line.waiting.delete(next);
+      this.onTurnToRun(next);
+    }
+  }
+
+  private hasRoom({ running }: Line): boolean {
+    const limit = this.core.settings.current["agents.subsessions.maxRunning"];
+    if (running.size < limit) return true;
+    const asksFamily = (session: Session) => [...session.requests.values()].some(({ record }) => record.answerable);
+    return [...running].filter((session) => !this.lent.get(session) && !asksFamily(session)).length < limit;
+  }
+
+  private lineOf(parent: Session): Line {
+    const line = this.lines.get(parent) ?? { running: new Set(), waiting: new Set() };
+    this.lines.set(parent, line);
+    return line;
+  }
+}

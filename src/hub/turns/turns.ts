@@ -1,0 +1,150 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { AcpAgent } from "../../harness/acp-agent.js";
+import { clock } from "../../system/clock.js";
+import type { Agents } from "../agent/agents.js";
+import type { Launcher } from "../agent/launcher.js";
+import type { Core } from "../parts.js";
+import type { Requests } from "../requests/requests.js";
+import type { Session } from "../session/session.js";
+import { admit } from "./admission.js";
+import { handover } from "./history.js";
+import { CANCELLED, failedWith, outcomeOfAnswer, outcomeOfEnding, type TurnOutcome } from "./outcomes.js";
+import type { PromptQueue, Receipt, Sender } from "./prompt-queue.js";
+import { Slots } from "./slots.js";
+
+export interface TurnsParts {
+  agents: Agents;
+  launcher: Launcher;
+  queue: PromptQueue;
+  requests: Requests;
+}
+
+/** Runs each session's prompts one turn at a time. Harnesses disagree on what a second prompt in mid-turn does. */
+export class Turns {
+  readonly slots: Slots;
+  /** False while recovering and while shutting down, when no turn may begin. */
+  private open = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly parts: TurnsParts,
+  ) {
+    const { events } = core;
+    this.slots = new Slots(core, (session) => this.advance(session));
+    events.on("agent_answered", ({ session, turn, response }) => {
+      if (session.record.turn?.startSeq !== turn) return;
+      this.finish(session, outcomeOfAnswer(session, response), response.error ? undefined : response.result);
+    });
+    events.on("agent_gone", ({ session, ending }) => {
+      if (session.record.turn) this.finish(session, outcomeOfEnding(session, ending));
+      else this.advance(session);
+    });
+    events.on("launch_failed", ({ session, error }) => {
+      // A stop has dropped the queue already, so what is in it now came later and gets a launch of its own.
+      if (error.reason === "session.stopped" || !this.open) this.advance(session);
+      else this.dropQueue(session, failedWith(error));
+    });
+    events.on("agent_ready", ({ session }) => this.advance(session));
+    events.on("gate_opened", ({ session }) => this.advance(session));
+  }
+
+  /** Goes on with what the last daemon left. */
+  resume(): void {
+    const unfinished = this.core.sessions.all().filter(({ record }) => record.turn || record.queue.length > 0);
+    for (const session of unfinished) {
+      if (session.record.turn) this.slots.take(session, { force: true });
+      if (session.record.turn?.cancelling) this.endIfCancelIsIgnored(session);
+    }
+    this.open = true;
+    for (const session of unfinished) this.advance(session);
+  }
+
+  pause(): void {
+    this.open = false;
+  }
+
+  /** The caller has checked that the sender may. */
+  submit(sender: Sender, session: Session, prompt: string | ContentBlock[], promptId?: string): Receipt {
+    const receipt = this.parts.queue.add(sender, session, prompt, promptId);
+    if (session.closure("trust") && session.record.queue.length > 0) this.parts.requests.askForTrust(session);
+    this.advance(session);
+    return receipt;
+  }
+
+  /** Cancels the named prompt, else the running turn, else the prompt that is next. */
+  cancel(session: Session, promptId = session.record.turn?.promptId ?? session.record.queue[0]): void {
+    const { launchedAgent: agent, record } = session;
+    if (promptId !== undefined && record.queue.includes(promptId))
+      return void this.drop(session, [promptId], CANCELLED);
+    if (!agent || record.turn?.promptId !== promptId || record.turn?.cancelling) return;
+    agent.cancel();
+    this.parts.requests.withdrawAll(session, "the turn was cancelled");
+    if (!record.turn) return;
+    this.core.sessions.apply(session, { type: "turn_cancelling" });
+    this.endIfCancelIsIgnored(session);
+  }
+
+  dropQueue(session: Session, outcome: TurnOutcome): void {
+    this.drop(session, session.record.queue, outcome);
+  }
+
+  /** Takes the session one step nearer to its next turn. It is safe to call at any time. */
+  private advance(session: Session): void {
+    const { agents, launcher } = this.parts;
+    if (!this.open) return;
+    const next = admit(session, () => this.slots.take(session));
+    if (next.step === "rest") this.slots.release(session);
+    else if (next.step === "refuse") this.dropQueue(session, failedWith(next.error));
+    // A failure comes back as an event.
+    else if (next.step === "launch") launcher.ensure(session).catch(() => {});
+    else if (next.step === "relaunch")
+      void agents.end(session, { why: "it is restarted for its new mode", outcome: "cancelled" });
+    else if (next.step === "begin") this.begin(session, next.agent, next.promptId);
+  }
+
+  private begin(session: Session, agent: AcpAgent, promptId: string): void {
+    const { sessions, store } = this.core;
+    const { queue } = this.parts;
+    const objection = queue.objectionTo(session, promptId);
+    if (objection) return void this.drop(session, [promptId], { ...failedWith(objection), ...CANCELLED });
+    const sent = queue.take(session, promptId);
+    const history = session.record.conversation?.prompted ? "" : handover(store.journal, session);
+    sessions.apply(session, { type: "turn_started", promptId, sent });
+    agent.prompt(
+      session.record.turn?.startSeq ?? 0,
+      history ? [{ type: "text", text: history }, ...sent.prompt] : sent.prompt,
+    );
+  }
+
+  private finish(session: Session, outcome: TurnOutcome, response?: unknown): void {
+    const { turn } = session.record;
+    if (!turn) return;
+    const result = { promptId: turn.promptId, ...outcome };
+    this.core.sessions.apply(session, { type: "turn_ended", result });
+    this.core.events.emit("turn_ended", { session, result, response });
+    // Back of the line, so that a child with a long queue does not starve its siblings.
+    this.slots.release(session);
+    this.advance(session);
+  }
+
+  private drop(session: Session, promptIds: readonly string[], outcome: TurnOutcome): void {
+    for (const promptId of promptIds) {
+      const result = { promptId, ...outcome };
+      this.core.sessions.apply(session, {
+        type: "prompt_dropped",
+        sent: this.parts.queue.take(session, promptId),
+        result,
+      });
+      this.core.events.emit("prompt_dropped", { session, result });
+    }
+    this.advance(session);
+  }
+
+  private endIfCancelIsIgnored(session: Session): void {
+    const cancelled = session.record.turn?.startSeq;
+    clock.after(this.core.config.timeoutMs("cancelSeconds"), () => {
+      if (session.record.turn?.startSeq !== cancelled) return;
+      void this.parts.agents.end(session, { why: "the agent ignored the cancel and was ended", outcome: "cancelled" });
+    });
+  }
+}

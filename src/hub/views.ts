@@ -1,0 +1,50 @@
+import { modelIds } from "../harness/offer.js";
+import type { KeeperLink } from "../keeper/link.js";
+import { copyRules } from "../protocol/levels.js";
+import type { Result } from "../protocol/methods/index.js";
+import { knownModes } from "./agent/controls.js";
+import type { Core } from "./parts.js";
+import type { Rooms } from "./rooms.js";
+import { rowOf } from "./session/rows.js";
+import type { Session } from "./session/session.js";
+import { lastReply } from "./turns/history.js";
+
+/** Everything that can be read of sessions. None of it changes anything. */
+export function viewsOf({ sessions, settings, store, trust }: Core, rooms: Rooms, keeper: KeeperLink) {
+  const { agents, options, requests, search, tasks } = rooms;
+  const row = (session: Session) => rowOf(session, settings.current);
+  return {
+    row,
+    pending: requests.pending.bind(requests),
+    options: options.list.bind(options),
+    tasks: tasks.list.bind(tasks),
+    search: search.find.bind(search),
+    provenSession: agents.proven.bind(agents),
+    offer: sessions.offerOf.bind(sessions),
+    trustedFolders: trust.list.bind(trust),
+    lastReply: (session: Session) => lastReply(store.journal, session),
+    liveAgents: () => agents.count,
+    keeperPid: () => keeper.pid,
+
+    info(session: Session): Result<"_acpmux/info"> {
+      const offer = sessions.offerOf(session);
+      return {
+        ...row(session),
+        rules: copyRules(session.level.rules),
+        modes: knownModes(session, offer),
+        models: modelIds(offer),
+      };
+    },
+
+    /** The newest entries of one tree, or of all sessions. */
+    audit(root: Session | undefined, limit: number): Result<"_acpmux/audit">["entries"] {
+      const byJournalId = new Map(
+        (root?.subtree() ?? sessions.all()).map((session) => [session.record.journalId, session]),
+      );
+      return store.journal.audit(root && [...byJournalId.keys()], limit).flatMap(({ journalId, event }) => {
+        const session = byJournalId.get(journalId);
+        return session ? [{ sessionId: session.id, name: session.name, event }] : [];
+      });
+    },
+  };
+}

@@ -1,0 +1,40 @@
+/** Words for requests that every front end shares. */
+import type { PendingRequest, RequestOption } from "./rows.js";
+
+/** An option's name is the agent's. What choosing it really does is added in the daemon's own words. */
+export function optionWarning({ kind, switchesTo, lifts }: RequestOption): string | undefined {
+  if (switchesTo) return `${lifts ? "lifts the session to" : "switches to"} mode ${switchesTo}`;
+  return kind.endsWith("_always") ? "lasts" : undefined;
+}
+
+/** Whether choosing it reaches beyond this one request. */
+export function optionLasts({ kind, lifts }: RequestOption): boolean {
+  return kind.endsWith("_always") || lifts === true;
+}
+
+export function describeOption(option: RequestOption): string {
+  const warning = optionWarning(option);
+  return warning ? `${option.name} (${warning})` : option.name;
+}
+
+/** What a plain "yes" means. */
+export function usualOption({ kind, options }: PendingRequest): RequestOption | undefined {
+  return options?.find(
+    (option) => (option.kind === "allow_once" && !option.lifts) || (kind === "trust" && option.kind === "allow_always"),
+  );
+}
+
+export function decideCommand(
+  sessionName: string,
+  { kind, permissionId }: Pick<PendingRequest, "kind" | "permissionId">,
+): string {
+  return `acpmux ${kind === "question" || kind === "form" ? "answer" : "allow"} ${sessionName} ${permissionId}`;
+}
+
+/** Spells out what would be invisible or would reorder the text, so that a command reads as it runs. */
+export function revealHidden(text: string): string {
+  return text.replace(
+    /(?![\n\t ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu,
+    (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
+  );
+}

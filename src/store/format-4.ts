@@ -1,0 +1,56 @@
+/** Format 4 keeps a session's reasons to wait in one list, and the causes of its level as facts in place of words. */
+
+import type { Database } from "./database.js";
+
+interface Format3Session {
+  log: number;
+  level: { origin: string; changed: string | null };
+  stoppedBy?: string;
+  awaitsTrust?: boolean;
+  stranded?: boolean;
+  unheld?: unknown;
+}
+
+const POLICY_CAUSES: [RegExp, object][] = [
+  [/^(named|lifted)/, { kind: "named" }],
+  [/^from its preset/, { kind: "preset" }],
+  [/^capped by local/, { kind: "local_limit" }],
+  [/was started remotely/, { kind: "restrained", restraint: "remote" }],
+  [/it works outside/, { kind: "restrained", restraint: "outside" }],
+  [/limited because/, { kind: "restrained", restraint: "planning" }],
+  [/^inherited/, { kind: "inherited" }],
+];
+const MODE_CAUSES: [RegExp, object][] = [
+  [/named by the person/, { kind: "named_by_person" }],
+  [/from sessions.startLevel/, { kind: "start_level" }],
+  [/only in trusted folders/, { kind: "untrusted" }],
+  [/no known asking mode/, { kind: "no_asking_mode" }],
+];
+
+export function toFormat4(database: Database): void {
+  for (const { id, body } of database.all<{ id: string; body: string }>("SELECT id, body FROM sessions")) {
+    database.run("UPDATE sessions SET body = ? WHERE id = ?", [JSON.stringify(upgraded(JSON.parse(body))), id]);
+  }
+}
+
+function upgraded({ log, level, stoppedBy, awaitsTrust, stranded, unheld, ...rest }: Format3Session): object {
+  const { origin, changed, ...kept } = level;
+  const remote = /^started by (.*?)(, which has Full access)?$/.exec(origin)?.[1];
+  const causeAmong = (causes: [RegExp, object][]) =>
+    changed ? { kind: "unrecorded" } : (causes.find(([words]) => words.test(origin))?.[1] ?? { kind: "default" });
+  return {
+    ...rest,
+    journalId: log,
+    needsParentCheck: unheld,
+    closures: [
+      stoppedBy && { reason: "stopped", by: stoppedBy },
+      awaitsTrust && { reason: "trust" },
+      stranded && { reason: "barred" },
+    ].filter(Boolean),
+    level: {
+      ...kept,
+      policyCause: remote && !changed ? { kind: "remote", by: remote } : causeAmong(POLICY_CAUSES),
+      modeCause: causeAmong(MODE_CAUSES),
+    },
+  };
+}
