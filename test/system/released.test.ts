@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { RELEASED_BIN } from "../released/build.mjs";
 import { BIN } from "../support/daemon.js";
-import { fleetOn, passphraseOf } from "../support/fleet.js";
+import { fleetOn, passphraseOf, programFor } from "../support/fleet.js";
 
 test("a host that the release paired stays linked, whichever end is upgraded first", async () => {
   const { here, hosts, sshd, dispatch } = await fleetOn(RELEASED_BIN, ["gpu"]);
@@ -10,13 +10,14 @@ test("a host that the release paired stays linked, whichever end is upgraded fir
     sshd.cut();
     await rig.kill("SIGTERM");
     rig.bin = bin;
+    programFor(rig);
     await rig.launch();
     sshd.mend();
     await here.local.call("_acpmux/person/unlock", { passphrase: passphraseOf("here") });
   };
   await dispatch({ name: "job", brief: "first" });
   await restart(gpu, BIN);
-  expect((await here.cli(["send", "gpu/job", "old to new"])).stdout).toBe("echo: old to new\n");
+  expect(await here.cli(["send", "gpu/job", "old to new"])).toMatchObject({ stdout: "echo: old to new\n" });
   await restart(here, BIN);
   expect((await here.cli(["send", "gpu/job", "new to new"])).stdout).toBe("echo: new to new\n");
 });

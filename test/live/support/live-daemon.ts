@@ -18,7 +18,7 @@ class LiveDaemon extends TestDaemon {
     const provider = {
       npm: "@ai-sdk/openai-compatible",
       options: { baseURL: `${url}/v1`, apiKey: "dummy" },
-      models: { one: {}, two: {} },
+      models: { one: { cost: { input: 1000, output: 0 }, limit: { context: 200_000, output: 8000 } }, two: {} },
     };
     Object.assign(this.env, {
       ...{ TMPDIR: scratch, CLAUDE_CODE_TMPDIR: scratch, XDG_RUNTIME_DIR: scratch, SHELL: "/bin/bash" },

@@ -1,13 +1,16 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { FORMATS } from "./formats.js";
+import { FORMATS, fail } from "./formats.js";
 
 /** The model's side of one conversation, played by the test. A prompt that holds `tag` belongs to it. */
 export class Role extends EventEmitter {
   tag: string;
   /** The request that the harness is waiting on, if any. */
   private open;
+  private standing;
+  /** Every request that it has had. */
+  requests = [];
 
   constructor(name) {
     super();
@@ -15,6 +18,8 @@ export class Role extends EventEmitter {
   }
 
   take(request) {
+    this.requests.push(request);
+    if (this.standing) return void this.answer(request, this.standing);
     this.open = request;
     request.response.on("close", () => {
       if (this.open === request) this.open = undefined;
@@ -27,11 +32,23 @@ export class Role extends EventEmitter {
     return this.open;
   }
 
-  /** Replies with one step: `{text}`, `{tool, input}`, `{mcp, server?, input}` or `{write}`. */
+  /** Replies with one step. `formats.ts` lists them. */
   async does(step) {
     const request = await this.request();
     this.open = undefined;
-    request.format.reply(request.response, request.body, step);
+    this.answer(request, step);
+  }
+
+  /** Replies with that step, or with what that function gives, from now on. Without one, it waits for the test again. */
+  always(step?) {
+    this.standing = step;
+    if (step && this.open) void this.does(step);
+  }
+
+  answer(request, given) {
+    const step = typeof given === "function" ? given(request) : given;
+    if (step.status) fail(request.response, step);
+    else request.format.reply(request.response, request.body, step);
   }
 
   /** Resolves with the tool's result, as the model's next request carries it. */
@@ -54,19 +71,22 @@ export class Role extends EventEmitter {
 
 /** A scripted model server on loopback, for all four harnesses. */
 export class ModelServer {
+  /** Everything that any harness has sent, as text. */
+  bodies = [];
   private roles = new Map<string, Role>();
   private server = createServer(async (request, response) => {
     const raw = await text(request);
     const format = FORMATS.find(({ path }) => path.test(request.url));
     if (!format) return void response.writeHead(404).end("{}");
     const body = { ...JSON.parse(raw), url: request.url };
+    this.bodies.push(raw);
     const tag =
       format.isTurn(body) &&
       JSON.stringify(format.prompts(body))
         .match(/\[\[[\w-]+\]\]/g)
         ?.at(-1);
     // Anything else is a title, a summary or the like.
-    if (this.roles.has(tag)) this.roles.get(tag).take({ format, body, response });
+    if (this.roles.has(tag)) this.roles.get(tag).take({ format, body, response, headers: request.headers });
     else format.reply(response, body, { text: "ok" });
   });
 
