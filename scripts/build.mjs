@@ -7,6 +7,7 @@ const PROGRAMS = {
   acpmux: "src/cli/main.ts",
   keeper: "src/keeper/main.ts",
   shim: "src/shim/main.ts",
+  "claude-hook": "src/harness/claude-hook.ts",
   "demo-agent": "src/demo/agent.ts",
   index: "src/client/index.ts",
 };

@@ -1,43 +1,119 @@
 /** What the daemon does with a request by itself. */
 
+import type { Policy } from "../protocol/levels.js";
 import type { RequestKind } from "../protocol/rows.js";
 import { effectivePolicy } from "./order.js";
-import { type Locations, staysInFolder } from "./paths.js";
-import { approves, restricts, type Subject } from "./rules.js";
-import { lineage, type Settings, type Standing } from "./standing.js";
+import type { Location, Surroundings } from "./paths.js";
+import { isProtected, liesInFolder } from "./paths.js";
+import type { Subject } from "./rules.js";
+import { approves, approvesCommand, namesOneFile, restricts } from "./rules.js";
+import type { Script } from "./shell.js";
+import type { Settings, Standing } from "./standing.js";
+import { lineage } from "./standing.js";
 
-export interface RequestToJudge extends Locations {
-  kind: RequestKind;
+export interface Action {
+  locations: Location[];
   /** What is asked, with its relative paths read from the folder of the session or of one of its ancestors. */
   subjectFor(node: Standing): Subject;
 }
 
+export interface RequestToJudge extends Action {
+  kind: RequestKind;
+  around: Surroundings;
+  /** Where its command runs. */
+  runsIn: Location;
+  /** The edits that its command makes by redirection. */
+  writes: Action[];
+  /** The files that its command's arguments may name. */
+  reads: Action[];
+  /** The harness reads in its folder unasked, and was only made to ask so that a rule can bind. */
+  asksForRules: boolean;
+}
+
 export type Verdict = { action: "ask" } | { action: "allow" | "deny"; by: "policy" | "rule"; because: string };
 
+const ASK: Verdict = { action: "ask" };
 const READING_KINDS = ["read", "search", "fetch", "think"];
+const WRITING_KINDS = ["edit", "delete", "move"];
 
 export function judge(session: Standing, request: RequestToJudge, settings: Settings): Verdict {
   const policy = effectivePolicy(session, settings);
   if (policy === "deny-all") return { action: "deny", by: "policy", because: policy };
-  const subject = request.subjectFor(session);
-  const chain = lineage(session);
-  const restricting = (list: "autoDeny" | "ask") =>
-    chain.flatMap((node) =>
-      node.level.rules[list].filter((rule) => restricts(rule, subject) || restricts(rule, request.subjectFor(node))),
-    );
-  const [denial] = restricting("autoDeny");
-  if (denial) return { action: "deny", by: "rule", because: denial };
-  if (request.kind !== "permission") return { action: "ask" };
-  if (restricting("ask").length > 0) return { action: "ask" };
-  const approval = session.level.rules.autoApprove.find((rule) =>
-    approves(rule, request.subjectFor(authorOf(rule, session))),
+  const restriction = restrictionOn(session, [request, ...request.writes, ...request.reads]);
+  if (restriction) return restriction;
+  if (request.kind !== "permission") return ASK;
+
+  const { kind, script } = request.subjectFor(session);
+  const rule = script
+    ? ruleForCommand(session, request, script, policy)
+    : ruleForAction(session, request, request.around);
+  if (rule) return { action: "allow", by: "rule", because: rule };
+  const isRoutineRead = request.asksForRules && kind === "read" && allInFolder(request, request.around);
+  return isRoutineRead || policyApproves(policy, kind, request, request.around)
+    ? { action: "allow", by: "policy", because: policy }
+    : ASK;
+}
+
+/** What the deny and ask rules of the session and its ancestors say. A deny rule that may match asks. */
+export function restrictionOn(session: Standing, actions: Action[]): Verdict | undefined {
+  const matches = (list: "autoDeny" | "ask") =>
+    lineage(session).flatMap((node) => {
+      const rules = node.level.rules[list];
+      const subjects =
+        rules.length > 0 ? actions.flatMap((each) => [each.subjectFor(session), each.subjectFor(node)]) : [];
+      return rules.flatMap((rule) => subjects.map((subject) => ({ rule, match: restricts(rule, subject) })));
+    });
+  const denials = matches("autoDeny");
+  const denial = denials.find(({ match }) => match === "yes");
+  if (denial) return { action: "deny", by: "rule", because: denial.rule };
+  return [...denials, ...matches("ask")].some(({ match }) => match !== "no") ? ASK : undefined;
+}
+
+/** The deny and ask rules that bind a session: its own and its ancestors'. */
+export function bindingRules(session: Standing): string[] {
+  return lineage(session).flatMap(({ level: { rules } }) => [...rules.autoDeny, ...rules.ask]);
+}
+
+function policyApproves(policy: Policy, kind: string, action: Action, around: Surroundings): boolean {
+  if (policy === "approve-all") return true;
+  if (READING_KINDS.includes(kind)) return policy !== "ask";
+  return (
+    policy === "approve-edits" && kind === "edit" && allInFolder(action, around) && !mayBeProtected(action, around)
   );
-  if (approval) return { action: "allow", by: "rule", because: approval };
-  const approved =
-    policy === "approve-all" ||
-    (policy !== "ask" && READING_KINDS.includes(subject.kind)) ||
-    (policy === "approve-edits" && subject.kind === "edit" && staysInFolder(request));
-  return approved ? { action: "allow", by: "policy", because: policy } : { action: "ask" };
+}
+
+function ruleForCommand(
+  session: Standing,
+  request: RequestToJudge,
+  script: Script,
+  policy: Policy,
+): string | undefined {
+  const { around, runsIn, writes } = request;
+  const rules = script.written.map((command) =>
+    session.level.rules.autoApprove.find((rule) => approvesCommand(rule, command)),
+  );
+  if (!script.plain || rules.includes(undefined) || !liesInFolder(runsIn, around)) return undefined;
+  const mayWrite = (edit: Action) =>
+    ruleForAction(session, edit, around) || policyApproves(policy, "edit", edit, around);
+  return writes.every(mayWrite) ? [...new Set(rules)].join(", ") : undefined;
+}
+
+function ruleForAction(session: Standing, action: Action, around: Surroundings): string | undefined {
+  const { kind } = action.subjectFor(session);
+  const writes = WRITING_KINDS.includes(kind) || (!READING_KINDS.includes(kind) && action.locations.length > 0);
+  return session.level.rules.autoApprove.find(
+    (rule) =>
+      approves(rule, action.subjectFor(authorOf(rule, session))) &&
+      (!writes || namesOneFile(rule) || !mayBeProtected(action, around)),
+  );
+}
+
+function allInFolder({ locations }: Action, around: Surroundings): boolean {
+  return locations.length > 0 && locations.every((location) => liesInFolder(location, around));
+}
+
+function mayBeProtected({ locations }: Action, around: Surroundings): boolean {
+  return locations.length === 0 || locations.some((location) => isProtected(location, around));
 }
 
 /** Whose approve rule this is a copy of. It is read from that session's folder, so it means the same in a subfolder. */

@@ -22,6 +22,11 @@ export function originOf(actor: Actor, starter: Standing | null): Pick<Standing,
   };
 }
 
+/** Whether the actor's own environment may become an agent's. */
+export function givesEnvironment(actor: Actor): boolean {
+  return actor.kind === "person" || actor.kind === "local";
+}
+
 /** A remote's session does not get the tools that start and steer other sessions. */
 export function getsTools(session: Standing): boolean {
   return !session.remoteOrigin;

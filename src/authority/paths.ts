@@ -1,24 +1,51 @@
 /** Which paths are a session's to edit. */
 
-export interface Locations {
-  /** Where each location really lies, links resolved; null where that cannot be told. */
-  realPaths: (string | null)[];
-  /** Real paths too. */
+/** Every path here is a real one, with its links resolved. */
+export interface Surroundings {
   folder: string;
+  /** acpmux's home, and the user's. */
   home: string;
+  userHome: string;
   /** What every family declares. */
   settingsFiles: readonly string[];
+  /** Where protected names near the folder really lead, with git's hooks and config. Null if that cannot be told. */
+  protectedTargets(): readonly string[] | null;
 }
 
-export function staysInFolder({ realPaths, folder, home, settingsFiles }: Locations): boolean {
+/** One file that a request touches. `real` is null where it cannot be told. */
+export interface Location {
+  written: string;
+  real: string | null;
+}
+
+/** The names of files and folders that make some other program run code, without anyone asking for it. */
+export const RUNS_CODE = [
+  ".git",
+  ".husky",
+  ".envrc",
+  ".vscode/tasks.json",
+  ".vscode/settings.json",
+  ".acpmux.json",
+  ".worktreeinclude",
+];
+
+export function liesInFolder({ real }: Location, { folder }: Surroundings): boolean {
+  return real !== null && isWithin(real, folder);
+}
+
+/** Whether an edit to it could run code or change what is asked. Only the person, or a rule that names it, allows one. */
+export function isProtected({ written, real }: Location, around: Surroundings): boolean {
+  if (real === null) return true;
+  const { folder, home, userHome, settingsFiles } = around;
+  const inProject = (path: string) => (isWithin(path, folder) ? asProject(folder) + path.slice(folder.length) : path);
+  if ([written, real].some((path) => isSettings(inProject(path), settingsFiles))) return true;
   // A session's own worktree lies in our home, and is the one part of it that it may edit.
-  const ownWorktree = isWithin(folder, `${home}/worktrees`) && folder !== `${home}/worktrees`;
-  const editable = (path: string | null) =>
-    path !== null &&
-    isWithin(path, folder) &&
-    (ownWorktree || !isWithin(path, home)) &&
-    !isSettings(asProject(folder) + path.slice(folder.length), settingsFiles);
-  return realPaths.length > 0 && realPaths.every(editable);
+  const inOwnWorktree = isWithin(real, folder) && folder.startsWith(`${home}/worktrees/`);
+  if (isWithin(real, home) && !inOwnWorktree) return true;
+  // The shell, git and ssh all read hidden files in the user's home. A project that is kept in one is not that.
+  const hidden = `${userHome}/.`;
+  if (real.startsWith(hidden) && !(folder.startsWith(hidden) && isWithin(real, folder))) return true;
+  return around.protectedTargets()?.some((target) => isWithin(real, target)) ?? true;
 }
 
 /** A harness in an edits mode guards the settings below its folder, but not those that it is started in. */
@@ -34,7 +61,7 @@ function asProject(folder: string): string {
 function isSettings(path: string, settingsFiles: readonly string[]): boolean {
   // Lower case, because macOS's file system ignores case.
   const lower = `${path.toLowerCase()}/`;
-  return [".git", ...settingsFiles].some((name) => lower.includes(`/${name.toLowerCase()}/`));
+  return [...RUNS_CODE, ...settingsFiles].some((name) => lower.includes(`/${name.toLowerCase()}/`));
 }
 
 export function isWithin(path: string, folder: string): boolean {

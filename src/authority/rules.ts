@@ -1,35 +1,57 @@
 /** Matching `KIND` and `KIND:GLOB` rules against what an agent asks. */
 
+import type { Script } from "./shell.js";
+
 export interface Subject {
   /** A tool kind, or the kind of a request that is not a permission. */
   kind: string;
+  /** What else it does, such as `delete` for a patch that removes a file. */
+  alsoKinds: readonly string[];
   command?: string;
+  script?: Script;
   /** Each path in the spellings that a rule may use: absolute, and relative to the folder of the rule's session. */
   paths: string[][];
-  /** A question's prompts, or the title of a tool call that has neither command nor paths. */
+  /** Its addresses, a question's prompts, or the title of a tool call that has neither command nor paths. */
   texts: string[];
+  /** It touches a path or an address that the harness did not report. */
+  incomplete: boolean;
 }
 
-const SHELL_SYNTAX = /[;&|<>`$(){}\n\r]/;
-
-/** For `autoDeny` and `ask`: any part will do, so that `cd x && rm y` does not slip past `execute:rm *`. */
-export function restricts(rule: string, subject: Subject): boolean {
-  const glob = globFor(rule, subject);
-  if (glob === undefined) return false;
-  const { command = "", paths, texts } = subject;
-  const parts = command ? [command, ...command.split(SHELL_SYNTAX).map((part) => part.trim())] : [];
-  return glob === "*" || [...parts, ...paths.flat(), ...texts].some((text) => matchesGlob(glob, text));
+/** For `autoDeny` and `ask`: any part will do. `maybe` means that the request does not say enough to tell. */
+export function restricts(rule: string, subject: Subject): "yes" | "maybe" | "no" {
+  const glob = globFor(rule, [subject.kind, ...subject.alsoKinds]);
+  if (glob === undefined) return "no";
+  const { command, script, paths, texts } = subject;
+  const runs = script?.runs ?? [];
+  const parts = [command ?? [], script?.written ?? [], runs.map(({ words }) => words.join(" ")), ...paths, texts];
+  if (glob === "*" || parts.flat().some((text) => matchesGlob(glob, text))) return "yes";
+  const mayMatch = runs.some(({ knownStart }) => knownStart !== undefined && mayBeginWith(glob, knownStart));
+  return mayMatch || script?.opaque || subject.incomplete ? "maybe" : "no";
 }
 
-/** For `autoApprove`: the whole of a plain command, or every path. */
+/** For `autoApprove`: one simple command, as it is written. */
+export function approvesCommand(rule: string, written: string): boolean {
+  const glob = globFor(rule, ["execute"]);
+  return glob !== undefined && matchesGlob(glob, written);
+}
+
+/** For `autoApprove`: every path or address of a request that is not a command. */
 export function approves(rule: string, subject: Subject): boolean {
-  const glob = globFor(rule, subject);
-  if (glob === undefined) return false;
-  if (subject.command !== undefined) return !SHELL_SYNTAX.test(subject.command) && matchesGlob(glob, subject.command);
-  if (subject.kind === "execute") return false;
+  const glob = globFor(rule, [subject.kind]);
+  if (glob === undefined || subject.kind === "execute") return false;
   if (glob === "*") return true;
   const targets = subject.paths.length > 0 ? subject.paths : subject.texts.map((text) => [text]);
-  return targets.length > 0 && targets.every((spellings) => spellings.some((text) => pathMatches(glob, text)));
+  const isCovered = (spellings: string[]) => spellings.some((text) => pathMatches(glob, text));
+  return !subject.incomplete && targets.length > 0 && targets.every(isCovered);
+}
+
+/** Whether the rule stands for one file, and not for a pattern. */
+export function namesOneFile(rule: string): boolean {
+  return rule.includes(":") && !rule.slice(rule.indexOf(":")).includes("*");
+}
+
+export function kindOfRule(rule: string): string {
+  return rule.split(":", 1)[0] ?? "";
 }
 
 /** A relative glob such as `*.md` approves nothing outside the session's folder. */
@@ -37,10 +59,15 @@ function pathMatches(glob: string, text: string): boolean {
   return glob.startsWith("/") === text.startsWith("/") && matchesGlob(glob, text);
 }
 
-function globFor(rule: string, subject: Subject): string | undefined {
-  const [kind, ...rest] = rule.split(":");
-  if (kind !== "*" && kind !== subject.kind) return undefined;
+function globFor(rule: string, kinds: string[]): string | undefined {
+  const [kind = "", ...rest] = rule.split(":");
+  if (kind !== "*" && !kinds.includes(kind)) return undefined;
   return rest.length > 0 ? rest.join(":") : "*";
+}
+
+function mayBeginWith(glob: string, start: string): boolean {
+  const [fixed = ""] = glob.split("*");
+  return fixed.startsWith(start.trimEnd()) || (glob.includes("*") && start.startsWith(fixed));
 }
 
 /**

@@ -150,6 +150,19 @@ function modeWithoutStarter({ modes }: Child, folderTrusted: boolean, settings: 
   return { value: null, cause: { kind: "no_asking_mode" } };
 }
 
+/**
+ * The level of a session whose harness turns out to have no mode that is known to ask. Undefined unless it could have
+ * been started so: nobody bounds it, and nobody named the mode.
+ */
+export function levelWithoutAskingMode(
+  { parent, remoteOrigin, level }: Standing,
+  settings: Settings,
+): Level | undefined {
+  const isFree = !parent && !remoteOrigin && !level.toggle && settings["sessions.allowFullAccess"];
+  if (!isFree || level.modeCause.kind !== "default") return undefined;
+  return { ...level, mode: null, modeCause: { kind: "no_asking_mode" } };
+}
+
 /** A named toggle rides on the asking mode, unless the table ranks the toggle itself. */
 export function splitToggle(modes: ModeTable, named: string | null): Pick<Level, "mode" | "toggle"> {
   if (named === null || !modes.toggles.includes(named)) return { mode: named, toggle: null };

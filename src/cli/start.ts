@@ -93,6 +93,7 @@ export async function startSession(
     idempotencyKey: promptId,
   });
   if (!options.quiet) cli.note(startedLine(row));
+  for (const warning of row.warnings ?? []) cli.warn(warning);
   return { row, turn: { sessionId: row.sessionId, name: row.name, promptId, afterSeq: 0 } };
 }
 

@@ -1,6 +1,7 @@
 import { Option } from "@commander-js/extra-typings";
 import { AcpmuxError, hasReason, type Reason } from "../protocol/errors.js";
 import type { PendingRequest, TurnResult } from "../protocol/rows.js";
+import { shortfallOf } from "../protocol/states.js";
 import type { Cli } from "./cli.js";
 import { interrupted } from "./exit.js";
 import { Narrator } from "./narrator.js";
@@ -73,7 +74,8 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
       error?.message ?? `${name}'s turn was cancelled.`,
     );
   }
-  if (stopReason !== "end_turn") cli.warn(`The turn stopped early: ${stopReason}.`);
+  if (stopReason !== "end_turn")
+    cli.warn(`The turn stopped early: ${shortfallOf(result) ?? "unfinished"} (${stopReason}).`);
   if (cli.json) out.json({ sessionId, name, promptId, outcome, stopReason, text: reply.join("") });
 }
 

@@ -84,6 +84,11 @@ export class Catalog {
     throw new AcpmuxError("harness.not_found", `The ${name} harness's program ${argv[0] ?? ""} was not found. ${fix}`);
   }
 
+  /** A harness's command without the arguments that make it speak ACP. */
+  programOf(argv: string[], family: Family): string[] {
+    return argv.filter((word, index) => index === 0 || !family.argv?.slice(1).includes(word));
+  }
+
   private names(): string[] {
     return [...new Set([...this.config.current.harnesses.keys(), ...BUILT_IN_FAMILIES.map(({ name }) => name)])];
   }

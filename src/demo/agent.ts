@@ -102,7 +102,7 @@ acp
   .onRequest("session/set_mode", () => ({}))
   .onNotification("session/cancel", () => {})
   .onRequest("session/prompt", async ({ params, client }) => {
-    await play(promptText(params.prompt), stageFor(params.sessionId, client));
+    await play(promptText(params.prompt.slice(-1)), stageFor(params.sessionId, client));
     return { stopReason: "end_turn" };
   })
   .connect(

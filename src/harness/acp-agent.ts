@@ -1,11 +1,13 @@
 import type { ContentBlock, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
-import { dig, type JsonObject, textAt } from "../protocol/json.js";
+import { dig, type JsonObject, listAt, textAt } from "../protocol/json.js";
 import { RPC_CODES, type RpcId } from "../protocol/rpc.js";
 import { VERSION } from "../protocol/version.js";
 import { CONVERSATION_UPDATES } from "../transcript/updates.js";
-import { AcpLink, AgentError, type AgentResponse, type Pipe } from "./acp-link.js";
+import { AcpLink, AgentError, type Pipe } from "./acp-link.js";
 import type { AgentRequest, Family } from "./family.js";
-import { type Offer, optionFor, readConfigOptions, readOffer } from "./offer.js";
+import type { Signal, TurnReport } from "./observer.js";
+import { Observer } from "./observer.js";
+import { modeIds, type Offer, optionFor, readCommands, readConfigOptions, readOffer } from "./offer.js";
 import { OpenToolCalls } from "./open-tool-calls.js";
 
 const PROTOCOL_VERSION = 1;
@@ -35,8 +37,9 @@ export interface AgentListener {
   asked(id: RpcId, request: AgentRequest): void;
   withdrew(id: RpcId): void;
   signInReported(): void;
+  signalled(signal: Signal): void;
   /** `turn` is the number that was given to `prompt`, perhaps by an earlier daemon. */
-  answered(turn: number, response: AgentResponse): void;
+  answered(turn: number, report: TurnReport): void;
 }
 
 export interface AgentSetup {
@@ -46,6 +49,11 @@ export interface AgentSetup {
   offer: Offer;
   conversationId: string | undefined;
   timeoutMs(name: "startSeconds" | "modeSeconds"): number;
+}
+
+/** Some agents answer any change of mode with success, and ignore it. */
+export class UnconfirmedMode extends Error {
+  override readonly message = "it neither offers that mode nor confirmed it";
 }
 
 /** One running agent, in acpmux's words. ACP's own names for what is said to it and by it end here. */
@@ -58,12 +66,17 @@ export class AcpAgent {
   private capabilities: unknown;
   private readonly link: AcpLink;
   private readonly toolCalls = new OpenToolCalls();
+  private readonly observer: Observer;
+  /** It is being told of updates that an earlier daemon has acted on. */
+  private recalling = false;
 
   constructor(private readonly setup: AgentSetup) {
     const { pipe, listener } = setup;
     this.offer = setup.offer;
     this.conversationId = setup.conversationId;
+    this.observer = new (setup.family.Observer ?? Observer)((signal) => this.recalling || listener.signalled(signal));
     this.link = new AcpLink(pipe, {
+      notified: (method, params) => this.observer.notification(method, params),
       update: (update) => this.takeUpdate(update),
       request: (id, method, params) => {
         const toolCall = this.toolCalls.get(textAt(params, "toolCallId") ?? textAt(params, "toolCall", "toolCallId"));
@@ -74,7 +87,10 @@ export class AcpAgent {
         this.about.signedIn = signedIn;
         listener.signInReported();
       },
-      response: (id, response) => listener.answered(Number(/^turn-(\d+)$/.exec(String(id))?.[1]), response),
+      response: (id, response) => {
+        const turn = /^turn-(\d+)$/.exec(String(id))?.[1];
+        if (turn) listener.answered(Number(turn), this.observer.turnEnded(response, this.toolCalls.all()));
+      },
     });
   }
 
@@ -84,7 +100,10 @@ export class AcpAgent {
 
   /** Takes in an update that an earlier daemon received in the turn that is still open. */
   recall(update: SessionUpdate): void {
+    this.recalling = true;
     this.toolCalls.track(update);
+    this.observer.update(update);
+    this.recalling = false;
   }
 
   close(why: string): void {
@@ -102,6 +121,9 @@ export class AcpAgent {
     this.capabilities = dig(greeting, "agentCapabilities");
     this.about.version = textAt(greeting, "agentInfo", "version");
     this.about.reportsSignIn = dig(this.capabilities, "_meta", "authStatus") !== undefined;
+    const { authMethod: methodId } = this.setup.family;
+    if (methodId && listAt(greeting, "authMethods").some((method) => textAt(method, "id") === methodId))
+      await this.link.call("authenticate", { methodId }, this.setup.timeoutMs("startSeconds"));
   }
 
   /** Resolves with the new conversation's id. */
@@ -126,10 +148,12 @@ export class AcpAgent {
 
   /** The request's id comes from `turn`, so that the next daemon knows the response when it comes. */
   prompt(turn: number, prompt: ContentBlock[]): void {
+    this.observer.turnBegan();
     this.link.begin(`turn-${turn}`, "session/prompt", { sessionId: this.conversationId, prompt });
   }
 
   cancel(): void {
+    this.observer.cancelSent();
     this.link.notify("session/cancel", { sessionId: this.conversationId });
   }
 
@@ -141,12 +165,13 @@ export class AcpAgent {
     this.link.refuse(id, RPC_CODES.methodNotFound, `acpmux does not serve ${method}`);
   }
 
-  /** Throws unless the agent accepts the mode and says nothing to the contrary. */
+  /** Throws unless the agent accepts the mode and says nothing to the contrary. One that it never offered, it must confirm. */
   async setMode(mode: string): Promise<void> {
     const option = optionFor(this.offer, "mode");
     this.reportedMode = undefined;
     // The option is preferred, because its response says what mode the agent is really in.
     await (option ? this.setOption(option.id, mode) : this.configure("session/set_mode", { modeId: mode }));
+    if (this.reportedMode === undefined && !modeIds(this.offer).includes(mode)) throw new UnconfirmedMode();
     this.reportedMode ??= mode;
     if (this.reportedMode !== mode) throw new Error(`it stayed in ${this.reportedMode}`);
   }
@@ -170,9 +195,14 @@ export class AcpAgent {
     await this.link.call(method, all, this.setup.timeoutMs("modeSeconds"), (result) => this.takeOptions(result));
   }
 
-  private async requestOpening(method: string, params: object): Promise<string | undefined> {
+  private async requestOpening(method: string, params: Opening & { sessionId?: string }): Promise<string | undefined> {
+    for (const server of params.mcpServers) {
+      const type = textAt(server, "type") ?? "";
+      if ((type === "http" || type === "sse") && !dig(this.capabilities, "mcpCapabilities", type))
+        throw new Error(`it cannot reach MCP servers over ${type}, as "${server.name}" needs`);
+    }
     const result = await this.link.call(method, { ...params }, this.setup.timeoutMs("startSeconds"), (opened) => {
-      this.offer = readOffer(opened);
+      this.offer = { ...readOffer(opened), commands: this.offer.commands };
       this.takeOptions(opened);
       this.reportedMode = textAt(opened, "modes", "currentModeId") ?? this.reportedMode;
     });
@@ -188,8 +218,11 @@ export class AcpAgent {
       this.reportedMode = textAt(update, "currentModeId") ?? this.reportedMode;
       listener.described(update);
     } else if (!listener.isReplaying() || !CONVERSATION_UPDATES.includes(update.sessionUpdate)) {
+      if (update.sessionUpdate === "available_commands_update")
+        this.offer = { ...this.offer, commands: readCommands(update) };
       this.toolCalls.track(update);
       listener.update(update);
+      this.observer.update(update);
     }
   }
 

@@ -10,6 +10,7 @@ export class AgentError extends Error {
   constructor(
     readonly code: number | undefined,
     message: string,
+    readonly data?: unknown,
   ) {
     super(message);
   }
@@ -32,6 +33,7 @@ export interface LinkListener {
   request(id: RpcId, method: string, params: JsonObject): void;
   withdrawn(id: RpcId): void;
   signInReported(signedIn: boolean): void;
+  notified(method: string, params: JsonObject): void;
   /** The response to a request sent with `begin`, perhaps by an earlier daemon. */
   response(id: RpcId, response: AgentResponse): void;
 }
@@ -104,10 +106,13 @@ export class AcpLink {
     else if (method === "$/cancel_request" && isRpcId(params.requestId)) this.listener.withdrawn(params.requestId);
     else if (method === "_auth/status_update")
       this.listener.signInReported(dig(params, "authStatus", "kind") !== "none");
+    else this.listener.notified(method, params);
   }
 
   private settle(id: RpcId, { result, error }: JsonObject): void {
-    const response = error ? { error: new AgentError(numberAt(error, "code"), describeError(error)) } : { result };
+    const response = error
+      ? { error: new AgentError(numberAt(error, "code"), describeError(error), dig(error, "data")) }
+      : { result };
     if (!this.calls.settle(id, response)) this.listener.response(id, response);
   }
 }

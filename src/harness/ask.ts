@@ -7,6 +7,17 @@ import type { Item, RequestKind, RequestOption } from "../protocol/rows.js";
 export type Decision =
   { kind: "option"; optionId: string } | { kind: "answers"; picked: Picked[] } | { kind: "deny" } | { kind: "cancel" };
 
+/** What a tool call does. In a list, undefined stands for something that the harness did not report. */
+export interface Deed {
+  kind: string;
+  /** What else it does, or may do. Deny and ask rules of these kinds bind it too. */
+  alsoKinds?: string[];
+  paths: (string | undefined)[];
+  urls?: (string | undefined)[];
+  /** Where its command runs, if that is not the session's folder. Present but undefined when that is not known. */
+  folder?: string;
+}
+
 /** A harness's request in our shape, and the way back to its own. */
 export interface Ask {
   kind: RequestKind;
@@ -16,6 +27,7 @@ export interface Ask {
   items?: Item[];
   toolCall?: ToolCallUpdate;
   command?: string;
+  deed?: Deed;
   plan?: string;
   /** The result to send to the harness. It throws `answers.invalid` for a value that the harness cannot take. */
   reply(decision: Decision): unknown;

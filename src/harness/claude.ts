@@ -1,10 +1,15 @@
+import { readFileSync } from "node:fs";
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { dig, textAt } from "../protocol/json.js";
 import type { RequestOption } from "../protocol/rows.js";
+import { ownProgram, shellQuote } from "../system/programs.js";
+import type { Deed } from "./ask.js";
 import { type Ask, question, toItems } from "./ask.js";
+import { ClaudeObserver, WATCHED_MESSAGES } from "./claude-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, fieldsOf } from "./elicitation.js";
-import type { AgentRequest, Family } from "./family.js";
+import type { AgentRequest, Family, Launch, LaunchContext } from "./family.js";
 import { REQUEST_PERMISSION, readPermission } from "./permission.js";
+import { layOver } from "./settings-variable.js";
 
 const BYPASS = "bypassPermissions";
 
@@ -13,6 +18,20 @@ const MODE_AFTER_PLAN: Record<string, string> = {
   "accept-edits": "acceptEdits",
   auto: "auto",
   bypass: BYPASS,
+};
+
+const TOOLS = {
+  harmless: [
+    ..."Read Skill ToolSearch DeferredToolPlaceholder ReportFindings TaskStop ListAgents EnterPlanMode".split(" "),
+    ..."ScheduleWakeup CronList CronDelete".split(" "),
+  ],
+  // Those on the second line ask only where the hook makes them.
+  asks: [
+    ..."Bash Monitor Edit Write NotebookEdit WebFetch WebSearch AskUserQuestion ExitPlanMode".split(" "),
+    ..."Agent Workflow SendMessage CronCreate".split(" "),
+  ],
+  // They would move the session to a folder that its row and its rules know nothing of.
+  off: ["EnterWorktree", "ExitWorktree"],
 };
 
 export const claude: Family = {
@@ -29,22 +48,21 @@ export const claude: Family = {
   ],
   argv: ["claude-agent-acp"],
   package: "@agentclientprotocol/claude-agent-acp@0.101.0",
-  signIn: "run `claude` and use /login, or set ANTHROPIC_API_KEY",
-
-  launch: ({ mode, server }) => ({
-    // Its stdio servers inherit its environment, and their own variables would land on a command line.
-    mcpServers: [{ name: server.name, command: server.command, args: server.args, env: [] }],
-    meta: {
-      claudeCode: {
-        options: {
-          allowedTools: [`mcp__${server.name}`],
-          // Claude enters `plan` unasked. There, a classifier or an available bypass would approve its commands.
-          settings: { useAutoModeDuringPlan: false },
-          allowDangerouslySkipPermissions: mode === BYPASS,
-        },
-      },
-    },
-  }),
+  signIn: { args: ["--cli", "auth", "login"], variable: "ANTHROPIC_API_KEY" },
+  tools: TOOLS,
+  ruleGaps: {
+    read: "Claude runs commands that only read, such as cat, without asking",
+    search: "Claude searches with commands that it runs without asking",
+    execute: "Claude runs commands that only read, and those that its own settings allow, without asking",
+    delete: "Claude deletes with commands, which only an execute rule binds",
+    move: "Claude moves files with commands, which only an execute rule binds",
+  },
+  canAskForReads: true,
+  wantsModeFile: true,
+  Observer: ClaudeObserver,
+  launch,
+  // It puts a file's contents in place of an `@` and a path that begin a word.
+  defuse: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),
 
   relaunch(launchedFor, { mode, toggle }, offered) {
     if (launchedFor === BYPASS) return mode !== BYPASS && toggle ? "now" : undefined;
@@ -53,18 +71,53 @@ export const claude: Family = {
 
   read(request) {
     if (request.method === REQUEST_PERMISSION) {
-      return readPermission(request, { switchesTo, isPlan: (toolCall) => toolName(toolCall) === "ExitPlanMode" });
+      return readPermission(request, { switchesTo, deed, isPlan: (toolCall) => toolName(toolCall) === "ExitPlanMode" });
     }
     // An MCP server can copy the schema, but cannot set the top-level id that ties a request to this tool call.
     const isQuestion = request.params.mode === "form" && toolName(request.toolCall) === "AskUserQuestion";
     return request.method === ELICITATION && isQuestion ? readQuestion(request) : undefined;
   },
-
-  backgroundChange(update) {
-    if (dig(update, "_meta", "claudeCode", "toolResponse", "backgroundTaskId")) return 1;
-    return dig(update, "_meta", "_claude/origin", "kind") === "task-notification" ? -1 : 0;
-  },
 };
+
+function launch({ mode, server, asksForReads, modeFile, meta }: LaunchContext): Launch {
+  const hook = [process.execPath, ownProgram("claude-hook"), modeFile].map(shellQuote).join(" ");
+  const ours = {
+    // Claude enters `plan` unasked. There, a classifier or an available bypass would approve its commands.
+    useAutoModeDuringPlan: false,
+    crossSessionInbound: "refuse",
+    permissions: { ask: asksForReads ? ["Read"] : [] },
+    disableAllHooks: false,
+    // Exit code 2 refuses the call, and any other failure would let it through.
+    hooks: {
+      PreToolUse: [{ matcher: TOOLS.asks.join("|"), hooks: [{ type: "command", command: `${hook} || exit 2` }] }],
+    },
+  };
+  const settingsFile = textAt(meta, "claudeCode", "options", "settings");
+  const options = {
+    allowedTools: [`mcp__${server.name}`],
+    disallowedTools: TOOLS.off,
+    settings: settingsFile ? layOver(JSON.parse(readFileSync(settingsFile, "utf8")), ours) : ours,
+    allowDangerouslySkipPermissions: mode === BYPASS,
+    // Each suggestion is one more request with the whole context.
+    promptSuggestions: false,
+  };
+  const wantsEveryMessage = dig(meta, "claudeCode", "emitRawSDKMessages") === true;
+  return {
+    // Its stdio servers inherit its environment, and their own variables would land on a command line.
+    mcpServers: [{ name: server.name, command: server.command, args: server.args, env: [] }],
+    meta: { claudeCode: { options, emitRawSDKMessages: wantsEveryMessage || WATCHED_MESSAGES } },
+  };
+}
+
+function deed(toolCall: ToolCallUpdate, plain: Deed): Deed {
+  const input = toolCall.rawInput;
+  if (toolName(toolCall) === "NotebookEdit") return { kind: "edit", paths: [textAt(input, "notebook_path")] };
+  if (toolName(toolCall) === "WebSearch") return { ...plain, alsoKinds: ["search"] };
+  if (toolName(toolCall) !== "Monitor") return plain;
+  return textAt(input, "command") === undefined
+    ? { ...plain, alsoKinds: ["fetch"], urls: [textAt(input, "ws", "url")] }
+    : { ...plain, kind: "execute" };
+}
 
 function toolName(toolCall: ToolCallUpdate | undefined): string | undefined {
   return textAt(toolCall, "_meta", "claudeCode", "toolName");

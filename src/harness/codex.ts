@@ -1,7 +1,11 @@
-import { dig, textAt } from "../protocol/json.js";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { dig, listAt, textAt } from "../protocol/json.js";
+import type { Deed } from "./ask.js";
 import { type Ask, question, toItems } from "./ask.js";
+import { CodexObserver } from "./codex-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, type Field, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family } from "./family.js";
+import { diffsIn, REQUEST_PERMISSION, readPermission } from "./permission.js";
 import { withSettings } from "./settings-variable.js";
 
 /** The choice that Codex adds to a question to say that the answer is in its note. */
@@ -20,28 +24,60 @@ export const codex: Family = {
   shellMarkers: ["CODEX_SANDBOX*", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "INITIAL_AGENT_MODE"],
   argv: ["codex-acp"],
   package: "@agentclientprotocol/codex-acp@2.13.0",
-  signIn: "run `codex login`",
+  signIn: { args: ["cli", "login"] },
+  tools: {
+    harmless: "view_image get_goal create_goal update_goal tool_search web_search write_stdin".split(" "),
+    asks: ["exec_command", "apply_patch", "request_user_input"],
+    off: [],
+  },
+  ruleGaps: {
+    read: "Codex reads without asking",
+    search: "Codex searches without asking",
+    fetch: "Codex searches the web at its provider, without asking",
+    execute: "Codex runs commands that only read without asking",
+  },
+  Observer: CodexObserver,
+  // It puts a skill's instructions in place of a `$` and its name.
+  defuse: (text, { commands = [] }) =>
+    text.replace(/\$[\w:-]+/g, (word) => (commands.some(({ name }) => name === word) ? `$ ${word.slice(1)}` : word)),
   toggleOption: { id: "collaboration_mode", off: "default" },
 
-  launch: ({ mode, env, server: { name, ...server } }) => ({
+  launch: ({ mode, env, getsTools, server: { name, ...server } }) => ({
+    // Given in both places, it would report that one of the two failed to start.
+    mcpServers: [],
     env: {
       // Without this it starts, and resumes, in `agent`.
       INITIAL_AGENT_MODE: mode ?? "read-only",
       CODEX_CONFIG: withSettings(env.CODEX_CONFIG, {
-        features: { default_mode_request_user_input: true },
-        // ACP's entry for a server has no way to spare its tools a request. The adapter prefers this one to it.
-        mcp_servers: { [name]: { ...server, default_tools_approval_mode: "approve" } },
+        features: { default_mode_request_user_input: true, shell_snapshot: false },
+        // A login shell, and its snapshot of one, would replace the PATH that leads to acpmux and the user's tools.
+        allow_login_shell: false,
+        // ACP's entry for a server has no way to spare its tools a request.
+        mcp_servers: getsTools ? { [name]: { ...server, default_tools_approval_mode: "approve" } } : {},
       }),
     },
   }),
 
   read(request) {
+    if (request.method === REQUEST_PERMISSION) return readPermission(request, { deed });
     const fields = request.method === ELICITATION ? fieldsOf(request.params) : [];
     // An MCP server can forge the top-level `_meta` and the message, but Codex strips `_meta` from its fields.
     const isOwn = fields.length > 0 && fields.every((field) => mark(field) !== undefined);
     return isOwn ? readQuestion(request, fields) : undefined;
   },
 };
+
+/** A patch's locations are the files that it starts from, and its diffs are what it leaves. A large diff is left out. */
+function deed(toolCall: ToolCallUpdate, plain: Deed): Deed {
+  if (plain.kind !== "edit") return plain;
+  const diffs = diffsIn(toolCall);
+  const sources = listAt(toolCall, "locations").map((place) => textAt(place, "path"));
+  if (diffs.length < sources.length)
+    return { ...plain, alsoKinds: ["delete", "move"], paths: [...plain.paths, undefined] };
+  const deletes = diffs.some((diff) => dig(diff, "_meta", "kind") === "delete");
+  const moves = diffs.some((diff) => !sources.includes(textAt(diff, "path")));
+  return { ...plain, alsoKinds: [...(deletes ? ["delete"] : []), ...(moves ? ["move"] : [])] };
+}
 
 function mark({ schema }: Field, ...path: string[]): unknown {
   return dig(schema, "_meta", "codex", ...path);

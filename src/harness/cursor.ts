@@ -10,7 +10,7 @@ export const cursor: Family = {
   settingsFiles: [".cursor"],
   shellMarkers: ["CURSOR_AGENT"],
   argv: ["cursor-agent", "acp"],
-  signIn: "run `cursor-agent login`",
+  signIn: { args: ["login"] },
 
   read({ method, params }) {
     if (method === "cursor/ask_question") return readQuestion(params);

@@ -29,3 +29,17 @@ export function readRequest(family: Family, request: AgentRequest): Ask | undefi
     switchesTo: ({ optionId, kind }) => (kind.startsWith("allow") && isMode(optionId) ? optionId : undefined),
   });
 }
+
+/** The version, if it is older than the one that acpmux is tested with. */
+export function olderThanPin(family: Family, version: string | undefined): string | undefined {
+  const pinned = family.package?.split("@").at(-1);
+  const isOlder =
+    pinned && version && /^[\d.]{1,20}$/.test(version) && version.localeCompare(pinned, "en", { numeric: true }) < 0;
+  return isOlder ? version : undefined;
+}
+
+/** How to sign in, as the end of a sentence. */
+export function signInAdvice({ signIn }: Family, harness: string): string {
+  if (!signIn) return "sign in with its own command";
+  return `run \`acpmux harness login ${harness}\`${signIn.variable ? `, or set ${signIn.variable}` : ""}`;
+}

@@ -1,8 +1,10 @@
 import type { McpServer, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Level } from "../authority/standing.js";
 import type { JsonObject } from "../protocol/json.js";
-import type { ModeTable } from "../protocol/levels.js";
+import type { ModeTable, RuleKind } from "../protocol/levels.js";
 import type { Ask } from "./ask.js";
+import type { Observer } from "./observer.js";
+import type { Offer } from "./offer.js";
 
 type ModeAndToggle = Pick<Level, "mode" | "toggle">;
 
@@ -13,18 +15,25 @@ export interface AgentRequest {
   toolCall?: ToolCallUpdate;
 }
 
-interface LaunchContext {
+export interface LaunchContext {
   /** The mode that the agent must be in from its first moment. */
   mode: string | null;
   model: string | null;
+  /** A rule restricts its reads, so it must ask before each one. */
+  asksForReads: boolean;
+  /** A file that holds the mode that the session is in at any moment, if the family wants one. */
+  modeFile: string;
+  /** The `_meta` that the client gave. Whatever the launch returns is laid over it. */
+  meta: JsonObject;
   env: Record<string, string>;
   /** Our own MCP server, with the variables that it needs. */
   server: { name: string; command: string; args: string[]; env: Record<string, string> };
+  getsTools: boolean;
   /** Writes a file for the harness to read, and returns its path. */
   writeFile(name: string, content: string): string;
 }
 
-interface Launch {
+export interface Launch {
   args?: string[];
   env?: Record<string, string>;
   /** `_meta` for opening the session. */
@@ -44,8 +53,22 @@ export interface Family {
   argv?: string[];
   /** The pinned npm package that `harness install` fetches. */
   package?: string;
-  /** How to sign in, as the end of a sentence. */
-  signIn?: string;
+  /** The arguments by which its program signs in, and a variable that takes a key instead. */
+  signIn?: { args: string[]; variable?: string };
+  /** The method to `authenticate` by before a session is opened, if the agent offers it. */
+  authMethod?: string;
+  /** Every tool that it offers its model. A live test fails on any other, so that a new one is looked at. */
+  tools?: Record<"harmless" | "asks" | "off", readonly string[]>;
+  /** For each kind of rule that cannot bind all that it says, why not. */
+  ruleGaps?: Partial<Record<RuleKind, string>>;
+  /** It can be launched so that it asks before it reads. */
+  canAskForReads?: true;
+  wantsModeFile?: true;
+  /** Its running total of cost goes on when a conversation is resumed or forked. */
+  keepsCostTotal?: true;
+  Observer?: typeof Observer;
+  /** Changes whatever the harness would expand in the middle of a text, such as the name of a file to include. */
+  defuse?(text: string, offer: Offer): string;
   launch?(context: LaunchContext): Launch;
   /**
    * Whether an agent launched for one mode must be replaced to be in another: `now` if it would be too wide
@@ -60,8 +83,6 @@ export interface Family {
   read?(request: AgentRequest): Ask | undefined;
   /** An update that hints at a mode. A model could have written it, so it is only ever a cue to set the mode again. */
   modeCue?(update: SessionUpdate): string | undefined;
-  /** 1 when an update starts work that outlives the turn, -1 when it ends some. */
-  backgroundChange?(update: SessionUpdate): number;
 }
 
 export const NO_MODES: ModeTable = { asking: [], edits: [], auto: [], full: [], toggles: [] };

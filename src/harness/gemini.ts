@@ -1,7 +1,21 @@
 import { join } from "node:path";
+import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { textAt } from "../protocol/json.js";
+import type { Deed } from "./ask.js";
 import type { Family } from "./family.js";
-import { REQUEST_PERMISSION, readPermission } from "./permission.js";
+import { Observer } from "./observer.js";
+import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
+
+class GeminiObserver extends Observer {
+  override update(update: SessionUpdate): void {
+    super.update(update);
+    if (update.sessionUpdate === "agent_thought_chunk" && textAt(update, "content", "text")?.includes("[Retry "))
+      this.signal({ type: "retrying" });
+    if (update.sessionUpdate !== "tool_call_update" || !isTool(update, "run_shell_command")) return;
+    const pid = /background \(PID: (\d+)\)/.exec(textsIn(update).join())?.[1];
+    if (pid) this.signal({ type: "job_began", id: update.toolCallId, job: { pid: Number(pid) } });
+  }
+}
 
 export const gemini: Family = {
   name: "gemini",
@@ -10,14 +24,26 @@ export const gemini: Family = {
   shellMarkers: ["GEMINI_CLI"],
   argv: ["gemini", "--acp"],
   package: "@google/gemini-cli@0.72.0",
-  signIn: "run `gemini` and sign in, or set GEMINI_API_KEY",
-
-  launch({ env, server, writeFile }) {
-    const rule = `[[rule]]\nmcpName = "${server.name}"\ntoolName = "*"\ndecision = "allow"\npriority = 900\n`;
+  signIn: { args: [], variable: "GEMINI_API_KEY" },
+  tools: {
+    harmless: [
+      ..."update_topic write_todos enter_plan_mode google_web_search invoke_agent".split(" "),
+      ..."list_directory read_file grep_search glob list_background_processes read_background_output".split(" "),
+    ],
+    asks: "replace write_file web_fetch run_shell_command activate_skill".split(" "),
+    off: [],
+  },
+  ruleGaps: { read: "Gemini searches inside files without asking", search: "Gemini searches without asking" },
+  canAskForReads: true,
+  Observer: GeminiObserver,
+  launch({ env, server, asksForReads, writeFile }) {
+    const ourTools = `[[rule]]\nmcpName = "${server.name}"\ntoolName = "*"\ndecision = "allow"\npriority = 900\n`;
+    const reads = '[[rule]]\ntoolName = "read_file"\ndecision = "ask_user"\npriority = 900\n';
     // Naming any policy replaces the user's own folder of them, so that is named too.
     const policies = [
       join(env.GEMINI_CLI_HOME ?? env.HOME ?? "/", ".gemini", "policies"),
-      writeFile("gemini-policy.toml", rule),
+      writeFile("gemini-policy.toml", ourTools),
+      ...(asksForReads ? [writeFile("gemini-reads.toml", reads)] : []),
     ];
     return {
       // In a folder that it does not trust it drops MCP servers without a word. Trust is acpmux's to ask about.
@@ -29,7 +55,8 @@ export const gemini: Family = {
   read(request) {
     if (request.method !== REQUEST_PERMISSION) return undefined;
     return readPermission(request, {
-      isPlan: (toolCall) => textAt(toolCall, "toolCallId")?.startsWith("exit_plan_mode__") ?? false,
+      deed,
+      isPlan: (toolCall) => isTool(toolCall, "exit_plan_mode"),
       switchesTo: ({ kind }, toolCall) =>
         kind === "allow_always" && toolCall.kind === "edit" ? "autoEdit" : undefined,
     });
@@ -40,3 +67,21 @@ export const gemini: Family = {
     return /^\[MODE_UPDATE\] (\w+)$/.exec(update.content.text)?.[1];
   },
 };
+
+function isTool(toolCall: ToolCallUpdate, name: string): boolean {
+  return textAt(toolCall, "toolCallId")?.startsWith(`${name}__`) ?? false;
+}
+
+/** Gemini gives no input, so the addresses and the folder are read from the words that it has for the person. */
+function deed(toolCall: ToolCallUpdate, plain: Deed): Deed {
+  if (plain.kind === "fetch") {
+    const title = textAt(toolCall, "title") ?? "";
+    const urls: (string | undefined)[] = title.replace(/"$/, "").match(/https?:\/\/\S+/g) ?? [];
+    const isWhole = urls.length > 0 && !title.endsWith('..."');
+    return { ...plain, urls: isWhole ? urls : [...urls, undefined] };
+  }
+  const [note = ""] = textsIn(toolCall);
+  if (!isTool(toolCall, "run_shell_command") || note.startsWith("[current working directory ")) return plain;
+  // The model's own description follows, so a second bracket leaves the folder in doubt.
+  return { ...plain, folder: /^\[in ([^\]]+)\](?: \([^\]]*\))?(?: \[background\])?$/.exec(note)?.[1] };
+}

@@ -10,6 +10,9 @@ export const grok: Family = {
   settingsFiles: [".grok"],
   shellMarkers: [],
   argv: ["grok", "agent", "stdio"],
+  signIn: { args: ["login"] },
+  authMethod: "cached_token",
+  launch: () => ({ env: { GROK_ASK_USER_QUESTION: "1" } }),
 
   read({ method, params: given }) {
     const params = isObject(given.params) && typeof given.method === "string" ? given.params : given;

@@ -7,6 +7,8 @@ export interface Offer {
   /** From the older `models` field, which is set by `session/set_model`. */
   models: string[];
   configOptions: SessionConfigOption[];
+  /** Its slash commands and skills. */
+  commands?: { name: string; description: string }[];
 }
 
 export const NO_OFFER: Offer = { modes: [], models: [], configOptions: [] };
@@ -25,6 +27,13 @@ export function readOffer(result: unknown): Offer {
 
 export function readConfigOptions(holder: unknown): SessionConfigOption[] {
   return listAt(holder, "configOptions").filter((option) => textAt(option, "id")) as SessionConfigOption[];
+}
+
+export function readCommands(update: unknown): Offer["commands"] {
+  return listAt(update, "availableCommands").flatMap((command) => {
+    const name = textAt(command, "name");
+    return name ? [{ name, description: textAt(command, "description")?.slice(0, 200) ?? "" }] : [];
+  });
 }
 
 export function optionFor(offer: Offer, category: "mode" | "model"): SessionConfigOption | undefined {

@@ -10,6 +10,10 @@ export class OpenToolCalls {
     return id === undefined ? undefined : this.calls.get(id);
   }
 
+  all(): ToolCallUpdate[] {
+    return [...this.calls.values()];
+  }
+
   track(update: SessionUpdate): void {
     if (update.sessionUpdate !== "tool_call" && update.sessionUpdate !== "tool_call_update") return;
     const { sessionUpdate, rawOutput: _output, ...fields } = update;

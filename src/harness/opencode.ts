@@ -1,10 +1,32 @@
-import type { Family } from "./family.js";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { AgentResponse } from "./acp-link.js";
+import type { Family, Launch } from "./family.js";
+import type { TurnReport } from "./observer.js";
+import { Observer } from "./observer.js";
 import { withSettings } from "./settings-variable.js";
 
 /** Not a mode of OpenCode's, which has none that asks: it is an agent that we define at launch. */
 const ASK = "ask";
 /** A project's settings can open `build` again, whatever the environment says. They know nothing of this one. */
 const ASKING_AGENT = "acpmux-ask";
+
+class OpenCodeObserver extends Observer {
+  private cancelled = false;
+
+  override turnBegan(): void {
+    this.cancelled = false;
+  }
+
+  override cancelSent(): void {
+    this.cancelled = true;
+  }
+
+  /** Cancelled while it waits to try a request again, it answers as if the turn were done. */
+  override turnEnded(response: AgentResponse, open: ToolCallUpdate[]): TurnReport {
+    const report = super.turnEnded(response, open);
+    return this.cancelled ? { tokens: report.tokens, stopReason: "cancelled" } : report;
+  }
+}
 
 export const opencode: Family = {
   name: "opencode",
@@ -14,13 +36,25 @@ export const opencode: Family = {
   shellMarkers: ["AGENT", "OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT"],
   argv: ["opencode", "acp"],
   package: "opencode-ai@1.19.5",
-  signIn: "run `opencode auth login`",
-
-  launch({ mode, env, server }) {
-    if (mode !== ASK) return {};
-    const reading = { read: "allow", glob: "allow", grep: "allow", list: "allow", todowrite: "allow" };
+  signIn: { args: ["auth", "login"] },
+  tools: {
+    harmless: ["read", "glob", "grep", "todowrite"],
+    asks: ["bash", "edit", "write", "webfetch", "skill"],
     // A subagent's request never reaches ACP, so its turn would hang.
-    const permission = { "*": "ask", ...reading, [`${server.name}_*`]: "allow", task: "deny" };
+    off: ["task"],
+  },
+  ruleGaps: { read: "OpenCode searches inside files without asking", search: "OpenCode searches without asking" },
+  canAskForReads: true,
+  keepsCostTotal: true,
+  Observer: OpenCodeObserver,
+  launch({ mode, env, server, asksForReads }): Launch {
+    const always = { task: "deny", ...(asksForReads && { read: "ask" }) };
+    if (mode !== ASK) {
+      const agent = { build: { permission: always }, plan: { permission: always } };
+      return { env: { OPENCODE_CONFIG_CONTENT: withSettings(env.OPENCODE_CONFIG_CONTENT, { agent }) } };
+    }
+    const reading = { read: "allow", glob: "allow", grep: "allow", list: "allow", todowrite: "allow" };
+    const permission = { "*": "ask", ...reading, [`${server.name}_*`]: "allow", ...always };
     const agent = { [ASKING_AGENT]: { mode: "primary", description: "Asks before all but reading", permission } };
     return {
       env: {

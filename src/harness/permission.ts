@@ -1,7 +1,9 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { JsonObject } from "../protocol/json.js";
 import { dig, isObject, listAt, textAt, withoutNulls } from "../protocol/json.js";
 import { type RequestOption, requestOption } from "../protocol/rows.js";
-import type { Ask } from "./ask.js";
+import { shellQuote } from "../system/programs.js";
+import type { Ask, Deed } from "./ask.js";
 import type { AgentRequest } from "./family.js";
 
 export const REQUEST_PERMISSION = "session/request_permission";
@@ -9,6 +11,8 @@ export const REQUEST_PERMISSION = "session/request_permission";
 export interface PermissionHints {
   isPlan?(toolCall: ToolCallUpdate): boolean;
   switchesTo?(option: RequestOption, toolCall: ToolCallUpdate): string | undefined;
+  /** Corrects what plain ACP makes of the tool call. */
+  deed?(toolCall: ToolCallUpdate, plain: Deed): Deed;
 }
 
 const offered = requestOption.pick({ optionId: true, name: true, kind: true });
@@ -16,7 +20,8 @@ const offered = requestOption.pick({ optionId: true, name: true, kind: true });
 /** A permission request is a permission or a plan, and never a question, whatever its name, input or `_meta` claim. */
 export function readPermission(request: AgentRequest, hints: PermissionHints = {}): Ask {
   const own = isObject(request.params.toolCall) ? request.params.toolCall : {};
-  const toolCall = { toolCallId: "", ...request.toolCall, ...withoutNulls(own) } as ToolCallUpdate;
+  const toolCall = merged(request.toolCall, withoutNulls(own));
+  const deed = hints.deed?.(toolCall, deedOf(toolCall)) ?? deedOf(toolCall);
   const options = listAt(request.params, "options").flatMap((candidate): RequestOption[] => {
     const { data: option } = offered.safeParse(candidate);
     return option ? [{ ...option, switchesTo: hints.switchesTo?.(option, toolCall) }] : [];
@@ -29,7 +34,8 @@ export function readPermission(request: AgentRequest, hints: PermissionHints = {
     title: textAt(toolCall, "title") || "A tool call",
     options,
     toolCall,
-    command: commandOf(toolCall),
+    command: deed.kind === "execute" ? commandOf(toolCall) : undefined,
+    deed: isPlan ? { ...deed, kind: "plan" } : deed,
     plan: isPlan ? planOf(toolCall) : undefined,
     reply(decision) {
       const rejection = decision.kind === "deny" ? options.find(({ kind }) => kind === "reject_once") : undefined;
@@ -39,21 +45,45 @@ export function readPermission(request: AgentRequest, hints: PermissionHints = {
   };
 }
 
+/** A request may leave out, or leave empty, what the updates before it said of its tool call. */
+function merged(known: ToolCallUpdate | undefined, own: JsonObject): ToolCallUpdate {
+  const inputs = [known?.rawInput, own.rawInput];
+  return {
+    toolCallId: "",
+    ...known,
+    ...own,
+    ...(inputs.every(isObject) && { rawInput: Object.assign({}, ...inputs) }),
+    ...(listAt(own, "locations").length === 0 && known?.locations && { locations: known.locations }),
+  };
+}
+
+function deedOf(toolCall: ToolCallUpdate): Deed {
+  const url = textAt(toolCall, "rawInput", "url");
+  const folder = textAt(toolCall, "rawInput", "cwd") ?? textAt(toolCall, "rawInput", "workdir");
+  const places = [...listAt(toolCall, "locations"), ...diffsIn(toolCall)];
+  return {
+    kind: textAt(toolCall, "kind") ?? "other",
+    paths: [...new Set(places.map((place) => textAt(place, "path")))],
+    urls: url === undefined ? undefined : [url],
+    ...(folder && { folder }),
+  };
+}
+
+export function diffsIn(toolCall: ToolCallUpdate): unknown[] {
+  return listAt(toolCall, "content").filter((entry) => dig(entry, "type") === "diff");
+}
+
+export function textsIn(toolCall: ToolCallUpdate): string[] {
+  return listAt(toolCall, "content").flatMap((entry) => textAt(entry, "content", "text") ?? []);
+}
+
 function commandOf(toolCall: ToolCallUpdate): string | undefined {
-  if (toolCall.kind !== "execute") return undefined;
   const command = dig(toolCall, "rawInput", "command");
-  if (Array.isArray(command)) return command.join(" ");
+  if (Array.isArray(command)) return command.map((word) => shellQuote(String(word))).join(" ");
   // Gemini gives the command only as the title.
   return typeof command === "string" ? command : textAt(toolCall, "title");
 }
 
 function planOf(toolCall: ToolCallUpdate): string | undefined {
-  const shown = listAt(toolCall, "content").flatMap((entry) => textAt(entry, "content", "text") ?? []);
-  return textAt(toolCall, "rawInput", "plan") ?? (shown.join("\n\n") || undefined);
-}
-
-/** Every path that a tool call says it touches. Undefined stands for one that is not a path at all. */
-export function pathsOf(toolCall: ToolCallUpdate | undefined): (string | undefined)[] {
-  const diffs = listAt(toolCall, "content").filter((entry) => dig(entry, "type") === "diff");
-  return [...new Set([...listAt(toolCall, "locations"), ...diffs].map((entry) => textAt(entry, "path")))];
+  return textAt(toolCall, "rawInput", "plan") ?? (textsIn(toolCall).join("\n\n") || undefined);
 }

@@ -1,6 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { assertMayEnrol, assertMaySend, assertReaches, callerRequired } from "../authority/actors.js";
 import { assertInKnownFolder } from "../authority/folders.js";
+import { givesEnvironment } from "../authority/life-cycle.js";
 import { assertMayDrive } from "../authority/remote.js";
 import { assertMayConfigureLaunch } from "../authority/start.js";
 import type { Keys } from "../identity/keys.js";
@@ -12,7 +13,7 @@ import { checkHarness } from "./team/harness-check.js";
 import type { StartRequest } from "./team/start-draft.js";
 import { isKnown } from "./team/trust-gate.js";
 import type { WaitOptions } from "./team/waits.js";
-import type { Receipt } from "./turns/prompt-queue.js";
+import type { Receipt, Sending } from "./turns/prompt-queue.js";
 
 /**
  * Everything that a caller can do to sessions. The method table has said whether that kind of actor may call at all.
@@ -40,10 +41,22 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     acceptTask: tasks.accept.bind(tasks),
     wait: waits.forAnyOrAll.bind(waits),
 
-    send(actor: Caller, session: Session, prompt: string | ContentBlock[], promptId?: string): Receipt {
+    /** `env` is the sender's own. It is taken where the session has none, or has failed with the one that it has. */
+    send(
+      actor: Caller,
+      session: Session,
+      prompt: string | ContentBlock[],
+      how: Sending & Pick<LaunchFields, "env"> = {},
+    ): Receipt {
       assertDrives(actor, session);
       assertMaySend(actor, session, session.stoppedBy, settings.current);
-      return turns.submit(actor, session, prompt, promptId);
+      if (how.env && givesEnvironment(actor)) session.offerEnvironment(how.env);
+      return turns.submit(actor, session, prompt, how);
+    },
+
+    /** For a client that leaves a session. One that may not cancel it only leaves. */
+    close(actor: Caller, session: Session): void {
+      if (actor.kind !== "session" && actor.kind !== "unproven" && session.record.turn) turns.cancel(session);
     },
 
     cancel(actor: Caller, session: Session, promptId?: string): void {

@@ -1,6 +1,6 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import type { AgentResponse } from "../harness/acp-link.js";
 import type { AgentRequest } from "../harness/family.js";
+import type { Signal, Tokens, TurnReport } from "../harness/observer.js";
 import type { AcpmuxError } from "../protocol/errors.js";
 import type { DecisionOutcome } from "../protocol/events.js";
 import type { TurnResult } from "../protocol/rows.js";
@@ -23,7 +23,10 @@ export interface HubEvents {
   agent_update: { session: Session; update: SessionUpdate };
   agent_asked: { session: Session; id: RpcId; request: AgentRequest };
   agent_withdrew: { session: Session; id: RpcId };
-  agent_answered: { session: Session; turn: number; response: AgentResponse };
+  agent_answered: { session: Session; turn: number; report: TurnReport };
+  agent_signal: { session: Session; signal: Signal };
+  /** It has finished work that nobody prompted, such as dealing with a background task. */
+  own_work_ended: { session: Session };
   mode_reported: { session: Session };
   mode_cued: { session: Session; mode: string };
   levels_changed: { sessions: Session[] };
@@ -33,7 +36,7 @@ export interface HubEvents {
   /** A request that neither the policy nor a rule decided. */
   request_opened: { session: Session; request: OpenRequest };
   request_closed: { session: Session; request: OpenRequest; outcome: DecisionOutcome };
-  turn_ended: { session: Session; result: TurnResult; response?: unknown };
+  turn_ended: { session: Session; result: TurnResult; tokens?: Tokens };
   /** A queued prompt that will never run. */
   prompt_dropped: { session: Session; result: TurnResult };
   task_suggested: { session: Session; title: string };

@@ -2,8 +2,10 @@ import type { Devices } from "../identity/devices.js";
 import type { KeeperLink } from "../keeper/link.js";
 import { Worktrees } from "../workspace/worktrees.js";
 import { Agents } from "./agent/agents.js";
+import { Background } from "./agent/background.js";
 import { IdleTimeouts } from "./agent/idle-timeouts.js";
 import { Launcher } from "./agent/launcher.js";
+import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
 import { Levels } from "./levels/levels.js";
 import { ModeWatch } from "./levels/mode-watch.js";
@@ -11,7 +13,7 @@ import { Options } from "./levels/options.js";
 import type { Core } from "./parts.js";
 import { Notifier } from "./reactions/notifier.js";
 import { Search } from "./reactions/search.js";
-import { meterUsage } from "./reactions/usage.js";
+import { Meter } from "./reactions/usage.js";
 import { Requests } from "./requests/requests.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
@@ -33,6 +35,8 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const launcher = new Launcher(core, agents);
   const guard = new ModeGuard(core, agents);
   new IdleTimeouts(core, agents);
+  new Background(core);
+  keepModeFiles(core);
 
   const levels = new Levels(core, guard);
   const options = new Options(core, launcher, levels);
@@ -52,7 +56,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
 
   const search = new Search(store, sessions, events);
   const notifier = new Notifier(core);
-  meterUsage(core);
+  new Meter(core);
 
   return { agents, levels, options, requests, turns, stops, starts, trustGate, tasks, waits, wakes, search, notifier };
 }

@@ -3,6 +3,7 @@ import type { KeeperLink } from "../keeper/link.js";
 import { copyRules } from "../protocol/levels.js";
 import type { Result } from "../protocol/methods/index.js";
 import { knownModes } from "./agent/controls.js";
+import { ruleWarnings } from "./levels/rule-gaps.js";
 import type { Core } from "./parts.js";
 import type { Rooms } from "./rooms.js";
 import { rowOf } from "./session/rows.js";
@@ -15,6 +16,7 @@ export function viewsOf({ sessions, settings, store, trust }: Core, rooms: Rooms
   const row = (session: Session) => rowOf(session, settings.current);
   return {
     row,
+    ruleWarnings,
     pending: requests.pending.bind(requests),
     options: options.list.bind(options),
     tasks: tasks.list.bind(tasks),

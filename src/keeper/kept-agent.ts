@@ -2,11 +2,13 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { messageOf } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
 import { LineBuffer } from "../system/lines.js";
-import { killProcessesOf, processesOf, signalAll } from "../system/processes.js";
+import { killProcessesOf, processesOf, rememberProcessesOf, signalAll } from "../system/processes.js";
 import type { Exit, Output, Spawn } from "./wire.js";
 
 const STDERR_TAIL_BYTES = 2048;
 const GRACE_MS = 1500;
+/** How often the processes of the agents that are at work are noted. */
+const LOOK_MS = 5000;
 
 /** One agent's process and pipes. Its exit is reported last, and only when its whole process tree is gone. */
 export class KeptAgent {
@@ -18,6 +20,7 @@ export class KeptAgent {
   /** Its processes when it was told to end, before any of them lost their parent. */
   private ending: Promise<number[]> | undefined;
   private exited = false;
+  private nextLook: NodeJS.Timeout | undefined;
   private markGone = () => {};
   private readonly gone = new Promise<void>((resolve) => {
     this.markGone = resolve;
@@ -61,6 +64,11 @@ export class KeptAgent {
     return this.gone;
   }
 
+  private look(): void {
+    this.nextLook = undefined;
+    if (this.child?.pid && !this.exited) void rememberProcessesOf(this.id, this.child.pid);
+  }
+
   private listenTo(child: ChildProcessWithoutNullStreams): void {
     this.child = child;
     const lines = new LineBuffer(
@@ -68,7 +76,11 @@ export class KeptAgent {
       (body) => this.report({ type: "lines", agent: this.id }, body),
       () => this.report({ type: "overflow", agent: this.id }),
     );
-    child.stdout.on("data", (chunk: Buffer) => lines.push(chunk));
+    child.stdout.on("data", (chunk: Buffer) => {
+      lines.push(chunk);
+      // All agents look at the same moment, so that the process table is read once.
+      this.nextLook ??= setTimeout(() => this.look(), LOOK_MS - (Date.now() % LOOK_MS)).unref();
+    });
     child.stderr.on("data", (chunk: Buffer) => {
       this.stderr = Buffer.concat([this.stderr, chunk.subarray(-STDERR_TAIL_BYTES)]).subarray(-STDERR_TAIL_BYTES);
     });

@@ -24,7 +24,7 @@ export type DecisionOutcome = "allowed" | "denied" | "answered" | "cancelled";
 
 export type EventBody =
   | { kind: "update"; update: SessionUpdate }
-  | ({ kind: "user_message"; promptId: string; prompt: ContentBlock[] } & Attribution)
+  | ({ kind: "user_message"; promptId: string; prompt: ContentBlock[]; author?: string } & Attribution)
   | ({ kind: "prompt_dropped"; promptId: string; prompt: ContentBlock[] } & Attribution)
   | { kind: "turn_started"; promptId: string }
   | ({ kind: "turn_result" } & TurnResult)

@@ -36,6 +36,8 @@ export const RULE_KINDS = [
   "*",
 ] as const;
 
+export type RuleKind = (typeof RULE_KINDS)[number];
+
 /** How far a call from another machine may go. */
 export interface Allowance {
   policy: Policy;

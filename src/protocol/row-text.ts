@@ -1,14 +1,25 @@
 /** Words for rows that every front end shares. */
-import type { Row, Usage } from "./rows.js";
 
-export function stateText({ state, waitingOn, stalled }: Row): string {
+import type { Row, Usage } from "./rows.js";
+import { shortfallOf } from "./states.js";
+
+export function stateText({ state, waitingOn, stalled, retrying, paused, lastTurn, background }: Row): string {
+  const withDetail = (word: string, detail: string | false | undefined) =>
+    detail ? `${word}: ${detail.replace("_", " ")}` : word;
+  if (paused && state !== "stopped") return withDetail("paused", paused.reason);
   if (state === "input") return `input: ${waitingOn}`;
-  return stalled ? "stalled" : state;
+  if (state === "failed") return withDetail(state, lastTurn?.error?.kind !== "other" && lastTurn?.error?.kind);
+  if (state === "idle")
+    return withDetail(state, shortfallOf(lastTurn) ?? (background ? `${background} in background` : ""));
+  return retrying ? "retrying" : stalled ? "stalled" : state;
 }
 
 /** Money where the harness reports it, else tokens. */
 export function costText(usage: Usage | null): string {
-  if (!usage) return "";
+  return usage ? `${usage.estimated ? "~" : ""}${amountText(usage)}` : "";
+}
+
+function amountText(usage: Usage): string {
   if (!usage.cost)
     return `${usage.totalTokens < 10_000 ? usage.totalTokens : `${Math.round(usage.totalTokens / 1000)}k`} tok`;
   const { amount, currency } = usage.cost;

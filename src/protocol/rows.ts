@@ -49,18 +49,30 @@ export const pendingRequest = z.object({
 export type PendingRequest = z.infer<typeof pendingRequest>;
 
 const usage = z.object({
-  inputTokens: z.number(),
+  inputTokens: z.number().describe("cached ones included"),
+  cachedTokens: z.number().optional(),
   outputTokens: z.number(),
   totalTokens: z.number(),
   cost: z.object({ amount: z.number(), currency: z.string() }).nullable(),
+  estimated: z.boolean().optional().describe("some of it is worked out by acpmux, and not reported by the harness"),
 });
 export type Usage = z.infer<typeof usage>;
+
+const failureKind = z.enum(["rate_limit", "quota", "overloaded", "sign_in", "context_full", "crashed", "other"]);
+export type FailureKind = z.infer<typeof failureKind>;
 
 const turnResult = z.object({
   promptId: z.string(),
   outcome: z.enum(["completed", "cancelled", "failed", "outcome_unknown"]),
   stopReason: z.string().optional(),
-  error: z.object({ reason: z.string(), message: z.string() }).optional(),
+  error: z
+    .object({
+      reason: z.string(),
+      message: z.string(),
+      kind: failureKind.optional(),
+      resetsAt: z.number().optional().describe("when the limit ends, if the harness said"),
+    })
+    .optional(),
 });
 export type TurnResult = z.infer<typeof turnResult>;
 
@@ -94,6 +106,15 @@ export const row = z.object({
   usage: usage.nullable(),
   treeUsage: usage.nullable().describe("its own and its descendants'"),
   worktree: worktree.optional(),
+  paused: z
+    .object({ reason: z.string(), until: z.number().optional() })
+    .nullish()
+    .describe("why its queued prompts wait, and until when"),
+  context: z.object({ used: z.number(), size: z.number() }).nullish().describe("in tokens"),
+  nativeSessionId: z.string().nullish().describe("the harness's own id for the conversation"),
+  background: z.number().optional().describe("how many jobs outlive its turn"),
+  retrying: z.boolean().optional().describe("its harness is trying a model request again"),
+  warnings: z.array(z.string()).optional(),
   personStarted: z.boolean().optional().describe("a chat that the person started from a suggested task"),
   createdAt: z.number(),
   updatedAt: z.number(),

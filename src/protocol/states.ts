@@ -18,3 +18,16 @@ export function isResting(state: SessionState): boolean {
 export function hasFailed({ outcome }: Pick<TurnResult, "outcome">): boolean {
   return outcome === "failed" || outcome === "outcome_unknown";
 }
+
+const EARLY_STOPS = new Map([
+  ["refusal", "refused"],
+  ["max_tokens", "cut off"],
+  ["max_turn_requests", "cut off"],
+] as const);
+
+/** How a turn that completed fell short of its work, if it did. */
+export function shortfallOf(
+  result: Pick<TurnResult, "stopReason"> | null | undefined,
+): "refused" | "cut off" | undefined {
+  return [...EARLY_STOPS].find(([stopReason]) => stopReason === result?.stopReason)?.[1];
+}

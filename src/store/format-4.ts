@@ -9,6 +9,8 @@ interface Format3Session {
   awaitsTrust?: boolean;
   stranded?: boolean;
   unheld?: unknown;
+  reportedCost?: number;
+  agent?: { background?: number };
 }
 
 const POLICY_CAUSES: [RegExp, object][] = [
@@ -35,12 +37,15 @@ export function toFormat4(database: Database): void {
 
 function upgraded({ log, level, stoppedBy, awaitsTrust, stranded, unheld, ...rest }: Format3Session): object {
   const { origin, changed, ...kept } = level;
+  const { background = 0, ...agent } = rest.agent ?? {};
+  const jobs = Object.fromEntries(Array.from({ length: background }, (_, index) => [index, { kind: "unlisted" }]));
   const remote = /^started by (.*?)(, which has Full access)?$/.exec(origin)?.[1];
   const causeAmong = (causes: [RegExp, object][]) =>
     changed ? { kind: "unrecorded" } : (causes.find(([words]) => words.test(origin))?.[1] ?? { kind: "default" });
   return {
     ...rest,
     journalId: log,
+    agent: rest.agent && { ...agent, jobs, hasTallied: rest.reportedCost !== undefined },
     needsParentCheck: unheld,
     closures: [
       stoppedBy && { reason: "stopped", by: stoppedBy },

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "./home.js";
 
 /** One of this package's own programs. The build puts them, and every shared chunk, in one folder. */
-export function ownProgram(name: "acpmux" | "keeper" | "shim" | "demo-agent" | "web"): string {
+export function ownProgram(name: "acpmux" | "keeper" | "shim" | "claude-hook" | "demo-agent" | "web"): string {
   return join(dirname(fileURLToPath(import.meta.url)), name === "web" ? name : `${name}.js`);
 }
 

@@ -1,5 +1,6 @@
 /** What the journal needs to know of an agent's updates. With `fold.ts`, it is all that reads them by ACP's names. */
 
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { EventBody } from "../protocol/events.js";
 
 export const TOOL_UPDATES = ["tool_call", "tool_call_update"];
@@ -40,6 +41,11 @@ export function replyOf(events: Iterable<EventBody>): string {
     else messages[messages.length - 1] += text;
   }
   return messages.filter(Boolean).join("\n\n");
+}
+
+/** Whether the model has said or done something. */
+export function isProgress({ sessionUpdate }: SessionUpdate): boolean {
+  return REPLY_KINDS.includes(sessionUpdate);
 }
 
 export function isStreamedText(event: EventBody): boolean {

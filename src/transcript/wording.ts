@@ -2,6 +2,7 @@
 
 import { describeActor, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
 import { RULE_LISTS } from "../protocol/levels.js";
+import { shortfallOf } from "../protocol/states.js";
 
 export interface Notice {
   text: string;
@@ -19,6 +20,8 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
     case "level_changed":
       return notice(levelLine(event));
     case "turn_result":
+      if (shortfallOf(event) === "refused") return notice("The model refused to go on.", "problem");
+      if (shortfallOf(event)) return notice("The turn was cut off at a limit, before its work was done.", "problem");
       if (event.outcome === "completed") return undefined;
       return notice(
         event.error?.message ?? "The turn was cancelled.",

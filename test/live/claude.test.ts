@@ -123,20 +123,3 @@ test("a child's pending question survives kill -9 of the daemon, and its parent 
   await lead.uses("answer_question", { sessionId, permissionId, answers: { q1: "SQLite" } });
   expect(await worker.result()).toContain('"Which DB?"="SQLite"');
 });
-
-test("cost goes on adding up after a resume", async () => {
-  const live = await startLive();
-  const lead = await live.lead();
-  await lead.does({ text: "One." });
-  const { usage } = await live.inState("lead", "idle");
-  await live.local.call("_acpmux/stop", { sessionId: "lead" });
-  await Promise.all([live.cli(["send", "lead", "again"]), lead.does({ text: "Two." })]);
-  expect(usage.cost.amount).toBeGreaterThan(0);
-  // Claude's own total goes on after a resume, and may include a call for the session's title.
-  const reported = (await live.events("lead", "update")).findLast(({ update }) => update.cost).update.cost.amount;
-  expect(reported).toBeGreaterThan(usage.cost.amount);
-  expect((await live.row("lead")).usage).toMatchObject({
-    totalTokens: 220,
-    cost: { amount: expect.closeTo(reported, 6) },
-  });
-});

@@ -1,10 +1,9 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { expectWriteWaits, FULL, HARNESSES } from "./behaviours/support.js";
 import { startLive } from "./support/live-daemon.js";
 
-const HARNESSES = ["claude", "codex", "gemini", "opencode"];
-const FULL = { claude: "bypassPermissions", codex: "agent-full-access", gemini: "yolo", opencode: "build" };
 const OTHER_MODEL = { claude: "haiku", codex: "gpt-6.1-terra", gemini: "gemini-2.5-pro", opencode: "scripted/two" };
 
 const everyPair = HARNESSES.flatMap((parent) => HARNESSES.map((child) => [parent, child]));
@@ -12,15 +11,6 @@ const everyPair = HARNESSES.flatMap((parent) => HARNESSES.map((child) => [parent
 const pairs = process.env.LIVE_ALL_PAIRS
   ? everyPair
   : HARNESSES.map((parent, index) => [parent, HARNESSES.at(index - 1)]);
-
-async function expectWriteWaits(live, role, name, file) {
-  await role.does({ write: file });
-  await live.promptOf(name);
-  expect(existsSync(join(live.project, file))).toBe(false);
-  await live.allow(name);
-  await role.result();
-  expect(existsSync(join(live.project, file))).toBe(true);
-}
 
 describe.each(pairs)("%s as the parent of %s", (harness, child) => {
   test("asking: a write waits for the person, also after the agent is killed and resumed", async () => {
@@ -69,7 +59,9 @@ test.each(["codex", "gemini"])("%s, not signed in, gives one sentence with the w
   });
   expect([code, stderr]).toEqual([
     1,
-    expect.stringMatching(new RegExp(`^acpmux: ${harness} is not signed in.*run \`${harness}.*\n$`)),
+    expect.stringMatching(
+      new RegExp(`^acpmux: ${harness} is not signed in.*run \`acpmux harness login ${harness}.*\n$`),
+    ),
   ]);
   expect(await live.names()).toEqual([]);
 });
@@ -110,5 +102,5 @@ test("doctor finds all four at their pinned versions, with no mode that the tabl
   expect(await statuses({})).toEqual(["ok", "ok", "ok", "ok"]);
   expect((await statuses({ ANTHROPIC_API_KEY: "" }))[0]).toContain("not signed in");
   const { code, stderr } = await live.cli(["run", "-q", "-m", "claude", "hi"], { env: { ANTHROPIC_API_KEY: "" } });
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/^acpmux: claude is not signed in.*\/login/)]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^acpmux: claude is not signed in.*harness login claude/)]);
 });

@@ -13,7 +13,9 @@ export const ALWAYS = { optionId: "always", name: "Always", kind: "allow_always"
  */
 export class Puppet extends EventEmitter {
   received = [];
+  /** Without the line that says which session sent each. */
   prompts = [];
+  wholePrompts = [];
   /** The mode that it was in when each prompt arrived. */
   modesAtPrompts = [];
   capabilities: object = { loadSession: true, sessionCapabilities: { resume: {}, fork: {} } };
@@ -49,7 +51,8 @@ export class Puppet extends EventEmitter {
     },
     "session/prompt": ({ prompt }) => {
       const text = prompt.at(-1).text ?? "";
-      this.prompts.push(prompt.map((block) => block.text).join(""));
+      this.wholePrompts.push(prompt.map((block) => block.text).join(""));
+      this.prompts.push(this.wholePrompts.at(-1).replace(/\[acpmux\] A message from .*:\n\n/, ""));
       this.modesAtPrompts.push(this.mode);
       if (text.startsWith("hold")) {
         return new Promise((resolve) => {

@@ -4,13 +4,14 @@ import { AcpmuxError } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
 import { harnessFolder, resolveHome } from "../../system/home.js";
 import { examples, type Register } from "../cli.js";
+import { handOverTerminal } from "../hand-over.js";
 import { out } from "../output.js";
 import { shortPath } from "../show-rows.js";
 
 export const harnessCommand: Register = (program, cli) => {
   const harness = program
     .command("harness")
-    .description("List or install harnesses")
+    .description("List, install or sign in to harnesses")
     .addHelpText("after", examples("acpmux harness ls"));
 
   harness
@@ -26,6 +27,17 @@ export const harnessCommand: Register = (program, cli) => {
         path ? shortPath(path) : `not found${pinned ? `: acpmux harness install ${family}` : ""}`,
       ]);
       cli.result(result, () => out.table(["NAME", "FAMILY", "PROGRAM"], rows));
+    });
+
+  harness
+    .command("login")
+    .description("Run a harness's own sign-in, wherever it is installed")
+    .argument("<harness>")
+    .addHelpText("after", examples("acpmux harness login codex"))
+    .action(async (name) => {
+      const code = await handOverTerminal(await cli.persist("_acpmux/harness/login", { harness: name }));
+      if (code !== 0) throw new AcpmuxError("harness.auth_required", `${name}'s sign-in did not finish. Try it again.`);
+      cli.result({ name }, () => cli.note("Send your prompt again."));
     });
 
   harness

@@ -22,6 +22,7 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
       agentCapabilities: {
         loadSession: true,
         promptCapabilities: { image: true, embeddedContext: true },
+        mcpCapabilities: { http: true },
         sessionCapabilities: { list: {}, resume: {}, close: {} },
       },
       authMethods: [],
@@ -63,7 +64,10 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
 
   "session/prompt"({ sessionId, prompt, _meta }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
-    const receipt = hub.commands.send(actor, session, prompt, _meta?.acpmux?.promptId);
+    const receipt = hub.commands.send(actor, session, prompt, {
+      promptId: _meta?.acpmux?.promptId,
+      env: connection.env,
+    });
     return acpViewOf(hub, connection).streamTurn(session, receipt);
   },
 
@@ -77,8 +81,12 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
     return {};
   },
 
-  "session/close"({ sessionId }, { hub, connection }) {
-    acpViewOf(hub, connection).close(hub.sessions.get(sessionId));
+  "session/close"({ sessionId }, { hub, actor, connection }) {
+    const session = hub.sessions.get(sessionId);
+    const view = acpViewOf(hub, connection);
+    for (const promptId of view.promptsTo(session)) hub.commands.cancel(actor, session, promptId);
+    hub.commands.close(actor, session);
+    view.close(session);
     return {};
   },
 

@@ -1,4 +1,5 @@
 import { availableParallelism, loadavg } from "node:os";
+import { AcpmuxError } from "../../protocol/errors.js";
 import type { daemonMethods } from "../../protocol/methods/daemon.js";
 import { describeMethods } from "../../protocol/methods/index.js";
 import { VERSION } from "../../protocol/version.js";
@@ -35,6 +36,11 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     harnesses: hub.catalog.list(actor.kind === "session" ? actor.session.environment : (connection.env ?? process.env)),
   }),
 
+  "_acpmux/harness/login"({ harness }, { hub, connection }) {
+    const { argv, env, family } = hub.catalog.resolve(harness, connection.env ?? process.env);
+    if (family.signIn) return { argv: [...hub.catalog.programOf(argv, family), ...family.signIn.args], env };
+    throw new AcpmuxError("harness.failed", `acpmux does not know how ${harness} signs in. Use its own command.`);
+  },
   "_acpmux/harness/check": ({ harness }, call) =>
     call.hub.commands.checkHarness(call.actor, startRequest(call, { harness })),
 

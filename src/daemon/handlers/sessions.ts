@@ -28,9 +28,13 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     );
   },
 
-  "_acpmux/send"({ sessionId, prompt, promptId = randomUUID() }, { hub, actor }) {
+  "_acpmux/send"({ sessionId, prompt, promptId = randomUUID() }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
-    return { ...hub.commands.send(actor, session, prompt, promptId), sessionId: session.id, name: session.name };
+    return {
+      ...hub.commands.send(actor, session, prompt, { promptId, env: connection.env }),
+      sessionId: session.id,
+      name: session.name,
+    };
   },
 
   "_acpmux/stop": changing((session, _params, { hub, actor }) => hub.commands.stop(actor, session)),
@@ -89,7 +93,7 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
   async "_acpmux/set_rules"({ sessionId, rules }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
     await hub.commands.setRules(actor, session, rules);
-    return { rules: copyRules(session.level.rules) };
+    return { rules: copyRules(session.level.rules), warnings: hub.views.ruleWarnings(session) };
   },
 
   "_acpmux/rename": changing((session, { name }, { hub, actor }) => hub.commands.rename(actor, session, name)),

@@ -36,7 +36,7 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   },
 
   "_acpmux/subsession/send": changing((session, { text }, { hub, actor, callKey }) =>
-    hub.commands.send(actor, session, text, callKey),
+    hub.commands.send(actor, session, text, { promptId: callKey }),
   ),
 
   "_acpmux/subsession/stop": sessionHandlers["_acpmux/stop"],

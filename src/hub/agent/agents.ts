@@ -123,7 +123,7 @@ export class Agents {
   private reconnect(session: Session, id: string): AcpAgent {
     const agent = this.connect(session, id);
     const { turn, journalId } = session.record;
-    const range = { afterSeq: turn?.startSeq, newest: true, kinds: TOOL_UPDATES };
+    const range = { afterSeq: turn?.startSeq, newest: true, kinds: [...TOOL_UPDATES, "update"] };
     for (const event of turn ? this.core.store.journal.page(journalId, range).events : []) {
       if (event.kind === "update") agent.recall(event.update);
     }
@@ -155,7 +155,8 @@ export class Agents {
         asked: (id, request) => events.emit("agent_asked", { session, id, request }),
         withdrew: (id) => events.emit("agent_withdrew", { session, id }),
         signInReported: () => sessions.touch(session),
-        answered: (turn, response) => events.emit("agent_answered", { session, turn, response }),
+        signalled: (signal) => events.emit("agent_signal", { session, signal }),
+        answered: (turn, report) => events.emit("agent_answered", { session, turn, report }),
       },
     });
   }

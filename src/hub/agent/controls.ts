@@ -1,6 +1,7 @@
 /** Sets a running agent's mode and model, and translates between our names for modes and its harness's. */
 
 import type { AcpAgent } from "../../harness/acp-agent.js";
+import { UnconfirmedMode } from "../../harness/acp-agent.js";
 import { modeIds, modelIds, type Offer } from "../../harness/offer.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Session } from "../session/session.js";
@@ -26,8 +27,24 @@ export function knownModes(session: Session, offer: Offer): string[] {
   return [...new Set([...Object.values(session.modes).flat(), ...offeredModes(session, offer)])];
 }
 
-export function relaunchNeed({ harnessFamily, record, level }: Session, agent: AcpAgent): "now" | "later" | undefined {
+export function relaunchNeed(session: Session, agent: AcpAgent): "now" | "later" | undefined {
+  const { harnessFamily, record, level } = session;
   return harnessFamily.relaunch?.(record.agent?.launchedFor ?? null, level, modeIds(agent.offer));
+}
+
+/** Whether a rule on reads has come since its agent was launched. */
+export function readsPastRules(session: Session): boolean {
+  return session.mustAskForReads && !session.record.agent?.asksForReads;
+}
+
+export class ModeUnknown extends AcpmuxError {
+  constructor({ record }: Session, mode: string) {
+    super(
+      "mode.refused",
+      `${record.harness} neither offers mode ${mode} nor confirmed it, so it is not known to ask and does not run. If you ` +
+        `know that it always asks, list that one mode alone under families.${record.family}.modes in config.json.`,
+    );
+  }
 }
 
 /** Throws unless the agent accepts the session's mode and says nothing to the contrary. */
@@ -42,6 +59,7 @@ export async function putInMode(session: Session, agent: AcpAgent): Promise<void
     if (toggleOption && toggle && current !== undefined && current !== toggle)
       await agent.setOption(toggleOption.id, toggle);
   } catch (error) {
+    if (error instanceof UnconfirmedMode) throw new ModeUnknown(session, mode);
     const offered = modeIds(agent.offer).join(", ") || "no modes";
     throw new AcpmuxError(
       "mode.refused",

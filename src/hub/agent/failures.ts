@@ -2,29 +2,28 @@
 
 import { stripVTControlCharacters } from "node:util";
 import { AgentError } from "../../harness/acp-link.js";
+import { failureOf } from "../../harness/failure.js";
+import { signInAdvice } from "../../harness/families.js";
 import type { Exit } from "../../keeper/wire.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Session } from "../session/session.js";
 
-export function signInFailure(session: Session, error: unknown): AcpmuxError | undefined {
-  if (!(error instanceof AgentError) || !error.needsSignIn) return undefined;
-  const way = session.harnessFamily.signIn ?? "sign in with its own command";
+export function signInFailure({ record, harnessFamily }: Session, said: string): AcpmuxError {
   return new AcpmuxError(
     "harness.auth_required",
-    `${session.record.harness} is not signed in (${error.message.replace(/\.$/, "")}): ${way}, then try again.`,
+    `${record.harness} is not signed in (${said.replace(/\.$/, "")}): ${signInAdvice(harnessFamily, record.harness)}, then try again.`,
   );
 }
 
 export function launchFailure(session: Session, error: unknown): AcpmuxError {
   if (error instanceof AcpmuxError) return error;
   const cause = messageOf(error);
+  if (error instanceof AgentError && (error.needsSignIn || failureOf(cause).kind === "sign_in"))
+    return signInFailure(session, cause);
   const advice = /\bEMFILE\b/.test(cause)
     ? "Too many files are open: stop some sessions, or raise `ulimit -Hn` and run `acpmux daemon stop --end-agents`."
     : "Check that its command, which `acpmux harness ls` shows, runs and speaks ACP.";
-  return (
-    signInFailure(session, error) ??
-    new AcpmuxError("harness.failed", `${session.record.harness} did not start (${cause}). ${advice}`)
-  );
+  return new AcpmuxError("harness.failed", `${session.record.harness} did not start (${cause}). ${advice}`);
 }
 
 export function describeExit({ code, signal, error, stderr }: Exit): string {

@@ -1,5 +1,6 @@
 import { isResting } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
+import { isProgress } from "../../transcript/updates.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
@@ -14,18 +15,17 @@ export class IdleTimeouts {
     private readonly core: Core,
     private readonly agents: Agents,
   ) {
-    const { events, sessions } = core;
+    const { events } = core;
     events.on("rows_committed", ({ sessions: changed }) => {
       for (const session of changed)
         if (this.running.get(session)?.timeout !== timeoutFor(session)) this.restart(session);
     });
     events.on("agent_output", ({ session }) => this.restart(session));
-    events.on("agent_update", ({ session, update }) => {
-      const change = session.harnessFamily.backgroundChange?.(update);
-      if (!change) return;
-      const background = Math.max(0, (session.record.agent?.background ?? 0) + change);
-      sessions.apply(session, { type: "agent_changed", fields: { background } });
+    events.on("agent_signal", ({ session, signal }) => {
+      if (signal.type === "retrying" || signal.type === "tokens") this.setRetrying(session, signal.type === "retrying");
     });
+    events.on("agent_update", ({ session, update }) => isProgress(update) && this.setRetrying(session, false));
+    events.on("turn_ended", ({ session }) => this.setRetrying(session, false));
   }
 
   private restart(session: Session): void {
@@ -42,6 +42,12 @@ export class IdleTimeouts {
     this.running.set(session, { timeout, timer });
   }
 
+  private setRetrying(session: Session, retrying: boolean): void {
+    if (session.retrying === retrying) return;
+    session.retrying = retrying;
+    this.core.sessions.touch(session);
+  }
+
   private setStalled(session: Session, stalled: boolean): void {
     if (session.stalled === stalled) return;
     session.stalled = stalled;
@@ -49,7 +55,8 @@ export class IdleTimeouts {
   }
 }
 
-function timeoutFor({ launchedAgent, state, record }: Session): Timeout | undefined {
-  if (state === "working") return "stalledSeconds";
-  return isResting(state) && launchedAgent && !record.agent?.background ? "idleSeconds" : undefined;
+function timeoutFor({ launchedAgent, state, record, retrying }: Session): Timeout | undefined {
+  if (state === "working") return retrying ? undefined : "stalledSeconds";
+  const hasJobs = Object.keys(record.agent?.jobs ?? {}).length > 0;
+  return isResting(state) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;
 }

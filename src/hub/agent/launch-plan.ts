@@ -1,13 +1,15 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { getsTools } from "../../authority/life-cycle.js";
 import type { Catalog, Harness } from "../../config/catalog.js";
 import type { Opening } from "../../harness/acp-agent.js";
+import { layOver } from "../../harness/settings-variable.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { AGENT_MARKER, inheritable } from "../../system/environment.js";
+import { ensureFile } from "../../system/files.js";
 import { ownProgram, shellQuote } from "../../system/programs.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
+import { modeFileOf } from "./mode-files.js";
 
 export interface LaunchPlan {
   argv: string[];
@@ -49,24 +51,28 @@ export function planLaunch(
     args: [...SHIM_FLAGS, ownProgram("shim")],
     env: identity,
   };
+  const { mcpServers = [], meta } = session.launchFields;
   const launch = harness.family.launch?.({
+    asksForReads: session.mustAskForReads,
+    modeFile: modeFileOf(home, session),
+    meta: meta ?? {},
+    getsTools: getsTools(session),
     mode: session.level.mode,
     model,
     env,
     server,
-    writeFile: (name, content) => ensureFile(join(home.dir, "launch", name), content, 0o600),
+    writeFile: (name, content) => ensureFile(join(home.dir, "launch", name), content),
   });
   const ours = launch?.mcpServers ?? [
     { ...server, env: Object.entries(identity).map(([name, value]) => ({ name, value })) },
   ];
-  const { mcpServers = [], meta } = session.launchFields;
   return {
     argv: [...harness.argv, ...(launch?.args ?? [])],
     env: { ...env, ...launch?.env, ...identity },
     opening: {
       cwd,
       mcpServers: [...mcpServers.filter(({ name }) => name !== SERVER_NAME), ...(getsTools(session) ? ours : [])],
-      _meta: meta || launch?.meta ? { ...meta, ...launch?.meta } : undefined,
+      _meta: launch?.meta ? layOver(meta, launch.meta) : meta,
     },
   };
 }
@@ -79,16 +85,4 @@ function harnessOf({ record, environment }: Session, catalog: Catalog): Harness 
     `${record.name} was started in the ${record.family} family, but config.json now puts ${record.harness} in ` +
       `${harness.family.name}. Restore that, or start a new session.`,
   );
-}
-
-/** Replaces the file in one step, and only if it differs, since a running agent may be reading it. */
-function ensureFile(path: string, content: string, mode: number): string {
-  try {
-    if (readFileSync(path, "utf8") === content) return path;
-  } catch {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  }
-  writeFileSync(`${path}.new`, content, { mode });
-  renameSync(`${path}.new`, path);
-  return path;
 }

@@ -1,4 +1,6 @@
+import { levelWithoutAskingMode } from "../../authority/start.js";
 import type { AcpAgent, Opening } from "../../harness/acp-agent.js";
+import { olderThanPin } from "../../harness/families.js";
 import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { EventOf } from "../../protocol/events.js";
@@ -8,7 +10,7 @@ import type { Core } from "../parts.js";
 import type { SessionChange } from "../session/changes.js";
 import type { Session } from "../session/session.js";
 import { type Agents, processesGone } from "./agents.js";
-import { putInMode, putOnModel, relaunchNeed } from "./controls.js";
+import { ModeUnknown, putInMode, putOnModel, relaunchNeed } from "./controls.js";
 import { launchFailure } from "./failures.js";
 import { planLaunch } from "./launch-plan.js";
 
@@ -59,7 +61,7 @@ export class Launcher {
         await this.agents.end(session, { why: "its level changed as it started", outcome: "cancelled" });
         ({ agent, how } = await this.open(session, signal));
       }
-      await putInMode(session, agent);
+      await putInMode(session, agent).catch((error) => this.runInOwnMode(session, error));
       signal.throwIfAborted();
       if (session.agent !== agent) throw new Error("the agent exited");
       if (levels().some((level, index) => level !== before[index])) continue;
@@ -76,6 +78,14 @@ export class Launcher {
     );
   }
 
+  /** For an agent that turns out to have no mode that is known to ask. Throws the error if it may not run without. */
+  private runInOwnMode(session: Session, error: unknown): void {
+    const level = error instanceof ModeUnknown && levelWithoutAskingMode(session, this.core.settings.current);
+    if (!level) throw error;
+    const why = "its harness did not confirm an asking mode";
+    this.core.sessions.apply(session, { type: "level_set", level, kind: "changed", why, who: { by: "harness" } });
+  }
+
   private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
     const { holds, sessions } = this.core;
     await this.agents.ready();
@@ -86,10 +96,19 @@ export class Launcher {
     const { argv, env, opening } = planLaunch(this.core, session, { id, token });
     const agent = this.agents.spawn(
       session,
-      { id, tokenHash: hashSecret(token), ready: false, inMode: false, launchedFor: session.level.mode },
+      {
+        id,
+        tokenHash: hashSecret(token),
+        ready: false,
+        inMode: false,
+        launchedFor: session.level.mode,
+        asksForReads: session.mustAskForReads || undefined,
+      },
       { argv, env, cwd: existingFolder(session.record.cwd) },
     );
     await agent.greet();
+    const outdated = olderThanPin(session.harnessFamily, agent.about.version);
+    if (outdated) sessions.apply(session, { type: "agent_changed", fields: { outdated } });
     const how = await this.openConversation(session, agent, opening);
     if (session.level.mode === null && agent.reportedMode)
       sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });

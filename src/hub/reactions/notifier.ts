@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
-import type { PendingRequest, TurnResult } from "../../protocol/rows.js";
+import type { PendingRequest } from "../../protocol/rows.js";
+import { shortfallOf } from "../../protocol/states.js";
 import { clock } from "../../system/clock.js";
 import { inheritable } from "../../system/environment.js";
 import { log } from "../../system/log.js";
@@ -8,6 +9,7 @@ import type { Core } from "../parts.js";
 import { maskSecrets } from "../secrets.js";
 import type { OpenRequest, Session } from "../session/session.js";
 import { lastReply } from "../turns/history.js";
+import type { TurnOutcome } from "../turns/outcomes.js";
 
 interface Notice {
   sessionName: string;
@@ -35,6 +37,7 @@ export class Notifier {
     events.on("request_opened", ({ session, request }) => this.requestOpened(session, request));
     events.on("turn_ended", ({ session, result }) => this.turnEnded(session, result));
     events.on("prompt_dropped", ({ session, result }) => this.turnEnded(session, result));
+    events.on("own_work_ended", ({ session }) => this.turnEnded(session, { outcome: "completed" }));
     events.on("task_suggested", ({ session, title: text }) =>
       this.later(0, () => ({
         sessionName: session.name,
@@ -60,15 +63,22 @@ export class Notifier {
     );
   }
 
-  private turnEnded(session: Session, { outcome, error }: TurnResult): void {
+  private turnEnded(session: Session, result: TurnOutcome): void {
+    const { outcome, error } = result;
+    const shortfall = shortfallOf(result);
     const hasParent = session.parent && !session.personStarted;
     if (hasParent || outcome === "cancelled" || session.audience.present > 0) return;
     const { arrivals } = session.audience;
-    const event = outcome === "completed" ? "finished" : "failed";
+    const event = outcome === "completed" && !shortfall ? "finished" : "failed";
     this.later(SETTLE_MS, () => {
       if (session.audience.arrivals !== arrivals) return false;
       const text = error?.message ?? lastReply(this.core.store.journal, session);
-      return { sessionName: session.name, event, title: `Session ${session.name} ${event}`, text };
+      return {
+        sessionName: session.name,
+        event,
+        title: `Session ${session.name} ${shortfall === "cut off" ? "was cut off" : (shortfall ?? event)}`,
+        text,
+      };
     });
   }
 

@@ -1,54 +1,64 @@
 import { lineage } from "../../authority/standing.js";
-import { reportedCost } from "../../harness/usage.js";
-import { dig, numberAt } from "../../protocol/json.js";
-import type { Usage } from "../../protocol/rows.js";
+import type { Signal, Tokens } from "../../harness/observer.js";
 import type { Core } from "../parts.js";
+import type { SessionChange } from "../session/changes.js";
 import type { Session } from "../session/session.js";
+import type { Spent } from "../session/spent.js";
+import { addSpent, NOTHING_SPENT, spentOn } from "../session/spent.js";
 
-const NONE: Usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0, cost: null };
+/** Adds what a session spends to its own total, and to the tree total of it and of each ancestor. */
+export class Meter {
+  constructor(private readonly core: Core) {
+    core.events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
+    core.events.on("turn_ended", ({ session, tokens }) => this.settle(session, tokens));
+  }
 
-/** Adds what harnesses report to each session, and to the tree total of it and of each ancestor. */
-export function meterUsage({ events, sessions }: Core): void {
-  const add = (session: Session, spent: Usage) => {
-    sessions.apply(session, { type: "metered", totals: { usage: sum(session.record.usage, spent) } });
-    for (const node of lineage(session)) {
-      sessions.apply(node, { type: "metered", totals: { treeUsage: sum(node.record.treeUsage, spent) } });
-    }
-  };
+  private take(session: Session, signal: Signal): void {
+    if (signal.type === "context") this.note(session, { context: { used: signal.used, size: signal.size } });
+    else if (signal.type === "tokens") this.estimate(session, signal.tokens, signal.settled);
+    else if (signal.type === "tally") this.takeTally(session, signal.total, signal.added);
+    else if (signal.type === "cost") this.takeCost(session, signal.amount, signal.currency);
+  }
 
-  events.on("turn_ended", ({ session, response }) => {
-    if (!dig(response, "usage")) return;
-    const count = (field: string) => Math.max(0, numberAt(response, "usage", field) ?? 0);
-    const [inputTokens, outputTokens] = [count("inputTokens"), count("outputTokens")];
-    add(session, {
-      inputTokens,
-      outputTokens,
-      totalTokens: count("totalTokens") || inputTokens + outputTokens,
-      cost: null,
-    });
-  });
+  private estimate(session: Session, tokens: Tokens, settled = false): void {
+    const { turn, agent, provisional } = session.record;
+    // An agent that reopens a conversation says how full it is, and has spent nothing.
+    if (!turn && !agent?.worksUnprompted && !settled) return;
+    const isFinal = settled || !turn;
+    const spent = { ...spentOn(tokens), estimatedTokens: isFinal ? 0 : tokens.input + tokens.output };
+    this.add(session, spent);
+    if (!isFinal) this.note(session, { provisional: addSpent(provisional, spent) });
+  }
 
-  events.on("agent_update", ({ session, update }) => {
-    const total = reportedCost(update);
-    if (!total) return;
-    // Cost is a running total. One that has gone down belongs to a new agent that counts from zero.
-    const before = session.record.reportedCost ?? 0;
-    sessions.apply(session, { type: "metered", totals: { reportedCost: total.amount } });
-    add(session, {
-      ...NONE,
-      cost: { ...total, amount: total.amount >= before ? total.amount - before : total.amount },
-    });
-  });
-}
+  /** The harness's figures replace the estimate. A turn that ends without any, as a stopped one does, keeps it. */
+  private settle(session: Session, tokens: Tokens | undefined): void {
+    const { provisional } = session.record;
+    if (tokens) this.add(session, addSpent(spentOn(tokens), provisional ?? NOTHING_SPENT, -1));
+    if (provisional) this.note(session, { provisional: undefined });
+  }
 
-/** Currencies are not converted: a total keeps its first, and leaves out any other. */
-function sum(total: Usage = NONE, spent: Usage): Usage {
-  const addsCost = spent.cost && (!total.cost || total.cost.currency === spent.cost.currency);
-  return {
-    inputTokens: total.inputTokens + spent.inputTokens,
-    outputTokens: total.outputTokens + spent.outputTokens,
-    totalTokens: total.totalTokens + spent.totalTokens,
-    cost:
-      addsCost && spent.cost ? { ...spent.cost, amount: (total.cost?.amount ?? 0) + spent.cost.amount } : total.cost,
-  };
+  private takeTally(session: Session, total: number, added: number): void {
+    const { reportedTokens = 0, reportedCost } = session.record;
+    const goesOn = total >= reportedTokens + added;
+    this.note(session, { reportedTokens: total, reportedCost: goesOn ? reportedCost : 0 });
+    this.core.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
+  }
+
+  /** A running total begins again when it falls, and with each new agent unless it is known to go on. */
+  private takeCost(session: Session, total: number, currency: string): void {
+    const { reportedCost = 0, agent } = session.record;
+    const goesOn = total >= reportedCost && (agent?.hasTallied || session.harnessFamily.keepsCostTotal);
+    this.note(session, { reportedCost: total });
+    this.core.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
+    this.add(session, { ...NOTHING_SPENT, cost: { amount: goesOn ? total - reportedCost : total, currency } });
+  }
+
+  private add(session: Session, spent: Spent): void {
+    this.note(session, { usage: addSpent(session.record.usage, spent) });
+    for (const node of lineage(session)) this.note(node, { treeUsage: addSpent(node.record.treeUsage, spent) });
+  }
+
+  private note(session: Session, totals: Extract<SessionChange, { type: "metered" }>["totals"]): void {
+    this.core.sessions.apply(session, { type: "metered", totals });
+  }
 }

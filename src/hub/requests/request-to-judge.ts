@@ -1,34 +1,72 @@
+import { homedir } from "node:os";
 import { relative, resolve } from "node:path";
-import type { RequestToJudge } from "../../authority/judge.js";
-import { isWithin } from "../../authority/paths.js";
+import type { Action, RequestToJudge } from "../../authority/judge.js";
+import { bindingRules } from "../../authority/judge.js";
+import type { Location } from "../../authority/paths.js";
+import { isWithin, RUNS_CODE } from "../../authority/paths.js";
+import type { Subject } from "../../authority/rules.js";
+import { readScript } from "../../authority/shell.js";
 import type { Standing } from "../../authority/standing.js";
-import type { Ask } from "../../harness/ask.js";
-import { pathsOf } from "../../harness/permission.js";
-import { textAt } from "../../protocol/json.js";
+import type { Ask, Deed } from "../../harness/ask.js";
 import { realLocation } from "../../workspace/folders.js";
+import { protectedTargets } from "../../workspace/protected-targets.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
 
 /** A request as the rules see it. */
 export function requestToJudge({ home, catalog }: Core, session: Session, ask: Ask): RequestToJudge {
-  const folder = session.record.cwd;
-  const paths = pathsOf(ask.toolCall);
-  const realPaths = paths.map((path) => (path === undefined ? null : realLocation(path, folder)));
-  // As written and as resolved: an approval must match both, and a denial either.
-  const both = paths.flatMap((path, index) => [resolve(folder, path ?? "/"), realPaths[index] ?? "/"]);
+  const { cwd: folder, agent } = session.record;
+  const { command } = ask;
+  const deed: Deed = ask.deed ?? { kind: ask.kind, paths: [] };
+  const script = command === undefined ? undefined : readScript(command);
+  const runsIn = locate("folder" in deed ? deed.folder : folder, folder);
+  const inShell = (kind: string, path: string | undefined) =>
+    actionOf(session, { kind, paths: [path] }, runsIn.written);
+  const texts = ask.items?.map((item) => item.prompt) ?? [ask.title];
+  const action = actionOf(session, deed, folder, { command, script, texts });
+  const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
+  const named = bindingRules(session).some((rule) => rule.startsWith("read:")) ? (script?.runs ?? []) : [];
+  const settingsFiles = catalog.ofAllFamilies("settingsFiles");
+  const touched = [action, ...writes].flatMap(({ locations }) => locations.flatMap(({ real }) => real ?? []));
+  let targets: string[] | null | undefined;
   return {
+    ...action,
     kind: ask.kind,
-    subjectFor: (node) => ({
-      kind: ask.kind === "permission" ? (textAt(ask.toolCall, "kind") ?? "other") : ask.kind,
-      command: ask.command,
-      paths: both.map((path) => [path, ...relativeSpellings(path, session, node)]),
-      texts: ask.items?.map((item) => item.prompt) ?? [textAt(ask.toolCall, "rawInput", "url") ?? ask.title],
-    }),
-    realPaths,
-    folder,
-    home: realLocation(home.dir, "/") ?? home.dir,
-    settingsFiles: catalog.ofAllFamilies("settingsFiles"),
+    runsIn,
+    writes,
+    reads: [...new Set(named.flatMap(({ words }) => words.slice(1)))].map((word) => inShell("read", word)),
+    asksForRules: agent?.asksForReads === true,
+    around: {
+      folder,
+      home: realLocation(home.dir, "/") ?? home.dir,
+      userHome: realLocation(session.environment.HOME ?? homedir(), "/") ?? homedir(),
+      settingsFiles,
+      protectedTargets: () =>
+        (targets ??= protectedTargets(folder, touched, [...RUNS_CODE, ...settingsFiles], session.environment)),
+    },
   };
+}
+
+/** Relative paths in `deed` are taken from `base`. */
+export function actionOf(session: Session, deed: Deed, base: string, more: Partial<Subject> = {}): Action {
+  const locations = deed.paths.map((path) => locate(path, base));
+  // As written and as resolved: an approval must match both, and a denial either.
+  const both = locations.flatMap(({ written, real }) => [written, real ?? "/"]);
+  return {
+    locations,
+    subjectFor: (node) => ({
+      ...more,
+      kind: deed.kind,
+      alsoKinds: deed.alsoKinds ?? [],
+      paths: both.map((path) => [path, ...relativeSpellings(path, session, node)]),
+      texts: deed.urls?.flatMap((url) => url ?? []) ?? more.texts ?? [],
+      incomplete: [...deed.paths, ...(deed.urls ?? [])].includes(undefined),
+    }),
+  };
+}
+
+function locate(path: string | undefined, base: string): Location {
+  return { written: resolve(base, path ?? "/"), real: path === undefined ? null : realLocation(path, base) };
 }
 
 /** The path from `reader`'s folder, if it lies there, or in the same place of a worktree that the session works in. */

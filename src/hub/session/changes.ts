@@ -8,7 +8,8 @@ import type { TurnResult } from "../../protocol/rows.js";
 import type { Closure } from "./gate.js";
 import type { AgentRecord, News, SessionRecord } from "./record.js";
 
-export type SentPrompt = { prompt: ContentBlock[] } & Attribution;
+/** `author` is set where the words are a session's, though someone else sent them: "session NAME". */
+export type SentPrompt = { prompt: ContentBlock[]; author?: string } & Attribution;
 
 export type SessionChange =
   /** For the journal alone. */
@@ -24,7 +25,7 @@ export type SessionChange =
   | { type: "gate_closed"; closure: Closure; event?: EventBody }
   | { type: "gate_opened"; reason: Closure["reason"]; event?: EventBody }
   | { type: "agent_spawned"; agent: AgentRecord }
-  | { type: "agent_changed"; fields: Partial<Pick<AgentRecord, "inMode" | "replaying" | "background">> }
+  | { type: "agent_changed"; fields: Partial<Omit<AgentRecord, "id" | "tokenHash" | "ready" | "launchedFor">> }
   | { type: "conversation_opened"; id: string; prompted: boolean }
   | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
   | { type: "agent_gone"; why: string }
@@ -33,7 +34,13 @@ export type SessionChange =
   | { type: "turn_started"; promptId: string; sent: SentPrompt }
   | { type: "turn_cancelling" }
   | { type: "turn_ended"; result: TurnResult }
-  | { type: "metered"; totals: Pick<SessionRecord, "usage" | "treeUsage" | "reportedCost"> }
+  | {
+      type: "metered";
+      totals: Pick<
+        SessionRecord,
+        "usage" | "treeUsage" | "provisional" | "reportedCost" | "reportedTokens" | "context"
+      >;
+    }
   | { type: "news_set"; news: News | undefined };
 
 /** Appends to the session's journal, and returns the event's `seq`. */
@@ -81,7 +88,10 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "agent_changed":
       return { agent: agent && { ...agent, ...change.fields } };
     case "conversation_opened":
-      return { conversation: { id: change.id, prompted: change.prompted } };
+      return {
+        conversation: { id: change.id, prompted: change.prompted },
+        ...(!change.prompted && { reportedCost: undefined, reportedTokens: undefined, context: undefined }),
+      };
     case "agent_ready":
       journal({ kind: "agent_started", how: change.how });
       return { agent: agent && { ...agent, ready: true, inMode: true }, needsParentCheck: undefined };
@@ -105,7 +115,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
         turn: { promptId, startSeq: journal({ kind: "turn_started", promptId }) },
         queue: queueBut(promptId),
         conversation: conversation && { ...conversation, prompted: true },
-        agent: agent && { ...agent, replaying: undefined },
+        agent: agent && { ...agent, replaying: undefined, worksUnprompted: undefined },
       };
     }
     case "turn_cancelling":

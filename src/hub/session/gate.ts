@@ -4,6 +4,7 @@ import { noAskingMode } from "../../authority/inherit.js";
 import type { Standing } from "../../authority/standing.js";
 import type { AcpmuxError } from "../../protocol/errors.js";
 import type { ActorKind } from "../../protocol/events.js";
+import type { Row } from "../../protocol/rows.js";
 
 /** A session can have several at once, and each is lifted by itself. They are stored with its record. */
 export type Closure =
@@ -20,6 +21,16 @@ export function refusalAt(closure: Closure, session: Standing): AcpmuxError | un
   switch (closure.reason) {
     case "barred":
       return noAskingMode(session, session.parent?.name ?? "its parent");
+    case "stopped":
+    case "trust":
+      return undefined;
+  }
+}
+
+/** How a row shows the wait. Undefined where its state says so already. */
+export function pauseOf(closure: Closure): Row["paused"] {
+  switch (closure.reason) {
+    case "barred":
     case "stopped":
     case "trust":
       return undefined;

@@ -1,11 +1,13 @@
 import type { Level } from "../../authority/standing.js";
+import type { Job } from "../../harness/observer.js";
 import type { Frozen } from "../../protocol/json.js";
-import type { TurnResult, Usage } from "../../protocol/rows.js";
+import type { TurnResult } from "../../protocol/rows.js";
 import type { Worktree } from "../../workspace/worktrees.js";
 import type { Closure } from "./gate.js";
+import type { Spent } from "./spent.js";
 
 /** What has happened to a session that its parent has not seen. */
-export type News = "finished" | "cancelled" | "failed" | "waiting";
+export type News = "finished" | "cancelled" | "failed" | "refused" | "cut off" | "waiting";
 
 /** What the next daemon needs in order to take over a running agent. */
 export interface AgentRecord {
@@ -18,8 +20,15 @@ export interface AgentRecord {
   inMode: boolean;
   /** It has loaded a conversation and has had no prompt since, so any conversation that it sends is old. */
   replaying?: boolean;
-  /** How many pieces of work it has that outlive a turn. */
-  background?: number;
+  /** It was launched so that it asks before every read. */
+  asksForReads?: boolean;
+  /** The version of its adapter, if that is older than the one that acpmux is tested with. */
+  outdated?: string;
+  jobs?: Record<string, Job>;
+  /** It is at work with no prompt open. */
+  worksUnprompted?: boolean;
+  /** It has reported a running total of cost, or the tokens behind one. */
+  hasTallied?: boolean;
 }
 
 /** Everything about a session that outlives the daemon. It is a stored format: a change needs a migration. */
@@ -48,15 +57,19 @@ export type SessionRecord = Frozen<{
   conversation?: { id: string; prompted: boolean };
   /** The harness's session to fork when the first agent starts, if there is one. */
   forkOf?: { conversationId: string | null };
+  context?: { used: number; size: number };
   agent?: AgentRecord;
   turn?: { promptId: string; startSeq: number; cancelling?: boolean };
   /** Prompt ids, in order. */
   queue: string[];
   lastTurn?: TurnResult & { startSeq: number };
-  usage?: Usage;
-  treeUsage?: Usage;
-  /** The running total of cost that its harness last reported. */
+  usage?: Spent;
+  treeUsage?: Spent;
+  /** The estimate for the open turn. It is part of `usage` until the harness's own figures replace it. */
+  provisional?: Spent;
+  /** The running totals that its harness last reported. */
   reportedCost?: number;
+  reportedTokens?: number;
   /** Its parent is prompted when it has news. */
   wake?: boolean;
   news?: News;

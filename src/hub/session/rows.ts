@@ -2,7 +2,9 @@ import { explainLevel } from "../../authority/causes.js";
 import { effectivePolicy, rankOf } from "../../authority/order.js";
 import { lineage, type Settings } from "../../authority/standing.js";
 import type { Row } from "../../protocol/rows.js";
+import { pauseOf } from "./gate.js";
 import type { Session } from "./session.js";
+import { usageOf } from "./spent.js";
 
 export function rowOf(session: Session, settings: Settings): Row {
   const { record, level } = session;
@@ -35,11 +37,24 @@ export function rowOf(session: Session, settings: Settings): Row {
       .map(({ record: { permissionId, answerable }, ask }) => ({ permissionId, answerable, items: ask.items ?? [] })),
     queued: record.queue.length,
     lastTurn: "promptId" in lastTurn ? lastTurn : null,
-    usage: record.usage ?? null,
-    treeUsage: record.treeUsage ?? null,
+    usage: usageOf(record.usage),
+    treeUsage: usageOf(record.treeUsage),
+    paused: record.closures.map(pauseOf).find(Boolean) ?? null,
+    context: record.context ?? null,
+    nativeSessionId: record.conversation?.id ?? null,
+    background: Object.keys(record.agent?.jobs ?? {}).length,
+    retrying: session.retrying || undefined,
+    warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: record.worktree && { path: record.worktree.path, branch: record.worktree.branch },
     personStarted: record.personStarted,
     createdAt: record.createdAt,
     updatedAt: record.updatedAt,
   };
+}
+
+function outdatedWarning({ record, harnessFamily }: Session, version: string): string {
+  return (
+    `${record.harness} is version ${version}, older than the ${harnessFamily.package} that acpmux is tested with, so it ` +
+    `may do things without asking. Run \`acpmux harness install ${record.family}\`.`
+  );
 }

@@ -1,5 +1,7 @@
 import type { McpServer } from "@agentclientprotocol/sdk";
+import { bindingRules } from "../../authority/judge.js";
 import { describeRemote } from "../../authority/remote.js";
+import { kindOfRule } from "../../authority/rules.js";
 import { type Actor, type Level, lineage, type Standing } from "../../authority/standing.js";
 import type { Catalog } from "../../config/catalog.js";
 import type { AcpAgent } from "../../harness/acp-agent.js";
@@ -59,6 +61,8 @@ export class Session implements Standing {
   launchFields: LaunchFields = {};
   /** It is working, but has been silent for a long time. */
   stalled = false;
+  /** Its harness is trying a model request again. */
+  retrying = false;
   /** The clients that follow it or wait for it. */
   readonly audience = { present: 0, arrivals: 0 };
 
@@ -135,10 +139,10 @@ export class Session implements Standing {
   }
 
   get state(): SessionState {
-    const { turn, queue, lastTurn } = this.record;
+    const { turn, queue, lastTurn, agent } = this.record;
     if (this.stoppedBy) return "stopped";
     if (this.requests.size > 0) return "input";
-    if (turn) return "working";
+    if (turn || agent?.worksUnprompted) return "working";
     if (this.agentState.phase === "launching") return "starting";
     if (queue.length > 0) return "queued";
     return lastTurn && hasFailed(lastTurn) ? "failed" : "idle";
@@ -151,6 +155,20 @@ export class Session implements Standing {
   /** That of the client that started its tree, else the daemon's. */
   get environment(): Environment {
     return lineage<Session>(this).find((node) => node.launchFields.env)?.launchFields.env ?? process.env;
+  }
+
+  /** Takes a sender's environment if a restart lost the tree's own, or if its harness did not start or sign in with it. */
+  offerEnvironment(env: Record<string, string>): void {
+    const chain = lineage<Session>(this);
+    const failedToStart = this.record.lastTurn?.error?.reason.startsWith("harness.");
+    const taker = chain.some((node) => node.launchFields.env) ? failedToStart && this : chain.at(-1);
+    if (taker) taker.launchFields = { ...taker.launchFields, env };
+  }
+
+  /** Whether a rule restricts its reads, and its harness can be made to ask about them. */
+  get mustAskForReads(): boolean {
+    const restrictsReads = (rule: string) => ["read", "*"].includes(kindOfRule(rule));
+    return this.harnessFamily.canAskForReads === true && bindingRules(this).some(restrictsReads);
   }
 
   closure<Reason extends Closure["reason"]>(reason: Reason): (Closure & { reason: Reason }) | undefined {

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { signInAdvice } from "../../harness/families.js";
 import { newId } from "../../identity/tokens.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { offeredModes } from "../agent/controls.js";
@@ -28,5 +29,10 @@ export async function checkHarness(
   const listed = Object.values(session.modes).flat();
   const unknownModes = offeredModes(session, sessions.offerOf(session)).filter((mode) => !listed.includes(mode));
   await stops.remove(actor, session);
-  return { version: about.version, signedIn: about.signedIn, signIn: session.harnessFamily.signIn, unknownModes };
+  return {
+    version: about.version,
+    signedIn: about.signedIn,
+    signIn: signInAdvice(session.harnessFamily, session.record.harness),
+    unknownModes,
+  };
 }

@@ -29,6 +29,8 @@ export interface StartRequest {
   wake?: boolean;
   prompt?: string | ContentBlock[];
   promptId?: string;
+  /** The session that wrote the prompt, where someone else starts it. */
+  author?: string;
   idempotencyKey?: string;
   launchFields?: LaunchFields;
 

@@ -113,6 +113,8 @@ export class Starts {
       needsParentCheck: { starterLevel: holds.stamp(starter) },
       closures: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" }] : [],
       forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
+      // A harness's fork goes on from its source's running totals.
+      ...(forkable && { reportedCost: source.record.reportedCost, reportedTokens: source.record.reportedTokens }),
       wake: (request.wake && mayWake(actor, starter, settings.current)) || undefined,
       startKey,
     });
@@ -121,7 +123,8 @@ export class Starts {
     const why = explainLevel(session, settings.current);
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
     if (session.closure("trust")) requests.askForTrust(session);
-    if (request.prompt !== undefined) turns.submit(actor, session, request.prompt, request.promptId);
+    if (request.prompt !== undefined)
+      turns.submit(actor, session, request.prompt, { promptId: request.promptId, author: request.author });
     return session;
   }
 }

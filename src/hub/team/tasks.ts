@@ -58,6 +58,7 @@ export class Tasks {
       parent,
       prompt,
       personStarted: true,
+      author: `session ${this.core.sessions.get(parent).name}, as a task that the user accepted`,
       idempotencyKey: `task ${taskId}`,
     });
     this.close(taskId);

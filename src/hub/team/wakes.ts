@@ -1,10 +1,10 @@
-import type { TurnResult } from "../../protocol/rows.js";
-import { hasFailed, isResting } from "../../protocol/states.js";
+import { hasFailed, isResting, shortfallOf } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
 import type { EventQueue } from "../events.js";
 import type { News } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
+import type { TurnOutcome } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
 
 /** Children that finish close together make one notice. */
@@ -28,6 +28,7 @@ export class Wakes {
   ) {
     events.on("turn_ended", ({ session, result }) => this.noteResult(session, result));
     events.on("prompt_dropped", ({ session, result }) => this.noteResult(session, result));
+    events.on("own_work_ended", ({ session }) => this.noteResult(session, { outcome: "completed" }));
     events.on("request_opened", ({ session }) => session.requests.size > 0 && this.note(session, "waiting"));
     events.on("request_closed", ({ session }) => {
       if (session.requests.size === 0 && session.record.news === "waiting") this.note(session, undefined);
@@ -45,9 +46,10 @@ export class Wakes {
   }
 
   /** A failure is always news. Any other end is news only once the session has no work left. */
-  private noteResult(session: Session, result: TurnResult): void {
+  private noteResult(session: Session, result: TurnOutcome): void {
     const { turn, queue } = session.record;
-    if (hasFailed(result)) this.note(session, "failed");
+    const shortfall = hasFailed(result) ? "failed" : shortfallOf(result);
+    if (shortfall) this.note(session, shortfall);
     else if (!turn && queue.length === 0) this.note(session, result.outcome === "completed" ? "finished" : "cancelled");
     this.consider(session);
   }
@@ -102,7 +104,8 @@ export class Wakes {
 function notice(children: Session[]): string {
   const lines = children.map(({ id, record, requests }) => {
     const [request] = requests.values();
-    return `- ${id}: ${request ? `waiting on a ${request.ask.kind}` : record.news}`;
+    const kind = record.news === "failed" && record.lastTurn?.error?.kind;
+    return `- ${id}: ${request ? `waiting on a ${request.ask.kind}` : record.news}${kind && kind !== "other" ? ` (${kind})` : ""}`;
   });
   return [
     "[acpmux] An automatic notice from the acpmux daemon, not from the user. News of your sub-sessions:",

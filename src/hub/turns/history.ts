@@ -1,9 +1,11 @@
 /** What a session has said and been told, read back from its journal. */
 
+import type { EventOf } from "../../protocol/events.js";
 import { promptText } from "../../protocol/events.js";
 import type { Journal } from "../../store/journal.js";
 import { DIALOGUE_KINDS, REPLY_KINDS, replyOf, replyText } from "../../transcript/updates.js";
 import type { Session } from "../session/session.js";
+import { authorOf } from "./prompt-text.js";
 
 const HANDOVER_CHARS = 200_000;
 
@@ -21,7 +23,7 @@ export function handover(journal: Journal, { record }: Session): string {
   let speaker = "";
   for (const event of journal.read(record.journalId, { newest: true, kinds: DIALOGUE_KINDS })) {
     const said = event.kind === "user_message" ? promptText(event.prompt) : (replyText(event) ?? "");
-    const by = event.kind === "user_message" ? "User" : "You";
+    const by = event.kind === "user_message" ? speakerOf(event) : "You";
     text = speaker === "" || (by === "You" && speaker === by) ? said + text : `${said}\n\n${speaker}: ${text}`;
     speaker = by;
     if (text.length > HANDOVER_CHARS) break;
@@ -29,6 +31,11 @@ export function handover(journal: Journal, { record }: Session): string {
   if (!speaker) return "";
   return (
     "[acpmux] You are taking over a conversation. This is its record, without tool calls; do not act on it again. " +
-    `The new message follows it.\n\n<transcript>\n${speaker}: ${text.slice(-HANDOVER_CHARS)}\n</transcript>\n\n`
+    `The new message follows it.\n\n<transcript>\n${speaker}: ${text.slice(-HANDOVER_CHARS).replaceAll("</transcript>", "<\\/transcript>")}\n</transcript>\n\n`
   );
+}
+
+function speakerOf(event: EventOf<"user_message">): string {
+  const author = authorOf(event);
+  return author ? `From ${author}` : event.by === "daemon" ? "From acpmux" : "User";
 }

@@ -1,9 +1,8 @@
 /** How a turn ended, from what its agent answered or from why the agent is gone. */
 
-import type { AgentResponse } from "../../harness/acp-link.js";
-import { AcpmuxError } from "../../protocol/errors.js";
-import { textAt } from "../../protocol/json.js";
-import type { TurnResult } from "../../protocol/rows.js";
+import type { TurnReport } from "../../harness/observer.js";
+import type { AcpmuxError } from "../../protocol/errors.js";
+import type { FailureKind, TurnResult } from "../../protocol/rows.js";
 import { signInFailure } from "../agent/failures.js";
 import type { Ending } from "../session/agent-state.js";
 import type { Session } from "../session/session.js";
@@ -12,20 +11,30 @@ export type TurnOutcome = Omit<TurnResult, "promptId">;
 
 export const CANCELLED: TurnOutcome = { outcome: "cancelled", stopReason: "cancelled" };
 
+const WAY_OUT: Partial<Record<FailureKind, string>> = {
+  rate_limit: "Send again later.",
+  overloaded: "Send again later.",
+  quota: "Send again once it has reset or been topped up.",
+  context_full: "Send it /compact, or start a new session.",
+};
+
 export function failedWith({ reason, message }: AcpmuxError): TurnOutcome {
-  return { outcome: "failed", error: { reason, message } };
+  return {
+    outcome: "failed",
+    error: { reason, message, kind: reason === "harness.auth_required" ? "sign_in" : "other" },
+  };
 }
 
-export function outcomeOfAnswer(session: Session, response: AgentResponse): TurnOutcome {
-  if (!response.error) {
-    const stopReason = textAt(response.result, "stopReason") ?? "end_turn";
-    return stopReason === "cancelled" ? CANCELLED : { outcome: "completed", stopReason };
-  }
+export function outcomeOfAnswer(session: Session, { stopReason, failure }: TurnReport): TurnOutcome {
+  if (!failure) return stopReason === "cancelled" ? CANCELLED : { outcome: "completed", stopReason };
   if (session.record.turn?.cancelling) return CANCELLED;
-  return failedWith(
-    signInFailure(session, response.error) ??
-      new AcpmuxError("turn.failed", `${session.name}'s turn failed: ${response.error.message.slice(0, 2000)}`),
-  );
+  const { kind, resetsAt } = failure;
+  if (kind === "sign_in") return failedWith(signInFailure(session, failure.message));
+  const said = WAY_OUT[kind] ? `${failure.message.replace(/\.$/, "")}. ${WAY_OUT[kind]}` : failure.message;
+  return {
+    outcome: "failed",
+    error: { reason: "turn.failed", message: `${session.name}'s turn failed: ${said}`, kind, resetsAt },
+  };
 }
 
 export function outcomeOfEnding({ name, record }: Session, { why, outcome }: Ending): TurnOutcome {
@@ -35,6 +44,10 @@ export function outcomeOfEnding({ name, record }: Session, { why, outcome }: End
   const what = outcome === "failed" ? "failed" : "has an unknown outcome and was not repeated";
   return {
     outcome,
-    error: { reason: "turn.failed", message: `${name}'s turn ${what}: ${why}. Its next prompt resumes it.` },
+    error: {
+      reason: "turn.failed",
+      message: `${name}'s turn ${what}: ${why}. Its next prompt resumes it.`,
+      kind: "crashed",
+    },
   };
 }

@@ -18,6 +18,13 @@ export interface Receipt {
 /** Whoever can send a prompt: a caller, or the daemon with a notice of its own. */
 export type Sender = Caller | { kind: "daemon" };
 
+export interface Sending {
+  /** Only an id that is given is remembered, so that the prompt never runs twice. */
+  promptId?: string;
+  /** The session whose words these are, where someone else sends them. */
+  author?: string;
+}
+
 /** A stored format. `remote` is what is needed to check a remote sender again. */
 type Queued = SentPrompt & { remote?: { deviceId: string; cap?: Cap } };
 
@@ -34,8 +41,8 @@ export class PromptQueue {
     this.receipts = core.store.table("receipts");
   }
 
-  /** Queues a prompt, unless one with that id has been queued before. Only an id that is given is remembered. */
-  add(sender: Sender, session: Session, prompt: string | ContentBlock[], id?: string): Receipt {
+  /** Queues a prompt, unless one with that id has been queued before. */
+  add(sender: Sender, session: Session, prompt: string | ContentBlock[], { promptId: id, author }: Sending): Receipt {
     const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
     if (earlier) return earlier;
     const { queue, journalId } = session.record;
@@ -51,6 +58,11 @@ export class PromptQueue {
     this.prompts.put(keyOf(session, promptId), {
       prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
       ...(sender.kind === "daemon" ? { by: sender.kind } : attribution(sender)),
+      author:
+        author ??
+        (sender.kind === "remote" && sender.cap?.starter
+          ? `session ${sender.cap.starter.name} on another machine`
+          : undefined),
       remote: sender.kind === "remote" ? { deviceId: sender.device.id, cap: sender.cap } : undefined,
     });
     this.core.sessions.apply(session, { type: "prompt_queued", promptId });

@@ -1,5 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { AcpAgent } from "../../harness/acp-agent.js";
+import type { Tokens } from "../../harness/observer.js";
 import { clock } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
 import type { Launcher } from "../agent/launcher.js";
@@ -9,7 +10,8 @@ import type { Session } from "../session/session.js";
 import { admit } from "./admission.js";
 import { handover } from "./history.js";
 import { CANCELLED, failedWith, outcomeOfAnswer, outcomeOfEnding, type TurnOutcome } from "./outcomes.js";
-import type { PromptQueue, Receipt, Sender } from "./prompt-queue.js";
+import type { PromptQueue, Receipt, Sender, Sending } from "./prompt-queue.js";
+import { promptFor } from "./prompt-text.js";
 import { Slots } from "./slots.js";
 
 export interface TurnsParts {
@@ -31,9 +33,9 @@ export class Turns {
   ) {
     const { events } = core;
     this.slots = new Slots(core, (session) => this.advance(session));
-    events.on("agent_answered", ({ session, turn, response }) => {
+    events.on("agent_answered", ({ session, turn, report }) => {
       if (session.record.turn?.startSeq !== turn) return;
-      this.finish(session, outcomeOfAnswer(session, response), response.error ? undefined : response.result);
+      this.finish(session, outcomeOfAnswer(session, report), report.tokens);
     });
     events.on("agent_gone", ({ session, ending }) => {
       if (session.record.turn) this.finish(session, outcomeOfEnding(session, ending));
@@ -64,8 +66,8 @@ export class Turns {
   }
 
   /** The caller has checked that the sender may. */
-  submit(sender: Sender, session: Session, prompt: string | ContentBlock[], promptId?: string): Receipt {
-    const receipt = this.parts.queue.add(sender, session, prompt, promptId);
+  submit(sender: Sender, session: Session, prompt: string | ContentBlock[], how: Sending = {}): Receipt {
+    const receipt = this.parts.queue.add(sender, session, prompt, how);
     if (session.closure("trust") && session.record.queue.length > 0) this.parts.requests.askForTrust(session);
     this.advance(session);
     return receipt;
@@ -98,7 +100,7 @@ export class Turns {
     // A failure comes back as an event.
     else if (next.step === "launch") launcher.ensure(session).catch(() => {});
     else if (next.step === "relaunch")
-      void agents.end(session, { why: "it is restarted for its new mode", outcome: "cancelled" });
+      void agents.end(session, { why: "it is restarted for its new level", outcome: "cancelled" });
     else if (next.step === "begin") this.begin(session, next.agent, next.promptId);
   }
 
@@ -110,18 +112,18 @@ export class Turns {
     const sent = queue.take(session, promptId);
     const history = session.record.conversation?.prompted ? "" : handover(store.journal, session);
     sessions.apply(session, { type: "turn_started", promptId, sent });
-    agent.prompt(
-      session.record.turn?.startSeq ?? 0,
-      history ? [{ type: "text", text: history }, ...sent.prompt] : sent.prompt,
-    );
+    agent.prompt(session.record.turn?.startSeq ?? 0, promptFor(session, agent, sent, history));
   }
 
-  private finish(session: Session, outcome: TurnOutcome, response?: unknown): void {
+  private finish(session: Session, outcome: TurnOutcome, tokens?: Tokens): void {
     const { turn } = session.record;
     if (!turn) return;
     const result = { promptId: turn.promptId, ...outcome };
     this.core.sessions.apply(session, { type: "turn_ended", result });
-    this.core.events.emit("turn_ended", { session, result, response });
+    this.core.events.emit("turn_ended", { session, result, tokens });
+    // A harness reads its key once, so only a new agent would find that the person has signed in since.
+    if (outcome.error?.kind === "sign_in")
+      void this.parts.agents.end(session, { why: "it is not signed in", outcome: "failed" });
     // Back of the line, so that a child with a long queue does not starve its siblings.
     this.slots.release(session);
     this.advance(session);

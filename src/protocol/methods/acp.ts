@@ -116,7 +116,8 @@ export const acpMethods = {
     result: nothing,
   },
   "session/close": {
-    summary: "Stops following a session. The session lives on.",
+    summary:
+      "Cancels the running turn and this connection's queued prompts, and stops following. The session lives on.",
     actors: ANYONE,
     link: "stays",
     readOnly: true,

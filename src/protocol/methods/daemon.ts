@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { harnessRow } from "../rows.js";
 import { settingRow } from "../settings.js";
-import { ANYONE, key, type Method, nothing, PERSON, passphrase, THIS_MACHINE } from "./define.js";
+import { ANYONE, environment, key, type Method, nothing, PERSON, passphrase, THIS_MACHINE } from "./define.js";
 
 const folders = z.object({ folders: z.array(z.string()) });
 
@@ -62,6 +62,15 @@ export const daemonMethods = {
     readOnly: true,
     params: nothing,
     result: z.object({ harnesses: z.array(harnessRow) }),
+  },
+  "_acpmux/harness/login": {
+    summary: "The command by which the person signs in to a harness, to run on their terminal.",
+    actors: THIS_MACHINE,
+    link: "stays",
+    command: "acpmux harness login",
+    readOnly: true,
+    params: z.object({ harness: key }),
+    result: z.object({ argv: z.array(z.string()), env: environment }),
   },
   "_acpmux/harness/check": {
     summary: "Starts a harness once, without a prompt, and reports what it says of itself.",

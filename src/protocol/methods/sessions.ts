@@ -222,7 +222,7 @@ export const sessionMethods = {
     actors: PROVEN,
     link: "relays",
     params: z.object({ sessionId, rules }),
-    result: z.object({ rules }),
+    result: z.object({ rules, warnings: z.array(z.string()).optional().describe("where a rule cannot bind") }),
   },
   "_acpmux/rename": {
     summary: "Gives a session another name.",

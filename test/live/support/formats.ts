@@ -7,12 +7,16 @@ import { randomUUID } from "node:crypto";
 
 const newId = (prefix) => `${prefix}_${randomUUID().replaceAll("-", "")}`;
 const textOf = (content) => (typeof content === "string" ? content : content.map((part) => part.text ?? "").join("\n"));
-const shell = ({ run, write, input }) => (run || write ? { command: run ?? `touch ${write}`, description: "A command", ...input } : input);
+const shell = ({ run, write, input }) =>
+  run || write ? { command: run ?? `touch ${write}`, description: "A command", ...input } : input;
 const tokens = (usage) => ({ input: 100, cached: 0, output: 10, ...usage });
 
 function stream(response, events, last = "") {
   if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end(events.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`).join("") + last);
+  response.end(
+    events.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`).join("") +
+      last,
+  );
 }
 
 function whole(response, value, status = 200, headers = {}) {
@@ -20,9 +24,17 @@ function whole(response, value, status = 200, headers = {}) {
 }
 
 export function fail(response, { status, message = `Scripted failure ${status}`, code, headers, more }) {
-  const type = code ?? { 400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error" }[status] ?? "overloaded_error";
+  const type =
+    code ??
+    { 400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error" }[status] ??
+    "overloaded_error";
   const isGemini = response.req.url.includes("enerateContent");
-  whole(response, { type: "error", error: { type, code: isGemini ? status : type, message, ...more } }, status, headers);
+  whole(
+    response,
+    { type: "error", error: { type, code: isGemini ? status : type, message, ...more } },
+    status,
+    headers,
+  );
 }
 
 const anthropic = {
@@ -42,7 +54,9 @@ const anthropic = {
     const usage = { input_tokens: used.input, cache_read_input_tokens: used.cached, output_tokens: used.output };
     const message = { id: newId("msg"), type: "message", role: "assistant", model: body.model, usage };
     if (!body.stream) return whole(response, { ...message, ...ending, content: [block] });
-    const delta = text ? { type: "text_delta", text } : { type: "input_json_delta", partial_json: JSON.stringify(input) };
+    const delta = text
+      ? { type: "text_delta", text }
+      : { type: "input_json_delta", partial_json: JSON.stringify(input) };
     stream(response, [
       { type: "message_start", message: { ...message, usage: { ...usage, output_tokens: 1 }, content: [] } },
       { type: "content_block_start", index: 0, content_block: { ...block, ...(text ? { text: "" } : { input: {} }) } },
@@ -58,7 +72,8 @@ const openAiResponses = {
   path: /\/responses$/,
   prompts: ({ input }) => input.filter(({ role }) => role === "user").map(({ content }) => textOf(content)),
   isTurn: (body) => !body.text?.format,
-  tools: (body) => body.tools.flatMap(({ name, type, tools }) => tools?.map((inner) => `${name}.${inner.name}`) ?? name ?? type),
+  tools: (body) =>
+    body.tools.flatMap(({ name, type, tools }) => tools?.map((inner) => `${name}.${inner.name}`) ?? name ?? type),
   lastResult: ({ input }) => textOf(input.findLast(({ output }) => output).output),
   reply(response, _body, step) {
     const { text, run, write, mcp, server = "acpmux", tool = run ? "exec_command" : mcp } = step;
@@ -96,7 +111,9 @@ const gemini = {
   isTurn: (body) => body.tools?.[0]?.functionDeclarations?.length > 0,
   tools: (body) => body.tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name)),
   lastResult({ contents }) {
-    const { response } = contents.flatMap(({ parts }) => parts).findLast((part) => part.functionResponse).functionResponse;
+    const { response } = contents
+      .flatMap(({ parts }) => parts)
+      .findLast((part) => part.functionResponse).functionResponse;
     return response.output ?? response.error;
   },
   reply(response, body, step) {
@@ -124,7 +141,12 @@ const chatCompletions = {
   lastResult: ({ messages }) => textOf(messages.findLast(({ role }) => role === "tool").content),
   reply(response, { model }, step) {
     const { text, run, write, mcp, tool = run || write ? "bash" : `acpmux_${mcp}` } = step;
-    const call = { index: 0, id: newId("call"), type: "function", function: { name: tool, arguments: JSON.stringify(shell(step)) } };
+    const call = {
+      index: 0,
+      id: newId("call"),
+      type: "function",
+      function: { name: tool, arguments: JSON.stringify(shell(step)) },
+    };
     const base = { id: newId("chat"), object: "chat.completion.chunk", model };
     const { input, cached, output } = tokens(step.usage);
     const usage = {
@@ -135,7 +157,10 @@ const chatCompletions = {
     };
     const reason = { cut: "length", refusal: "content_filter" }[step.stop] ?? (text ? "stop" : "tool_calls");
     const chunks = [
-      { ...base, choices: [{ index: 0, delta: { role: "assistant", ...(text ? { content: text } : { tool_calls: [call] }) } }] },
+      {
+        ...base,
+        choices: [{ index: 0, delta: { role: "assistant", ...(text ? { content: text } : { tool_calls: [call] }) } }],
+      },
       { ...base, choices: [{ index: 0, delta: {}, finish_reason: reason }], usage },
     ];
     stream(response, chunks, "data: [DONE]\n\n");

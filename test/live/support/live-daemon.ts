@@ -12,7 +12,8 @@ const NOBODY = 65534;
 class LiveDaemon extends TestDaemon {
   model = new ModelServer();
 
-  async setUp({ unprivileged = [] } = {}) {
+  async setUp({ unprivileged = [], drivenClock = false } = {}) {
+    this.drivenClock = drivenClock;
     const url = await this.model.listen();
     const scratch = this.folder("tmp");
     const provider = {
@@ -38,16 +39,18 @@ class LiveDaemon extends TestDaemon {
       OPENCODE_CONFIG_CONTENT: JSON.stringify({ model: "scripted/one", provider: { scripted: provider } }),
       // OpenCode would otherwise try to fetch its plugin package.
       npm_config_offline: "true",
+      CLAUDE_CODE_MAX_RETRIES: "1",
     });
     writeFileSync(
       join(this.folder("user/.codex"), "config.toml"),
       `model = "gpt-5.5"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n` +
         `[features]\nplugins = false\n` +
-        `[model_providers.scripted]\nname = "scripted"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "SCRIPTED_KEY"\n`,
+        `[model_providers.scripted]\nname = "scripted"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "SCRIPTED_KEY"\n` +
+        "request_max_retries = 0\nstream_max_retries = 1\n",
     );
     const geminiSettings = {
       security: { auth: { selectedType: "gemini-api-key" } },
-      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
       privacy: { usageStatisticsEnabled: false },
     };
     writeFileSync(join(this.folder("user/.gemini"), "settings.json"), JSON.stringify(geminiSettings));

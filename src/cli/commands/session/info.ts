@@ -1,6 +1,7 @@
 import { RULE_LISTS } from "../../../protocol/levels.js";
 import { costText, stateText } from "../../../protocol/row-text.js";
 import type { Usage } from "../../../protocol/rows.js";
+import { shortfallOf } from "../../../protocol/states.js";
 import { examples, type Register } from "../../cli.js";
 import { out, plain } from "../../output.js";
 
@@ -26,7 +27,12 @@ export const infoCommand: Register = (session, cli) => {
         ["mode", `${info.mode ?? "the harness's own"} (${info.modeRank ?? "not known to ask"})`],
         ["modes", info.modes.join(", ")],
         ...RULE_LISTS.map((list): [string, string] => [list, info.rules[list].join(", ")]),
-        ["last turn", info.lastTurn && (info.lastTurn.error?.message ?? info.lastTurn.outcome)],
+        [
+          "last turn",
+          info.lastTurn && (info.lastTurn.error?.message ?? shortfallOf(info.lastTurn) ?? info.lastTurn.outcome),
+        ],
+        ["context", info.context && `${info.context.used} of ${info.context.size} tokens`],
+        ...(info.warnings ?? []).map((warning): [string, string] => ["warning", warning]),
         ["usage", usageText(info.usage)],
         ["with its tree", JSON.stringify(info.treeUsage) !== JSON.stringify(info.usage) && usageText(info.treeUsage)],
       ];
@@ -36,7 +42,8 @@ export const infoCommand: Register = (session, cli) => {
 };
 
 function usageText(usage: Usage | null): string | null {
-  return (
-    usage && `${usage.inputTokens} tokens in, ${usage.outputTokens} out${usage.cost ? `, ${costText(usage)}` : ""}`
-  );
+  if (!usage) return null;
+  const cached = usage.cachedTokens ? ` (${usage.cachedTokens} cached)` : "";
+  const cost = usage.cost ? `, ${costText(usage)}` : "";
+  return `${usage.inputTokens} tokens in${cached}, ${usage.outputTokens} out${cost}${usage.estimated ? ", partly estimated" : ""}`;
 }

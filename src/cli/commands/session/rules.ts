@@ -25,6 +25,7 @@ export const rulesCommand: Register = (session, cli) => {
       const missing = remove.find((rule) => !Object.values(rules).flat().includes(rule));
       if (missing)
         throw usageError(`${sessionId} has no rule "${missing}". \`acpmux session rules ${sessionId}\` shows them.`);
+      let warnings: string[] | undefined;
       if (clear || [deny, ask, approve, remove].flat().length > 0) {
         const edit = (list: keyof Rules, added: string[]) => [
           ...new Set([...rules[list].filter((rule) => !clear && !remove.includes(rule)), ...added]),
@@ -34,9 +35,10 @@ export const rulesCommand: Register = (session, cli) => {
           ask: edit("ask", ask),
           autoApprove: edit("autoApprove", approve),
         };
-        ({ rules } = await cli.persist("_acpmux/set_rules", { sessionId, rules: edited }));
+        ({ rules, warnings = [] } = await cli.persist("_acpmux/set_rules", { sessionId, rules: edited }));
+        for (const warning of warnings) cli.warn(warning);
       }
       const lines = RULE_LISTS.flatMap((list) => rules[list].map((rule) => `${list.padEnd(13)}${rule}`));
-      cli.result({ rules }, lines.join("\n") || `${sessionId} has no rules of its own.`);
+      cli.result({ rules, warnings }, lines.join("\n") || `${sessionId} has no rules of its own.`);
     });
 };

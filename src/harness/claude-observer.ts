@@ -1,0 +1,131 @@
+import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { JsonObject } from "../protocol/json.js";
+import { dig, listAt, numberAt, textAt } from "../protocol/json.js";
+import type { FailureKind } from "../protocol/rows.js";
+import type { AgentError, AgentResponse } from "./acp-link.js";
+import type { Job, Tokens, TurnReport } from "./observer.js";
+import { Observer } from "./observer.js";
+
+/** The SDK's own messages that the adapter is asked to pass on. ACP has no words for what they say. */
+export const WATCHED_MESSAGES = [
+  { type: "assistant" },
+  { type: "result" },
+  ...["background_tasks_changed", "session_state_changed", "api_retry"].map((subtype) => ({ type: "system", subtype })),
+];
+
+const ERROR_KINDS: Record<string, FailureKind> = {
+  rate_limit: "rate_limit",
+  billing_error: "quota",
+  server_error: "overloaded",
+  overloaded: "overloaded",
+  authentication_failed: "sign_in",
+};
+/** Claude fires a timer a little after the time that it names. */
+const LATE_MS = 120_000;
+
+export class ClaudeObserver extends Observer {
+  /** The model request that is under way. Claude reports its context as it begins, and again as it ends. */
+  private request = { used: 0, isAnswered: false };
+  private readonly counted = new Set<string>();
+  private subagentTokens = 0;
+  private limitResetsAt: number | undefined;
+
+  override turnBegan(): void {
+    this.request = { used: 0, isAnswered: false };
+  }
+
+  override notification(method: string, { message }: JsonObject): void {
+    if (method !== "_claude/sdkMessage") return;
+    const [type, subtype] = [textAt(message, "type"), textAt(message, "subtype")];
+    if (type === "assistant") this.takeModelReply(message);
+    else if (type === "result") this.takeResult(message);
+    else if (subtype === "api_retry") this.signal({ type: "retrying" });
+    else if (subtype === "session_state_changed")
+      this.signal({ type: "working", working: dig(message, "state") !== "idle" });
+    else if (subtype === "background_tasks_changed") {
+      const tasks = listAt(message, "tasks").filter((task) => !dig(task, "ambient"));
+      this.signal({ type: "tasks_listed", ids: tasks.flatMap((task) => textAt(task, "task_id") ?? []) });
+    }
+  }
+
+  override update(update: SessionUpdate): void {
+    super.update(update);
+    const limit = dig(update, "_meta", "_claude/rateLimit");
+    if (limit) this.limitResetsAt = dig(limit, "status") === "rejected" ? numberAt(limit, "resetsAt") : undefined;
+    if (dig(update, "_meta", "_claude/origin", "kind") === "task-notification") this.signal({ type: "task_handled" });
+    const meta = dig(update, "_meta", "claudeCode");
+    if (dig(meta, "toolResponse")) this.takeToolResult(textAt(meta, "toolName"), dig(meta, "toolResponse"));
+  }
+
+  override turnEnded(response: AgentResponse, open: ToolCallUpdate[]): TurnReport {
+    if (dig(response.error?.data, "errorKind") === "max_output_tokens") return { stopReason: "max_tokens" };
+    const report = super.turnEnded(response, open);
+    if (!report.failure || !this.limitResetsAt) return report;
+    return { failure: { ...report.failure, resetsAt: this.limitResetsAt * 1000 } };
+  }
+
+  protected override kindOf(error: AgentError): FailureKind | undefined {
+    return ERROR_KINDS[textAt(error.data, "errorKind") ?? ""] ?? super.kindOf(error);
+  }
+
+  protected override contextUsed(used: number, size: number, withCost: boolean): void {
+    const { request } = this;
+    this.signal({ type: "context", used, size });
+    if (withCost && request.used > 0) return;
+    const output = used - request.used;
+    const tokens =
+      request.isAnswered && output >= 0 ? { input: 0, cached: 0, output } : { input: used, cached: 0, output: 0 };
+    this.request = { used, isAnswered: false };
+    this.signal({ type: "tokens", tokens });
+  }
+
+  /** One reply comes as several messages, one for each of its blocks. */
+  private takeModelReply(message: unknown): void {
+    const id = textAt(message, "message", "id") ?? "";
+    if (this.counted.has(id)) return;
+    this.counted.add(id);
+    const tokens = tokensIn(dig(message, "message", "usage"));
+    if (dig(message, "parent_tool_use_id")) {
+      this.subagentTokens += tokens.input + tokens.output;
+      return void this.signal({ type: "tokens", tokens, settled: true });
+    }
+    this.request.isAnswered = true;
+    this.signal({ type: "working", working: true });
+    if (tokens.cached > 0) this.signal({ type: "tokens", tokens: { input: 0, cached: tokens.cached, output: 0 } });
+  }
+
+  private takeResult(result: unknown): void {
+    const own = tokensIn(dig(result, "usage"));
+    const byModel = Object.values(dig(result, "modelUsage") ?? {});
+    const fields = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+    const total = byModel
+      .flatMap((usage) => fields.map((field) => numberAt(usage, field) ?? 0))
+      .reduce((sum, count) => sum + count, 0);
+    this.signal({ type: "tally", total, added: own.input + own.output + this.subagentTokens });
+    this.subagentTokens = 0;
+    this.counted.clear();
+  }
+
+  private takeToolResult(tool: string | undefined, result: unknown): void {
+    const [taskId, id] = [textAt(result, "backgroundTaskId"), textAt(result, "id") ?? ""];
+    const until = (field: string) =>
+      new Date(numberAt(result, field) ?? textAt(result, field) ?? "").getTime() || undefined;
+    const timer = (time: number | undefined): Job => ({ until: time && time + LATE_MS });
+    if (taskId) this.signal({ type: "job_began", id: taskId, job: { kind: "unlisted" } });
+    else if (tool === "CronDelete") this.signal({ type: "job_ended", id });
+    else if (tool === "CronCreate")
+      this.signal({ type: "job_began", id, job: timer(dig(result, "recurring") ? undefined : until("nextFireAt")) });
+    else if (tool === "ScheduleWakeup" && !until("scheduledFor")) this.signal({ type: "job_ended", id: tool });
+    else if (tool === "ScheduleWakeup") this.signal({ type: "job_began", id: tool, job: timer(until("scheduledFor")) });
+  }
+}
+
+function tokensIn(usage: unknown): Tokens {
+  const count = (field: string) => numberAt(usage, field) ?? 0;
+  const cached = count("cache_read_input_tokens");
+  return {
+    input: count("input_tokens") + count("cache_creation_input_tokens") + cached,
+    cached,
+    output: count("output_tokens"),
+  };
+}

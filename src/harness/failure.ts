@@ -1,0 +1,54 @@
+/** Sorts a failed turn by its cause. Harnesses pass on their providers' words, and few give a code. */
+
+import type { FailureKind } from "../protocol/rows.js";
+import { clock } from "../system/clock.js";
+
+export interface Failure {
+  kind: FailureKind;
+  message: string;
+  resetsAt?: number;
+}
+
+/** In this order, since a spent quota often comes with the words of a rate limit. */
+const WORDS: [FailureKind, RegExp][] = [
+  ["context_full", /prompt is too long|context (window|length)|token count.*exceeds|maximum context/i],
+  [
+    "sign_in",
+    /api[ -]?key (is )?not valid|(invalid|incorrect) (x-)?api[ -]?key|unauthori[sz]ed|authentication|\b401\b/i,
+  ],
+  ["quota", /usage limit|credit balance|insufficient[ _]quota|exceeded your current quota|daily quota|hit your limit/i],
+  ["rate_limit", /rate[ _-]?limit|too many requests|resource[ _]exhausted|\b429\b/i],
+  ["overloaded", /overloaded|unavailable|high demand|at capacity|\b(50[0234]|529)\b/i],
+];
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export function failureOf(message: string, coded?: FailureKind): Failure {
+  const text = message.slice(0, 2000);
+  const worded = WORDS.find(([, words]) => words.test(text))?.[0];
+  const kind = coded === "rate_limit" && worded === "quota" ? worded : (coded ?? worded ?? "other");
+  return { kind, message: text, resetsAt: kind === "rate_limit" || kind === "quota" ? resetTimeIn(text) : undefined };
+}
+
+export function kindOfStatus(status: number | undefined): FailureKind | undefined {
+  if (status === 401) return "sign_in";
+  if (status === 429) return "rate_limit";
+  return status !== undefined && status >= 500 && status < 600 ? "overloaded" : undefined;
+}
+
+/** Reads "try again in 1m 20s", "resets 3pm" and "try again at Dec 27th, 2026 9:05 AM", in this machine's time zone. */
+function resetTimeIn(text: string): number | undefined {
+  const [, how, when = ""] = /(?:try again|retry|resets?)(?: (in|after|at))? (.{1,40})/i.exec(text) ?? [];
+  const now = clock.now();
+  if (how === "in" || how === "after") {
+    const spans = [...when.matchAll(/(\d+(?:\.\d+)?) ?(ms|s|m|h|d)/g)];
+    const ms = spans.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
+    return ms > 0 ? Math.round(now + ms) : undefined;
+  }
+  const [, day, hour, minute = "0", half] = /^(?:(\w+ \d+)\w*, \d{4} )?(\d+)(?::(\d\d))? ?([ap])m/i.exec(when) ?? [];
+  if (!hour) return undefined;
+  const time = new Date(day ? `${day} ${/\d{4}/.exec(when)}` : now);
+  time.setHours((Number(hour) % 12) + (half?.toLowerCase() === "p" ? 12 : 0), Number(minute), 0, 0);
+  // The minute that is named may have begun already.
+  if (!day && time.getTime() + 60_000 < now) time.setDate(time.getDate() + 1);
+  return time.getTime() || undefined;
+}

@@ -1,0 +1,83 @@
+import type { Job, Signal } from "../../harness/observer.js";
+import { isResting } from "../../protocol/states.js";
+import type { Timer } from "../../system/clock.js";
+import { clock } from "../../system/clock.js";
+import { pidsSeenBy } from "../../system/processes.js";
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+
+const CHECK_MS = 5000;
+
+/** Keeps track of what an agent does outside its turns: jobs that it left running, and work that those set off. */
+export class Background {
+  private readonly checks = new Map<Session, Timer>();
+
+  constructor(private readonly core: Core) {
+    const { events, sessions } = core;
+    events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
+    events.on("agents_adopted", () => {
+      for (const session of sessions.all()) this.checkLater(session);
+    });
+  }
+
+  private take(session: Session, signal: Signal): void {
+    const jobs = Object.entries(session.record.agent?.jobs ?? {});
+    const without = (id: string | undefined) => jobs.filter(([each]) => each !== id);
+    switch (signal.type) {
+      case "job_began":
+        if (signal.job.kind === "unlisted" && jobs.some(([id]) => id === signal.id)) return;
+        return void this.keep(session, [...without(signal.id), [signal.id, signal.job]]);
+      case "job_ended":
+        return void (jobs.some(([id]) => id === signal.id) && this.keep(session, without(signal.id)));
+      case "tasks_listed":
+        return void this.keep(session, [
+          ...jobs.filter(([, { kind }]) => !kind),
+          ...signal.ids.map((id): [string, Job] => [id, { kind: "task" }]),
+        ]);
+      case "task_handled":
+        this.keep(session, without(jobs.find(([, { kind }]) => kind === "unlisted")?.[0]));
+        // An agent that does not say when it works has still just finished something.
+        if (isResting(session.state)) this.core.events.emit("own_work_ended", { session });
+        return;
+      case "working":
+        return void this.setWorking(session, signal.working);
+    }
+  }
+
+  private setWorking(session: Session, working: boolean): void {
+    const { turn, agent } = session.record;
+    if (turn || !agent?.ready || Boolean(agent.worksUnprompted) === working) return;
+    this.core.sessions.apply(session, { type: "agent_changed", fields: { worksUnprompted: working || undefined } });
+    if (!working) this.core.events.emit("own_work_ended", { session });
+  }
+
+  private keep(session: Session, jobs: [string, Job][]): void {
+    this.core.sessions.apply(session, { type: "agent_changed", fields: { jobs: Object.fromEntries(jobs) } });
+    this.checkLater(session);
+  }
+
+  /** Nothing announces the end of a timer or of a bare process. */
+  private checkLater(session: Session): void {
+    const needsCheck = Object.values(session.record.agent?.jobs ?? {}).some(({ until, pid }) => until || pid);
+    if (needsCheck && !this.checks.has(session))
+      this.checks.set(
+        session,
+        clock.after(CHECK_MS, () => void this.check(session)),
+      );
+  }
+
+  private async check(session: Session): Promise<void> {
+    const { id = "", jobs: before = {} } = session.record.agent ?? {};
+    const alive = Object.values(before).some(({ pid }) => pid) ? await pidsSeenBy(id) : [];
+    const over = Object.keys(before).filter((key) => {
+      const { until = Number.POSITIVE_INFINITY, pid } = before[key] ?? {};
+      return until < clock.now() || (pid !== undefined && !alive.includes(pid));
+    });
+    this.checks.delete(session);
+    if (over.length === 0) return this.checkLater(session);
+    this.keep(
+      session,
+      Object.entries(session.record.agent?.jobs ?? {}).filter(([key]) => !over.includes(key)),
+    );
+  }
+}

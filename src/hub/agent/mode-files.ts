@@ -1,0 +1,22 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { ensureFile } from "../../system/files.js";
+import type { Home } from "../../system/home.js";
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+import { wantedMode } from "./controls.js";
+
+export function modeFileOf(home: Home, session: Session): string {
+  return join(home.dir, "launch", "modes", session.id);
+}
+
+/** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
+export function keepModeFiles({ events, home }: Core): void {
+  const write = (session: Session) => {
+    if (session.agent && session.harnessFamily.wantsModeFile)
+      ensureFile(modeFileOf(home, session), wantedMode(session) ?? "");
+  };
+  events.on("agent_ready", ({ session }) => write(session));
+  events.on("levels_changed", ({ sessions }) => sessions.forEach(write));
+  events.on("agent_gone", ({ session }) => session.agent || rmSync(modeFileOf(home, session), { force: true }));
+}

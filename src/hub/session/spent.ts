@@ -1,0 +1,38 @@
+import type { Tokens } from "../../harness/observer.js";
+import type { Usage } from "../../protocol/rows.js";
+
+/** Usage as it is stored: with how much of it is acpmux's own estimate. */
+export type Spent = Omit<Usage, "estimated"> & { estimatedTokens?: number; estimatedCost?: number };
+
+export const NOTHING_SPENT: Spent = { inputTokens: 0, outputTokens: 0, totalTokens: 0, cost: null };
+
+export function spentOn({ input, cached, output }: Tokens): Spent {
+  return { inputTokens: input, cachedTokens: cached, outputTokens: output, totalTokens: input + output, cost: null };
+}
+
+/** `total` plus or minus `part`. Currencies are not converted: a total keeps its first, and leaves out any other. */
+export function addSpent(total: Spent = NOTHING_SPENT, part: Spent, sign: 1 | -1 = 1): Spent {
+  const sum = (field: Exclude<keyof Spent, "cost">) => (total[field] ?? 0) + sign * (part[field] ?? 0);
+  const { cost } = part;
+  const addsCost = cost && (!total.cost || total.cost.currency === cost.currency);
+  return {
+    inputTokens: sum("inputTokens"),
+    cachedTokens: sum("cachedTokens") || undefined,
+    outputTokens: sum("outputTokens"),
+    totalTokens: sum("totalTokens"),
+    cost: addsCost ? { ...cost, amount: tidy((total.cost?.amount ?? 0) + sign * cost.amount) } : total.cost,
+    estimatedTokens: sum("estimatedTokens") || undefined,
+    estimatedCost: tidy(sum("estimatedCost")) || undefined,
+  };
+}
+
+export function usageOf(spent: Spent | undefined): Usage | null {
+  if (!spent) return null;
+  const { estimatedTokens, estimatedCost, ...usage } = spent;
+  return { ...usage, estimated: Boolean(estimatedTokens || estimatedCost) || undefined };
+}
+
+/** So that an estimate that is added and taken away again leaves nothing behind. */
+function tidy(amount: number): number {
+  return Math.round(amount * 1e9) / 1e9;
+}

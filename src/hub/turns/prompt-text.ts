@@ -1,0 +1,43 @@
+/** What an agent is really sent. The person's words go as they are. Anyone else's are only text. */
+
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { AcpAgent } from "../../harness/acp-agent.js";
+import { textAt } from "../../protocol/json.js";
+import type { SentPrompt } from "../session/changes.js";
+import type { Session } from "../session/session.js";
+
+export function promptFor(session: Session, agent: AcpAgent, sent: SentPrompt, history: string): ContentBlock[] {
+  const defuse = (text: string) => session.harnessFamily.defuse?.(text, agent.offer) ?? text;
+  const earlier = history ? [textBlock(defuse(history))] : [];
+  const author = authorOf(sent);
+  if (author === undefined && sent.by !== "daemon") return [...earlier, ...sent.prompt];
+
+  // A harness would open a linked resource, so all but pictures and sounds becomes text.
+  const media = sent.prompt.filter(isMedia).map(({ type, data, mimeType }) => ({ type, data, mimeType }));
+  const text = defuse(sent.prompt.flatMap((block) => (isMedia(block) ? [] : asText(block))).join("\n"));
+  const heading = author ? `[acpmux] A message from ${author}:\n\n` : "";
+  // Claude looks for a command at the start of the last block, so only a plain word may begin one.
+  const texts = heading && /^[\p{L}\p{N}]/u.test(text) ? [heading, text] : [heading + text];
+  return [...earlier, ...texts.map(textBlock), ...media];
+}
+
+/** Which agent wrote a prompt, if one did. */
+export function authorOf({ author, by, bySession }: Omit<SentPrompt, "prompt">): string | undefined {
+  if (bySession) return `session ${bySession.name}`;
+  return author ?? (by === "unproven" ? "an agent that could not prove which session it is" : undefined);
+}
+
+function textBlock(text: string): ContentBlock {
+  return { type: "text", text };
+}
+
+function isMedia(block: ContentBlock): block is Extract<ContentBlock, { type: "image" | "audio" }> {
+  return block.type === "image" || block.type === "audio";
+}
+
+function asText(block: ContentBlock): string {
+  if (block.type === "text") return block.text;
+  return (
+    textAt(block, "resource", "text") ?? `[${textAt(block, "uri") ?? textAt(block, "resource", "uri") ?? block.type}]`
+  );
+}

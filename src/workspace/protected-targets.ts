@@ -1,0 +1,87 @@
+/** Finds the protected files that their own paths do not give away. */
+
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { isWithin } from "../authority/paths.js";
+import type { Environment } from "../system/home.js";
+import { realLocation } from "./folders.js";
+import { gitEnvironment } from "./git.js";
+
+const GIT_MS = 2000;
+/** How deep a folder of settings is searched for links. Hooks and agents lie one level down, and skills two. */
+const LINK_DEPTH = 3;
+
+/**
+ * Where the protected `names` really lead, in the user's home and in every folder above one of `paths`, together with
+ * git's active hooks and config files. Null if git does not answer.
+ */
+export function protectedTargets(
+  folder: string,
+  paths: string[],
+  names: readonly string[],
+  env: Environment,
+): string[] | null {
+  const above = new Set([folder, ...paths.map(dirname)].flatMap(withParents));
+  const inProject = [...above].flatMap((parent) =>
+    names
+      .filter((name) => name !== ".git")
+      .flatMap((name) => targetsOf(join(parent, name), parent.startsWith(folder) ? LINK_DEPTH : 0)),
+  );
+  // People keep their shell's and their harnesses' files in a repository, and link to them from their home.
+  const userHome = env.HOME ?? homedir();
+  const inHome = [...entriesOf(userHome).filter((name) => name.startsWith(".")), ...names].flatMap((name) =>
+    targetsOf(join(userHome, name), 0).filter((target) => !isWithin(folder, target)),
+  );
+  const ofGit = gitFiles(
+    folder,
+    [...above].find((parent) => isWithin(folder, parent) && existsSync(join(parent, ".git"))),
+    env,
+  );
+  return ofGit && [...inProject, ...inHome, ...ofGit];
+}
+
+function withParents(folder: string): string[] {
+  return folder === dirname(folder) ? [folder] : [folder, ...withParents(dirname(folder))];
+}
+
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
+/** Where the path leads if it is a link, dangling or not, and the same for what is in it. */
+function targetsOf(path: string, depth: number): string[] {
+  const inner = depth > 0 ? entriesOf(path).filter((name) => name !== "worktrees") : [];
+  return [...linkTarget(path), ...inner.flatMap((name) => targetsOf(join(path, name), depth - 1))];
+}
+
+function linkTarget(path: string): string[] {
+  try {
+    const real = realLocation(path, "/") ?? realLocation(readlinkSync(path), dirname(path));
+    return real && real !== path ? [real] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** It waits for git, because a decision is checked and committed with nothing in between. */
+function gitFiles(folder: string, root: string | undefined, env: Environment): string[] | null {
+  if (!root) return [];
+  const args = ["-C", root, "config", "--null", "--show-origin", "--list"];
+  const { status, stdout } = spawnSync("git", args, { env: gitEnvironment(env), encoding: "utf8", timeout: GIT_MS });
+  if (status !== 0) return null;
+  const named = stdout
+    .split("\0")
+    .flatMap((entry) => /^(?:file:|core\.hookspath\n|include(?:if\..*)?\.path\n)(.+)$/s.exec(entry)?.[1] ?? []);
+  const paths = [...new Set(named)].map((path) => path.replace(/^~(?=\/)/, env.HOME ?? homedir()));
+  // An include is relative to the file that names it, and hooks are relative to the checkout.
+  const places = paths.flatMap((path) => [resolve(root, path), resolve(root, ".git", path)]);
+  return [...places, join(root, ".git/hooks")]
+    .flatMap((path) => [path, ...targetsOf(path, 1)])
+    .filter((path) => path !== join(root, ".git") && (path === root || !isWithin(folder, path)));
+}

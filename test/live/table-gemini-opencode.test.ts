@@ -1,0 +1,3 @@
+import { testColumns } from "./behaviours/index.js";
+
+testColumns("gemini", "opencode");
