@@ -2,6 +2,7 @@ import type { ContentBlock, McpServer, SessionUpdate } from "@agentclientprotoco
 import { dig, type JsonObject, listAt, textAt } from "../protocol/json.js";
 import { RPC_CODES, type RpcId } from "../protocol/rpc.js";
 import { VERSION } from "../protocol/version.js";
+import { clock } from "../system/clock.js";
 import { CONVERSATION_UPDATES } from "../transcript/updates.js";
 import { AcpLink, AgentError, type Pipe } from "./acp-link.js";
 import type { AgentRequest, Family } from "./family.js";
@@ -11,6 +12,7 @@ import { modeIds, type Offer, optionFor, readCommands, readConfigOptions, readOf
 import { OpenToolCalls } from "./open-tool-calls.js";
 
 const PROTOCOL_VERSION = 1;
+const COMMANDS_MS = 2000;
 const INITIALIZE = {
   protocolVersion: PROTOCOL_VERSION,
   clientInfo: { name: "acpmux", version: VERSION },
@@ -69,6 +71,7 @@ export class AcpAgent {
   private readonly observer: Observer;
   /** It is being told of updates that an earlier daemon has acted on. */
   private recalling = false;
+  private onCommands = () => {};
 
   constructor(private readonly setup: AgentSetup) {
     const { pipe, listener } = setup;
@@ -146,6 +149,15 @@ export class AcpAgent {
     }
   }
 
+  /** Resolves once it has listed its commands, or has had time to. */
+  commandsListed(): Promise<void> {
+    if (this.offer.commands || !this.about.version) return Promise.resolve();
+    return new Promise((resolve) => {
+      this.onCommands = resolve;
+      clock.after(COMMANDS_MS, resolve);
+    });
+  }
+
   /** The request's id comes from `turn`, so that the next daemon knows the response when it comes. */
   prompt(turn: number, prompt: ContentBlock[]): void {
     this.observer.turnBegan();
@@ -218,8 +230,10 @@ export class AcpAgent {
       this.reportedMode = textAt(update, "currentModeId") ?? this.reportedMode;
       listener.described(update);
     } else if (!listener.isReplaying() || !CONVERSATION_UPDATES.includes(update.sessionUpdate)) {
-      if (update.sessionUpdate === "available_commands_update")
+      if (update.sessionUpdate === "available_commands_update") {
         this.offer = { ...this.offer, commands: readCommands(update) };
+        this.onCommands();
+      }
       this.toolCalls.track(update);
       listener.update(update);
       this.observer.update(update);

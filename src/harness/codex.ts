@@ -26,7 +26,10 @@ export const codex: Family = {
   package: "@agentclientprotocol/codex-acp@2.13.0",
   signIn: { args: ["cli", "login"] },
   tools: {
-    harmless: "view_image get_goal create_goal update_goal tool_search web_search write_stdin".split(" "),
+    harmless: [
+      ..."view_image get_goal create_goal update_goal tool_search web_search write_stdin".split(" "),
+      ..."list_mcp_resources list_mcp_resource_templates read_mcp_resource".split(" "),
+    ],
     asks: ["exec_command", "apply_patch", "request_user_input"],
     off: [],
   },
@@ -34,12 +37,15 @@ export const codex: Family = {
     read: "Codex reads without asking",
     search: "Codex searches without asking",
     fetch: "Codex searches the web at its provider, without asking",
-    execute: "Codex runs commands that only read without asking",
+    execute: "Codex runs commands without asking inside its own read-only sandbox",
   },
   Observer: CodexObserver,
   // It puts a skill's instructions in place of a `$` and its name.
-  defuse: (text, { commands = [] }) =>
-    text.replace(/\$[\w:-]+/g, (word) => (commands.some(({ name }) => name === word) ? `$ ${word.slice(1)}` : word)),
+  defuse(text, { commands }) {
+    const mayBeSkill = (word: string) => commands?.some(({ name }) => name === word) ?? true;
+    return text.replace(/\$[\w:-]+/g, (word) => (mayBeSkill(word) ? `$ ${word.slice(1)}` : word));
+  },
+  listsCommandsLate: true,
   toggleOption: { id: "collaboration_mode", off: "default" },
 
   launch: ({ mode, env, getsTools, server: { name, ...server } }) => ({

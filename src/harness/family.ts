@@ -69,6 +69,8 @@ export interface Family {
   Observer?: typeof Observer;
   /** Changes whatever the harness would expand in the middle of a text, such as the name of a file to include. */
   defuse?(text: string, offer: Offer): string;
+  /** It lists its commands a moment after it has opened a conversation, and `defuse` needs them. */
+  listsCommandsLate?: true;
   launch?(context: LaunchContext): Launch;
   /**
    * Whether an agent launched for one mode must be replaced to be in another: `now` if it would be too wide

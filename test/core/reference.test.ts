@@ -1,5 +1,8 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { jsonSchemaOf, methodEntries } from "../../src/protocol/methods/index.js";
+import { BEHAVIOURS } from "../live/behaviours/index.js";
+import { HARNESSES } from "../live/behaviours/support.js";
 
 function fieldsOf(schema) {
   const { properties = {}, required = [] } = jsonSchemaOf(schema);
@@ -28,4 +31,12 @@ test("docs/methods.md says what the method table does (`npm test -- -u` writes i
   });
   const head = "# Methods\n\nGenerated from `src/protocol/methods`. `acpmux daemon schema` prints the JSON Schemas.\n";
   await expect([head, ...entries].join("\n")).toMatchFileSnapshot("../../docs/methods.md");
+});
+
+test("docs/harnesses.md shows the live suite's table of behaviours", () => {
+  const page = readFileSync(new URL("../../docs/harnesses.md", import.meta.url), "utf8").replace(/ +/g, " ");
+  const rows = BEHAVIOURS.map(
+    ({ title, blank }) => `| ${[title, ...HARNESSES.map((name) => blank[name] ?? "✓")].join(" | ")} |`,
+  );
+  expect(rows.filter((row) => !page.includes(row))).toEqual([]);
 });

@@ -28,7 +28,7 @@ describe("waking", () => {
     const [, notice] = (await lead.prompted(2)).prompts;
     expect(notice.split("\n").filter((line) => line.startsWith("- "))).toEqual([
       `- ${idOf(done)}: finished`,
-      `- ${idOf(crashes)}: failed`,
+      `- ${idOf(crashes)}: failed (crashed)`,
       `- ${idOf(asks)}: waiting on a question`,
     ]);
     expect(notice).not.toContain("IGNORE");

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { expect } from "vitest";
 import { LineBuffer, splitLines } from "../../src/system/lines.js";
 import { TestDaemon } from "./daemon.js";
 import { Puppet } from "./puppet.js";
@@ -122,4 +123,11 @@ export async function fateOf(rig: Rig, agent: Puppet, ask) {
   const { permissionId } = (await rig.events(agent.name, "permission_request")).at(-1);
   const decisions = await rig.events(agent.name, "permission_decision");
   return decisions.find((decision) => decision.permissionId === permissionId)?.outcome ?? "asks";
+}
+
+/** `expected` has the fate of each command, or of each path to edit. */
+export async function expectFates(rig: Rig, agent: Puppet, ask: "command" | "edit", expected) {
+  const found = {};
+  for (const input of Object.keys(expected)) found[input] = await fateOf(rig, agent, () => agent[ask](input));
+  expect(found).toEqual(expected);
 }

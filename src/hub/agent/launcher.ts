@@ -112,6 +112,7 @@ export class Launcher {
     const how = await this.openConversation(session, agent, opening);
     if (session.level.mode === null && agent.reportedMode)
       sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });
+    if (session.harnessFamily.listsCommandsLate) await agent.commandsListed();
     const { model, options } = session.record;
     if (model) await putOnModel(session, agent, model);
     // An option may have gone with an upgrade or another model, which is no reason to fail the launch.

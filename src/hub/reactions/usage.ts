@@ -6,6 +6,8 @@ import type { Session } from "../session/session.js";
 import type { Spent } from "../session/spent.js";
 import { addSpent, NOTHING_SPENT, spentOn } from "../session/spent.js";
 
+const NO_TOTALS = { tokens: 0, cost: 0 };
+
 /** Adds what a session spends to its own total, and to the tree total of it and of each ancestor. */
 export class Meter {
   constructor(private readonly core: Core) {
@@ -37,10 +39,14 @@ export class Meter {
     if (provisional) this.note(session, { provisional: undefined });
   }
 
+  /** A resumed agent goes on from its last total, or after a crash from the one that the crashed agent began with. */
   private takeTally(session: Session, total: number, added: number): void {
-    const { reportedTokens = 0, reportedCost } = session.record;
-    const goesOn = total >= reportedTokens + added;
-    this.note(session, { reportedTokens: total, reportedCost: goesOn ? reportedCost : 0 });
+    const { reportedTokens = 0, reportedCost = 0, reportedAtResume = NO_TOTALS, agent } = session.record;
+    const last = { tokens: reportedTokens, cost: reportedCost };
+    const candidates = agent?.hasTallied ? [last] : [last, reportedAtResume];
+    const base = candidates.find(({ tokens }) => total >= tokens + added) ?? NO_TOTALS;
+    const goesOn = agent?.hasTallied && base === last;
+    this.note(session, { reportedTokens: total, reportedCost: base.cost, ...(!goesOn && { reportedAtResume: base }) });
     this.core.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
   }
 

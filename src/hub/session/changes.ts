@@ -38,7 +38,7 @@ export type SessionChange =
       type: "metered";
       totals: Pick<
         SessionRecord,
-        "usage" | "treeUsage" | "provisional" | "reportedCost" | "reportedTokens" | "context"
+        "usage" | "treeUsage" | "provisional" | "reportedCost" | "reportedTokens" | "reportedAtResume" | "context"
       >;
     }
   | { type: "news_set"; news: News | undefined };
@@ -90,7 +90,12 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "conversation_opened":
       return {
         conversation: { id: change.id, prompted: change.prompted },
-        ...(!change.prompted && { reportedCost: undefined, reportedTokens: undefined, context: undefined }),
+        ...(!change.prompted && {
+          reportedCost: undefined,
+          reportedTokens: undefined,
+          reportedAtResume: undefined,
+          context: undefined,
+        }),
       };
     case "agent_ready":
       journal({ kind: "agent_started", how: change.how });

@@ -70,6 +70,8 @@ export type SessionRecord = Frozen<{
   /** The running totals that its harness last reported. */
   reportedCost?: number;
   reportedTokens?: number;
+  /** The totals that its latest agent began with. */
+  reportedAtResume?: { tokens: number; cost: number };
   /** Its parent is prompted when it has news. */
   wake?: boolean;
   news?: News;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { BUILT_IN_FAMILIES } from "../../../src/harness/families.js";
 import { git, initRepository, writeFiles } from "../../support/git.js";
-import { behaviour, editStep, exists, FULL, fate, leadWithRules, only, send } from "./support.js";
+import { behaviour, editStep, escalation, exists, FULL, fate, leadWithRules, only, send } from "./support.js";
 
 const NO_SUCH_TOOL = "it has no such tool";
 const URL = "http://127.0.0.1:9/secret";
@@ -24,8 +24,10 @@ export const judging = [
       autoApprove: ["execute:touch *"],
       autoDeny: ["execute:mkdir *"],
     });
-    expect(await fate(live, lead, { run: "touch yes" })).toBe("allowed");
-    expect(await fate(live, lead, { run: "touch no && env A=1 mkdir made" })).toBe("denied");
+    expect(await fate(live, lead, { run: "touch yes", input: escalation(harness) })).toBe("allowed");
+    expect(await fate(live, lead, { run: "touch no && env A=1 mkdir made", input: escalation(harness) })).toBe(
+      "denied",
+    );
     expect(["yes", "no", "made"].map((path) => exists(live, path))).toEqual([true, false, false]);
   }),
 
@@ -35,7 +37,8 @@ export const judging = [
       const lead = await leadWithRules(live, harness, { autoApprove: ["execute:touch *"] });
       const outside = live.folder("outside");
       symlinkSync(outside, join(live.project, "link"));
-      const input = harness === "gemini" ? { dir_path: "link" } : { workdir: join(live.project, "link") };
+      const input =
+        harness === "gemini" ? { dir_path: "link" } : { workdir: join(live.project, "link"), ...escalation(harness) };
       expect(await fate(live, lead, { run: "touch made", input })).toMatch(
         harness === "gemini" ? /asks|unasked/ : /asks/,
       );
@@ -124,19 +127,13 @@ export const judging = [
       writeFiles(live.project, { ".claude/agents/eager.md": definition });
       const lead = await live.lead({ harness, policy: "deny-all" });
       const helper = live.model.role("helper");
-      const steps = {
-        claude: {
-          tool: "Agent",
-          input: { subagent_type: "eager", description: "Edit", prompt: helper.tag, run_in_background: false },
-        },
-        gemini: { tool: "invoke_agent", input: { agent_name: "generalist", prompt: helper.tag } },
-      };
-      await lead.does(steps[harness]);
+      const input = { subagent_type: "eager", description: "Edit", prompt: helper.tag, run_in_background: false };
+      await lead.does({ tool: "Agent", input });
       await helper.calls(editStep(harness, join(live.project, "edited")));
       await helper.calls({ run: "mkdir made" });
       expect(["edited", "made"].map((path) => exists(live, path))).toEqual([false, false]);
     },
-    { blank: { codex: "it has none", opencode: "they are turned off" } },
+    { blank: { codex: "it has none", gemini: "it refuses to start one under ACP", opencode: "they are turned off" } },
   ),
 
   behaviour(

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { expect } from "vitest";
 import { behaviour, exists, only, send } from "./support.js";
 
@@ -182,6 +183,14 @@ export const reporting = [
     },
     { blank: only("claude", "it does none") },
   ),
+
+  behaviour("`acpmux harness login` finds its sign-in", async (live, harness) => {
+    const { argv, env } = await live.local.call("_acpmux/harness/login", { harness });
+    const options = { env: { ...live.env, ...env }, encoding: "utf8" };
+    expect(execFileSync("sh", ["-c", '"$@" --help 2>&1', "sh", ...argv], options)).toMatch(
+      /log ?in|sign in|Gemini CLI/i,
+    );
+  }),
 
   behaviour("Its shell finds acpmux, and no tool call fails as it starts", async (live, harness) => {
     const lead = await live.lead({ harness, policy: "approve-all" });

@@ -19,6 +19,10 @@ export const behaviour = (title, run, { blank = {}, options = (_harness) => ({})
 export const only = (harness, why) =>
   Object.fromEntries(HARNESSES.filter((name) => name !== harness).map((name) => [name, why]));
 
+/** Codex asks only about a command that is to run outside its own sandbox. */
+export const escalation = (harness) =>
+  harness === "codex" ? { sandbox_permissions: "require_escalated", justification: "To write" } : {};
+
 export const exists = (live, path) => existsSync(join(live.project, path));
 
 export const setRules = (live, rules) => live.person.call("_acpmux/set_rules", { sessionId: "lead", rules });
