@@ -7,11 +7,13 @@ const PROGRAMS = {
   acpmux: "src/cli/main.ts",
   keeper: "src/keeper/main.ts",
   shim: "src/shim/main.ts",
+  gateway: "src/gateway/main.ts",
+  door: "src/gateway/door.ts",
   "claude-hook": "src/harness/claude-hook.ts",
   "demo-agent": "src/demo/agent.ts",
   index: "src/client/index.ts",
 };
-const STYLES = ["base", "layout", "tree", "cards", "session", "text", "settings"];
+const STYLES = ["base", "layout", "tree", "cards", "session", "text", "changes", "settings"];
 const transform = { target: "es2023", define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '""' } };
 
 /** One build each, with all that the program needs at its start in one chunk. What it imports lazily is in others. */
@@ -25,6 +27,7 @@ function buildProgram([name, source]) {
     // jsonc-parser's CommonJS build hides its imports from a bundler.
     resolve: { mainFields: ["module", "main"] },
     plugins: [lazyBuiltins],
+    checks: { ineffectiveDynamicImport: false },
     preserveEntrySignatures: "allow-extension",
     output: {
       dir: "dist",

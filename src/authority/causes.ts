@@ -10,6 +10,7 @@ export type Restraint = "remote" | "planning" | "outside";
 export type Cause =
   | { kind: "default" | "named" | "preset" | "inherited" | "local_limit" }
   | { kind: "named_by_person" | "start_level" | "untrusted" | "no_asking_mode" }
+  | { kind: "sandbox" | "for_rules" }
   | { kind: "restrained"; restraint: Restraint }
   /** `by` is such as "device phone" or "session lead on host laptop". */
   | { kind: "remote"; by: string }
@@ -53,7 +54,7 @@ function explainMode(session: Standing): string | undefined {
   const byPerson = cause.kind === "named_by_person" || (cause.kind === "set" && cause.who.by === "person");
   if (parent && byPerson && modeExceeds(session, level.mode, parent))
     return `${mode} lifted above ${parent.name} by the person`;
-  if (cause.kind === "default" || cause.kind === "unrecorded") return undefined;
+  if (cause.kind === "default" || cause.kind === "unrecorded" || cause.kind === "sandbox") return undefined;
   const isSentence = cause.kind === "start_level" || cause.kind === "untrusted" || cause.kind === "no_asking_mode";
   return isSentence ? describeCause(cause, session) : `${mode} ${describeCause(cause, session)}`;
 }
@@ -80,6 +81,10 @@ function describeCause(cause: Cause, session: Standing): string {
       return "full access by default applies only in trusted folders (acpmux trust add)";
     case "no_asking_mode":
       return "its harness has no known asking mode, so it does not ask unless it chooses to";
+    case "sandbox":
+      return "the default in a sandbox";
+    case "for_rules":
+      return "so that its rules bind";
     case "restrained":
       return `inherited from ${parent}, and limited because ${describeRestraint(cause.restraint, `${parent}`)}`;
     case "remote":

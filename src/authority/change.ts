@@ -1,9 +1,12 @@
 /** Changing a running session's level. */
 
+import { AcpmuxError } from "../protocol/errors.js";
 import type { Frozen } from "../protocol/json.js";
 import type { Policy, Rules } from "../protocol/levels.js";
 import { assertReaches, isOpener, personRequired } from "./actors.js";
-import { effectivePolicy, modeExceeds, policyCeiling, policyExceeds, rankOf } from "./order.js";
+import type { Sandbox } from "./order.js";
+import { effectivePolicy, isLessConfined, modeExceeds, policyCeiling, policyExceeds, rankOf } from "./order.js";
+import { askingForRules, sandboxedRoot } from "./sandbox.js";
 import { type Actor, type Level, type Settings, type Standing, withLevel } from "./standing.js";
 import { assertFullAccessAllowed, splitToggle } from "./start.js";
 
@@ -74,11 +77,31 @@ export function changeRules(actor: Actor, target: Standing, rules: Rules): Chang
   assertMayChange(actor, target, widens, `rules ${target.name}`);
   const passedOn = target.parent?.level.rules.autoApprove;
   return {
-    level: { ...target.level, rules },
+    level: askingForRules({ ...target.level, rules }, target.modes),
     widens,
     narrows: loosens(rules, before),
     lifts: widens && passedOn !== undefined && rules.autoApprove.some((rule) => !passedOn.includes(rule)),
   };
+}
+
+export function changeGrants(actor: Actor, target: Standing, grants: Partial<Sandbox>): Change {
+  const before = target.level.sandbox;
+  if (!before) {
+    throw new AcpmuxError(
+      "request.invalid",
+      `${target.name} is not sandboxed, so it needs no grant. Start a session with --sandbox.`,
+    );
+  }
+  const sandbox = { hosts: grants.hosts ?? before.hosts, write: grants.write ?? before.write };
+  const widens = isLessConfined(sandbox, before);
+  assertMayChange(actor, target, widens, `set ${target.name} --allow-host …`);
+  if (isLessConfined(sandbox, target.parent?.level.sandbox)) {
+    throw new AcpmuxError(
+      "sandbox.confined",
+      `${target.name} cannot have a grant that its parent lacks. Give it to ${sandboxedRoot(target).name}, whose tree then has it.`,
+    );
+  }
+  return { level: { ...target.level, sandbox }, widens, narrows: isLessConfined(before, sandbox), lifts: false };
 }
 
 function loosens(from: Frozen<Rules>, to: Frozen<Rules>): boolean {

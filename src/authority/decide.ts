@@ -3,7 +3,7 @@
 import { AcpmuxError } from "../protocol/errors.js";
 import type { By } from "../protocol/events.js";
 import { decideCommand, optionLasts } from "../protocol/request-text.js";
-import type { PendingRequest, RequestOption } from "../protocol/rows.js";
+import type { PendingRequest, RequestKind, RequestOption } from "../protocol/rows.js";
 import { assertNotWider, assertReaches, isOpener, personRequired } from "./actors.js";
 import type { Verdict } from "./judge.js";
 import type { Actor, Settings, Standing } from "./standing.js";
@@ -29,6 +29,7 @@ export interface Attempt {
   choice: { kind: "option"; option: RequestOption } | { kind: "answers" } | { kind: "deny" };
   /** The request carried an `answeredBy` of its own. */
   claimsAuthor: boolean;
+  remembers?: boolean;
 }
 
 /** Returns who the record names, or throws the refusal. */
@@ -36,9 +37,14 @@ export function authorizeDecision(attempt: Attempt, settings: Settings): By {
   const { actor, asker, choice, verdict } = attempt;
   if (attempt.claimsAuthor && actor.kind !== "person") throw personRequired("Saying who answered (answeredBy)");
   const by = actor.kind === "session" ? authorizeAncestor(attempt, settings) : authorizeClient(attempt, settings);
+  if (attempt.remembers && by !== "person")
+    throw personRequired("Remembering a decision", `${decideCommand(asker.name, attempt.request)} --remember team`);
   if (verdict.action === "deny" && !denies(choice)) throw policyChanged(asker.name, verdict.because);
   return by;
 }
+
+/** To allow one of these is a grant that outlasts the request. */
+const FOR_THE_PERSON: RequestKind[] = ["trust", "network", "budget"];
 
 function denies(choice: Attempt["choice"]): boolean {
   return choice.kind === "deny" || (choice.kind === "option" && choice.option.kind.startsWith("reject"));
@@ -57,7 +63,7 @@ export function mayChoose({
 }: Pick<Attempt, "actor" | "request" | "choice"> & { opener: boolean }): By | undefined {
   if (actor.kind === "person") return "person";
   if (actor.kind === "remote") return lasts(choice) ? undefined : "remote";
-  if (opener && !lasts(choice) && request.kind !== "trust") return "opener";
+  if (opener && !lasts(choice) && !FOR_THE_PERSON.includes(request.kind)) return "opener";
   return actor.kind === "local" && denies(choice) && !lasts(choice) ? "local" : undefined;
 }
 

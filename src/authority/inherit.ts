@@ -6,7 +6,9 @@ import type { Restraint } from "./causes.js";
 import {
   capPolicy,
   effectivePolicy,
+  grantsWithin,
   hasFullAccess,
+  isLessConfined,
   modeExceeds,
   narrowest,
   policyCeiling,
@@ -100,6 +102,7 @@ export function holdTo(starter: Standing, child: ChildAtLevel, settings: Setting
       policy: capPolicy(level.policy, startCeiling(starter, child, settings), settings),
       mode,
       rules: { ...level.rules, autoApprove: sharedApprovals(starter, child, settings) },
+      sandbox: grantsWithin(level.sandbox, starter.level.sandbox),
       liftedPolicy: null,
       liftedByStarter: false,
       fullByDefault: level.fullByDefault && mode === level.mode,
@@ -116,6 +119,7 @@ function sharedApprovals(starter: Standing, child: ChildAtLevel, settings: Setti
 
 /** Whether `target`, a descendant of `caller`, can do unasked anything that `caller` cannot. */
 export function isWider(target: Standing, caller: Standing, settings: Settings): boolean {
+  if (isLessConfined(target.level.sandbox, caller.level.sandbox)) return true;
   const chain = lineage(target);
   const between = chain.slice(
     0,

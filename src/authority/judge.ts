@@ -2,7 +2,7 @@
 
 import type { Policy } from "../protocol/levels.js";
 import type { RequestKind } from "../protocol/rows.js";
-import { effectivePolicy } from "./order.js";
+import { effectivePolicy, hasFullAccess } from "./order.js";
 import type { Location, Surroundings } from "./paths.js";
 import { isProtected, liesInFolder } from "./paths.js";
 import type { Subject } from "./rules.js";
@@ -28,6 +28,8 @@ export interface RequestToJudge extends Action {
   reads: Action[];
   /** The harness reads in its folder unasked, and was only made to ask so that a rule can bind. */
   asksForRules: boolean;
+  /** Set for what acpmux would do for the session, such as a setup or a land: the files that this would change. */
+  onItsBehalf?: Action[];
 }
 
 export type Verdict = { action: "ask" } | { action: "allow" | "deny"; by: "policy" | "rule"; because: string };
@@ -39,10 +41,14 @@ const WRITING_KINDS = ["edit", "delete", "move"];
 export function judge(session: Standing, request: RequestToJudge, settings: Settings): Verdict {
   const policy = effectivePolicy(session, settings);
   if (policy === "deny-all") return { action: "deny", by: "policy", because: policy };
-  const restriction = restrictionOn(session, [request, ...request.writes, ...request.reads]);
+  const { onItsBehalf } = request;
+  const restriction = restrictionOn(session, [request, ...request.writes, ...request.reads, ...(onItsBehalf ?? [])]);
   if (restriction) return restriction;
   if (request.kind !== "permission") return ASK;
 
+  if (onItsBehalf && session.level.toggle) return ASK;
+  if (onItsBehalf && hasFullAccess(session)) return { action: "allow", by: "policy", because: "full access" };
+  if (policy !== "approve-all" && onItsBehalf?.some((edit) => mayBeProtected(edit, request.around))) return ASK;
   const { kind, script } = request.subjectFor(session);
   const rule = script
     ? ruleForCommand(session, request, script, policy)

@@ -1,5 +1,7 @@
 /** Which of two policies, modes or sessions is the wider. */
 
+import type { Frozen } from "../protocol/json.js";
+import type { Grants } from "../protocol/levels.js";
 import { type ModeTable, POLICIES, type Policy, RANKS, type Rank } from "../protocol/levels.js";
 import type { Level, Settings, Standing } from "./standing.js";
 
@@ -31,7 +33,7 @@ export function sameLevel(first: Level, second: Level): boolean {
     sameMode(first, second) &&
     first.policy === second.policy &&
     first.liftedPolicy === second.liftedPolicy &&
-    JSON.stringify(first.rules) === JSON.stringify(second.rules)
+    JSON.stringify([first.rules, first.sandbox]) === JSON.stringify([second.rules, second.sandbox])
   );
 }
 
@@ -72,4 +74,23 @@ export function effectivePolicy(session: Standing, settings: Settings): Policy {
   if (!session.parent) return own;
   const ceiling = policyCeiling(session.parent, session.outsideParent, settings);
   return narrowest(own, liftedPolicy && policyExceeds(liftedPolicy, ceiling) ? liftedPolicy : ceiling);
+}
+
+export type Sandbox = Frozen<Grants>;
+
+const LISTS = ["hosts", "write"] as const;
+
+/** What `sandbox` has that `limit` lacks. A path must be the very same: one below it could be swapped for a link. */
+export function grantsBeyond(sandbox: Sandbox, limit: Sandbox): string[] {
+  return LISTS.flatMap((list) => sandbox[list].filter((grant) => !limit[list].includes(grant)));
+}
+
+export function isLessConfined(sandbox: Sandbox | undefined, limit: Sandbox | undefined): boolean {
+  return limit !== undefined && (!sandbox || grantsBeyond(sandbox, limit).length > 0);
+}
+
+export function grantsWithin(sandbox: Sandbox | undefined, limit: Sandbox | undefined): Sandbox | undefined {
+  if (!sandbox || !limit) return sandbox ?? limit;
+  const shared = (list: keyof Grants) => sandbox[list].filter((grant) => limit[list].includes(grant));
+  return { hosts: shared("hosts"), write: shared("write") };
 }

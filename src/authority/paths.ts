@@ -29,6 +29,15 @@ export const RUNS_CODE = [
   ".worktreeinclude",
 ];
 
+/** Besides those, the files that builds, installs, tests and CI take their commands from. */
+const BUILD_FILES =
+  /(^|\/)(package\.json|\.npmrc|\.yarnrc.*|\.pnpmfile\.cjs|(GNU)?makefile|justfile|dockerfile.*|setup\.py|pyproject\.toml|conftest\.py|build\.(rs|gradle.*)|(Gem|Rake)file|\.git(attributes|modules)|\.lfsconfig|\.gitlab-ci\.yml|\.pre-commit-config\.yaml|\.?mise\.toml|[^/]*\.config\.[cm]?[jt]s|\.(github\/(workflows|actions)|githooks|devcontainer|cargo|ci)\/.*)$/i;
+
+/** For a path in a diff: whether a reviewer should read it as a program that will run by itself. */
+export function runsCode(path: string, settingsFiles: readonly string[]): boolean {
+  return isSettings(`/${path}`, settingsFiles) || BUILD_FILES.test(path);
+}
+
 export function liesInFolder({ real }: Location, { folder }: Surroundings): boolean {
   return real !== null && isWithin(real, folder);
 }

@@ -12,6 +12,7 @@ import { type Actor, lineage, type Settings, type Standing } from "./standing.js
 
 /** A host is shown this machine's sessions alone, so that links form no chain and no loop. */
 export function seesHosts(actor: Actor): boolean {
+  if (actor.kind === "session" && actor.session.level.sandbox) return false;
   return actor.kind !== "unpaired" && !(actor.kind === "remote" && actor.device.kind === "host");
 }
 

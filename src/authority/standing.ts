@@ -1,5 +1,5 @@
 import type { Frozen } from "../protocol/json.js";
-import type { Cap, ModeTable, Policy, Rules } from "../protocol/levels.js";
+import type { Cap, Grants, ModeTable, Policy, Rules } from "../protocol/levels.js";
 import type { Device } from "../protocol/rows.js";
 import type { UserSettings } from "../protocol/settings.js";
 import type { Cause } from "./causes.js";
@@ -13,6 +13,8 @@ export interface Level {
   /** A toggle such as `plan` that is on over `mode`. */
   toggle: string | null;
   rules: Frozen<Rules>;
+  /** Absent for a session that is not sandboxed. */
+  sandbox?: Frozen<Grants>;
   /** How far above its parent's policy it may run, because the person lifted it there. */
   liftedPolicy: Policy | null;
   /** That lift was its starter's doing under `agents.allowWiderPolicy`, so the starter still reaches it. */

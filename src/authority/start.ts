@@ -1,7 +1,8 @@
 /** The level that a new session gets, whoever starts it and by whatever way. */
 
-import { AcpmuxError } from "../protocol/errors.js";
-import type { ModeTable, Policy } from "../protocol/levels.js";
+import { AcpmuxError, someOf } from "../protocol/errors.js";
+import type { Frozen } from "../protocol/json.js";
+import type { ModeTable, Policy, Rules } from "../protocol/levels.js";
 import { personRequired } from "./actors.js";
 import { type Cause, withCause } from "./causes.js";
 import {
@@ -16,8 +17,11 @@ import {
   restraint,
   startCeiling,
 } from "./inherit.js";
+import { bindingRules } from "./judge.js";
+import type { Sandbox } from "./order.js";
 import { capPolicy, effectivePolicy, modeExceeds, policyExceeds, rankOf } from "./order.js";
 import { allowanceOf, beyondAllowance, confine, namedByRemote } from "./remote.js";
+import { askingForRules, mayRunAnything } from "./sandbox.js";
 import { type Actor, type Level, lineage, NO_RULES, type Settings, type Standing } from "./standing.js";
 
 export interface Start {
@@ -29,21 +33,51 @@ export interface Start {
   /** From the preset, else from the family's defaults. */
   defaults: { policy?: Policy; mode?: string };
   folderTrusted: boolean;
+  /** As `sandboxAtStart` gave it. */
+  sandbox?: Sandbox;
+  rules?: Rules;
+  /** The approve rules that the person has remembered for its project. */
+  remembered?: readonly string[];
 }
 
 type Choice<Value> = { value: Value; cause?: Cause };
 
 export function levelAtStart(start: Start, settings: Settings): Level {
-  const { actor, child, defaults } = start;
-  if (actor.kind !== "remote") return chooseLevel(start, settings);
-  const named = namedByRemote(actor, child, start.named, defaults, settings);
-  return confine(actor, child, chooseLevel({ ...start, named }, settings), settings);
+  const { actor, child, defaults, starter } = start;
+  const named = actor.kind === "remote" ? namedByRemote(actor, child, start.named, defaults, settings) : start.named;
+  const chosen = chooseLevel({ ...start, named }, settings);
+  const allowed = actor.kind === "remote" ? confine(actor, child, chosen, settings) : chosen;
+  const level = { ...allowed, rules: withNamedRules(allowed.rules, start, settings), sandbox: start.sandbox };
+  return askingForRules(level, child.modes, starter ? bindingRules(starter) : []);
+}
+
+/** Anyone may add a rule that restricts. One that approves takes a caller who could have chosen approve-all. */
+function withNamedRules(given: Frozen<Rules>, start: Start, settings: Settings): Frozen<Rules> {
+  const { actor, starter, child, rules = NO_RULES, remembered = [] } = start;
+  const extra = rules.autoApprove.filter((rule) => !given.autoApprove.includes(rule));
+  const starterAllows = !starter || startCeiling(starter, child, settings) === "approve-all";
+  if (extra.length > 0 && actor.kind !== "person" && !(starterAllows && mayRunAnything(actor, settings)))
+    throw personRequired(`Starting a session that approves ${someOf(extra)}`);
+  const isUsers = !starter && (actor.kind === "person" || actor.kind === "local");
+  const joined = (list: keyof Rules, more: readonly string[] = []) => [
+    ...new Set([...given[list], ...rules[list], ...more]),
+  ];
+  return {
+    autoDeny: joined("autoDeny"),
+    ask: joined("ask"),
+    autoApprove: joined("autoApprove", isUsers ? remembered : []),
+  };
+}
+
+/** A sandbox lets a start with no starter do what otherwise takes the passphrase, since the kernel holds the bound. */
+function runsFreelyInSandbox({ actor, starter, sandbox }: Start, settings: Settings): boolean {
+  return sandbox !== undefined && !starter && mayRunAnything(actor, settings);
 }
 
 function chooseLevel(start: Start, settings: Settings): Level {
   const { starter, child, actor } = start;
   const policy = choosePolicy(start, settings);
-  const mode = chooseMode(start, settings);
+  const mode = chooseMode(start, policy.value, settings);
   const restrained = starter && restraint(starter, child, settings);
   const ceiling = starter && startCeiling(starter, child, settings);
   const lifted = ceiling !== null && policy.value !== null && policyExceeds(policy.value, ceiling);
@@ -60,7 +94,10 @@ function chooseLevel(start: Start, settings: Settings): Level {
   };
 }
 
-function choosePolicy({ actor, starter, child, named, defaults }: Start, settings: Settings): Choice<Policy | null> {
+function choosePolicy(
+  { actor, starter, child, named, defaults, sandbox }: Start,
+  settings: Settings,
+): Choice<Policy | null> {
   const localLimit = actor.kind === "local" || actor.kind === "unproven" ? settings["local.maxPolicy"] : null;
   if (named.policy) {
     const refuse = (limit: string) => personRequired(`Starting a session under ${named.policy}, above ${limit},`);
@@ -79,19 +116,26 @@ function choosePolicy({ actor, starter, child, named, defaults }: Start, setting
     defaults.policy && (!starter || policyExceeds(startCeiling(starter, child, settings), defaults.policy));
   const chosen: Choice<Policy | null> = defaultApplies
     ? { value: defaults.policy ?? null, cause: { kind: "preset" } }
-    : { value: starter ? inheritedPolicy(starter, child, settings) : null };
+    : sandbox && !starter && actor.kind !== "unproven"
+      ? { value: "approve-all", cause: { kind: "sandbox" } }
+      : { value: starter ? inheritedPolicy(starter, child, settings) : null };
   const capped = localLimit ? capPolicy(chosen.value, localLimit, settings) : chosen.value;
   return capped === chosen.value ? chosen : { value: capped, cause: { kind: "local_limit" } };
 }
 
 type ModeChoice = Choice<string | null> & { fullByDefault?: boolean };
 
-function chooseMode(start: Start, settings: Settings): ModeChoice {
+function chooseMode(start: Start, policy: Policy | null, settings: Settings): ModeChoice {
   const { starter, child, named, defaults, folderTrusted } = start;
   if (named.mode) return namedMode(start, named.mode, settings);
-  const choice = starter
+  const [full] = child.modes.full;
+  const isFree =
+    policy === "approve-all" && settings["sessions.allowFullAccess"] && runsFreelyInSandbox(start, settings);
+  const choice: ModeChoice = starter
     ? modeFromStarter(starter, start, settings)
-    : modeWithoutStarter(child, folderTrusted, settings);
+    : isFree && full
+      ? { value: full, cause: { kind: "sandbox" } }
+      : modeWithoutStarter(child, folderTrusted, settings);
   // config.json is not the person's word, so a mode from there can only narrow.
   const narrows = defaults.mode && rankOf(child.modes, splitToggle(child.modes, defaults.mode).mode) === "asking";
   return narrows ? { value: defaults.mode ?? null } : choice;
@@ -106,6 +150,7 @@ function namedMode(start: Start, named: string, settings: Settings): ModeChoice 
   if (passedOn && !withheld(starter, start, mode, settings))
     return { value: named, fullByDefault: passesFullByDefault(starter) };
   if (actor.kind === "person") return { value: named, cause: { kind: "named_by_person" } };
+  if (runsFreelyInSandbox(start, settings)) return { value: named };
   if (actor.kind === "remote" && !starter && allowanceOf(actor).wideModes) return { value: named };
   const narrower = child.modes.asking[0] ? `; ${child.modes.asking[0]} would do` : "";
   throw personRequired(`Starting a session in mode ${named} (which is not known to ask first${narrower})`);

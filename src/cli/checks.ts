@@ -27,6 +27,7 @@ export async function* findings(cli: Cli): AsyncGenerator<Finding> {
     yield { check: "daemon", status: "problem", detail: "It does not start.", fix: messageOf(error) };
     return;
   }
+  yield await sandboxFinding(cli);
   const { harnesses } = await cli.call("_acpmux/harnesses", {});
   for (const finding of harnesses.map((harness) => harnessFinding(cli, harness))) yield await finding;
   if (harnesses.some(({ path }) => path)) return;
@@ -60,6 +61,14 @@ async function* daemonFindings(cli: Cli): AsyncGenerator<Finding> {
         detail: "Nobody can allow what a detached session asks.",
         fix: "Run `acpmux person setup`.",
       };
+}
+
+/** Only a warning, since everything else works without a sandbox. */
+function sandboxFinding(cli: Cli): Promise<Finding> {
+  return cli.call("_acpmux/sandbox/probe", {}).then(
+    () => ({ check: "sandbox", status: "ok", detail: "a probe could not write, read or connect outside it" }),
+    (error) => ({ check: "sandbox", status: "warning", detail: "--sandbox is refused.", fix: messageOf(error) }),
+  );
 }
 
 function privacyOf(check: string, path: string, mode: string): Finding {

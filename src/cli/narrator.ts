@@ -2,13 +2,14 @@ import { describeActor, promptText, type SessionEvent } from "../protocol/events
 import { textAt } from "../protocol/json.js";
 import { Fold, type ToolCall } from "../transcript/fold.js";
 import { type Notice, noticeOf } from "../transcript/wording.js";
-import { oneLine, type Style } from "./output.js";
+import { indent, oneLine, type Style } from "./output.js";
 
 export interface Audience {
   reply(text: string): void;
   aside(text: string, style: Style): void;
 }
 
+const OUTPUT_LINES = 12;
 const TONES: Record<Notice["tone"], Style> = { quiet: "dim", attention: "magenta", problem: "red" };
 
 /** Tells a session's events as a reply with asides. It can be held back while a question is on the screen. */
@@ -61,5 +62,6 @@ export class Narrator {
     // The command that starts a session says at which level.
     const notice = event.kind === "level_changed" && event.change === "started" ? undefined : noticeOf(event);
     if (notice) this.audience.aside(`· ${oneLine(notice.text, 2500)}`, TONES[notice.tone]);
+    if (notice?.detail) this.audience.aside(indent(notice.detail.split("\n").slice(-OUTPUT_LINES).join("\n")), "dim");
   }
 }

@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { costText, stateText } from "../protocol/row-text.js";
+import { changesText, costText, policyText, stateText } from "../protocol/row-text.js";
 import type { Row, SessionState } from "../protocol/rows.js";
 import { out, type Style } from "./output.js";
 
@@ -20,16 +20,18 @@ export function shortPath(path: string): string {
 }
 
 export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name): void {
+  const showsChanges = rows.some(changesText);
   out.table(
-    ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER"],
+    ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER", ...(showsChanges ? ["CHANGES"] : [])],
     rows.map((row) => [
       label(row),
       [stateText(row), STATE_STYLES[row.state]],
       row.model ? `${row.harness}/${row.model}` : row.harness,
-      row.effectivePolicy,
+      policyText(row),
       row.mode ?? "(its own)",
       costText(row.treeUsage),
       row.worktree?.branch ?? (row.host ? row.cwd : shortPath(row.cwd)),
+      changesText(row),
     ]),
   );
 }

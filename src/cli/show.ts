@@ -4,7 +4,7 @@ import { decideCommand } from "../protocol/request-text.js";
 import type { PendingRequest } from "../protocol/rows.js";
 
 export function requestHeading({ sessionName, kind }: PendingRequest): string {
-  return `${sessionName} waits on ${kind === "trust" ? "trust" : `a ${kind}`}`;
+  return `${sessionName} waits on ${kind === "trust" ? "trust" : kind === "network" ? "a host" : `a ${kind}`}`;
 }
 
 export function howToDecide(request: PendingRequest): string {
@@ -16,4 +16,8 @@ export function howToDecide(request: PendingRequest): string {
 /** Swedish writes a date the ISO way. */
 export function localTime(at: number): string {
   return new Date(at).toLocaleString("sv");
+}
+
+export function sizeText(bytes: number): string {
+  return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

@@ -1,4 +1,5 @@
 /** What the commands that start a session share. */
+
 import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
@@ -8,6 +9,7 @@ import { POLICIES, type Policy } from "../protocol/levels.js";
 import type { Row } from "../protocol/rows.js";
 import { resolveHome } from "../system/home.js";
 import type { Cli } from "./cli.js";
+import { repeated } from "./input.js";
 import { type StreamOptions, streamTurn, type Turn } from "./stream-turn.js";
 
 export interface StartOptions {
@@ -19,6 +21,13 @@ export interface StartOptions {
   mode?: string;
   parent?: string;
   worktree?: boolean;
+  base?: string;
+  sandbox?: boolean;
+  allowHost?: string[];
+  allowWrite?: string[];
+  approve?: string[];
+  ask?: string[];
+  deny?: string[];
 }
 
 export function withLevelOptions<Args extends unknown[], Options extends Record<string, unknown>>(
@@ -38,13 +47,33 @@ export function withStartOptions<Args extends unknown[], Options extends Record<
     .option("-n, --name <name>", "the session's name")
     .option("--cwd <folder>", "where it works (default: here, or its --parent's folder)")
     .option("--parent <session>", "start it under that session, and inherit from it")
-    .option("--worktree", "give it a git worktree and branch of its own");
+    .option("--worktree", "give it a git worktree and branch of its own")
+    .option("--no-worktree", "with --sandbox: work in the folder itself")
+    .option("--base <ref>", "begin its worktree at that branch or commit")
+    .option("--sandbox", "confine it to its checkout, where it then needs to ask nothing")
+    .option("--allow-host <host[:port]>", "let its sandbox reach that; may be repeated", repeated)
+    .option("--allow-write <folder>", "let its sandbox write there; may be repeated", repeated)
+    .option("--approve <rule>", "allow that unasked; may be repeated", repeated)
+    .option("--ask <rule>", "always ask for that; may be repeated", repeated)
+    .option("--deny <rule>", "deny that unasked; may be repeated", repeated);
 }
 
-export function startFields(
-  { model: choice, cwd, preset, name, policy, mode, parent, worktree }: StartOptions,
-  inheritsFolder = false,
-) {
+/** A quoted `~` is the home of whichever machine runs it. */
+export function folderArgument(path: string): string {
+  return path.startsWith("~/") ? path : resolve(path);
+}
+
+function workOptions({ worktree, base, sandbox, allowHost, allowWrite, approve, ask, deny }: StartOptions) {
+  return {
+    worktree,
+    base,
+    sandbox: allowHost || allowWrite ? { hosts: allowHost, write: allowWrite?.map(folderArgument) } : sandbox,
+    rules: approve || ask || deny ? { autoApprove: approve, ask, autoDeny: deny } : undefined,
+  };
+}
+
+export function startFields(options: StartOptions, inheritsFolder = false) {
+  const { model: choice, cwd, preset, name, policy, mode, parent } = options;
   const [harness, ...model] = choice?.split("/") ?? [];
   const folder = cwd === undefined && (parent !== undefined || inheritsFolder) ? undefined : resolve(cwd ?? ".");
   return {
@@ -56,7 +85,7 @@ export function startFields(
     policy,
     mode,
     parent,
-    worktree,
+    ...workOptions(options),
   };
 }
 

@@ -43,7 +43,7 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
     if (event.kind === "turn_result" && event.promptId === promptId) finish(event);
     else if (event.kind === "turn_started" || event.kind === "turn_result")
       running = event.kind === "turn_started" && event.promptId === promptId;
-    else if (running || event.kind === "agent_started") narrator.tell(event);
+    else if (running || ["agent_started", "chore", "warning"].includes(event.kind)) narrator.tell(event);
   });
   const requests = handleRequests(client, sessionId, (request, gone) =>
     onRequest(cli, request, gone, { turn, options, narrator }),

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
+import { decodeSettings } from "../protocol/settings-file.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import { log } from "../system/log.js";
@@ -60,12 +61,13 @@ function readText(path: string): string {
   if (size > LIMITS.configBytes) {
     throw new AcpmuxError("config.invalid", `Fix ${path}: it is larger than ${mebibytes(LIMITS.configBytes)}.`);
   }
+  return size === 0 ? "" : decodeSettings(readBytes(path), path);
+}
+
+function readBytes(path: string): Buffer {
   try {
-    return size === 0 ? "" : new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    return readFileSync(path);
   } catch (error) {
-    throw new AcpmuxError(
-      "config.invalid",
-      `Fix ${path}: it must be a readable file saved as UTF-8 (${messageOf(error)}).`,
-    );
+    throw new AcpmuxError("config.invalid", `Fix ${path}: it must be a readable file (${messageOf(error)}).`);
   }
 }

@@ -1,10 +1,9 @@
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { z } from "zod";
 import { BUILT_IN_FAMILIES } from "../harness/families.js";
 import { AcpmuxError } from "../protocol/errors.js";
-import { nestsDeeperThan } from "../protocol/json.js";
-import { LIMITS } from "../protocol/limits.js";
+import { grantedHost, grantedPath, workFields } from "../protocol/methods/work-fields.js";
 import { policy } from "../protocol/rows.js";
+import { parseSettings } from "../protocol/settings-file.js";
 import { didYouMean, exactObject, validate } from "../protocol/validate.js";
 
 const word = z.string().min(1);
@@ -39,7 +38,12 @@ const configSchema = exactObject({
     }),
   ),
   defaults: named(exactObject(startDefaults)),
-  presets: named(exactObject({ harness: word.optional(), ...startDefaults })),
+  presets: named(exactObject({ harness: word.optional(), ...startDefaults, ...workFields })),
+  sandbox: exactObject({
+    read: z.array(grantedPath).default([]),
+    hosts: z.array(grantedHost).default([]),
+    env: z.array(z.string().regex(/^\w+\*?$/, "give a variable's name, which may end in *")).default([]),
+  }).prefault({}),
   notifyCommand: z
     .array(z.string().regex(/^[^\0]*$/), 'expected a program and its arguments, such as ["/path/to/script"]')
     .min(1)
@@ -50,30 +54,16 @@ const configSchema = exactObject({
     cancelSeconds: seconds.default(5),
     stalledSeconds: seconds.default(300),
     idleSeconds: seconds.default(1800),
+    setupSeconds: seconds.default(900),
+    checkSeconds: seconds.default(1800),
+    networkSeconds: seconds.default(120),
   }).prefault({}),
 });
 
 export type Config = z.infer<typeof configSchema>;
 
 export function parseConfig(text: string, path: string): Config {
-  if (nestsDeeperThan(text, LIMITS.requestDepth)) {
-    throw new AcpmuxError("config.invalid", `Fix ${path}: it nests deeper than ${LIMITS.requestDepth} levels.`);
-  }
-  const errors: ParseError[] = [];
-  const parsed = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (error) {
-    const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
-    const problem = printParseErrorCode(error.error)
-      .replace(/\B[A-Z]/g, " $&")
-      .toLowerCase();
-    const near = JSON.stringify(text.slice(error.offset, error.offset + Math.min(error.length, 40)));
-    throw new AcpmuxError(
-      "config.invalid",
-      `Fix ${path}, line ${line}: ${problem} at ${near}. It is JSON, with straight double quotes and plain spaces.`,
-    );
-  }
-  const config = validate(configSchema, parsed ?? {}, "config.invalid", `Fix ${path}`);
+  const config = validate(configSchema, parseSettings(text, path), "config.invalid", `Fix ${path}`);
   assertNamesKnown(config, path);
   return config;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { ClientCapabilities } from "@agentclientprotocol/sdk";
-import { identify, linkRequired } from "../authority/actors.js";
+import { callerRequired, identify, linkRequired } from "../authority/actors.js";
 import type { Hub } from "../hub/hub.js";
 import { maskDeep } from "../hub/secrets.js";
 import type { Caller } from "../hub/session/session.js";
@@ -36,6 +36,10 @@ export class Connection {
   capabilities: ClientCapabilities = {};
   env: Record<string, string> | undefined;
   keyHash: string | undefined;
+  /** It comes from inside a sandbox, and nothing that it presents changes who it is. */
+  isSandboxed = false;
+  /** It is the link of a release that drops all rows if one has a kind of request that it does not know. */
+  isFirstRelease = false;
   /** Set when the connection has been handed to another protocol. */
   divert: ((text: string) => void) | undefined;
   private initialized = false;
@@ -81,9 +85,11 @@ export class Connection {
   initialize(proof: Proof = {}, capabilities: ClientCapabilities | undefined): void {
     if (this.initialized) return;
     this.initialized = true;
+    if (this.isSandboxed) return;
     this.keyHash = proof.personKey === undefined ? undefined : hashSecret(proof.personKey);
     const isRemote = this.actor.kind === "remote";
     if (!isRemote) this.callerSession = proof.callerSession;
+    this.isFirstRelease = this.transport === "link" && proof.version === undefined;
     this.capabilities = capabilities ?? {};
     if (!this.isAgent && !isRemote) this.env = proof.env;
     if (proof.clientId) this.clientId = hashSecret(proof.clientId);
@@ -94,6 +100,14 @@ export class Connection {
   becomeLink(): void {
     if (this.initialized || this.transport !== "socket") throw linkRequired();
     this.transport = "link";
+  }
+
+  /** For a sandbox's gateway, before it passes on anything from inside. */
+  enterSandbox(proof: { sessionId: string; token: string }): void {
+    const isProven = this.hub.views.provenSession(proof.sessionId, proof.token)?.level.sandbox;
+    if (this.initialized || !isProven) throw callerRequired({ kind: "unproven" });
+    this.isSandboxed = true;
+    this.callerSession = proof;
   }
 
   /** Everything that an agent reads passes through here. */

@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { assertMayCall } from "../authority/actors.js";
 import { underCap } from "../authority/remote.js";
+import { assertMayCallFromSandbox } from "../authority/sandbox.js";
 import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import { textAt } from "../protocol/json.js";
 import type { Method } from "../protocol/methods/define.js";
@@ -10,6 +11,7 @@ import { VERSION } from "../protocol/version.js";
 import { log } from "../system/log.js";
 import { acpHandlers } from "./handlers/acp.js";
 import { dispatchBrief } from "./handlers/brief.js";
+import { checkoutHandlers } from "./handlers/checkouts.js";
 import { daemonHandlers } from "./handlers/daemon.js";
 import { deviceHandlers } from "./handlers/devices.js";
 import type { Call, Handlers } from "./handlers/handler.js";
@@ -17,8 +19,10 @@ import { ownerOf } from "./handlers/handler.js";
 import { hostHandlers } from "./handlers/hosts.js";
 import { overviewHandlers } from "./handlers/overview.js";
 import { serveOnHost } from "./handlers/relayed.js";
+import { sandboxHandlers } from "./handlers/sandboxes.js";
 import { sessionHandlers } from "./handlers/sessions.js";
 import { subsessionHandlers } from "./handlers/subsessions.js";
+import { scopedHub } from "./scoped-hub.js";
 
 export type Request = Omit<Call, "actor">;
 
@@ -26,6 +30,8 @@ const handlers: Handlers<MethodName> = {
   ...acpHandlers,
   ...sessionHandlers,
   ...subsessionHandlers,
+  ...checkoutHandlers,
+  ...sandboxHandlers,
   ...daemonHandlers,
   ...deviceHandlers,
   ...hostHandlers,
@@ -55,10 +61,11 @@ export async function dispatch(request: Request, name: string, params: unknown):
   const actor = underCap(connection.actor, request.cap);
   hub.config.refresh();
   try {
+    if (connection.isSandboxed) assertMayCallFromSandbox(actor, name);
     assertMayCall(actor, name, method);
     const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
     if (committer.failure && !method.readOnly) throw committer.failure;
-    const call = { ...request, actor };
+    const call = { ...request, hub: scopedHub(hub, actor), actor };
     const host = ownerOf(call, textAt(parsed, "sessionId"));
     const handler = handlers[name] as (params: unknown, call: Call) => unknown;
     const result = await (host ? serveOnHost(host, name, parsed, call) : handler(parsed, call));

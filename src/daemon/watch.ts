@@ -1,4 +1,5 @@
 import { seesHosts } from "../authority/relay.js";
+import { sees } from "../authority/sandbox.js";
 import type { Host } from "../hosts/host.js";
 import type { HubEvents } from "../hub/events.js";
 import type { Session } from "../hub/session/session.js";
@@ -13,7 +14,10 @@ interface Scope {
 
 /** Returns the rows of one tree as they are, or those of every machine, and sends what changes. */
 export function watch(call: Call, root: Session | undefined): Changes {
-  const watcher = new Watcher(call, { here: (session) => !root || session.isWithin(root), onHost: () => !root });
+  const watcher = new Watcher(call, {
+    here: (session) => (!root || session.isWithin(root)) && sees(call.actor, session),
+    onHost: () => !root,
+  });
   return watcher.start(root ? root.subtree() : call.hub.sessions.all());
 }
 
@@ -107,6 +111,15 @@ class Watcher {
     this.unsent.clear();
     this.unsentOnHosts.clear();
     this.boardChanged = false;
-    return changes;
+    return this.call.connection.isFirstRelease ? withFirstKinds(changes) : changes;
   }
+}
+
+function withFirstKinds(changes: Changes): Changes {
+  const known = <Kind>(kind: Kind) => (kind === "network" || kind === "budget" ? "permission" : kind);
+  return {
+    ...changes,
+    sessions: changes.sessions.map((row) => ({ ...row, waitingOn: known(row.waitingOn) })),
+    prompts: changes.prompts.map((request) => ({ ...request, kind: known(request.kind) })),
+  };
 }

@@ -10,7 +10,7 @@ import type { Client } from "../client/client.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { branches, inTreeOrder } from "../protocol/row-text.js";
 import { decisionLine } from "../transcript/wording.js";
-import { openSandbox, type Sandbox } from "./sandbox.js";
+import { openScratchDaemon, type ScratchDaemon } from "./scratch-daemon.js";
 import { BRIEF } from "./script.js";
 
 type Say = (text?: string, style?: Style) => void;
@@ -19,14 +19,14 @@ export async function runDemo(cli: Cli): Promise<void> {
   const say: Say = (text, style) => cli.json || out.line(text, style);
   say("acpmux demo", "bold");
   say("The daemon, the MCP tools and the rules are real. The agents are scripted: no model, no key, no network.\n");
-  const sandbox = await openSandbox();
+  const scratch = await openScratchDaemon();
   const stopped = new Promise<never>((_resolve, reject) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => reject(interrupted()));
   });
   try {
-    await Promise.race([show(cli, sandbox, say), stopped]);
+    await Promise.race([show(cli, scratch, say), stopped]);
   } finally {
-    await sandbox.close();
+    await scratch.close();
   }
   say(
     '\nThe throwaway home is removed. For the real thing: acpmux harness install claude && acpmux run "hello"',
@@ -34,7 +34,7 @@ export async function runDemo(cli: Cli): Promise<void> {
   );
 }
 
-async function show(cli: Cli, { client, project, home }: Sandbox, say: Say): Promise<void> {
+async function show(cli: Cli, { client, project, home }: ScratchDaemon, say: Say): Promise<void> {
   await client.call("_acpmux/settings/set", { key: "agents.subsessions.answerQuestions", value: true });
   say("You start lead under approve-edits, and let sessions answer their sub-sessions' questions.");
   const lead = await client.call("_acpmux/start", {

@@ -24,6 +24,7 @@ const INITIALIZE = {
 export interface Opening {
   cwd: string;
   mcpServers: McpServer[];
+  systemPrompt?: { mode: "append"; content: ContentBlock[] };
   _meta?: JsonObject;
 }
 

@@ -29,6 +29,9 @@ export interface Ask {
   command?: string;
   deed?: Deed;
   plan?: string;
+  /** For the daemon's own requests: why it asks, and the files that it would change for the session. */
+  note?: string;
+  onItsBehalf?: string[];
   /** The result to send to the harness. It throws `answers.invalid` for a value that the harness cannot take. */
   reply(decision: Decision): unknown;
 }

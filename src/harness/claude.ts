@@ -9,6 +9,7 @@ import { ClaudeObserver, WATCHED_MESSAGES } from "./claude-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family, Launch, LaunchContext } from "./family.js";
 import { REQUEST_PERMISSION, readPermission } from "./permission.js";
+import { CLAUDE_NEEDS } from "./sandbox-needs.js";
 import { layOver } from "./settings-variable.js";
 
 const BYPASS = "bypassPermissions";
@@ -60,6 +61,8 @@ export const claude: Family = {
   canAskForReads: true,
   wantsModeFile: true,
   Observer: ClaudeObserver,
+  sandbox: CLAUDE_NEEDS,
+  takesSystemPrompt: true,
   launch,
   // It puts a file's contents in place of an `@` and a path that begin a word.
   defuse: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),

@@ -6,6 +6,7 @@ import { CodexObserver } from "./codex-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, type Field, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family } from "./family.js";
 import { diffsIn, REQUEST_PERMISSION, readPermission } from "./permission.js";
+import { CODEX_NEEDS } from "./sandbox-needs.js";
 import { withSettings } from "./settings-variable.js";
 
 /** The choice that Codex adds to a question to say that the answer is in its note. */
@@ -40,6 +41,8 @@ export const codex: Family = {
     execute: "Codex runs commands without asking inside its own read-only sandbox",
   },
   Observer: CodexObserver,
+  sandbox: CODEX_NEEDS,
+  takesSystemPrompt: true,
   // It puts a skill's instructions in place of a `$` and its name.
   defuse(text, { commands }) {
     const mayBeSkill = (word: string) => commands?.some(({ name }) => name === word) ?? true;

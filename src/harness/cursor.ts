@@ -1,7 +1,9 @@
 /** Written from Cursor's documented shapes, and not run against it. */
+
 import { dig, type JsonObject, listAt, textAt } from "../protocol/json.js";
 import { type Ask, approvesPlan, PLAN_OPTIONS, question, toItems } from "./ask.js";
 import type { Family } from "./family.js";
+import { CURSOR_NEEDS } from "./sandbox-needs.js";
 
 export const cursor: Family = {
   name: "cursor",
@@ -11,6 +13,7 @@ export const cursor: Family = {
   shellMarkers: ["CURSOR_AGENT"],
   argv: ["cursor-agent", "acp"],
   signIn: { args: ["login"] },
+  sandbox: CURSOR_NEEDS,
 
   read({ method, params }) {
     if (method === "cursor/ask_question") return readQuestion(params);

@@ -2,6 +2,7 @@ import type { McpServer, SessionUpdate, ToolCallUpdate } from "@agentclientproto
 import type { Level } from "../authority/standing.js";
 import type { JsonObject } from "../protocol/json.js";
 import type { ModeTable, RuleKind } from "../protocol/levels.js";
+import type { Environment } from "../system/home.js";
 import type { Ask } from "./ask.js";
 import type { Observer } from "./observer.js";
 import type { Offer } from "./offer.js";
@@ -42,6 +43,24 @@ export interface Launch {
   mcpServers?: McpServer[];
 }
 
+/** What a harness needs in a sandbox. Paths are relative to the user's home. */
+export interface SandboxNeeds {
+  /** The addresses of its model and its sign-in. `read` gives a file of the user's, which no sandbox can have written. */
+  endpoints(env: Environment, read: ReadFile): string[];
+  /** Hosts that it calls by itself and works without, such as for telemetry. Nobody is asked about them. */
+  quiet?: readonly string[];
+  /** The names of its own variables. A name may end in `*`. */
+  variables(env: Environment, read: ReadFile): string[];
+  env?: Record<string, string>;
+  /** Its settings, instructions and skills, which it reads where they are. */
+  shared: readonly string[];
+  /** The files that it also writes, with what the sandbox's own copy is to hold. */
+  copies?(read: ReadFile): Record<string, string | undefined>;
+  signIn?: string;
+}
+
+export type ReadFile = (path: string) => string | undefined;
+
 /** What is particular to one kind of harness. Everything left out is plain ACP. */
 export interface Family {
   name: string;
@@ -67,6 +86,9 @@ export interface Family {
   /** Its running total of cost goes on when a conversation is resumed or forked. */
   keepsCostTotal?: true;
   Observer?: typeof Observer;
+  sandbox?: SandboxNeeds;
+  /** It takes an addition to its system prompt when a conversation is opened. */
+  takesSystemPrompt?: true;
   /** Changes whatever the harness would expand in the middle of a text, such as the name of a file to include. */
   defuse?(text: string, offer: Offer): string;
   /** It lists its commands a moment after it has opened a conversation, and `defuse` needs them. */

@@ -5,6 +5,7 @@ import type { Deed } from "./ask.js";
 import type { Family } from "./family.js";
 import { Observer } from "./observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
+import { GEMINI_NEEDS } from "./sandbox-needs.js";
 
 class GeminiObserver extends Observer {
   override update(update: SessionUpdate): void {
@@ -36,6 +37,7 @@ export const gemini: Family = {
   ruleGaps: { read: "Gemini searches inside files without asking", search: "Gemini searches without asking" },
   canAskForReads: true,
   Observer: GeminiObserver,
+  sandbox: GEMINI_NEEDS,
   launch({ env, server, asksForReads, writeFile }) {
     const ourTools = `[[rule]]\nmcpName = "${server.name}"\ntoolName = "*"\ndecision = "allow"\npriority = 900\n`;
     const reads = '[[rule]]\ntoolName = "read_file"\ndecision = "ask_user"\npriority = 900\n';

@@ -1,7 +1,9 @@
 /** Written from Grok's documented shapes, and not run against it. */
+
 import { dig, isObject, type JsonObject, listAt, textAt } from "../protocol/json.js";
 import { type Ask, approvesPlan, PLAN_OPTIONS, question, toItems } from "./ask.js";
 import type { Family } from "./family.js";
+import { GROK_NEEDS } from "./sandbox-needs.js";
 
 export const grok: Family = {
   name: "grok",
@@ -12,6 +14,7 @@ export const grok: Family = {
   argv: ["grok", "agent", "stdio"],
   signIn: { args: ["login"] },
   authMethod: "cached_token",
+  sandbox: GROK_NEEDS,
   launch: () => ({ env: { GROK_ASK_USER_QUESTION: "1" } }),
 
   read({ method, params: given }) {

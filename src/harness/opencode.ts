@@ -3,6 +3,7 @@ import type { AgentResponse } from "./acp-link.js";
 import type { Family, Launch } from "./family.js";
 import type { TurnReport } from "./observer.js";
 import { Observer } from "./observer.js";
+import { OPENCODE_NEEDS } from "./sandbox-needs.js";
 import { withSettings } from "./settings-variable.js";
 
 /** Not a mode of OpenCode's, which has none that asks: it is an agent that we define at launch. */
@@ -47,6 +48,7 @@ export const opencode: Family = {
   canAskForReads: true,
   keepsCostTotal: true,
   Observer: OpenCodeObserver,
+  sandbox: OPENCODE_NEEDS,
   launch({ mode, env, server, asksForReads }): Launch {
     const always = { task: "deny", ...(asksForReads && { read: "ask" }) };
     if (mode !== ASK) {

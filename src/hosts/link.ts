@@ -3,6 +3,7 @@ import { Client, type Dial } from "../client/client.js";
 import { AcpmuxError, hasReason, messageOf, type Reason } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
+import { VERSION } from "../protocol/version.js";
 import type { Environment } from "../system/home.js";
 import type { Mirror } from "./mirror.js";
 import { dialOverSsh, type Route } from "./ssh.js";
@@ -27,7 +28,7 @@ export class Link extends EventEmitter<{ changed: []; hurry: [] }> {
   ) {
     super();
     setMaxListeners(0, this, this.closed);
-    this.client = new Client((listener) => this.dial(listener), { personKey: key });
+    this.client = new Client((listener) => this.dial(listener), { personKey: key, version: VERSION });
     this.client.onStatus = (connected) =>
       connected || this.report("unreachable", "The link dropped; it is dialled again.");
     const watch = this.client.watch({}, (changes, whole) => {

@@ -1,13 +1,18 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { assertMayEnrol, assertMaySend, assertReaches, callerRequired } from "../authority/actors.js";
 import { assertInKnownFolder } from "../authority/folders.js";
+import { assertMayDiscardWork } from "../authority/land.js";
 import { givesEnvironment } from "../authority/life-cycle.js";
 import { assertMayDrive } from "../authority/remote.js";
 import { assertMayConfigureLaunch } from "../authority/start.js";
 import type { Keys } from "../identity/keys.js";
+import type { Endpoint } from "../protocol/hosts-and-ports.js";
+import type { Environment } from "../system/home.js";
 import { existingFolder, realLocation } from "../workspace/folders.js";
+import { collectWorktrees } from "./checkouts/leftovers.js";
 import type { Core } from "./parts.js";
 import type { Rooms } from "./rooms.js";
+import type { LandOrder } from "./session/gate.js";
 import type { Caller, LaunchFields, Session } from "./session/session.js";
 import { checkHarness } from "./team/harness-check.js";
 import type { StartRequest } from "./team/start-draft.js";
@@ -21,7 +26,22 @@ import type { Receipt, Sending } from "./turns/prompt-queue.js";
  */
 export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
   const { sessions, settings, trust } = core;
-  const { agents, levels, options, requests, starts, stops, tasks, trustGate, turns, waits, wakes } = rooms;
+  const {
+    agents,
+    chores,
+    lands,
+    network,
+    levels,
+    options,
+    requests,
+    starts,
+    stops,
+    tasks,
+    trustGate,
+    turns,
+    waits,
+    wakes,
+  } = rooms;
 
   /** Only a remote can fail this: it drives sessions in known folders, and within its allowance. */
   function assertDrives(actor: Caller, session: Session): void {
@@ -37,6 +57,7 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     setPolicy: levels.setPolicy.bind(levels),
     setMode: levels.setMode.bind(levels),
     setRules: levels.setRules.bind(levels),
+    setGrants: levels.setGrants.bind(levels),
     setOption: options.set.bind(options),
     acceptTask: tasks.accept.bind(tasks),
     wait: waits.forAnyOrAll.bind(waits),
@@ -64,9 +85,26 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
       turns.cancel(session, promptId);
     },
 
-    remove(actor: Caller, session: Session) {
+    remove(actor: Caller, session: Session, force = false) {
       assertDrives(actor, session);
-      return stops.remove(actor, session);
+      return stops.remove(actor, session, force);
+    },
+
+    land(actor: Caller, session: Session, order: LandOrder, timeoutMs?: number) {
+      assertDrives(actor, session);
+      return lands.land(actor, session, order, timeoutMs);
+    },
+
+    collectWorktrees(actor: Caller, env: Environment, force: boolean) {
+      if (force) assertMayDiscardWork(actor, "acpmux worktree gc --force", settings.current);
+      return collectWorktrees(core, env, force);
+    },
+
+    /** For a sandbox's gateway, whose token is its agent's or its chore's. */
+    reach(actor: Caller, proof: { sessionId: string; token: string }, endpoint: Required<Endpoint>, refused?: string) {
+      const session = agents.proven(proof.sessionId, proof.token) ?? chores.proven(proof.token);
+      if (!session?.level.sandbox) throw callerRequired(actor);
+      return network.reach(session, endpoint, refused);
     },
 
     rename(actor: Caller, session: Session, name: string): void {

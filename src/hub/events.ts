@@ -35,7 +35,11 @@ export interface HubEvents {
   gate_opened: { session: Session };
   /** A request that neither the policy nor a rule decided. */
   request_opened: { session: Session; request: OpenRequest };
-  request_closed: { session: Session; request: OpenRequest; outcome: DecisionOutcome };
+  request_closed: { session: Session; request: OpenRequest; outcome: DecisionOutcome; optionId?: string };
+  prompt_queued: { session: Session };
+  stopped: { session: Session };
+  /** A land has moved that branch. */
+  branch_moved: { gitDir: string; branch: string };
   turn_ended: { session: Session; result: TurnResult; tokens?: Tokens };
   /** A queued prompt that will never run. */
   prompt_dropped: { session: Session; result: TurnResult };

@@ -4,9 +4,14 @@ import { SettingsStore } from "../config/user-settings.js";
 import { Devices } from "../identity/devices.js";
 import { Keys } from "../identity/keys.js";
 import { KeeperLink } from "../keeper/link.js";
+import { Bubblewrap } from "../sandbox/bubblewrap.js";
+import { enclosureOfClone } from "../sandbox/enclosure.js";
 import type { Store } from "../store/store.js";
 import type { Home } from "../system/home.js";
+import { LastingGrants } from "../workspace/lasting-grants.js";
 import { TrustedFolders } from "../workspace/trust.js";
+import { Worktrees } from "../workspace/worktrees.js";
+import { writableBySandboxes } from "./agent/sandboxes.js";
 import { commandsOf } from "./commands.js";
 import { EventQueue } from "./events.js";
 import type { Core } from "./parts.js";
@@ -32,7 +37,21 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const devices = new Devices(keys);
   const events = new EventQueue();
   const sessions = new Sessions(store, catalog, events);
+  const bubblewrap = new Bubblewrap(
+    home,
+    () => writableBySandboxes(home, sessions.all()),
+    () => config.current.sandbox.read,
+  );
+  const worktrees = new Worktrees(
+    home,
+    store,
+    (worktree, env) => (argv, variables) =>
+      bubblewrap.offline({ env, enclosure: enclosureOfClone(worktree) }, argv, variables),
+  );
   const core: Core = {
+    grants: new LastingGrants(store),
+    bubblewrap,
+    worktrees,
     home,
     store,
     config,
@@ -54,6 +73,10 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   rooms.starts.recover();
   rooms.turns.resume();
   rooms.wakes.resume();
+  rooms.setups.resume();
+  rooms.lands.resume();
+  void worktrees.recover();
+  await rooms.sandboxes.recover();
 
   return {
     ...{ home, store, config, settings, catalog, keys, devices },

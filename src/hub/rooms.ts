@@ -1,12 +1,16 @@
 import type { Devices } from "../identity/devices.js";
 import type { KeeperLink } from "../keeper/link.js";
-import { Worktrees } from "../workspace/worktrees.js";
 import { Agents } from "./agent/agents.js";
 import { Background } from "./agent/background.js";
 import { IdleTimeouts } from "./agent/idle-timeouts.js";
 import { Launcher } from "./agent/launcher.js";
 import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
+import { Sandboxes } from "./agent/sandboxes.js";
+import { Chores } from "./checkouts/chores.js";
+import { Lands } from "./checkouts/lands.js";
+import { Reviews } from "./checkouts/reviews.js";
+import { Setups } from "./checkouts/setups.js";
 import { Levels } from "./levels/levels.js";
 import { ModeWatch } from "./levels/mode-watch.js";
 import { Options } from "./levels/options.js";
@@ -14,6 +18,7 @@ import type { Core } from "./parts.js";
 import { Notifier } from "./reactions/notifier.js";
 import { Search } from "./reactions/search.js";
 import { Meter } from "./reactions/usage.js";
+import { Network } from "./requests/network.js";
 import { Requests } from "./requests/requests.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
@@ -29,10 +34,10 @@ export type Rooms = ReturnType<typeof buildRooms>;
 /** Makes the hub's parts. Each is given only parts that were made before it, and hears of later ones by events. */
 export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const { events, sessions, store } = core;
-  const worktrees = new Worktrees(core.home);
+  const sandboxes = new Sandboxes(core);
 
   const agents = new Agents(core, keeper);
-  const launcher = new Launcher(core, agents);
+  const launcher = new Launcher(core, agents, sandboxes);
   const guard = new ModeGuard(core, agents);
   new IdleTimeouts(core, agents);
   new Background(core);
@@ -44,11 +49,17 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
 
   const requests = new Requests(core, levels);
 
+  const network = new Network(core, { levels, requests, sandboxes });
   const queue = new PromptQueue(core, devices);
   const turns = new Turns(core, { agents, launcher, queue, requests });
 
-  const stops = new Stops(core, { agents, queue, requests, turns, worktrees });
-  const starts = new Starts(core, { launcher, requests, stops, turns, worktrees });
+  const chores = new Chores(core, sandboxes);
+  const reviews = new Reviews(core);
+  const setups = new Setups(core, { chores, requests, turns });
+  const lands = new Lands(core, { agents, chores, requests, reviews, turns });
+
+  const stops = new Stops(core, { agents, chores, lands, queue, requests, sandboxes, turns });
+  const starts = new Starts(core, { launcher, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(core, requests, turns);
   const tasks = new Tasks(core, starts);
   const waits = new Waits(sessions, turns.slots);
@@ -58,5 +69,9 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const notifier = new Notifier(core);
   new Meter(core);
 
-  return { agents, levels, options, requests, turns, stops, starts, trustGate, tasks, waits, wakes, search, notifier };
+  return {
+    ...{ agents, sandboxes, levels, options, requests, network, turns },
+    ...{ chores, reviews, setups, lands },
+    ...{ stops, starts, trustGate, tasks, waits, wakes, search, notifier },
+  };
 }

@@ -2,7 +2,9 @@ import { modelIds } from "../harness/offer.js";
 import type { KeeperLink } from "../keeper/link.js";
 import { copyRules } from "../protocol/levels.js";
 import type { Result } from "../protocol/methods/index.js";
+import type { Environment } from "../system/home.js";
 import { knownModes } from "./agent/controls.js";
+import { listWorktrees } from "./checkouts/leftovers.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
 import type { Core } from "./parts.js";
 import type { Rooms } from "./rooms.js";
@@ -11,8 +13,9 @@ import type { Session } from "./session/session.js";
 import { lastReply } from "./turns/history.js";
 
 /** Everything that can be read of sessions. None of it changes anything. */
-export function viewsOf({ sessions, settings, store, trust }: Core, rooms: Rooms, keeper: KeeperLink) {
-  const { agents, options, requests, search, tasks } = rooms;
+export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
+  const { sessions, settings, store, trust } = core;
+  const { reviews, sandboxes, agents, options, requests, search, tasks } = rooms;
   const row = (session: Session) => rowOf(session, settings.current);
   return {
     row,
@@ -26,6 +29,12 @@ export function viewsOf({ sessions, settings, store, trust }: Core, rooms: Rooms
     trustedFolders: trust.list.bind(trust),
     lastReply: (session: Session) => lastReply(store.journal, session),
     liveAgents: () => agents.count,
+    diff: reviews.diff.bind(reviews),
+    changesSettled: reviews.settled.bind(reviews),
+    worktrees: () => listWorktrees(core),
+    forwardSocket: sandboxes.forwardSocketOf.bind(sandboxes),
+    /** Rejects with the reason if there is no sandbox on this machine. */
+    assertSandboxWorks: (env: Environment) => core.bubblewrap.assertWorks(env),
     keeperPid: () => keeper.pid,
 
     info(session: Session): Result<"_acpmux/info"> {

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { messageOf } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
 import { LineBuffer } from "../system/lines.js";
-import { killProcessesOf, processesOf, rememberProcessesOf, signalAll } from "../system/processes.js";
+import { isBubblewrap, killProcessesOf, processesOf, rememberProcessesOf, signalAll } from "../system/processes.js";
 import type { Exit, Output, Spawn } from "./wire.js";
 
 const STDERR_TAIL_BYTES = 2048;
@@ -57,7 +57,10 @@ export class KeptAgent {
     if (!child?.pid || this.ending || this.exited) return this.gone;
     this.ending = processesOf(this.id, [child.pid]).then((pids) => {
       child.stdin.end();
-      signalAll(pids, "SIGTERM");
+      signalAll(
+        pids.filter((pid) => !isBubblewrap(pid)),
+        "SIGTERM",
+      );
       setTimeout(() => child.kill("SIGKILL"), GRACE_MS).unref();
       return pids;
     });

@@ -22,6 +22,13 @@ export type Reason =
   | "host.unsupported"
   | "internal"
   | "interrupted"
+  | "land.busy"
+  | "land.check_failed"
+  | "land.conflict"
+  | "land.denied"
+  | "land.failed"
+  | "land.no_target"
+  | "land.target_dirty"
   | "method.not_found"
   | "mode.refused"
   | "mode.unknown"
@@ -45,11 +52,14 @@ export type Reason =
   | "remote.unknown_folder"
   | "request.invalid"
   | "request.too_large"
+  | "sandbox.confined"
+  | "sandbox.unavailable"
   | "session.not_found"
   | "session.queue_full"
   | "session.stopped"
   | "settings.invalid"
   | "settings.user_only"
+  | "setup.failed"
   | "start.launch_fields"
   | "start.no_asking_mode"
   | "start.starter_changing"
@@ -67,7 +77,11 @@ export type Reason =
   | "turn.cancelled"
   | "turn.failed"
   | "usage"
-  | "worktree.failed";
+  | "worktree.failed"
+  | "worktree.none";
+
+/** The failures of a land whose message is worth sending to the worker. */
+export const WORKER_CAN_MEND: Reason[] = ["land.conflict", "land.check_failed"];
 
 /** A refusal or failure whose message is fit to show: it names the cause and the way out. */
 export class AcpmuxError extends Error {
@@ -91,4 +105,9 @@ export function messageOf(error: unknown): string {
 
 export function asAcpmuxError(error: unknown): AcpmuxError {
   return error instanceof AcpmuxError ? error : new AcpmuxError("internal", messageOf(error));
+}
+
+/** A list for a sentence, cut short if it is long. */
+export function someOf(names: string[], most = 3): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }

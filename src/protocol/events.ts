@@ -1,6 +1,6 @@
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
-import type { Policy, Rules } from "./levels.js";
-import type { PendingRequest, RequestKind, Row, Task, TurnResult } from "./rows.js";
+import type { Grants, Policy, Rules } from "./levels.js";
+import type { Landed, PendingRequest, RequestKind, Row, Task, TurnResult } from "./rows.js";
 
 export type ActorKind = "person" | "session" | "local" | "remote" | "unproven" | "unpaired";
 
@@ -53,11 +53,24 @@ export type EventBody =
       policy: Policy | null;
       mode: string | null;
       rules?: Rules;
+      sandbox?: Grants;
       why: string;
     } & Attribution)
   | { kind: "agent_started"; how: "new" | "resume" | "load" | "fork" | "transcript" }
   | { kind: "agent_exited"; why: string }
   | ({ kind: "stopped" } & Attribution)
+  /** A project's own command, run by acpmux. `output` is the end of what it wrote. */
+  | {
+      kind: "chore";
+      chore: "setup" | "check";
+      command: string;
+      status: "started" | "passed" | "failed" | "skipped";
+      output?: string;
+    }
+  | ({ kind: "landed" } & Landed & Attribution)
+  | ({ kind: "land_failed"; reason: string; message: string } & Attribution)
+  | { kind: "network_refused"; host: string; why: string }
+  | { kind: "warning"; text: string }
   | { kind: "task_suggested"; taskId: string; title: string };
 
 export type SessionEvent = { seq: number; at: number } & EventBody;

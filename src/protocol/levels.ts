@@ -11,6 +11,16 @@ export type Rank = (typeof RANKS)[number];
 /** A family's mode ids, sorted by rank. A toggle such as `plan` is switched on over another mode. */
 export type ModeTable = Record<Rank | "toggles", readonly string[]>;
 
+/** What a sandbox may reach besides its checkout and its model. */
+export interface Grants {
+  hosts: string[];
+  write: string[];
+}
+
+export function copyGrants({ hosts, write }: Frozen<Grants>): Grants {
+  return { hosts: [...hosts], write: [...write] };
+}
+
 export const RULE_LISTS = ["autoDeny", "ask", "autoApprove"] as const;
 export type Rules = Record<(typeof RULE_LISTS)[number], string[]>;
 

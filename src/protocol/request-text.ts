@@ -20,7 +20,9 @@ export function describeOption(option: RequestOption): string {
 /** What a plain "yes" means. */
 export function usualOption({ kind, options }: PendingRequest): RequestOption | undefined {
   return options?.find(
-    (option) => (option.kind === "allow_once" && !option.lifts) || (kind === "trust" && option.kind === "allow_always"),
+    (option) =>
+      (option.kind === "allow_once" && !option.lifts) ||
+      (["trust", "network", "budget"].includes(kind) && option.kind === "allow_always"),
   );
 }
 

@@ -1,5 +1,8 @@
 /** Words for rows that every front end shares. */
 
+import { someOf } from "./errors.js";
+import type { Frozen } from "./json.js";
+import type { Grants } from "./levels.js";
 import type { Row, Usage } from "./rows.js";
 import { shortfallOf } from "./states.js";
 
@@ -25,6 +28,26 @@ function amountText(usage: Usage): string {
   const { amount, currency } = usage.cost;
   const digits = amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2);
   return currency === "USD" ? `$${digits}` : `${digits} ${currency}`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function changesText({ changes, landed, conflicts }: Row): string {
+  if (!changes?.files) return landed ? "landed" : "";
+  const ahead = changes.ahead > 0 ? ` ↑${changes.ahead}` : "";
+  const clash = conflicts?.length ? `, conflicts with ${someOf(conflicts, 2)}` : "";
+  return `${counted(changes.files, "file")} +${changes.added} -${changes.removed}${ahead}${clash}`;
+}
+
+export function policyText({ effectivePolicy, sandbox }: Row): string {
+  return sandbox ? `${effectivePolicy}, sandboxed` : effectivePolicy;
+}
+
+export function sandboxText({ hosts, write }: Frozen<Grants>): string {
+  const grants = [...hosts, ...write];
+  return grants.length > 0 ? `sandboxed with ${grants.join(", ")}` : "sandboxed";
 }
 
 export interface TreeRow {

@@ -4,7 +4,7 @@ import { POLICIES, RANKS } from "./levels.js";
 
 export const policy = z.enum(POLICIES);
 
-const requestKind = z.enum(["permission", "plan", "question", "form", "trust"]);
+const requestKind = z.enum(["permission", "plan", "question", "form", "trust", "network", "budget"]);
 export type RequestKind = z.infer<typeof requestKind>;
 
 const item = z.object({
@@ -81,6 +81,28 @@ export type SessionState = z.infer<typeof sessionState>;
 
 const worktree = z.object({ path: z.string(), branch: z.string() });
 
+export const changedFile = z.object({
+  path: z.string(),
+  status: z.enum(["added", "modified", "deleted", "renamed"]),
+  added: z.number(),
+  removed: z.number(),
+  from: z.string().optional().describe("its earlier path"),
+  binary: z.boolean().optional(),
+  runsCode: z.boolean().optional().describe("a tool runs it, or runs what it names, without being asked to"),
+});
+export type ChangedFile = z.infer<typeof changedFile>;
+
+export const landed = z.object({
+  commit: z.string(),
+  target: z.string(),
+  files: z.number(),
+  check: z.string().nullable().describe("the check that passed, or null if none ran"),
+  runsCode: z.array(z.string()).optional(),
+  url: z.string().optional().describe("the pull request"),
+  kept: z.string().optional().describe("why the worktree is still there"),
+});
+export type Landed = z.infer<typeof landed>;
+
 export const row = z.object({
   sessionId: z.string(),
   name: z.string(),
@@ -106,6 +128,15 @@ export const row = z.object({
   usage: usage.nullable(),
   treeUsage: usage.nullable().describe("its own and its descendants'"),
   worktree: worktree.optional(),
+  changes: z
+    .object({ files: z.number(), added: z.number(), removed: z.number(), ahead: z.number() })
+    .optional()
+    .describe("of its worktree, against its base"),
+  conflicts: z.array(z.string()).optional().describe("the sessions, or the branch, that its work would conflict with"),
+  landed: landed.optional().describe("its latest land"),
+  landFailure: z.object({ reason: z.string(), message: z.string() }).optional().describe("why its latest land failed"),
+  sandbox: z.object({ hosts: z.array(z.string()), write: z.array(z.string()) }).nullish(),
+  activity: z.string().optional().describe("what it is doing now"),
   paused: z
     .object({ reason: z.string(), until: z.number().optional() })
     .nullish()

@@ -31,6 +31,7 @@ export const settingsSchema = z.object({
     .enum(["asking", "full"])
     .default("asking")
     .describe("The mode of a session with no starter. Full applies in trusted folders only."),
+  "sessions.sandbox": z.enum(["off", "always"]).default("off").describe("With always, every new session is sandboxed."),
   "local.maxPolicy": policy
     .default("approve-all")
     .describe("The widest policy that a local client may start a session with."),

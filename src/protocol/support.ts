@@ -7,11 +7,22 @@ import type { Greeting } from "./methods/acp.js";
 /** For each method, the names of some fields of its params. */
 export type Support = Partial<Record<string, readonly string[]>>;
 
+const AT_START = ["base", "sandbox", "rules"];
+
 /**
  * The fields that methods have gained since 0.1.0. A daemon ignores a field that it does not know, and would then
  * start an agent without the limits that were asked for. So every daemon sends this table in its greeting.
  */
-export const ADDED_FIELDS: Support = {};
+export const ADDED_FIELDS: Support = {
+  "_acpmux/start": AT_START,
+  "_acpmux/dispatch": AT_START,
+  "session/new": AT_START,
+  "session/fork": AT_START,
+  "_acpmux/subsession/start": ["base", "sandbox"],
+  "_acpmux/remove": ["force"],
+  "_acpmux/send": ["literal"],
+  "_acpmux/permission_respond": ["remember"],
+};
 
 /** `daemon` is its greeting. One from before this table supports none of it. */
 export function assertSupported(daemon: Greeting, method: string, params: unknown): void {

@@ -30,6 +30,12 @@ const MODE_CAUSES: [RegExp, object][] = [
 ];
 
 export function toFormat4(database: Database): void {
+  database.exec(`
+    CREATE TABLE checkouts (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE grants (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+    DROP INDEX events_audit;
+    CREATE INDEX events_audit ON events (at)
+      WHERE kind IN ('permission_decision', 'level_changed', 'stopped', 'landed', 'land_failed', 'budget_changed');`);
   for (const { id, body } of database.all<{ id: string; body: string }>("SELECT id, body FROM sessions")) {
     database.run("UPDATE sessions SET body = ? WHERE id = ?", [JSON.stringify(upgraded(JSON.parse(body))), id]);
   }

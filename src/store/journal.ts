@@ -107,7 +107,7 @@ export class Journal implements Buffered {
   audit(journalIds: number[] | undefined, limit: number): { journalId: number; event: SessionEvent }[] {
     const rows = this.database.all<{ id: number; body: string }>(
       `SELECT id, body FROM events INDEXED BY events_audit
-       WHERE kind IN ('permission_decision', 'level_changed', 'stopped')
+       WHERE kind IN ('permission_decision', 'level_changed', 'stopped', 'landed', 'land_failed', 'budget_changed')
          AND (?1 IS NULL OR id >> 32 IN (SELECT value FROM json_each(?1)))
        ORDER BY at DESC, id DESC LIMIT ?2`,
       [journalIds ? JSON.stringify(journalIds) : null, limit],

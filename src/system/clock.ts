@@ -48,6 +48,14 @@ export const clock = {
   },
 };
 
+/** The work's result, or undefined if that takes longer than `ms`. The work goes on. */
+export function within<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = clock.after(ms, () => resolve(undefined));
+    work.then(resolve, reject).finally(() => timer.cancel());
+  });
+}
+
 function repeatUntil(callback: () => void, next: () => { step: number; isLast: boolean }): Timer {
   let cancel: () => void;
   const wait = () => {

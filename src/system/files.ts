@@ -1,5 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { run } from "./run.js";
 
 /** Replaces the file in one step, and only if it differs, since a running agent may be reading it. Returns its path. */
 export function ensureFile(path: string, content: string, mode = 0o600): string {
@@ -11,4 +13,12 @@ export function ensureFile(path: string, content: string, mode = 0o600): string 
   writeFileSync(`${path}.new`, content, { mode });
   renameSync(`${path}.new`, path);
   return path;
+}
+
+/** It follows no link. Some tools, such as Go, leave folders that their owner may not write. */
+export async function removeFolder(path: string): Promise<void> {
+  await rm(path, { recursive: true, force: true }).catch(async () => {
+    await run({ argv: ["chmod", "-R", "u+rwX", path], cwd: "/", env: { PATH: "/usr/bin:/bin" } });
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  });
 }

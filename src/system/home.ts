@@ -70,3 +70,7 @@ export function createHome(home: Home): void {
 export function harnessFolder(home: Home, family: string): string {
   return join(home.dir, "harnesses", family);
 }
+
+export function userHomeOf(env: Environment): string {
+  return resolve(env.HOME || homedir());
+}

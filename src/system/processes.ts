@@ -107,6 +107,15 @@ function familyIn(all: Process[], agentId: string, known: readonly number[]): Pr
   return all.filter(({ pid }) => found.has(pid));
 }
 
+/** Bubblewrap takes its sandbox down the moment that it is told to end, which leaves an agent no time to save. */
+export function isBubblewrap(pid: number): boolean {
+  try {
+    return readFileSync(`/proc/${pid}/comm`, "latin1") === "bwrap\n";
+  } catch {
+    return false;
+  }
+}
+
 export function signalAll(pids: readonly number[], signal: NodeJS.Signals): void {
   for (const pid of pids) {
     try {

@@ -6,9 +6,16 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "./home.js";
 
 /** One of this package's own programs. The build puts them, and every shared chunk, in one folder. */
-export function ownProgram(name: "acpmux" | "keeper" | "shim" | "claude-hook" | "demo-agent" | "web"): string {
+export function ownProgram(
+  name: "acpmux" | "keeper" | "shim" | "gateway" | "door" | "claude-hook" | "demo-agent" | "web",
+): string {
   return join(dirname(fileURLToPath(import.meta.url)), name === "web" ? name : `${name}.js`);
 }
+
+/** For a program that runs once for each agent and only copies bytes: no compiler, no worker threads, a small heap. */
+export const SMALL_NODE = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
+// Node 20 and 22 warn of `--jitless` without this flag, and Node 24 does not know it.
+if (Number.parseInt(process.versions.node, 10) <= 22) SMALL_NODE.push("--no-expose-wasm");
 
 export function findProgram(command: string, env: Environment, base: string): string | undefined {
   const folders = command.includes("/") ? [base] : (env.PATH ?? "").split(delimiter).filter(isAbsolute);

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { connect, type Server, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
 
 /** Undefined when nobody listens there. */
 export function tryConnect(path: string): Promise<Socket | undefined> {
@@ -31,4 +32,16 @@ export function writeSoon(socket: Socket, data: string | Uint8Array): void {
     queueMicrotask(() => process.nextTick(() => socket.uncork()));
   }
   socket.write(data);
+}
+
+/** Copies bytes both ways, until either side has gone. */
+export function splice(near: Duplex, far: Duplex): void {
+  for (const [from, to] of [
+    [near, far],
+    [far, near],
+  ] as const) {
+    from.pipe(to);
+    from.on("error", () => to.destroy()).on("close", () => to.end(() => to.destroy()));
+  }
+  if (near.destroyed) far.destroy();
 }

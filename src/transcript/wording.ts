@@ -2,11 +2,15 @@
 
 import { describeActor, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
 import { RULE_LISTS } from "../protocol/levels.js";
+import { counted, sandboxText } from "../protocol/row-text.js";
+import type { Landed } from "../protocol/rows.js";
 import { shortfallOf } from "../protocol/states.js";
 
 export interface Notice {
   text: string;
   tone: "quiet" | "attention" | "problem";
+  /** A command's output, to show under it. */
+  detail?: string;
 }
 
 /** Undefined for an event that is not worth a line, or that has a look of its own: a prompt, a plan. */
@@ -32,11 +36,29 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
       return notice(event.how === "transcript" ? "A new agent was given the transcript" : `Reopened by ${event.how}`);
     case "stopped":
       return notice(`Stopped by ${describeActor(event)}`);
+    case "chore": {
+      const what = `${event.chore === "setup" ? "Setup" : "Check"} ${event.status}: ${event.command}`;
+      return { ...notice(what, event.status === "failed" ? "problem" : "quiet"), detail: event.output };
+    }
+    case "landed":
+      return notice(`${landedLine(event)}, by ${describeActor(event)}`, "attention");
+    case "land_failed":
+      return notice(`Not landed: ${event.message.split("\n", 1)[0]}`, "problem");
+    case "network_refused":
+      return notice(`The sandbox refused ${event.host}: ${event.why}`, "attention");
+    case "warning":
+      return notice(event.text, "problem");
     case "task_suggested":
       return notice(`Suggested the task "${event.title}": \`acpmux task accept ${event.taskId}\``, "attention");
     default:
       return undefined;
   }
+}
+
+export function landedLine({ commit, target, files, check, url }: Landed): string {
+  if (files === 0) return `Nothing to land: ${target} has all of its work`;
+  const what = `${counted(files, "file")} ${url ? `for ${target}: ${url}` : `on ${target} as ${commit.slice(0, 8)}`}`;
+  return `${url ? "Proposed" : "Landed"} ${what} (${check === null ? "unchecked" : `${check} passed`})`;
 }
 
 export function describeDecision(decision: EventOf<"permission_decision">): string {
@@ -55,7 +77,12 @@ function levelLine(event: EventOf<"level_changed">): string {
   const rules = RULE_LISTS.flatMap((list) =>
     event.rules?.[list].length ? `${list} ${event.rules[list].join(", ")}` : [],
   );
-  const level = [event.policy ?? "the default policy", `mode ${event.mode ?? "(its own)"}`, ...rules].join(", ");
+  const level = [
+    event.policy ?? "the default policy",
+    `mode ${event.mode ?? "(its own)"}`,
+    ...rules,
+    ...(event.sandbox ? [sandboxText(event.sandbox)] : []),
+  ].join(", ");
   if (event.change === "started") return `Started by ${describeActor(event)} at ${level}: ${event.why}`;
   const author = event.why.endsWith(describeActor(event)) ? "" : `, by ${describeActor(event)}`;
   return `${event.change === "put_back" ? "Put back to" : "Now"} ${level}: ${event.why}${author}`;

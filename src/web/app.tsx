@@ -59,7 +59,9 @@ export function App() {
       )}
       <Sessions search={search} currentId={route.page === "session" ? route.sessionId : undefined} />
       <main>
-        {route.page === "session" && <SessionPage key={route.sessionId} sessionId={route.sessionId} />}
+        {route.page === "session" && (
+          <SessionPage key={route.sessionId} sessionId={route.sessionId} view={route.view} />
+        )}
         {route.page === "settings" && <SettingsPage />}
         {(route.page === "inbox" || route.page === "sessions") && <Inbox />}
       </main>

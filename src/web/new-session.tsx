@@ -31,7 +31,9 @@ export function NewSession({ onClose }: { onClose(): void }) {
       },
       harness: harness?.name,
       policy: POLICIES.find((policy) => policy === field("policy")),
-      worktree: form.has("worktree"),
+      worktree: form.has("worktree") || undefined,
+      sandbox: form.has("sandbox") || undefined,
+      base: field("base"),
       idempotencyKey: randomKey(),
     };
     const row = await daemon.call("_acpmux/start", params);
@@ -97,8 +99,15 @@ export function NewSession({ onClose }: { onClose(): void }) {
           Name
           <input name="name" placeholder="Optional" autoComplete="off" />
         </label>
+        <label>
+          Base
+          <input name="base" placeholder="A branch for its worktree" autoComplete="off" />
+        </label>
         <label className="check">
           <input type="checkbox" name="worktree" /> In a git worktree of its own
+        </label>
+        <label className="check">
+          <input type="checkbox" name="sandbox" /> In a sandbox, asking nothing
         </label>
         <Problem>
           {action.error ??

@@ -1,7 +1,7 @@
 /** What belongs to this browser and not to the daemon. */
 import { useState } from "react";
 
-type Preference = "theme" | "notifications";
+type Preference = "theme" | "notifications" | "diff";
 
 export function preference(name: Preference): string {
   return localStorage.getItem(`acpmux.${name}`) ?? "";

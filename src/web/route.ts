@@ -1,6 +1,7 @@
 import { useSyncExternalStore } from "react";
 
-export type Route = { page: "inbox" | "sessions" | "settings" } | { page: "session"; sessionId: string };
+export type Route =
+  { page: "inbox" | "sessions" | "settings" } | { page: "session"; sessionId: string; view: URLSearchParams };
 
 export function sessionLink(sessionId: string): string {
   return `#/session/${sessionId}`;
@@ -12,7 +13,8 @@ function subscribe(listener: () => void): () => void {
 }
 
 export function useRoute(): Route {
-  const [, page, ...rest] = useSyncExternalStore(subscribe, () => location.hash).split("/");
-  if (page === "session") return { page, sessionId: rest.join("/") };
+  const [path = "", view] = useSyncExternalStore(subscribe, () => location.hash).split("?");
+  const [, page, ...rest] = path.split("/");
+  if (page === "session") return { page, sessionId: rest.join("/"), view: new URLSearchParams(view) };
   return { page: page === "sessions" || page === "settings" ? page : "inbox" };
 }

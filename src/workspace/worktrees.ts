@@ -1,118 +1,194 @@
-import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join, relative } from "node:path";
-import { promisify } from "node:util";
+import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../authority/paths.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
-import { textAt } from "../protocol/json.js";
-import type { Home } from "../system/home.js";
-import { realLocation } from "./folders.js";
+import type { Store } from "../store/store.js";
+import type { Table } from "../store/table.js";
+import { removeFolder } from "../system/files.js";
+import type { Environment, Home } from "../system/home.js";
+import { Lanes } from "../system/lanes.js";
+import { run } from "../system/run.js";
+import type { Worktree } from "./checkout.js";
+import { asCommitId, Checkout } from "./checkout.js";
+import { baseRefOf, checkOut, copyIncluded, fillSubmodules } from "./fill-checkout.js";
+import type { Confine } from "./git.js";
+import { Git, outputOf } from "./git.js";
+import type { Prepared } from "./prepared.js";
+import { assertCheckout, gitDirOf } from "./repository.js";
+import { unsavedWork } from "./unsaved-work.js";
 
-export interface Worktree {
-  path: string;
-  branch: string;
-  /** The folder that it was made from, and the repository's own `.git`. */
-  source: string;
-  gitDir: string;
+/** A stored format. It is written before the first file is, and deleted after the last. */
+interface Entry {
+  worktree: Worktree;
+  prepared: Prepared;
+  /** It is half made or half removed, and holds nothing to keep. */
+  disposable?: boolean;
 }
 
-/** The daemon runs git for an agent that may not run commands, so a repository's hooks stay off. */
-async function git(folder: string, ...args: string[]): Promise<string> {
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name)),
-  );
-  const safe = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-C", folder];
-  const { stdout } = await promisify(execFile)("git", [...safe, ...args], { env, maxBuffer: 1 << 28 });
-  return stdout.replace(/\n$/, "");
+export interface Origin {
+  /** Git in the folder that the checkout is made from. */
+  git: Git;
+  /** The sandbox's clone that this folder is in, if it is in one. */
+  clone?: Checkout;
+  /** Set where a sandbox works in place: the one `.git` that it cannot have written. */
+  onlyOf?: string;
 }
 
-/** An agent can lay a folder out as a bare repository, with a config that names a program and a list of worktrees. */
-async function assertCheckout(folder: string): Promise<void> {
-  if (isWithin(folder, await git(folder, "rev-parse", "--absolute-git-dir"))) throw new Error("it is not a checkout");
-}
+export type Confiner = (worktree: Worktree, env: Environment) => Confine;
 
-/** The longest first. It is git's own list, since anyone can write a `.git` file that claims to belong. */
-async function worktreeRoots(folder: string): Promise<string[]> {
-  await assertCheckout(folder);
-  return (await git(folder, "worktree", "list", "--porcelain"))
-    .split("\n")
-    .flatMap((line) => (line.startsWith("worktree ") ? (realLocation(line.slice(9), "/") ?? []) : []))
-    .sort((first, second) => second.length - first.length);
-}
-
-function gitProblem(error: unknown): string {
-  return (textAt(error, "stderr")?.trim().split("\n").at(-1) || messageOf(error)).replace(/^fatal: /, "");
-}
-
-/**
- * The way from `own` to `folder`, as if all worktrees of the repository that `own` is in were one. Undefined if `folder`
- * is neither in `own` nor in one of those.
- */
-export async function placeOf(folder: string, own: string): Promise<string | undefined> {
-  if (folder === own) return "";
-  const roots = await worktreeRoots(own).catch(() => []);
-  const rootOf = (path: string) => roots.find((root) => isWithin(path, root));
-  const root = rootOf(folder);
-  if (root) return relative(own, join(rootOf(own) ?? root, relative(root, folder)));
-  return isWithin(folder, own) ? relative(own, folder) : undefined;
-}
-
+/** The checkouts in the home: making them, finding them and removing them. */
 export class Worktrees {
+  readonly root: string;
+  private readonly table: Table<Entry>;
+  private readonly entries: Map<string, Entry>;
   /** Git fails, and does not wait, when two commands change a repository's worktrees at once. */
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly lanes = new Lanes();
 
-  constructor(private readonly home: Home) {}
+  constructor(
+    home: Home,
+    private readonly store: Store,
+    private readonly confiner: Confiner,
+  ) {
+    this.root = join(realpathSync(home.dir), "worktrees");
+    this.table = store.table("checkouts");
+    this.entries = new Map(this.table.load().map((entry) => [entry.worktree.path, entry]));
+  }
 
-  /** Checks out `source`'s HEAD on a new branch. `cwd` is the place in it that corresponds to `source`. */
-  create(source: string, label: string): Promise<{ worktree: Worktree; cwd: string }> {
-    return this.inTurn(async () => {
-      const root = join(this.home.dir, "worktrees");
-      mkdirSync(root, { recursive: true });
+  /** Clones are kept apart, so that none can be taken for a worktree that is safe to run git in. */
+  get clones(): string {
+    return join(this.root, ".sandboxed");
+  }
+
+  open(worktree: Worktree, env: Environment, variables: Record<string, string> = {}): Checkout {
+    const prepared = this.entries.get(worktree.path)?.prepared ?? {};
+    return new Checkout(worktree, prepared, env, worktree.clone ? this.confiner(worktree, env) : undefined, variables);
+  }
+
+  isBeingMade({ path }: Worktree): boolean {
+    return this.entries.get(path)?.disposable === true;
+  }
+
+  /** The checkout that a path is in. */
+  around(path: string): Worktree | undefined {
+    return [...this.entries.values()].find(({ worktree }) => isWithin(path, worktree.path))?.worktree;
+  }
+
+  /** Those on record, and any other folder that release 0.1.0 left here. */
+  all(): Worktree[] {
+    const names = existsSync(this.root) ? readdirSync(this.root).filter((name) => !name.startsWith(".")) : [];
+    const unrecorded = names.map((name) => join(this.root, name)).filter((path) => !this.entries.has(path));
+    const found = unrecorded.map((path) => {
+      const gitDir = existsSync(join(path, ".git")) ? gitDirOf(path) : join(path, ".git");
+      return { path, branch: `acpmux/${basename(path)}`, source: dirname(gitDir), gitDir };
+    });
+    return [...[...this.entries.values()].map(({ worktree }) => worktree), ...found];
+  }
+
+  /** Finishes removing what the last daemon had half made or half removed. */
+  async recover(): Promise<void> {
+    for (const { worktree, disposable } of [...this.entries.values()])
+      if (disposable) await this.remove(worktree, process.env, { force: true });
+  }
+
+  /** Decides where a checkout of `origin` goes, and what it begins at. `cwd` corresponds to the origin's folder. */
+  async plan(origin: Origin, label: string, options: { base?: string; clone: boolean }) {
+    const { git, clone: within } = origin;
+    return explained(git.folder, async () => {
+      if (!within) await assertCheckout(git);
+      const gitDir =
+        within?.worktree.gitDir ?? (await git.run("rev-parse", "--path-format=absolute", "--git-common-dir"));
+      if (origin.onlyOf !== undefined && gitDir !== origin.onlyOf) throw new Error("a sandbox made that repository");
+      const top = within?.worktree.path ?? (await git.run("rev-parse", "--show-toplevel"));
+      const named = options.base ?? "HEAD";
+      const commit = await git.commitOf(named);
+      if (!commit) throw new Error(options.base ? `there is no commit or branch "${named}"` : "it has no commit yet");
+      const base = within ? await within.publish(asCommitId(commit)) : commit;
+      await within?.publishBranch();
       const slug = label.replaceAll(".", "-");
-      const path = join(realpathSync(root), slug);
-      const branch = `acpmux/${slug}`;
+      const isNameTaken = await new Git(gitDir, git.env).commitOf("refs/heads/acpmux");
+      const worktree: Worktree = {
+        path: join(options.clone ? this.clones : this.root, slug),
+        branch: `acpmux${isNameTaken ? "-" : "/"}${slug}`,
+        ...{ source: git.folder, gitDir, base, clone: options.clone || undefined },
+        target: within?.worktree.branch ?? (await branchFor(git, options.base)),
+      };
+      return { worktree, cwd: join(worktree.path, relative(top, git.folder)) };
+    });
+  }
+
+  /** Makes the checkout, or nothing at all. It is disposable until `keep`. Resolves with any warnings. */
+  create(worktree: Worktree, cwd: string, { git }: Origin): Promise<string[]> {
+    return explained(git.folder, async () => {
+      const entry: Entry = { worktree, prepared: {}, disposable: true };
+      await this.lanes.run(worktree.gitDir, () => this.save(entry));
       try {
-        await assertCheckout(source);
-        const facts = await git(source, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-prefix");
-        const [gitDir = "", prefix = ""] = facts.split("\n");
-        await git(source, "worktree", "add", "--quiet", "-b", branch, path, "HEAD");
-        mkdirSync(join(path, prefix), { recursive: true });
-        return { worktree: { path, branch, source, gitDir }, cwd: realpathSync(join(path, prefix)) };
+        mkdirSync(worktree.clone ? worktree.path : this.root, { recursive: true });
+        const checkout = this.open(worktree, git.env);
+        await this.lanes.run(worktree.gitDir, () => checkOut(checkout, worktree.base ?? "HEAD"));
+        const warnings = await fillSubmodules(checkout.git, worktree.gitDir);
+        const top = git.in(resolve(git.folder, relative(cwd, worktree.path)));
+        Object.assign(entry.prepared, await copyIncluded(top, checkout));
+        if (cwd !== worktree.path) outputOf(await run(checkout.git.invocation(["mkdir", "-p", cwd])));
+        return warnings;
       } catch (error) {
-        throw new AcpmuxError(
-          "worktree.failed",
-          `Cannot make a worktree of ${source} (${gitProblem(error)}). It needs a git repository with a commit; or ` +
-            "start without a worktree.",
-        );
+        await this.remove(worktree, git.env, { force: true });
+        throw error;
       }
     });
   }
 
-  /** Removes a worktree and its branch unless that could lose work. Returns what was kept and why, if anything. */
-  remove({ path, branch, gitDir }: Worktree): Promise<string | undefined> {
-    return this.inTurn(async () => {
-      const kept = (why: string) => `Kept ${path} (branch ${branch}): ${why}.`;
+  /** Records it as a session's, together with what has been prepared in it. */
+  keep({ worktree, prepared }: Pick<Checkout, "worktree" | "prepared">): void {
+    const entry = { worktree, prepared };
+    this.entries.set(worktree.path, entry);
+    this.table.put(worktree.path, entry);
+  }
+
+  /** Removes a checkout and its branch, unless that could lose work. Resolves with why it was kept, if it was. */
+  remove(worktree: Worktree, env: Environment, { force = false } = {}): Promise<string | undefined> {
+    const { path, branch, gitDir } = worktree;
+    return this.lanes.run(gitDir, async () => {
+      const repository = new Git(gitDir, env);
       try {
-        const present = existsSync(path);
-        // Ignored files count: a `.env` is work too.
-        if (present && (await git(path, "status", "--porcelain", "--ignored", "--untracked-files=normal"))) {
-          return kept("it has uncommitted or ignored files");
-        }
-        const tips = present ? [branch, await git(path, "rev-parse", "HEAD")] : [branch];
-        const others = ["--not", `--exclude=${branch}`, "--branches", "--remotes"];
-        if (await git(gitDir, "rev-list", "-1", ...tips, ...others, "--")) return kept("it has unmerged commits");
-        await git(gitDir, "worktree", "remove", path);
-        await git(gitDir, "branch", "-D", branch);
+        const work = force ? undefined : await unsavedWork(this.open(worktree, env));
+        if (work) return `Kept ${path} (branch ${branch}): ${work}.`;
+        await this.save({ worktree, prepared: {}, disposable: true });
+        await removeFolder(path);
+        if (!worktree.clone) await repository.ask("worktree", "remove", "--force", "--force", path);
+        await repository.ask("branch", "-D", branch);
+        if (worktree.clone) await repository.ask("update-ref", "-d", baseRefOf(worktree));
+        this.entries.delete(path);
+        this.table.delete(path);
         return undefined;
       } catch (error) {
-        return kept(gitProblem(error));
+        return `Kept ${path} (branch ${branch}): ${messageOf(error)}.`;
       }
     });
   }
 
-  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.last.then(work);
-    this.last = result.catch(() => {});
-    return result;
+  private async save(entry: Entry): Promise<void> {
+    this.entries.set(entry.worktree.path, entry);
+    this.table.put(entry.worktree.path, entry);
+    // Removing a checkout is how a full disk gets room again, so that does not wait for room.
+    await this.store.committer.committed().catch(() => {});
+  }
+}
+
+/** The local branch that `base` names or is the upstream of, else the one that is checked out. */
+async function branchFor(git: Git, base: string | undefined): Promise<string | undefined> {
+  const full = base && (await git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", base));
+  const name = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)$/.exec(full ?? "")?.[1];
+  return name && (await git.commitOf(`refs/heads/${name}`)) ? name : git.currentBranch();
+}
+
+async function explained<Result>(source: string, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof AcpmuxError) throw error;
+    throw new AcpmuxError(
+      "worktree.failed",
+      `Cannot make a worktree of ${source} (${messageOf(error)}). Mend that, or start without a worktree.`,
+    );
   }
 }

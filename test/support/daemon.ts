@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -10,6 +10,7 @@ import { proofFrom, socketDial } from "../../src/client/connect.js";
 import { firstLine } from "../../src/system/programs.js";
 
 export const BIN = resolve(import.meta.dirname, "../../dist/acpmux.js");
+const NOBODY = 65534;
 export const PERSON_KEY = "the-launch-key-of-a-test";
 
 /** A real daemon in a scratch home, with an environment built from nothing. It is removed when the test ends. */
@@ -45,6 +46,27 @@ export class TestDaemon {
   configure(config) {
     mkdirSync(this.home, { recursive: true });
     writeFileSync(join(this.home, "config.json"), typeof config === "string" ? config : JSON.stringify(config));
+  }
+
+  /** Under root, all from here on runs as another user. The checkout may be closed to that one, so acpmux is copied. */
+  dropPrivileges() {
+    if (process.getuid() !== 0) return;
+    const copy = (names, to) =>
+      execFileSync("cp", ["-aL", ...names.map((name) => join(dirname(BIN), "..", name)), this.folder(to)]);
+    copy(["dist", "skills", "package.json"], "app");
+    copy(
+      ["libsql", "@libsql", "@neon-rs", "detect-libc"].map((name) => `node_modules/${name}`),
+      "app/node_modules",
+    );
+    this.bin = join(this.root, "app/dist/acpmux.js");
+    this.spawnOptions = { uid: NOBODY, gid: NOBODY };
+    this.handOver();
+  }
+
+  /** Gives that user the files that the test has made since. */
+  handOver() {
+    if (this.spawnOptions.uid)
+      spawnSync("find", [this.root, "-uid", "0", "-exec", "chown", "-h", `${NOBODY}:${NOBODY}`, "{}", "+"]);
   }
 
   async launch(...flags) {

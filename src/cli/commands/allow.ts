@@ -1,3 +1,4 @@
+import { Option } from "@commander-js/extra-typings";
 import { decideCommand, describeOption, usualOption } from "../../protocol/request-text.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
@@ -13,8 +14,11 @@ export const allowCommand: Register = (program, cli) => {
     .argument("[id]", "which request, if it has several")
     .option("--option <id>", "choose this option, such as one that lasts or changes the mode")
     .option("--lift-ancestors", "with an option that widens the mode: widen its ancestors too")
+    .addOption(
+      new Option("--remember <scope>", "also allow the like from now on").choices(["team", "project"] as const),
+    )
     .addHelpText("after", examples("acpmux allow api", "acpmux allow api --option exit-plan-auto --lift-ancestors"))
-    .action(async (session, id, { option: named, liftAncestors }) => {
+    .action(async (session, id, { option: named, liftAncestors, remember }) => {
       const request = await pickRequest(cli, session, id);
       const { sessionId, permissionId, options = [] } = request;
 
@@ -35,6 +39,7 @@ export const allowCommand: Register = (program, cli) => {
         permissionId,
         optionId: option.optionId,
         liftAncestors,
+        remember,
       });
       const verb = named === undefined ? "Allowed" : `Chose "${oneLine(describeOption(option))}"`;
       cli.result(

@@ -9,11 +9,13 @@ import { daemonCommand } from "./daemon.js";
 import { demoCommand } from "./demo.js";
 import { denyCommand } from "./deny.js";
 import { deviceCommand } from "./device.js";
+import { diffCommand } from "./diff.js";
 import { dispatchCommand } from "./dispatch.js";
 import { doctorCommand } from "./doctor.js";
 import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
 import { hostCommand } from "./host.js";
+import { landCommand } from "./land.js";
 import { lastCommand } from "./last.js";
 import { lsCommand } from "./ls.js";
 import { newCommand } from "./new.js";
@@ -30,11 +32,13 @@ import { trustCommand } from "./trust.js";
 import { unlockCommand } from "./unlock.js";
 import { waitCommand } from "./wait.js";
 import { webCommand } from "./web.js";
+import { worktreeCommand } from "./worktree.js";
 
 /** As the help shows them. */
 export const COMMAND_GROUPS: Record<string, Register[]> = {
   "Work:": [newCommand, runCommand, sendCommand, dispatchCommand, attachCommand, waitCommand, acpCommand],
   "Look:": [overviewCommand, webCommand, lsCommand, lastCommand, searchCommand, auditCommand, sessionCommand],
+  "Merge:": [diffCommand, landCommand, worktreeCommand],
   "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, taskCommand],
   "Set up:": [
     demoCommand,

@@ -33,7 +33,7 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
           supports: ADDED_FIELDS,
           enrolled: hub.keys.enrolled,
           keyRejected,
-          configProblem: actor === "unpaired" ? undefined : hub.config.problem,
+          configProblem: actor === "unpaired" || connection.isSandboxed ? undefined : hub.config.problem,
           hostProblems: seesHosts(connection.actor) ? daemon.hosts.problems() : undefined,
         },
       },
@@ -110,6 +110,7 @@ function launchFieldsOf({ mcpServers, _meta }: Parsed<"session/new">): LaunchFie
 async function start(params: Parsed<"session/new">, call: Call, fork?: string): Promise<NewSessionResponse> {
   const { hub, actor, connection } = call;
   const request = startRequest(call, { ...params._meta?.acpmux, cwd: params.cwd });
+  if (fork !== undefined) hub.sessions.get(fork);
   const launchFields = { ...launchFieldsOf(params), ...request.launchFields };
   const session = await hub.commands.start(actor, {
     ...request,

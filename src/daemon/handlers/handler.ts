@@ -8,6 +8,7 @@ import type { StartRequest } from "../../hub/team/start-draft.js";
 import { dig } from "../../protocol/json.js";
 import type { Cap } from "../../protocol/levels.js";
 import type { MethodName, Parsed, Result } from "../../protocol/methods/index.js";
+import { workOf } from "../../protocol/methods/work-fields.js";
 import type { Connection } from "../connection.js";
 
 /** What handlers may ask of the process that they run in. */
@@ -40,10 +41,14 @@ export type Handlers<Name extends MethodName> = {
 type StartParams = Omit<StartRequest, "launchFields"> & { env?: Record<string, string> };
 
 /** Takes only the fields that a client may name, since some schemas let others through. */
-export function startRequest({ connection }: Call, params: StartParams): StartRequest {
-  const { harness, model, preset, name, cwd, policy, mode, parent, worktree, wake } = params;
+export function startRequest({ hub, connection }: Call, params: StartParams): StartRequest {
+  const { harness, model, preset, name, cwd, policy, mode, parent, wake } = params;
+  // A sandbox is told of no session outside its team, not even that it may not name it.
+  for (const named of connection.isSandboxed ? [parent, params.fork] : [])
+    if (named !== undefined) hub.sessions.get(named);
   return {
-    ...{ harness, model, preset, name, cwd, policy, mode, parent, worktree, wake },
+    ...{ harness, model, preset, name, cwd, policy, mode, parent, wake },
+    ...workOf(params),
     launchFields: { env: params.env ?? connection.env },
   };
 }

@@ -1,6 +1,7 @@
 /** Calls whose `sessionId` is `HOST/name`. */
 
 import { randomUUID } from "node:crypto";
+import { assertMayDiscardWork, assertMayRelayLand } from "../../authority/land.js";
 import { assertMayRelayDecision, capOnSteering } from "../../authority/relay.js";
 import { NO_RULES } from "../../authority/standing.js";
 import type { Host } from "../../hosts/host.js";
@@ -48,11 +49,19 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
   "_acpmux/set_policy": steer("_acpmux/set_policy", AGAIN),
   "_acpmux/set_mode": steer("_acpmux/set_mode", AGAIN),
   "_acpmux/set_rules": steer("_acpmux/set_rules", AGAIN),
+  "_acpmux/set_sandbox": steer("_acpmux/set_sandbox", AGAIN),
+  "_acpmux/diff": (params, call) => read("_acpmux/diff", params, call),
+  "_acpmux/land"(params, call) {
+    assertMayRelayLand(call.actor, params.sessionId, call.hub.settings.current);
+    return steer("_acpmux/land", AGAIN)(params, call);
+  },
   "_acpmux/set_model": steer("_acpmux/set_model", AGAIN),
   "_acpmux/rename": steer("_acpmux/rename", ONCE),
   "session/cancel": steer("session/cancel", ONCE),
 
   async "_acpmux/remove"(params, call) {
+    if (params.force)
+      assertMayDiscardWork(call.actor, `acpmux session rm ${params.sessionId} --force`, call.hub.settings.current);
     const { removed, kept } = await steer("_acpmux/remove", ONCE)(params, call);
     return { removed: removed.map((id) => `${call.host.name}/${id}`), kept };
   },

@@ -28,10 +28,10 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     );
   },
 
-  "_acpmux/send"({ sessionId, prompt, promptId = randomUUID() }, { hub, actor, connection }) {
+  "_acpmux/send"({ sessionId, prompt, literal, promptId = randomUUID() }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
     return {
-      ...hub.commands.send(actor, session, prompt, { promptId, env: connection.env }),
+      ...hub.commands.send(actor, session, prompt, { promptId, literal, env: connection.env }),
       sessionId: session.id,
       name: session.name,
     };
@@ -98,7 +98,8 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
 
   "_acpmux/rename": changing((session, { name }, { hub, actor }) => hub.commands.rename(actor, session, name)),
 
-  "_acpmux/remove": ({ sessionId }, { hub, actor }) => hub.commands.remove(actor, hub.sessions.get(sessionId)),
+  "_acpmux/remove": ({ sessionId, force }, { hub, actor }) =>
+    hub.commands.remove(actor, hub.sessions.get(sessionId), force),
 
   "_acpmux/audit": ({ sessionId, limit = 200 }, { hub }) => ({
     entries: hub.views.audit(sessionId === undefined ? undefined : hub.sessions.get(sessionId), limit),

@@ -12,8 +12,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   async "_acpmux/subsession/start"(params, call) {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
-    const { prompt, name, harness, model, cwd, worktree, policy, mode, wake = true } = params;
-    const request = startRequest(call, { name, harness, model, cwd, worktree, policy, mode, wake });
+    const { prompt, name, harness, model, cwd, worktree, base, sandbox, policy, mode, wake = true } = params;
+    const request = startRequest(call, { name, harness, model, cwd, worktree, base, sandbox, policy, mode, wake });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
 
@@ -38,6 +38,35 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   "_acpmux/subsession/send": changing((session, { text }, { hub, actor, callKey }) =>
     hub.commands.send(actor, session, text, { promptId: callKey }),
   ),
+
+  async "_acpmux/subsession/changes"({ sessionId, paths }, { hub }) {
+    const session = hub.sessions.get(sessionId);
+    const { files, patch, truncated } = await hub.views.diff(session, { paths, withPatch: true });
+    await hub.views.changesSettled([session]);
+    const masked = maskSecrets(patch.slice(0, 2 * LIMITS.toolPatchChars));
+    const isCut = truncated || patch.length > LIMITS.toolPatchChars || files.length > LIMITS.toolFiles;
+    const { conflicts } = hub.views.row(session);
+    return {
+      files: files.slice(0, LIMITS.toolFiles),
+      patch: masked.slice(0, LIMITS.toolPatchChars),
+      truncated: isCut,
+      conflicts,
+    };
+  },
+
+  async "_acpmux/subsession/land"({ sessionId, squash }, { hub, actor }) {
+    const landed = await hub.commands.land(
+      actor,
+      hub.sessions.get(sessionId),
+      { squash },
+      LIMITS.toolWaitSeconds * 1000,
+    );
+    return (
+      landed ?? {
+        underWay: sessionOf(actor).waitingOn ? "It waits for the user's permission." : "Its check is still running.",
+      }
+    );
+  },
 
   "_acpmux/subsession/stop": sessionHandlers["_acpmux/stop"],
 

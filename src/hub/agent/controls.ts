@@ -29,12 +29,22 @@ export function knownModes(session: Session, offer: Offer): string[] {
 
 export function relaunchNeed(session: Session, agent: AcpAgent): "now" | "later" | undefined {
   const { harnessFamily, record, level } = session;
+  if (writesPastGrants(session)) return "now";
   return harnessFamily.relaunch?.(record.agent?.launchedFor ?? null, level, modeIds(agent.offer));
 }
 
 /** Whether a rule on reads has come since its agent was launched. */
 export function readsPastRules(session: Session): boolean {
   return session.mustAskForReads && !session.record.agent?.asksForReads;
+}
+
+/** A sandbox's mounts are fixed when it starts. */
+export function writesPastGrants({ record, level }: Session): boolean {
+  return record.agent?.writes?.some((path) => !level.sandbox?.write.includes(path)) ?? false;
+}
+
+export function lacksGrantedPath({ record, level }: Session): boolean {
+  return level.sandbox?.write.some((path) => !record.agent?.writes?.includes(path)) ?? false;
 }
 
 export class ModeUnknown extends AcpmuxError {

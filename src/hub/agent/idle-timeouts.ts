@@ -56,7 +56,8 @@ export class IdleTimeouts {
 }
 
 function timeoutFor({ launchedAgent, state, record, retrying }: Session): Timeout | undefined {
-  if (state === "working") return retrying ? undefined : "stalledSeconds";
+  const isLanding = record.closures.some(({ reason }) => reason === "landing");
+  if (state === "working") return retrying || isLanding ? undefined : "stalledSeconds";
   const hasJobs = Object.keys(record.agent?.jobs ?? {}).length > 0;
   return isResting(state) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;
 }

@@ -4,51 +4,58 @@ import type { Catalog, Harness } from "../../config/catalog.js";
 import type { Opening } from "../../harness/acp-agent.js";
 import { layOver } from "../../harness/settings-variable.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import { INNER_HOME, INNER_SOCKET } from "../../sandbox/plan.js";
 import { AGENT_MARKER, inheritable } from "../../system/environment.js";
 import { ensureFile } from "../../system/files.js";
-import { ownProgram, shellQuote } from "../../system/programs.js";
+import { ownProgram, SMALL_NODE, shellQuote } from "../../system/programs.js";
+import type { Invocation } from "../../system/run.js";
+import { existingFolder } from "../../workspace/folders.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
+import { briefingFor } from "./briefing.js";
 import { modeFileOf } from "./mode-files.js";
+import type { Sandboxes } from "./sandboxes.js";
+import { launchFolderOf } from "./sandboxes.js";
 
-export interface LaunchPlan {
-  argv: string[];
-  env: Record<string, string>;
+export interface LaunchPlan extends Invocation {
   opening: Opening;
 }
 
 const SERVER_NAME = "acpmux";
-/** There is one shim for each agent, and it only copies bytes: no compiler, no worker threads, a small heap. */
-const SHIM_FLAGS = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
-// Node 20 and 22 warn of `--jitless` without this flag, and Node 24 does not know it.
-if (Number.parseInt(process.versions.node, 10) <= 22) SHIM_FLAGS.push("--no-expose-wasm");
 
 /** The command, environment and MCP servers for one agent of a session. */
 export function planLaunch(
   { catalog, home }: Core,
+  sandboxes: Sandboxes,
   session: Session,
   agent: { id: string; token: string },
 ): LaunchPlan {
   const harness = harnessOf(session, catalog);
-  const { cwd, model } = session.record;
+  const { model } = session.record;
+  const { sandbox } = session.level;
+  const cwd = existingFolder(session.record.cwd);
+  const files = launchFolderOf(home, session);
+  // A sandbox needs no token: every connection on its socket is that session.
+  const way = sandbox
+    ? { ACPMUX_HOME: INNER_HOME, ACPMUX_SOCKET: INNER_SOCKET }
+    : { ACPMUX_HOME: home.dir, ACPMUX_SOCKET: home.socket, ACPMUX_SESSION_TOKEN: agent.token };
   const identity = {
-    ACPMUX_HOME: home.dir,
-    ACPMUX_SOCKET: home.socket,
+    ...way,
     ACPMUX_SESSION_ID: session.id,
     ACPMUX_SESSION_NAME: session.name,
-    ACPMUX_SESSION_TOKEN: agent.token,
     [AGENT_MARKER]: agent.id,
-  };
+  } as Record<string, string>;
   const cli = `#!/bin/sh\nexec ${shellQuote(process.execPath)} ${shellQuote(ownProgram("acpmux"))} "$@"\n`;
-  const bin = dirname(ensureFile(join(home.dir, "bin", "acpmux"), cli, 0o700));
-  const given = { ...inheritable(session.environment, catalog.ofAllFamilies("shellMarkers")), ...harness.env };
+  const bin = dirname(ensureFile(join(sandbox ? files : home.dir, "bin", "acpmux"), cli, 0o700));
+  const outer = { ...inheritable(session.environment, catalog.ofAllFamilies("shellMarkers")), ...harness.env };
+  const given = sandbox ? sandboxes.environmentFor(session, outer, harness) : outer;
   // Node comes last, for a harness whose `#!/usr/bin/env node` would find none.
   const path = [bin, given.PATH ?? "/usr/bin:/bin", dirname(process.execPath)].join(delimiter);
   const env = { ...given, PWD: cwd, PATH: path };
   const server = {
     name: SERVER_NAME,
     command: process.execPath,
-    args: [...SHIM_FLAGS, ownProgram("shim")],
+    args: [...SMALL_NODE, ownProgram("shim")],
     env: identity,
   };
   const { mcpServers = [], meta } = session.launchFields;
@@ -61,16 +68,22 @@ export function planLaunch(
     model,
     env,
     server,
-    writeFile: (name, content) => ensureFile(join(home.dir, "launch", name), content),
+    writeFile: (name, content) => ensureFile(join(files, name), content),
   });
   const ours = launch?.mcpServers ?? [
     { ...server, env: Object.entries(identity).map(([name, value]) => ({ name, value })) },
   ];
-  return {
+  const command = {
     argv: [...harness.argv, ...(launch?.args ?? [])],
     env: { ...env, ...launch?.env, ...identity },
+    cwd,
+  };
+  const text = harness.family.takesSystemPrompt && briefingFor(session);
+  return {
+    ...(sandbox ? sandboxes.enclose(session, { ...command, token: agent.token, marker: agent.id, harness }) : command),
     opening: {
       cwd,
+      systemPrompt: text ? { mode: "append", content: [{ type: "text", text }] } : undefined,
       mcpServers: [...mcpServers.filter(({ name }) => name !== SERVER_NAME), ...(getsTools(session) ? ours : [])],
       _meta: launch?.meta ? layOver(meta, launch.meta) : meta,
     },

@@ -5,7 +5,6 @@ import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { EventOf } from "../../protocol/events.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { existingFolder } from "../../workspace/folders.js";
 import type { Core } from "../parts.js";
 import type { SessionChange } from "../session/changes.js";
 import type { Session } from "../session/session.js";
@@ -13,6 +12,7 @@ import { type Agents, processesGone } from "./agents.js";
 import { ModeUnknown, putInMode, putOnModel, relaunchNeed } from "./controls.js";
 import { launchFailure } from "./failures.js";
 import { planLaunch } from "./launch-plan.js";
+import type { Sandboxes } from "./sandboxes.js";
 
 type How = EventOf<"agent_started">["how"];
 
@@ -21,6 +21,7 @@ export class Launcher {
   constructor(
     private readonly core: Core,
     private readonly agents: Agents,
+    private readonly sandboxes: Sandboxes,
   ) {}
 
   /** Resolves once the session has an agent that is ready. */
@@ -88,12 +89,13 @@ export class Launcher {
 
   private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
     const { holds, sessions } = this.core;
+    if (session.level.sandbox) await this.core.bubblewrap.assertWorks(session.environment);
     await this.agents.ready();
     signal.throwIfAborted();
     holds.beforeLaunch(session);
     const id = newId("agent-");
     const token = newSecret();
-    const { argv, env, opening } = planLaunch(this.core, session, { id, token });
+    const { opening, ...command } = planLaunch(this.core, this.sandboxes, session, { id, token });
     const agent = this.agents.spawn(
       session,
       {
@@ -103,8 +105,9 @@ export class Launcher {
         inMode: false,
         launchedFor: session.level.mode,
         asksForReads: session.mustAskForReads || undefined,
+        writes: session.level.sandbox && [...session.level.sandbox.write],
       },
-      { argv, env, cwd: existingFolder(session.record.cwd) },
+      command,
     );
     await agent.greet();
     const outdated = olderThanPin(session.harnessFamily, agent.about.version);

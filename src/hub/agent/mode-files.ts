@@ -5,9 +5,10 @@ import type { Home } from "../../system/home.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
 import { wantedMode } from "./controls.js";
+import { launchFolderOf } from "./sandboxes.js";
 
 export function modeFileOf(home: Home, session: Session): string {
-  return join(home.dir, "launch", "modes", session.id);
+  return join(launchFolderOf(home, session), "modes", session.id);
 }
 
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */

@@ -1,6 +1,7 @@
 import { withCause } from "../../authority/causes.js";
 import {
   type Change,
+  changeGrants,
   changeMode,
   changePolicy,
   changeRules,
@@ -12,11 +13,12 @@ import { modeExceeds, sameLevel, sameMode } from "../../authority/order.js";
 import { type Level, lineage } from "../../authority/standing.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { type Attribution, describeActor } from "../../protocol/events.js";
-import type { Policy, Rules } from "../../protocol/levels.js";
-import { knownModes } from "../agent/controls.js";
+import type { Grants, Policy, Rules } from "../../protocol/levels.js";
+import { knownModes, writesPastGrants } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
 import type { Core } from "../parts.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
+import { grantedPaths } from "./granted-paths.js";
 
 /** Changes a session's level, and carries a narrowing down its tree. */
 export class Levels {
@@ -38,6 +40,42 @@ export class Levels {
 
   async setRules(actor: Caller, session: Session, rules: Rules): Promise<void> {
     await this.apply(session, changeRules(actor, session, rules), attribution(actor));
+  }
+
+  /** What is taken away leaves its descendants too, and what is added reaches them. */
+  async setGrants(actor: Caller, session: Session, named: Partial<Grants>): Promise<void> {
+    const before = session.level.sandbox;
+    const write = named.write && grantedPaths(this.core.home, named.write, session.environment, before);
+    const change = changeGrants(actor, session, { ...named, write });
+    const { hosts = [], write: paths = [] } = change.level.sandbox ?? {};
+    const applied = this.apply(session, change, attribution(actor));
+    this.core.grants.remove(session.root.id, before?.hosts.filter((host) => !hosts.includes(host)) ?? []);
+    const added = {
+      hosts: hosts.filter((host) => !before?.hosts.includes(host)),
+      write: paths.filter((path) => !before?.write.includes(path)),
+    };
+    if (change.widens) this.grant(actor, session, added);
+    await Promise.all([
+      applied,
+      ...session
+        .subtree()
+        .filter(writesPastGrants)
+        .map((each) => this.guard.end(each, "a path was taken from its sandbox")),
+    ]);
+  }
+
+  /** Adds to the grants of every sandbox in a tree. */
+  grant(actor: Caller, root: Session, added: Grants): void {
+    for (const session of root.subtree()) {
+      const { sandbox } = session.level;
+      const joined = (list: keyof Grants) => [...new Set([...(sandbox?.[list] ?? []), ...added[list]])];
+      if (sandbox)
+        void this.apply(
+          session,
+          changeGrants(actor, session, { hosts: joined("hosts"), write: joined("write") }),
+          attribution(actor),
+        );
+    }
   }
 
   async setMode(actor: Caller, session: Session, mode: string, tree = false): Promise<void> {

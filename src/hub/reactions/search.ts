@@ -30,8 +30,11 @@ export class Search {
   }
 
   /** With `masked`, for an agent, a passage is masked before it is cut and must match without its secrets. */
-  async find(query: string, { within, limit, masked }: { within?: Session; limit: number; masked: boolean }) {
-    const scope = within ? [within] : this.sessions.all();
+  async find(
+    query: string,
+    { within, among, limit, masked }: { within?: Session; among?: Session[]; limit: number; masked: boolean },
+  ) {
+    const scope = within ? [within] : (among ?? this.sessions.all());
     await this.catchUp(scope);
     const byJournalId = new Map(scope.map((session) => [session.record.journalId, session]));
     const words = folded(query).match(/[\p{L}\p{N}]+/gu) ?? [];

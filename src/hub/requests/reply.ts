@@ -3,6 +3,7 @@
 import type { Picked } from "../../authority/answers.js";
 import type { Attempt } from "../../authority/decide.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import { usualOption } from "../../protocol/request-text.js";
 import type { Answers, Item, PendingRequest } from "../../protocol/rows.js";
 import type { Caller } from "../session/session.js";
 
@@ -11,16 +12,18 @@ export interface Reply {
   optionId?: string;
   answers?: Answers;
   liftAncestors?: boolean;
+  remember?: "team" | "project";
   claimsAuthor?: boolean;
   /** Tells a repeat of this very call, after a lost connection, from a second decision. */
   callKey?: string;
 }
 
-export function choiceOf(
-  actor: Caller,
-  { answers, optionId }: Reply,
-  { options = [], sessionName }: PendingRequest,
-): Attempt["choice"] {
+export function choiceOf(actor: Caller, reply: Reply, request: PendingRequest): Attempt["choice"] {
+  const { options = [], sessionName, kind } = request;
+  const { answers, remember } = reply;
+  const named = reply.optionId ?? (remember && usualOption(request)?.optionId);
+  // A network request's options are the two ways to remember it.
+  const optionId = kind === "network" && remember && named !== "reject" ? remember : named;
   if (answers && optionId === undefined) return { kind: "answers" };
   const option = options.find((offered) => offered.optionId === optionId);
   if (option) return { kind: "option", option };

@@ -27,7 +27,10 @@ export function requestToJudge({ home, catalog }: Core, session: Session, ask: A
   const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
   const named = bindingRules(session).some((rule) => rule.startsWith("read:")) ? (script?.runs ?? []) : [];
   const settingsFiles = catalog.ofAllFamilies("settingsFiles");
-  const touched = [action, ...writes].flatMap(({ locations }) => locations.flatMap(({ real }) => real ?? []));
+  const onItsBehalf = ask.onItsBehalf?.map((path) => actionOf(session, { kind: "edit", paths: [path] }, folder));
+  const touched = [action, ...writes, ...(onItsBehalf ?? [])].flatMap(({ locations }) =>
+    locations.flatMap(({ real }) => real ?? []),
+  );
   let targets: string[] | null | undefined;
   return {
     ...action,
@@ -36,13 +39,17 @@ export function requestToJudge({ home, catalog }: Core, session: Session, ask: A
     writes,
     reads: [...new Set(named.flatMap(({ words }) => words.slice(1)))].map((word) => inShell("read", word)),
     asksForRules: agent?.asksForReads === true,
+    onItsBehalf,
     around: {
       folder,
       home: realLocation(home.dir, "/") ?? home.dir,
       userHome: realLocation(session.environment.HOME ?? homedir(), "/") ?? homedir(),
       settingsFiles,
+      // Git is never run outside a sandbox in a folder that it writes.
       protectedTargets: () =>
-        (targets ??= protectedTargets(folder, touched, [...RUNS_CODE, ...settingsFiles], session.environment)),
+        (targets ??= session.level.sandbox
+          ? []
+          : protectedTargets(folder, touched, [...RUNS_CODE, ...settingsFiles], session.environment)),
     },
   };
 }

@@ -2,8 +2,8 @@ import { modeChange } from "../../authority/change.js";
 import { effectivePolicy, hasFullAccess } from "../../authority/order.js";
 import type { Settings } from "../../authority/standing.js";
 import type { Ask } from "../../harness/ask.js";
-import type { PendingRequest } from "../../protocol/rows.js";
-import type { OpenRequest, Session } from "../session/session.js";
+import type { PendingRequest, RequestOption } from "../../protocol/rows.js";
+import type { OpenRequest, OwnRequest, Session } from "../session/session.js";
 
 export function requestView(session: Session, { record, ask }: OpenRequest, settings: Settings): PendingRequest {
   const { kind, title, items, toolCall, command, plan } = ask;
@@ -22,7 +22,7 @@ export function requestView(session: Session, { record, ask }: OpenRequest, sett
     toolCall,
     command,
     plan,
-    note: noteOn(session, ask, settings),
+    note: ask.note ?? noteOn(session, ask, settings),
   };
 }
 
@@ -49,3 +49,13 @@ export function trustCard(session: Session): Ask {
     reply: () => undefined,
   };
 }
+
+export function ownAsk({ kind, title, note, options, command, paths = [] }: OwnRequest): Ask {
+  const forSession = kind === "permission" && { deed: { kind: "execute", paths: [] }, onItsBehalf: paths };
+  return { kind, title, note, options, command, answerability: "never", ...forSession, reply: () => undefined };
+}
+
+export const YES_OR_NO: RequestOption[] = [
+  { optionId: "allow", name: "Yes", kind: "allow_once" },
+  { optionId: "reject", name: "No", kind: "reject_once" },
+];

@@ -8,7 +8,7 @@ import { readRequest } from "../../harness/families.js";
 import type { AgentRequest } from "../../harness/family.js";
 import { newId } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
-import type { EventBody, EventOf } from "../../protocol/events.js";
+import type { DecisionOutcome, EventBody, EventOf } from "../../protocol/events.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
 import type { Table } from "../../store/table.js";
@@ -16,10 +16,11 @@ import { clock } from "../../system/clock.js";
 import type { Levels } from "../levels/levels.js";
 import type { Core } from "../parts.js";
 import { maskDeep } from "../secrets.js";
+import type { OwnRequest } from "../session/session.js";
 import { attribution, type Caller, type OpenRequest, type RequestRecord, type Session } from "../session/session.js";
 import { answersForRecord, choiceOf, itemsToAnswer, type Reply } from "./reply.js";
 import { requestToJudge } from "./request-to-judge.js";
-import { requestView, trustCard } from "./request-view.js";
+import { ownAsk, requestView, trustCard } from "./request-view.js";
 
 type Decided = Pick<EventOf<"permission_decision">, "outcome" | "by" | "byRemote" | "answeredBy" | "because"> & {
   callKey?: string;
@@ -42,9 +43,7 @@ export class Requests {
     events.on("agent_withdrew", ({ session, id }) =>
       this.withdraw(session, ({ origin }) => origin?.requestId === id, "it no longer asks"),
     );
-    events.on("agent_gone", ({ session, ending }) =>
-      this.withdraw(session, ({ origin }) => origin !== undefined, ending.why),
-    );
+    events.on("agent_gone", ({ session, ending }) => this.withdrawAgents(session, ending.why));
     events.on("agents_adopted", () => this.rejudge(sessions.all()));
     events.on("settings_changed", () => this.rejudge(sessions.all()));
     events.on("levels_changed", (changed) => this.rejudge(changed.sessions));
@@ -60,7 +59,23 @@ export class Requests {
   }
 
   askForTrust(session: Session): void {
-    if (session.requests.size === 0) this.open(session, trustCard(session), undefined);
+    if (session.requests.size === 0) this.open(session, trustCard(session), {});
+  }
+
+  /** Resolves when the policy or the person has decided. A request on that topic that is open already is joined. */
+  permit(session: Session, own: OwnRequest): Promise<DecisionOutcome> {
+    return new Promise((resolve) => {
+      const stop = this.core.events.on("request_closed", (closed) => {
+        if (closed.session !== session || closed.request.record.own?.topic !== own.topic) return;
+        stop();
+        resolve(closed.outcome);
+      });
+      if (!this.onTopic(session, own.topic)) this.open(session, ownAsk(own), { own });
+    });
+  }
+
+  onTopic(session: Session, topic: string): OpenRequest | undefined {
+    return [...session.requests.values()].find(({ record }) => record.own?.topic === topic);
   }
 
   /**
@@ -74,7 +89,14 @@ export class Requests {
     const { ask } = request;
     const view = requestView(session, request, settings);
     const choice = choiceOf(actor, reply, view);
-    const attempt = { actor, asker: session, request: view, choice, claimsAuthor: reply.claimsAuthor ?? false };
+    const attempt = {
+      actor,
+      asker: session,
+      request: view,
+      choice,
+      claimsAuthor: reply.claimsAuthor ?? false,
+      remembers: reply.remember !== undefined,
+    };
     const by = authorizeDecision(
       { ...attempt, answerability: ask.answerability, verdict: this.judge(session, ask) },
       settings,
@@ -102,6 +124,11 @@ export class Requests {
     }
   }
 
+  /** The agent's own requests. */
+  withdrawAgents(session: Session, because: string): void {
+    this.withdraw(session, ({ origin }) => origin !== undefined, because);
+  }
+
   withdrawAll(session: Session, because: string): void {
     this.withdraw(session, () => true, because);
   }
@@ -119,12 +146,14 @@ export class Requests {
   private restore(): void {
     for (const record of this.records.load().sort((first, second) => first.askedAt - second.askedAt)) {
       const session = this.core.sessions.withId(record.sessionId);
+      const { origin, own } = record;
       const ask =
-        session && (record.origin ? readRequest(session.harnessFamily, record.origin.request) : trustCard(session));
+        session &&
+        (origin ? readRequest(session.harnessFamily, origin.request) : own ? ownAsk(own) : trustCard(session));
       if (!session || !ask) this.records.delete(record.permissionId);
       else {
         record.answerable &&= ask.answerability !== "never";
-        session.requests.set(record.permissionId, { record, ask });
+        session.requests.set(record.permissionId, { record, ask, inBackground: ask.kind === "network" });
       }
     }
   }
@@ -132,26 +161,26 @@ export class Requests {
   private receive(session: Session, requestId: RpcId, request: AgentRequest): void {
     this.core.config.refresh();
     const ask = readRequest(session.harnessFamily, request);
-    if (ask) this.open(session, ask, { requestId, request });
+    if (ask) this.open(session, ask, { origin: { requestId, request } });
     else session.agent?.refuseUnknown(requestId, request);
   }
 
-  private open(session: Session, ask: Ask, origin: RequestRecord["origin"]): void {
+  private open(session: Session, ask: Ask, source: Pick<RequestRecord, "origin" | "own">): void {
     const { sessions, settings, events } = this.core;
     const answerable = isAnswerable(ask.answerability, settings.current);
-    const record = { permissionId: newId("p"), sessionId: session.id, askedAt: clock.now(), answerable, origin };
+    const record = { permissionId: newId("p"), sessionId: session.id, askedAt: clock.now(), answerable, ...source };
     const request = { record, ask };
     const { kind, sessionId: _id, sessionName: _name, ...shown } = requestView(session, request, settings.current);
     sessions.apply(session, { type: "noted", event: { kind: "permission_request", promptKind: kind, ...shown } });
     session.requests.set(record.permissionId, request);
     this.records.put(record.permissionId, record);
-    if (session.record.turn?.cancelling) this.withdrawAll(session, "the turn was cancelled");
+    if (session.record.turn?.cancelling && source.origin) this.withdrawAgents(session, "the turn was cancelled");
     else if (!this.decideByPolicy(session, request)) events.emit("request_opened", { session, request });
   }
 
   private judge(session: Session, ask: Ask): Verdict {
-    // A trust card is the daemon's own question about a start, not something that the session asks to do.
-    if (ask.kind === "trust") return { action: "ask" };
+    // These are the daemon's own questions, not something that the session asks to do.
+    if (ask.kind === "trust" || ask.kind === "budget") return { action: "ask" };
     return judge(session, requestToJudge(this.core, session, ask), this.core.settings.current);
   }
 
@@ -166,7 +195,7 @@ export class Requests {
     return !session.requests.has(request.record.permissionId);
   }
 
-  private withdraw(session: Session, matches: (record: RequestRecord) => boolean, because: string): void {
+  withdraw(session: Session, matches: (record: RequestRecord) => boolean, because: string): void {
     for (const request of session.requests.values()) {
       if (matches(request.record))
         this.close(session, request, { kind: "cancel" }, { outcome: "cancelled", by: "daemon", because });
@@ -193,7 +222,7 @@ export class Requests {
       ...verdicts,
     };
     this.core.sessions.apply(session, { type: "noted", event });
-    this.core.events.emit("request_closed", { session, request, outcome: decided.outcome });
+    this.core.events.emit("request_closed", { session, request, outcome: decided.outcome, optionId: event.optionId });
   }
 
   /** Passes only for a repeat of the very call that decided the request. */

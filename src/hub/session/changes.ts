@@ -3,13 +3,13 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Level } from "../../authority/standing.js";
 import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
-import { copyRules } from "../../protocol/levels.js";
+import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
 import type { Closure } from "./gate.js";
 import type { AgentRecord, News, SessionRecord } from "./record.js";
 
 /** `author` is set where the words are a session's, though someone else sent them: "session NAME". */
-export type SentPrompt = { prompt: ContentBlock[]; author?: string } & Attribution;
+export type SentPrompt = { prompt: ContentBlock[]; author?: string; literal?: boolean } & Attribution;
 
 export type SessionChange =
   /** For the journal alone. */
@@ -41,6 +41,11 @@ export type SessionChange =
         "usage" | "treeUsage" | "provisional" | "reportedCost" | "reportedTokens" | "reportedAtResume" | "context"
       >;
     }
+  | {
+      type: "checkout_changed";
+      fields: Pick<SessionRecord, "worktree" | "changes" | "conflicts" | "landed" | "landFailure">;
+      event?: EventBody;
+    }
   | { type: "news_set"; news: News | undefined };
 
 /** Appends to the session's journal, and returns the event's `seq`. */
@@ -70,6 +75,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
         policy: level.policy,
         mode: level.toggle ?? level.mode,
         rules,
+        sandbox: level.sandbox && copyGrants(level.sandbox),
         why,
         ...who,
       });
@@ -118,6 +124,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       journal({ kind: "user_message", promptId, ...sent });
       return {
         turn: { promptId, startSeq: journal({ kind: "turn_started", promptId }) },
+        landFailure: undefined,
         queue: queueBut(promptId),
         conversation: conversation && { ...conversation, prompted: true },
         agent: agent && { ...agent, replaying: undefined, worksUnprompted: undefined },
@@ -130,6 +137,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return { turn: undefined, lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0 } };
     case "metered":
       return change.totals;
+    case "checkout_changed":
+      return change.fields;
     case "news_set":
       return { news: change.news };
   }

@@ -3,8 +3,10 @@
 import { noAskingMode } from "../../authority/inherit.js";
 import type { Standing } from "../../authority/standing.js";
 import type { AcpmuxError } from "../../protocol/errors.js";
-import type { ActorKind } from "../../protocol/events.js";
+import type { ActorKind, Attribution } from "../../protocol/events.js";
+import type { Frozen } from "../../protocol/json.js";
 import type { Row } from "../../protocol/rows.js";
+import type { Candidate } from "../../workspace/landing.js";
 
 /** A session can have several at once, and each is lifted by itself. They are stored with its record. */
 export type Closure =
@@ -12,32 +14,41 @@ export type Closure =
   /** Its folder waits for the person's trust. */
   | { reason: "trust" }
   /** It is wider than its parent, and its harness has no asking mode to move to. */
-  | { reason: "barred" };
+  | { reason: "barred" }
+  /** Its worktree went when it was landed. Its next prompt brings a fresh one. */
+  | { reason: "checkout" }
+  | { reason: "setup"; command: string }
+  /** `passed` is set once the check has, so that the next daemon knows what was about to be landed. */
+  | { reason: "landing"; order: LandOrder; who: Attribution; passed?: { candidate: Candidate; check: string | null } };
 
-export type Gate = { reason: "open" } | Closure;
+export interface LandOrder {
+  squash?: boolean;
+  check?: boolean;
+  keep?: boolean;
+  pr?: boolean;
+}
+
+export type Gate = { reason: "open" } | Frozen<Closure>;
 
 /** The refusal that its queued prompts get, or undefined if they wait for the gate to open. */
-export function refusalAt(closure: Closure, session: Standing): AcpmuxError | undefined {
-  switch (closure.reason) {
-    case "barred":
-      return noAskingMode(session, session.parent?.name ?? "its parent");
-    case "stopped":
-    case "trust":
-      return undefined;
-  }
+export function refusalAt(closure: Frozen<Closure>, session: Standing): AcpmuxError | undefined {
+  return closure.reason === "barred" ? noAskingMode(session, session.parent?.name ?? "its parent") : undefined;
 }
 
 /** How a row shows the wait. Undefined where its state says so already. */
-export function pauseOf(closure: Closure): Row["paused"] {
+export function pauseOf(closure: Frozen<Closure>): Row["paused"] {
   switch (closure.reason) {
     case "barred":
     case "stopped":
     case "trust":
+    case "checkout":
+    case "setup":
+    case "landing":
       return undefined;
   }
 }
 
 /** A closure that refuses prompts comes before one that only makes them wait. */
-export function gateOf(closures: readonly Closure[], session: Standing): Gate {
+export function gateOf(closures: readonly Frozen<Closure>[], session: Standing): Gate {
   return closures.find((closure) => refusalAt(closure, session)) ?? closures[0] ?? { reason: "open" };
 }

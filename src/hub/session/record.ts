@@ -1,8 +1,9 @@
 import type { Level } from "../../authority/standing.js";
 import type { Job } from "../../harness/observer.js";
 import type { Frozen } from "../../protocol/json.js";
-import type { TurnResult } from "../../protocol/rows.js";
-import type { Worktree } from "../../workspace/worktrees.js";
+import type { Landed, Row, TurnResult } from "../../protocol/rows.js";
+import type { Enclosure } from "../../sandbox/enclosure.js";
+import type { Worktree } from "../../workspace/checkout.js";
 import type { Closure } from "./gate.js";
 import type { Spent } from "./spent.js";
 
@@ -22,6 +23,8 @@ export interface AgentRecord {
   replaying?: boolean;
   /** It was launched so that it asks before every read. */
   asksForReads?: boolean;
+  /** The granted paths that its sandbox was launched with. */
+  writes?: string[];
   /** The version of its adapter, if that is older than the one that acpmux is tested with. */
   outdated?: string;
   jobs?: Record<string, Job>;
@@ -43,6 +46,13 @@ export type SessionRecord = Frozen<{
   options: Record<string, string | boolean>;
   cwd: string;
   worktree?: Worktree;
+  /** Set for a sandboxed session. */
+  enclosure?: Enclosure;
+  changes?: Row["changes"];
+  conflicts?: string[];
+  landed?: Landed;
+  /** Why its latest land failed, until it has had another turn. */
+  landFailure?: { reason: string; message: string };
   parent: string | null;
   level: Level;
   outsideParent?: boolean;

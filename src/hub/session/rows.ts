@@ -1,7 +1,9 @@
 import { explainLevel } from "../../authority/causes.js";
 import { effectivePolicy, rankOf } from "../../authority/order.js";
 import { lineage, type Settings } from "../../authority/standing.js";
-import type { Row } from "../../protocol/rows.js";
+import { copyGrants } from "../../protocol/levels.js";
+import { sandboxText } from "../../protocol/row-text.js";
+import type { Landed, Row } from "../../protocol/rows.js";
 import { pauseOf } from "./gate.js";
 import type { Session } from "./session.js";
 import { usageOf } from "./spent.js";
@@ -30,8 +32,9 @@ export function rowOf(session: Session, settings: Settings): Row {
     effectivePolicy: policy,
     mode: level.toggle ?? level.mode,
     modeRank: rankOf(session.modes, level.mode),
-    levelFrom: `${policy}, ${reasons}`,
-    waitingOn: requests[0]?.ask.kind ?? null,
+    levelFrom: `${policy}, ${reasons}${level.sandbox ? `; ${sandboxText(level.sandbox)}` : ""}`,
+    sandbox: level.sandbox ? copyGrants(level.sandbox) : null,
+    waitingOn: session.waitingOn?.ask.kind ?? null,
     questions: requests
       .filter(({ ask }) => ask.kind === "question")
       .map(({ record: { permissionId, answerable }, ask }) => ({ permissionId, answerable, items: ask.items ?? [] })),
@@ -45,11 +48,21 @@ export function rowOf(session: Session, settings: Settings): Row {
     background: Object.keys(record.agent?.jobs ?? {}).length,
     retrying: session.retrying || undefined,
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
-    worktree: record.worktree && { path: record.worktree.path, branch: record.worktree.branch },
+    worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
+    changes: session.worktree && record.changes,
+    conflicts: record.conflicts && [...record.conflicts],
+    landed: record.landed as Landed | undefined,
+    landFailure: record.landFailure,
+    activity: activityOf(session),
     personStarted: record.personStarted,
     createdAt: record.createdAt,
     updatedAt: record.updatedAt,
   };
+}
+
+function activityOf(session: Session): string | undefined {
+  if (session.closure("landing")) return "landing";
+  return session.closure("setup") && !session.stoppedBy ? "setting up" : undefined;
 }
 
 function outdatedWarning({ record, harnessFamily }: Session, version: string): string {

@@ -10,10 +10,11 @@ import type { AgentRequest, Family } from "../../harness/family.js";
 import type { ActorKind, Attribution } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { ModeTable } from "../../protocol/levels.js";
-import type { SessionState } from "../../protocol/rows.js";
+import type { RequestOption, SessionState } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
 import { hasFailed, isBusy } from "../../protocol/states.js";
 import type { Environment } from "../../system/home.js";
+import type { Worktree } from "../../workspace/checkout.js";
 import type { AgentState } from "./agent-state.js";
 import { type Closure, type Gate, gateOf } from "./gate.js";
 import type { SessionRecord } from "./record.js";
@@ -39,13 +40,30 @@ export interface RequestRecord {
   sessionId: string;
   askedAt: number;
   answerable: boolean;
-  /** Absent for a trust card, which is the daemon's own. */
+  /** Set for an agent's request. */
   origin?: { requestId: RpcId; request: AgentRequest };
+  /** Set for the daemon's own. A trust card has neither. */
+  own?: OwnRequest;
+}
+
+/** What the daemon asks the person, for a session. */
+export interface OwnRequest {
+  /** A session has one request for each topic, however often it is asked, and by whichever daemon. */
+  topic: string;
+  kind: "permission" | "network" | "budget";
+  title: string;
+  note: string;
+  options: RequestOption[];
+  /** For a permission: what would be run for the session, and the files that this would change. */
+  command?: string;
+  paths?: string[];
 }
 
 export interface OpenRequest {
   record: RequestRecord;
   ask: Ask;
+  /** Nothing waits on it any more, but the person can still decide it for next time. */
+  inBackground?: boolean;
 }
 
 /** The parts of a session that only `Sessions` writes. */
@@ -141,11 +159,26 @@ export class Session implements Standing {
   get state(): SessionState {
     const { turn, queue, lastTurn, agent } = this.record;
     if (this.stoppedBy) return "stopped";
-    if (this.requests.size > 0) return "input";
-    if (turn || agent?.worksUnprompted) return "working";
-    if (this.agentState.phase === "launching") return "starting";
+    if (this.waitingOn) return "input";
+    if (turn || agent?.worksUnprompted || this.closure("landing")) return "working";
+    if (this.agentState.phase === "launching" || this.closure("setup")) return "starting";
     if (queue.length > 0) return "queued";
     return lastTurn && hasFailed(lastTurn) ? "failed" : "idle";
+  }
+
+  get waitingOn(): OpenRequest | undefined {
+    for (const request of this.requests.values()) if (!request.inBackground) return request;
+    return undefined;
+  }
+
+  /** Its worktree, unless that has gone with a land. */
+  get worktree(): Worktree | undefined {
+    return this.closure("checkout") ? undefined : this.record.worktree;
+  }
+
+  /** The first session of its team. */
+  get root(): Session {
+    return this.parent?.root ?? this;
   }
 
   get busy(): boolean {
@@ -172,7 +205,9 @@ export class Session implements Standing {
   }
 
   closure<Reason extends Closure["reason"]>(reason: Reason): (Closure & { reason: Reason }) | undefined {
-    return this.record.closures.find((closure): closure is Closure & { reason: Reason } => closure.reason === reason);
+    return (this.record.closures as Closure[]).find(
+      (closure): closure is Closure & { reason: Reason } => closure.reason === reason,
+    );
   }
 
   /** Itself and its descendants, parents first. `enter` can keep the walk out of a branch. */

@@ -1,18 +1,23 @@
 import { assertKnownFolder } from "../../authority/folders.js";
+import type { Sandbox } from "../../authority/order.js";
 import { assertMayDrive } from "../../authority/remote.js";
+import { sandboxAtStart } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart } from "../../authority/start.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import { projectOf } from "../../workspace/repository.js";
+import { grantedPaths } from "../levels/granted-paths.js";
 import type { Core } from "../parts.js";
 import type { Caller } from "../session/session.js";
 import type { Draft, StartRequest } from "./start-draft.js";
 import { isKnown } from "./trust-gate.js";
+import { wantsCheckout } from "./workplace.js";
 
 /** Puts a start before every rule that bears on it. Returns the level that it gets, or throws the refusal. */
 export function judgeStart(core: Core, actor: Caller, request: StartRequest, draft: Draft): Level {
   const { sessions, trust } = core;
   const settings = core.settings.current;
-  const { name, policy, mode, personStarted, worktree } = request;
+  const { name, policy, mode, personStarted } = request;
   const { starter, harness, defaults, folder, outsideParent, outsideCaller } = draft;
   if (name !== undefined) sessions.assertNameFree(name);
   assertKnownFolder(actor, folder, () => isKnown(core, folder));
@@ -31,8 +36,35 @@ export function judgeStart(core: Core, actor: Caller, request: StartRequest, dra
   }
   const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
   const folderTrusted = trust.covers(folder);
-  if (worktree) assertMayCheckOut(actor, folder, outsideCaller, folderTrusted);
-  const level = levelAtStart({ actor, starter, child, named: { policy, mode }, defaults, folderTrusted }, settings);
+  const sandbox = sandboxFor(core, actor, draft);
+  if (wantsCheckout(draft, sandbox !== undefined)) assertMayCheckOut(actor, folder, outsideCaller, folderTrusted);
+  const remembered = core.grants.of(draft.enclosing?.project ?? projectOf(folder)).rules;
+  const level = levelAtStart(
+    {
+      actor,
+      starter,
+      child,
+      named: { policy, mode },
+      defaults,
+      folderTrusted,
+      sandbox,
+      rules: draft.work.rules,
+      remembered,
+    },
+    settings,
+  );
   if (actor.kind !== "session" || actor.session === starter) return level;
   return boundByCaller(actor.session, { ...child, outsideParent: outsideCaller, level }, settings);
+}
+
+function sandboxFor(
+  { home, grants, settings }: Core,
+  actor: Caller,
+  { work, starter, source, env }: Draft,
+): Sandbox | undefined {
+  const bounds = [starter, source, actor.kind === "session" ? actor.session : null].flatMap((session) => session ?? []);
+  const sandbox = sandboxAtStart(actor, work.sandbox, bounds, settings.current);
+  if (!sandbox || bounds.some(({ level }) => level.sandbox)) return sandbox;
+  const ofTeam = starter ? grants.of(starter.root.id).hosts : [];
+  return { hosts: [...new Set([...sandbox.hosts, ...ofTeam])], write: grantedPaths(home, sandbox.write, env) };
 }

@@ -1,21 +1,28 @@
 /** A request to start a session, and what it comes to once what it left out is filled in. */
 
 import { homedir } from "node:os";
+import { relative, resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { assertMayNameParent } from "../../authority/actors.js";
 import { leadsIntoSettings } from "../../authority/paths.js";
+import { assertWithinSandbox } from "../../authority/sandbox.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Harness } from "../../config/catalog.js";
 import type { ConfigFile } from "../../config/config-file.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import type { Frozen } from "../../protocol/json.js";
 import type { Policy } from "../../protocol/levels.js";
+import type { Work } from "../../protocol/methods/work-fields.js";
+import { workOf } from "../../protocol/methods/work-fields.js";
 import { didYouMean } from "../../protocol/validate.js";
+import type { Enclosure } from "../../sandbox/enclosure.js";
+import type { Environment } from "../../system/home.js";
 import { existingFolder } from "../../workspace/folders.js";
-import { placeOf } from "../../workspace/worktrees.js";
+import { placeOf } from "../../workspace/repository.js";
 import type { Core } from "../parts.js";
 import type { Caller, LaunchFields, Session } from "../session/session.js";
 
-export interface StartRequest {
+export interface StartRequest extends Work {
   harness?: string;
   model?: string;
   preset?: string;
@@ -25,7 +32,7 @@ export interface StartRequest {
   mode?: string;
   parent?: string;
   fork?: string;
-  worktree?: boolean;
+
   wake?: boolean;
   prompt?: string | ContentBlock[];
   promptId?: string;
@@ -40,6 +47,12 @@ export interface StartRequest {
 }
 
 export interface Draft {
+  /** What the request names, laid over its preset. */
+  work: Work;
+  /** The environment that its agent is to have. */
+  env: Environment;
+  /** The sandbox of the session that it comes from, which it stays within. */
+  enclosing: Frozen<Enclosure> | undefined;
   starter: Session | null;
   source: Session | undefined;
   harness: Harness;
@@ -52,7 +65,7 @@ export interface Draft {
 }
 
 export async function draftStart(
-  { catalog, config, sessions }: Core,
+  { catalog, config, sessions, worktrees }: Core,
   actor: Caller,
   request: StartRequest,
 ): Promise<Draft> {
@@ -71,10 +84,23 @@ export async function draftStart(
   const preset = request.preset === undefined ? undefined : presetCalled(request.preset, config);
   const harness = catalog.resolve(request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env), env);
   const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
-  const folder = existingFolder(request.cwd ?? like?.cwd ?? homedir(), caller?.record.cwd);
-  const placeInParent = starter ? await placeOf(folder, starter.record.cwd) : undefined;
-  const placeInCaller = caller && caller !== starter ? await placeOf(folder, caller.record.cwd) : placeInParent;
+  const enclosing = [source, starter, caller].find((session) => session?.record.enclosure)?.record.enclosure;
+  const likeFolder = (source ?? starter)?.closure("checkout") && !enclosing ? like?.worktree?.source : like?.cwd;
+  const written = request.cwd ?? likeFolder ?? homedir();
+  // Before it is looked for too, so that a sandbox does not learn which folders there are outside it.
+  if (caller?.level.sandbox)
+    assertWithinSandbox(resolve(caller.record.cwd, written), enclosing?.root, worktrees.clones);
+  const folder = existingFolder(written, caller?.record.cwd);
+  assertWithinSandbox(folder, enclosing?.root, worktrees.clones);
+  // Git is never run outside a sandbox in a folder that it writes.
+  const placeIn = ({ level, record }: Session) =>
+    level.sandbox ? relative(record.cwd, folder) : placeOf(folder, record.cwd, env);
+  const placeInParent = starter ? await placeIn(starter) : undefined;
+  const placeInCaller = caller && caller !== starter ? await placeIn(caller) : placeInParent;
   return {
+    work: { ...workOf(preset ?? {}), ...workOf(request) },
+    env,
+    enclosing,
     starter,
     source,
     harness,

@@ -1,25 +1,33 @@
 import { randomUUID } from "node:crypto";
 import { explainLevel } from "../../authority/causes.js";
 import { mayWake, originOf } from "../../authority/life-cycle.js";
+import type { Level } from "../../authority/standing.js";
 import { needsTrust } from "../../authority/start.js";
 import { hashSecret } from "../../identity/tokens.js";
-import type { Worktrees } from "../../workspace/worktrees.js";
+import { AcpmuxError } from "../../protocol/errors.js";
 import type { Launcher } from "../agent/launcher.js";
+import type { Sandboxes } from "../agent/sandboxes.js";
+import { moveInto } from "../checkouts/making.js";
+import type { Setups } from "../checkouts/setups.js";
 import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
 import { judgeStart } from "./judge-start.js";
+import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
 import type { Stops } from "./stops.js";
 import { untrusted } from "./trust-gate.js";
+import type { Workplace } from "./workplace.js";
+import { makeWorkplace } from "./workplace.js";
 
 export interface StartsParts {
   launcher: Launcher;
   requests: Requests;
   stops: Stops;
   turns: Turns;
-  worktrees: Worktrees;
+  sandboxes: Sandboxes;
+  setups: Setups;
 }
 
 const DAEMON: Caller = { kind: "local" };
@@ -76,26 +84,49 @@ export class Starts {
     }
   }
 
+  /** The start is judged before anything is made, and again after, as anything may have changed while git ran. */
+  private async prepare(
+    actor: Caller,
+    request: StartRequest,
+    draft: Draft,
+    id: string,
+  ): Promise<Workplace & { level: Level }> {
+    const { sandbox } = judgeStart(this.core, actor, request, draft);
+    const workplace = await makeWorkplace(
+      this.core,
+      draft,
+      `${request.name ?? draft.harness.name}-${id.slice(0, 6)}`,
+      sandbox !== undefined,
+    );
+    const { made, enclosure } = workplace;
+    try {
+      if (enclosure) await this.parts.sandboxes.furnish(id, draft.harness, draft.env, enclosure.gitDir);
+      const level = judgeStart(this.core, actor, request, draft);
+      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level };
+      throw new AcpmuxError(
+        "start.starter_changing",
+        "sessions.sandbox changed while the session started. Start it again.",
+      );
+    } catch (error) {
+      if (made) await this.core.worktrees.remove(made.worktree, draft.env, { force: true });
+      if (enclosure) await this.parts.sandboxes.remove(id);
+      throw error;
+    }
+  }
+
   private async create(actor: Caller, request: StartRequest, startKey?: string): Promise<Session> {
     const { holds, sessions, settings, store, trust } = this.core;
-    const { requests, turns, worktrees } = this.parts;
+    const { requests, setups, turns } = this.parts;
     const draft = await draftStart(this.core, actor, request);
     const { starter, source, harness, folder } = draft;
     const id = randomUUID();
-    // Judged before a worktree is made, and again after, as anything may have changed while git ran.
-    let level = judgeStart(this.core, actor, request, draft);
-    const made = request.worktree
-      ? await worktrees.create(folder, `${request.name ?? harness.name}-${id.slice(0, 6)}`)
-      : undefined;
-    try {
-      if (made) level = judgeStart(this.core, actor, request, draft);
-    } catch (error) {
-      if (made) await worktrees.remove(made.worktree);
-      throw error;
-    }
-    const cwd = made?.cwd ?? folder;
+    const { level, cwd, made, enclosure } = await this.prepare(actor, request, draft, id);
+    // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
     const forkable =
-      source?.record.conversation?.prompted && source.record.cwd === cwd && source.record.harness === harness.name;
+      !enclosure &&
+      source?.record.conversation?.prompted &&
+      source.record.cwd === cwd &&
+      source.record.harness === harness.name;
     const session = sessions.create({
       id,
       name: request.name ?? sessions.freeName(request.preset ?? harness.name),
@@ -103,7 +134,7 @@ export class Starts {
       family: harness.family.name,
       model: draft.model,
       cwd,
-      worktree: made?.worktree,
+      enclosure,
       parent: starter?.id ?? null,
       level,
       outsideParent: draft.outsideParent || undefined,
@@ -122,7 +153,9 @@ export class Starts {
     if (source) store.journal.copyConversation(source.record.journalId, session.record.journalId);
     const why = explainLevel(session, settings.current);
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
+    if (made) moveInto(this.core, session, made);
     if (session.closure("trust")) requests.askForTrust(session);
+    setups.consider(session);
     if (request.prompt !== undefined)
       turns.submit(actor, session, request.prompt, { promptId: request.promptId, author: request.author });
     return session;

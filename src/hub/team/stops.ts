@@ -1,9 +1,12 @@
 import { assertReaches, stopReaches } from "../../authority/actors.js";
+import { assertMayDiscardWork } from "../../authority/land.js";
 import { stopperAfter } from "../../authority/life-cycle.js";
-import { isWithin } from "../../authority/paths.js";
 import { AcpmuxError } from "../../protocol/errors.js";
-import type { Worktrees } from "../../workspace/worktrees.js";
 import type { Agents } from "../agent/agents.js";
+import type { Sandboxes } from "../agent/sandboxes.js";
+import type { Chores } from "../checkouts/chores.js";
+import type { Lands } from "../checkouts/lands.js";
+import { discard } from "../checkouts/leftovers.js";
 import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
@@ -16,7 +19,9 @@ export interface StopsParts {
   queue: PromptQueue;
   requests: Requests;
   turns: Turns;
-  worktrees: Worktrees;
+  chores: Chores;
+  lands: Lands;
+  sandboxes: Sandboxes;
 }
 
 /** Stopping and removing, each for a whole subtree. */
@@ -28,7 +33,7 @@ export class Stops {
 
   /** The subtree is stopped at once, or a refusal is thrown at once. The promise settles when its processes are gone. */
   stop(actor: Caller, root: Session): Promise<unknown> {
-    const { agents, requests, turns } = this.parts;
+    const { agents, chores, requests, turns } = this.parts;
     assertReaches(actor, root);
     const targets = root.subtree((child) => stopReaches(actor, child));
     // Every gate is closed first, or a slot that one session frees would start the next.
@@ -49,14 +54,21 @@ export class Stops {
         turns.dropQueue(session, CANCELLED);
         turns.cancel(session);
         requests.withdrawAll(session, "the session was stopped");
-        return agents.end(session, { why: "the session was stopped", outcome: "cancelled" });
+        const hasChore = session.closure("setup") || session.closure("landing");
+        this.core.events.emit("stopped", { session });
+        return Promise.all([
+          agents.end(session, { why: "the session was stopped", outcome: "cancelled" }),
+          hasChore && chores.end(session),
+        ]);
       }),
     );
   }
 
-  async remove(actor: Caller, root: Session): Promise<{ removed: string[]; kept: string[] }> {
-    const { events, sessions } = this.core;
-    const { queue, requests, worktrees } = this.parts;
+  /** With `force`, worktrees go even if they hold work. */
+  async remove(actor: Caller, root: Session, force = false): Promise<{ removed: string[]; kept: string[] }> {
+    const { events, grants, sessions, settings } = this.core;
+    const { lands, queue, requests, sandboxes } = this.parts;
+    if (force) assertMayDiscardWork(actor, `acpmux session rm ${root.name} --force`, settings.current);
     const stopped = this.stop(actor, root);
     // Whoever follows a turn is told how it ended before the journal goes.
     events.drain();
@@ -64,17 +76,17 @@ export class Stops {
     for (const session of targets) {
       queue.forget(session);
       requests.forget(session);
+      grants.remove(session.id);
       sessions.remove(session);
     }
     await stopped;
-    const kept = await Promise.all(
-      targets.map(({ name, record: { worktree } }) => {
-        const user = worktree && sessions.all().find(({ record }) => isWithin(record.cwd, worktree.path));
-        return user
-          ? `Kept ${name}'s worktree ${worktree.path}: ${user.name} works in it.`
-          : worktree && worktrees.remove(worktree);
-      }),
-    );
-    return { removed: targets.map(({ id }) => id), kept: kept.flatMap((note) => note ?? []) };
+    const kept: string[] = [];
+    for (const session of targets) {
+      await lands.over(session);
+      const why = session.worktree && (await discard(this.core, session.worktree, session.environment, force));
+      if (why) kept.push(why);
+      if (session.level.sandbox) await sandboxes.remove(session.id);
+    }
+    return { removed: targets.map(({ id }) => id), kept };
   }
 }

@@ -5,6 +5,7 @@ import type { News } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import type { TurnOutcome } from "../turns/outcomes.js";
+import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
 import type { Turns } from "../turns/turns.js";
 
 /** Children that finish close together make one notice. */
@@ -108,7 +109,7 @@ function notice(children: Session[]): string {
     return `- ${id}: ${request ? `waiting on a ${request.ask.kind}` : record.news}${kind && kind !== "other" ? ` (${kind})` : ""}`;
   });
   return [
-    "[acpmux] An automatic notice from the acpmux daemon, not from the user. News of your sub-sessions:",
+    `${FROM_THE_DAEMON} News of your sub-sessions:`,
     ...lines,
     "Read one with get_session. If nothing needs doing, just end your turn.",
   ].join("\n");

@@ -1,6 +1,6 @@
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import type { AcpmuxError } from "../../protocol/errors.js";
-import { readsPastRules, relaunchNeed } from "../agent/controls.js";
+import { lacksGrantedPath, readsPastRules, relaunchNeed } from "../agent/controls.js";
 import { refusalAt } from "../session/gate.js";
 import type { Session } from "../session/session.js";
 
@@ -35,7 +35,7 @@ export function admit(session: Session, takeSlot: () => boolean): Admission {
     case "switching":
       return { step: "wait" };
     case "ready":
-      return relaunchNeed(session, agentState.agent) || readsPastRules(session)
+      return relaunchNeed(session, agentState.agent) || readsPastRules(session) || lacksGrantedPath(session)
         ? { step: "relaunch" }
         : { step: "begin", agent: agentState.agent, promptId };
   }

@@ -23,6 +23,8 @@ export interface Sending {
   promptId?: string;
   /** The session whose words these are, where someone else sends them. */
   author?: string;
+  /** It quotes an agent or a program, so no harness may read a command or a file's name into it. */
+  literal?: boolean;
 }
 
 /** A stored format. `remote` is what is needed to check a remote sender again. */
@@ -42,7 +44,12 @@ export class PromptQueue {
   }
 
   /** Queues a prompt, unless one with that id has been queued before. */
-  add(sender: Sender, session: Session, prompt: string | ContentBlock[], { promptId: id, author }: Sending): Receipt {
+  add(
+    sender: Sender,
+    session: Session,
+    prompt: string | ContentBlock[],
+    { promptId: id, author, literal }: Sending,
+  ): Receipt {
     const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
     if (earlier) return earlier;
     const { queue, journalId } = session.record;
@@ -63,6 +70,7 @@ export class PromptQueue {
         (sender.kind === "remote" && sender.cap?.starter
           ? `session ${sender.cap.starter.name} on another machine`
           : undefined),
+      literal,
       remote: sender.kind === "remote" ? { deviceId: sender.device.id, cap: sender.cap } : undefined,
     });
     this.core.sessions.apply(session, { type: "prompt_queued", promptId });

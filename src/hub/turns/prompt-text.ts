@@ -1,3 +1,5 @@
+export const FROM_THE_DAEMON = "[acpmux] An automatic notice from the acpmux daemon, not from the user.";
+
 /** What an agent is really sent. The person's words go as they are. Anyone else's are only text. */
 
 import type { ContentBlock } from "@agentclientprotocol/sdk";
@@ -10,12 +12,12 @@ export function promptFor(session: Session, agent: AcpAgent, sent: SentPrompt, h
   const defuse = (text: string) => session.harnessFamily.defuse?.(text, agent.offer) ?? text;
   const earlier = history ? [textBlock(defuse(history))] : [];
   const author = authorOf(sent);
-  if (author === undefined && sent.by !== "daemon") return [...earlier, ...sent.prompt];
+  if (author === undefined && sent.by !== "daemon" && !sent.literal) return [...earlier, ...sent.prompt];
 
   // A harness would open a linked resource, so all but pictures and sounds becomes text.
   const media = sent.prompt.filter(isMedia).map(({ type, data, mimeType }) => ({ type, data, mimeType }));
   const text = defuse(sent.prompt.flatMap((block) => (isMedia(block) ? [] : asText(block))).join("\n"));
-  const heading = author ? `[acpmux] A message from ${author}:\n\n` : "";
+  const heading = author ? `[acpmux] A message from ${author}:\n\n` : sent.literal ? "[acpmux] From the user:\n\n" : "";
   // Claude looks for a command at the start of the last block, so only a plain word may begin one.
   const texts = heading && /^[\p{L}\p{N}]/u.test(text) ? [heading, text] : [heading + text];
   return [...earlier, ...texts.map(textBlock), ...media];

@@ -3,6 +3,7 @@ import type { AcpAgent } from "../../harness/acp-agent.js";
 import type { Tokens } from "../../harness/observer.js";
 import { clock } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
+import { briefingFor } from "../agent/briefing.js";
 import type { Launcher } from "../agent/launcher.js";
 import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
@@ -69,6 +70,7 @@ export class Turns {
   submit(sender: Sender, session: Session, prompt: string | ContentBlock[], how: Sending = {}): Receipt {
     const receipt = this.parts.queue.add(sender, session, prompt, how);
     if (session.closure("trust") && session.record.queue.length > 0) this.parts.requests.askForTrust(session);
+    this.core.events.emit("prompt_queued", { session });
     this.advance(session);
     return receipt;
   }
@@ -80,7 +82,7 @@ export class Turns {
       return void this.drop(session, [promptId], CANCELLED);
     if (!agent || record.turn?.promptId !== promptId || record.turn?.cancelling) return;
     agent.cancel();
-    this.parts.requests.withdrawAll(session, "the turn was cancelled");
+    this.parts.requests.withdrawAgents(session, "the turn was cancelled");
     if (!record.turn) return;
     this.core.sessions.apply(session, { type: "turn_cancelling" });
     this.endIfCancelIsIgnored(session);
@@ -110,7 +112,10 @@ export class Turns {
     const objection = queue.objectionTo(session, promptId);
     if (objection) return void this.drop(session, [promptId], { ...failedWith(objection), ...CANCELLED });
     const sent = queue.take(session, promptId);
-    const history = session.record.conversation?.prompted ? "" : handover(store.journal, session);
+    const briefing = session.harnessFamily.takesSystemPrompt ? "" : briefingFor(session);
+    const history = session.record.conversation?.prompted
+      ? ""
+      : `${briefing && `${briefing}\n\n`}${handover(store.journal, session)}`;
     sessions.apply(session, { type: "turn_started", promptId, sent });
     agent.prompt(session.record.turn?.startSeq ?? 0, promptFor(session, agent, sent, history));
   }

@@ -36,6 +36,7 @@ export interface Greeting {
 const proof = {
   callerSession: z.object({ sessionId: z.string().optional(), token: z.string().optional() }).optional(),
   personKey: z.string().max(4096).optional(),
+  version: key.optional().describe("a link's own version; one that gives none is sent only what 0.1.0 can read"),
   clientId: key.optional().describe("a secret of the client's own, by which it stays the opener over a restart"),
   env: environment.optional().describe("the environment for the agents that this connection starts"),
 };

@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { ActorKind } from "../events.js";
 import { isObject } from "../json.js";
 import { policy } from "../rows.js";
+import { workFields } from "./work-fields.js";
 
 export interface Method {
   summary: string;
@@ -76,7 +77,7 @@ export const startFields = {
   policy: policy.optional(),
   mode: key.optional(),
   parent: sessionId.optional(),
-  worktree: z.boolean().optional(),
+  ...workFields,
   wake: z.boolean().optional(),
   env: environment.optional(),
 };

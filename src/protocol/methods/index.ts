@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { acpMethods } from "./acp.js";
+import { checkoutMethods } from "./checkouts.js";
 import { daemonMethods } from "./daemon.js";
 import type { Method } from "./define.js";
 import { deviceMethods } from "./devices.js";
 import { hostMethods } from "./hosts.js";
+import { sandboxMethods } from "./sandboxes.js";
 import { sessionMethods } from "./sessions.js";
 import { subsessionMethods } from "./subsessions.js";
 
@@ -12,6 +14,8 @@ export const methods = {
   ...acpMethods,
   ...sessionMethods,
   ...subsessionMethods,
+  ...checkoutMethods,
+  ...sandboxMethods,
   ...daemonMethods,
   ...deviceMethods,
   ...hostMethods,

@@ -1,9 +1,7 @@
 import { z } from "zod";
 import type { Changes, SessionEvent } from "../events.js";
-import { RULE_KINDS } from "../levels.js";
 import { LIMITS } from "../limits.js";
 import { answers, hit, pendingRequest, policy, row, task } from "../rows.js";
-import { exactObject } from "../validate.js";
 import {
   ANYONE,
   key,
@@ -20,16 +18,7 @@ import {
   text,
   textOrBlocks,
 } from "./define.js";
-
-const rule = z
-  .string()
-  .max(1000)
-  .refine(
-    (written) => RULE_KINDS.some((kind) => written === kind || written.startsWith(`${kind}:`)),
-    `write KIND or KIND:GLOB, where KIND is one of ${RULE_KINDS.join(", ")}`,
-  );
-const ruleList = z.array(rule).max(200).default([]);
-const rules = exactObject({ autoDeny: ruleList, ask: ruleList, autoApprove: ruleList });
+import { rules } from "./work-fields.js";
 
 const event = z.custom<SessionEvent>();
 const tree = z.boolean().optional().describe("its descendants too");
@@ -75,7 +64,12 @@ export const sessionMethods = {
     summary: "Queues a prompt and returns at once. A `promptId` never runs twice.",
     actors: PROVEN,
     link: "relays",
-    params: z.object({ sessionId, prompt: textOrBlocks, promptId: key.optional() }),
+    params: z.object({
+      sessionId,
+      prompt: textOrBlocks,
+      promptId: key.optional(),
+      literal: z.boolean().optional().describe("no harness reads a command or a file's name into it"),
+    }),
     result: receipt.extend({ sessionId: z.string(), name: z.string() }),
   },
   "_acpmux/stop": {
@@ -190,6 +184,7 @@ export const sessionMethods = {
       optionId: z.string().optional(),
       answers: answers.optional(),
       liftAncestors: z.boolean().optional().describe("with an option that lifts: widen the ancestors to match"),
+      remember: z.enum(["team", "project"]).optional().describe("with an allow: also allow the like from now on"),
       answeredBy: z.unknown().optional().describe("refused: the daemon records who decided"),
       _meta: meta({}),
     }),
@@ -237,7 +232,7 @@ export const sessionMethods = {
     actors: NOT_AGENTS,
     link: "relays",
     command: "acpmux session rm",
-    params: ofSession,
+    params: z.object({ sessionId, force: z.boolean().optional().describe("delete worktrees that hold work, too") }),
     result: z.object({ removed: z.array(z.string()), kept: z.array(z.string()).describe("what was kept, and why") }),
   },
   "_acpmux/audit": {

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { answers, policy, row } from "../rows.js";
+import { answers, changedFile, landed, policy, row } from "../rows.js";
 import { key, type Method, name, nothing, ofSession, SESSION, sessionId, text } from "./define.js";
+import { workFields } from "./work-fields.js";
 
 const rows = z.array(row);
 
@@ -21,6 +22,8 @@ export const subsessionMethods = {
       model: key.optional(),
       cwd: z.string().optional().describe("A folder outside yours may wait for the user's trust"),
       worktree: z.boolean().optional().describe("Give it its own git worktree and branch, for parallel edits"),
+      base: workFields.base.describe("The branch or commit for its worktree; default: your HEAD"),
+      sandbox: workFields.sandbox.describe("Confine it to its checkout. Inherited if you are confined"),
       policy: policy.optional().describe("Only to narrow; omit to inherit"),
       mode: key.optional().describe("Only to narrow; omit to inherit"),
       wake: z.boolean().optional().describe("False: do not wake me for it"),
@@ -73,6 +76,37 @@ export const subsessionMethods = {
     link: "stays",
     params: ofSession,
     result: row,
+  },
+  "_acpmux/subsession/changes": {
+    tool: "get_changes",
+    summary: "Get the files and the patch of a sub-session that has a worktree. If truncated, ask again with paths.",
+    actors: SESSION,
+    link: "stays",
+    readOnly: true,
+    params: z.object({
+      sessionId,
+      paths: z
+        .array(z.string().regex(/^[^\0]+$/))
+        .max(1000)
+        .optional(),
+    }),
+    result: z.object({
+      files: z.array(changedFile),
+      patch: z.string(),
+      truncated: z.boolean(),
+      conflicts: z.array(z.string()).optional(),
+    }),
+  },
+  "_acpmux/subsession/land": {
+    tool: "land_session",
+    summary:
+      "Merge a finished sub-session's worktree into your checkout, if the project's check passes on the result. On a " +
+      "conflict or a failed check nothing changes: send it the error to fix, then land again. If underWay, end your " +
+      "turn or wait: you are told the result.",
+    actors: SESSION,
+    link: "stays",
+    params: z.object({ sessionId, squash: z.boolean().optional() }),
+    result: landed.partial().extend({ underWay: z.string().optional() }),
   },
   "_acpmux/subsession/answer": {
     tool: "answer_question",

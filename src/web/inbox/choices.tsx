@@ -13,6 +13,8 @@ const VERBS = {
   permission: ["Allow once", "Deny"],
   plan: ["Approve", "Keep planning"],
   trust: ["Trust this folder", "Do not start it"],
+  network: ["Allow for this team", "Deny"],
+  budget: ["Raise it", "Leave it paused"],
   question: ["Accept", "Decline"],
   form: ["Accept", "Decline"],
 };

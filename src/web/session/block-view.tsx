@@ -5,6 +5,7 @@ import { revealHidden } from "../../protocol/request-text.js";
 import { describeDecision, noticeOf } from "../../transcript/wording.js";
 import { Markdown } from "../text/markdown.js";
 import { ToolDetails } from "../text/tool-details.js";
+import { Verbatim } from "../text/verbatim.js";
 import type { Block } from "./timeline.js";
 
 const STEP_MARKS: Record<string, string> = { completed: "✓", in_progress: "▸" };
@@ -94,7 +95,12 @@ function EventView({ event }: { event: SessionEvent }) {
       );
     default: {
       const notice = noticeOf(event);
-      return <p className={notice?.tone === "problem" ? "problem" : "notice"}>{notice?.text}</p>;
+      return (
+        <>
+          <p className={notice?.tone === "problem" ? "problem" : "notice"}>{notice?.text}</p>
+          {notice?.detail && <Verbatim className="output" text={notice.detail} />}
+        </>
+      );
     }
   }
 }

@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { useState } from "react";
 import { POLICIES } from "../../protocol/levels.js";
 import { costText } from "../../protocol/row-text.js";
@@ -6,7 +7,7 @@ import { type Action, useAction, useQuery } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { Options, Path, Problem, State } from "../parts.js";
 
-export function SessionHead({ row }: { row: Row }) {
+export function SessionHead({ row, children }: { row: Row; children: ReactNode }) {
   const { sessionId } = row;
   const action = useAction();
   const [renaming, setRenaming] = useState(false);
@@ -55,6 +56,7 @@ export function SessionHead({ row }: { row: Row }) {
       <p className="muted">{facts.filter(Boolean).join(" · ")}</p>
       <LevelControls row={row} action={action} />
       <Problem>{action.error}</Problem>
+      {children}
     </header>
   );
 }

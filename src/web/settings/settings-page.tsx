@@ -22,6 +22,7 @@ const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKe
         "agents.allowWiderPolicy": "Allow Wider Policies",
         "sessions.allowFullAccess": "Allow Full Access",
         "sessions.startLevel": "Start Level",
+        "sessions.sandbox": "Sandbox",
         "local.maxPolicy": "Widest Local Policy",
       },
     },
@@ -32,6 +33,7 @@ const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKe
 const CHOICES: Record<string, readonly string[]> = {
   "sessions.startLevel": ["asking", "full"],
   "local.maxPolicy": POLICIES,
+  "sessions.sandbox": ["off", "always"],
 };
 
 export function SettingsPage() {

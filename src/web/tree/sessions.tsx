@@ -1,6 +1,6 @@
 import { type Ref, useMemo, useState } from "react";
 import { VList } from "virtua";
-import { costText } from "../../protocol/row-text.js";
+import { changesText, costText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { useDaemon } from "../daemon.js";
 import { Empty, State } from "../parts.js";
@@ -81,9 +81,12 @@ function SessionLink({ row }: { row: Row }) {
       <span className="name">{row.name}</span>
       <State row={row} />
       <span className="facts">
-        {row.harness} ·{" "}
-        <span className={row.modeRank === "asking" ? undefined : "unasked"}>{row.mode ?? "its own mode"}</span> ·{" "}
-        {row.levelFrom}
+        {changesText(row) && <span className={row.conflicts && "unasked"}>{changesText(row)} · </span>}
+        {row.harness} · {row.sandbox && "sandboxed · "}
+        <span className={row.modeRank === "asking" || row.sandbox ? undefined : "unasked"}>
+          {row.mode ?? "its own mode"}
+        </span>{" "}
+        · {row.levelFrom}
       </span>
       <span className="cost">{costText(row.treeUsage)}</span>
     </a>

@@ -6,13 +6,12 @@ import { ModelServer } from "./model.js";
 
 const CHECKOUT = resolve(import.meta.dirname, "../../..");
 const HARNESSES = join(CHECKOUT, ".cache/harness-home/harnesses");
-const NOBODY = 65534;
 
 /** A daemon with the real harnesses, each pointed at the scripted model server with a dummy key. */
 class LiveDaemon extends TestDaemon {
   model = new ModelServer();
 
-  async setUp({ unprivileged = [], drivenClock = false } = {}) {
+  async setUp({ unprivileged = [], sandboxed = false, drivenClock = false } = {}) {
     this.drivenClock = drivenClock;
     const url = await this.model.listen();
     const scratch = this.folder("tmp");
@@ -55,27 +54,17 @@ class LiveDaemon extends TestDaemon {
     };
     writeFileSync(join(this.folder("user/.gemini"), "settings.json"), JSON.stringify(geminiSettings));
     this.configure({});
-    if (unprivileged.includes("claude") && process.getuid() === 0) this.dropPrivileges(unprivileged);
-    else symlinkSync(HARNESSES, join(this.home, "harnesses"));
+    // Outside a sandbox, root is not offered Claude's bypass.
+    if ((sandboxed || unprivileged.includes("claude")) && process.getuid() === 0) {
+      execFileSync("cp", [
+        "-a",
+        ...new Set(unprivileged.map((name) => join(HARNESSES, name))),
+        this.folder("home/harnesses"),
+      ]);
+      this.dropPrivileges();
+    } else symlinkSync(HARNESSES, join(this.home, "harnesses"));
     await this.launch();
     return this;
-  }
-
-  /** Root is not offered Claude's bypass. The checkout may be closed to other users, so all that is run is copied. */
-  private dropPrivileges(harnesses) {
-    const copy = (from, to) => execFileSync("cp", ["-a", ...from, to]);
-    copy([join(CHECKOUT, "dist"), join(CHECKOUT, "package.json")], this.folder("app"));
-    copy(
-      ["libsql", "@libsql", "@neon-rs", "detect-libc"].map((name) => join(CHECKOUT, "node_modules", name)),
-      this.folder("app/node_modules"),
-    );
-    copy(
-      [...new Set(harnesses)].map((name) => join(HARNESSES, name)),
-      this.folder("home/harnesses"),
-    );
-    this.bin = join(this.root, "app/dist/acpmux.js");
-    execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, this.root]);
-    this.spawnOptions = { uid: NOBODY, gid: NOBODY };
   }
 
   /** Starts a session as the person, and returns the role that plays its model. */

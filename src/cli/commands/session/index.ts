@@ -2,6 +2,7 @@ import { examples, type Register } from "../../cli.js";
 import { cancelCommand } from "./cancel.js";
 import { exportCommand } from "./export.js";
 import { forkCommand } from "./fork.js";
+import { forwardCommand } from "./forward.js";
 import { infoCommand } from "./info.js";
 import { renameCommand } from "./rename.js";
 import { rmCommand } from "./rm.js";
@@ -18,6 +19,7 @@ const COMMANDS = [
   stopCommand,
   renameCommand,
   forkCommand,
+  forwardCommand,
   tailCommand,
   exportCommand,
   rmCommand,

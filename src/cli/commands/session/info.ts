@@ -1,7 +1,8 @@
 import { RULE_LISTS } from "../../../protocol/levels.js";
-import { costText, stateText } from "../../../protocol/row-text.js";
+import { changesText, costText, stateText } from "../../../protocol/row-text.js";
 import type { Usage } from "../../../protocol/rows.js";
 import { shortfallOf } from "../../../protocol/states.js";
+import { landedLine } from "../../../transcript/wording.js";
 import { examples, type Register } from "../../cli.js";
 import { out, plain } from "../../output.js";
 
@@ -22,6 +23,8 @@ export const infoCommand: Register = (session, cli) => {
         ["harness", info.model ? `${info.harness}/${info.model}` : info.harness],
         ["folder", info.cwd],
         ["branch", info.worktree?.branch],
+        ["changes", changesText(info)],
+        ["land", info.landFailure?.message.split("\n", 1)[0] ?? (info.landed && landedLine(info.landed))],
         ["parent", parent],
         ["level", info.levelFrom],
         ["mode", `${info.mode ?? "the harness's own"} (${info.modeRank ?? "not known to ask"})`],

@@ -1,31 +1,59 @@
+import { resolve } from "node:path";
 import { Option } from "@commander-js/extra-typings";
 import { POLICIES } from "../../../protocol/levels.js";
 import type { Row } from "../../../protocol/rows.js";
+import type { Cli } from "../../cli.js";
 import { examples, type Register } from "../../cli.js";
 import { usageError } from "../../exit.js";
+import { repeated } from "../../input.js";
+import { folderArgument } from "../../start.js";
 
 export const setCommand: Register = (session, cli) => {
   session
     .command("set")
-    .description("Change a session's policy, mode or model. Narrowing carries down its tree")
+    .description("Change a session's policy, mode, model or grants. Narrowing carries down its tree")
     .argument("<session>")
     .addOption(
       new Option("--policy <policy>", "what the daemon approves by itself").choices([...POLICIES, "default"] as const),
     )
     .option("--mode <mode>", "the harness's mode")
     .option("--model <model>", "the harness's model")
+    .option("--allow-host <host[:port]>", "let its sandbox reach that. It needs the person", repeated)
+    .option("--allow-write <folder>", "let its sandbox write there. It needs the person", repeated)
+    .option("--revoke <host|folder>", "take that from its sandbox", repeated)
     .option("--tree", "set its descendants' policy and mode too, which is how to widen them")
     .addHelpText("after", examples("acpmux session set lead --policy approve-edits --tree"))
-    .action(async (sessionId, { policy, mode, model, tree }) => {
+    .action(async (sessionId, { policy, mode, model, tree, ...grants }) => {
       let row: Row | undefined;
+      if (grants.allowHost || grants.allowWrite || grants.revoke) row = await setGrants(cli, sessionId, grants);
       if (policy)
         row = await cli.call("_acpmux/set_policy", { sessionId, policy: policy === "default" ? null : policy, tree });
       if (mode) row = await cli.call("_acpmux/set_mode", { sessionId, mode, tree });
       if (model) row = await cli.call("_acpmux/set_model", { sessionId, model });
-      if (!row) throw usageError("Say what to set, with --policy, --mode or --model.");
+      if (!row) throw usageError("Say what to set, such as --policy, --mode or --model.");
       cli.result(
         row,
         `${row.name}: ${row.model ? `${row.model} in ` : ""}mode ${row.mode ?? "(its own)"}, ${row.levelFrom}`,
       );
     });
 };
+
+async function setGrants(
+  cli: Cli,
+  sessionId: string,
+  { allowHost = [], allowWrite = [], revoke = [] }: Partial<Record<"allowHost" | "allowWrite" | "revoke", string[]>>,
+): Promise<Row> {
+  const { hosts = [], write = [] } = (await cli.persist("_acpmux/info", { sessionId })).sandbox ?? {};
+  const means = (word: string, grant: string) => grant === word || grant === resolve(word);
+  const missing = revoke.find((word) => ![...hosts, ...write].some((grant) => means(word, grant)));
+  if (missing)
+    throw usageError(`${sessionId} has no grant "${missing}". \`acpmux session info ${sessionId}\` shows them.`);
+  const edit = (list: string[], added: string[]) => [
+    ...new Set([...list.filter((grant) => !revoke.some((word) => means(word, grant))), ...added]),
+  ];
+  return cli.persist("_acpmux/set_sandbox", {
+    sessionId,
+    hosts: edit(hosts, allowHost),
+    write: edit(write, allowWrite.map(folderArgument)),
+  });
+}

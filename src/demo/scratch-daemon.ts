@@ -9,7 +9,7 @@ import { connect, randomKey } from "../client/connect.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { firstLine, ownProgram } from "../system/programs.js";
 
-export interface Sandbox {
+export interface ScratchDaemon {
   /** Connected as the person. */
   client: Client;
   home: string;
@@ -18,7 +18,7 @@ export interface Sandbox {
 }
 
 /** A real daemon in a throwaway home, whose one harness is the scripted agent. */
-export async function openSandbox(): Promise<Sandbox> {
+export async function openScratchDaemon(): Promise<ScratchDaemon> {
   const root = mkdtempSync(join(tmpdir(), "acpmux-demo-"));
   const [home, project] = [join(root, "home"), join(root, "notes")];
   for (const folder of [home, project]) mkdirSync(folder);

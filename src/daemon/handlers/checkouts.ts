@@ -1,0 +1,16 @@
+import type { checkoutMethods } from "../../protocol/methods/checkouts.js";
+import type { Landed } from "../../protocol/rows.js";
+import type { Handlers } from "./handler.js";
+
+export const checkoutHandlers: Handlers<keyof typeof checkoutMethods> = {
+  "_acpmux/diff": ({ sessionId, paths, stat }, { hub }) =>
+    hub.views.diff(hub.sessions.get(sessionId), { paths, withPatch: !stat }),
+
+  "_acpmux/land": ({ sessionId, ...order }, { hub, actor }) =>
+    hub.commands.land(actor, hub.sessions.get(sessionId), order) as Promise<Landed>,
+
+  "_acpmux/worktree/list": async (_params, { hub }) => ({ worktrees: await hub.views.worktrees() }),
+
+  "_acpmux/worktree/gc": ({ force = false }, { hub, actor, connection }) =>
+    hub.commands.collectWorktrees(actor, connection.env ?? process.env, force),
+};

@@ -1,0 +1,129 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { type ClientRequest, request } from "node:http";
+import type { Socket } from "node:net";
+import { connect } from "node:net";
+import type { Duplex } from "node:stream";
+import { isGranted, mayResolveTo } from "../authority/network.js";
+import type { Endpoint } from "../protocol/hosts-and-ports.js";
+import { writeEndpoint } from "../protocol/hosts-and-ports.js";
+import type { GatewayOrders } from "../sandbox/gateway-orders.js";
+
+/** Its message is for the agent. */
+export class Refusal extends Error {}
+
+/** Asks the daemon, which may ask the person. With `refused` it only records that. Resolves with why not, if not. */
+export type Consult = (endpoint: Required<Endpoint>, refused?: string) => Promise<string | undefined>;
+
+/** Decides where each connection out of the sandbox may go, and makes it. */
+export class Routes {
+  private grants: string[] = [];
+  private readonly open = new Map<Duplex, Required<Endpoint>>();
+
+  constructor(
+    private readonly orders: GatewayOrders,
+    private readonly consult: Consult,
+  ) {}
+
+  get allowed(): string[] {
+    return [...this.orders.endpoints, ...this.grants];
+  }
+
+  /** Reads the grants again, and cuts the connections that they no longer cover. */
+  reload(): void {
+    const { grantsFile } = this.orders;
+    this.grants = existsSync(grantsFile) ? JSON.parse(readFileSync(grantsFile, "utf8")) : [];
+    for (const [socket, endpoint] of this.open) if (!this.allows(endpoint)) socket.destroy();
+  }
+
+  allows(endpoint: Required<Endpoint>): boolean {
+    return isGranted(endpoint, this.allowed);
+  }
+
+  /** `plain` is for a request that is not a tunnel. The user's own proxy is then given the request itself. */
+  async connect(endpoint: Required<Endpoint>, plain = false): Promise<{ socket: Duplex; via?: URL }> {
+    await this.admit(endpoint);
+    const via = usersProxyFor(endpoint, plain);
+    // Behind a proxy, this machine may be unable to look names up at all.
+    const addresses = await this.addressesOf(endpoint).catch((error) =>
+      via && !(error instanceof Refusal) ? [] : Promise.reject(error),
+    );
+    const socket = await (via ? throughProxy(via, endpoint, plain) : directly(addresses, endpoint.port));
+    this.open.set(socket, endpoint);
+    socket.on("error", () => {}).on("close", () => this.open.delete(socket));
+    if (!this.allows(endpoint)) socket.destroy();
+    return { socket, via };
+  }
+
+  private async admit(endpoint: Required<Endpoint>): Promise<void> {
+    this.reload();
+    if (this.allows(endpoint)) return;
+    const refusal = await this.consult(
+      endpoint,
+      isGranted(endpoint, this.orders.quiet) ? "the harness works without it" : undefined,
+    );
+    this.reload();
+    if (!this.allows(endpoint)) throw new Refusal(refusal ?? "it is not granted");
+  }
+
+  /** The connection is made to these very addresses, so the name cannot lead elsewhere a moment later. */
+  private async addressesOf(endpoint: Required<Endpoint>): Promise<LookupAddress[]> {
+    const addresses = await lookup(endpoint.host.replace(/^\[|\]$/g, ""), { all: true });
+    const isModel = isGranted(endpoint, this.orders.endpoints);
+    const barred = addresses.find(({ address }) => !isModel && !mayResolveTo(address, endpoint.port, this.grants));
+    if (!barred) return addresses;
+    const why = `it leads to the private address ${barred.address}, which the user has not granted`;
+    await this.consult(endpoint, why);
+    throw new Refusal(why);
+  }
+}
+
+async function directly(addresses: LookupAddress[], port: number): Promise<Socket> {
+  const socket = connect({
+    host: "granted",
+    port,
+    autoSelectFamily: true,
+    allowHalfOpen: true,
+    noDelay: true,
+    lookup: (_host, _options, done) => done(null, addresses),
+  });
+  await once(socket, "connect");
+  return socket;
+}
+
+function usersProxyFor({ host }: Endpoint, plain: boolean): URL | undefined {
+  const variable = (name: string) => process.env[name] || process.env[name.toUpperCase()];
+  const address = variable(plain ? "http_proxy" : "https_proxy") || variable("all_proxy");
+  const exempt = (variable("no_proxy") ?? "").split(/[,\s]+/).map((entry) => entry.replace(/^\*?\.|:\d+$/g, ""));
+  if (!address || host.startsWith("127.") || exempt.some((entry) => entry === "*" || `.${host}`.endsWith(`.${entry}`)))
+    return undefined;
+  const url = new URL(address.includes("://") ? address : `http://${address}`);
+  if (url.protocol !== "http:")
+    throw new Error(`the user's proxy speaks ${url.protocol.slice(0, -1)}, and only http is supported`);
+  return url;
+}
+
+export function proxyHeaders({ username, password }: URL): Record<string, string> {
+  const credentials = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
+  return username ? { "proxy-authorization": `Basic ${credentials}` } : {};
+}
+
+async function throughProxy(proxy: URL, endpoint: Endpoint, plain: boolean): Promise<Duplex> {
+  const socket = connect(Number(proxy.port) || 80, proxy.hostname.replace(/^\[|\]$/g, ""));
+  await once(socket, "connect");
+  if (plain) return socket;
+  const path = writeEndpoint(endpoint);
+  const tunnel: ClientRequest = request({
+    method: "CONNECT",
+    path,
+    headers: { host: path, ...proxyHeaders(proxy) },
+    createConnection: () => socket,
+  }).end();
+  const [{ statusCode }, , head] = await once(tunnel, "connect");
+  socket.unshift(head);
+  if (statusCode === 200) return socket;
+  socket.destroy();
+  throw new Error(`the user's proxy answered ${statusCode}`);
+}

@@ -1,0 +1,110 @@
+/**
+ * Keeps a sandbox's copy of a harness's sign-in in step with the user's. A provider voids a refresh token once it is
+ * used, so one that is refreshed on either side must reach the other.
+ */
+
+import type { Stats } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  futimesSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  watchFile,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { dig, isObject } from "../protocol/json.js";
+import type { SignIn } from "../sandbox/gateway-orders.js";
+
+const LOOK_MS = 500;
+const MAX_BYTES = 1 << 20;
+
+/** The only fields that come back out. Any other could name a program or a server. */
+const TOKEN_FIELD = /^((access|refresh|id)_?(token)?|expires(_?at)?|expiry_date|last_refresh)$/i;
+
+/** Returns the function that does it once more. */
+export function keepSignedIn(signIn: SignIn): () => void {
+  const sync = () => {
+    try {
+      inFolderOfCopy(signIn, (folder) => syncFiles(signIn.usersFile, join(folder, basename(signIn.path))));
+    } catch {
+      // One side is half written, and the next change brings another try. Or the sandbox has put something else there.
+    }
+  };
+  sync();
+  for (const path of [signIn.usersFile, join(signIn.home, signIn.path)]) watchFile(path, { interval: LOOK_MS }, sync);
+  return sync;
+}
+
+/** Opens each folder on the way without following a link, which the sandbox could have put there. */
+function inFolderOfCopy({ home, path }: SignIn, work: (folder: string) => void): void {
+  const opened: number[] = [];
+  let folder = home;
+  try {
+    for (const name of dirname(path).split("/")) {
+      if (!lstatSync(join(folder, name), { throwIfNoEntry: false })) mkdirSync(join(folder, name));
+      opened.push(openSync(join(folder, name), constants.O_DIRECTORY | constants.O_NOFOLLOW));
+      folder = `/proc/self/fd/${opened.at(-1)}`;
+    }
+    work(folder);
+  } finally {
+    for (const descriptor of opened) closeSync(descriptor);
+  }
+}
+
+function syncFiles(usersFile: string, copy: string): void {
+  if (!existsSync(usersFile)) return void rmSync(copy, { force: true });
+  const changedAt = (stat: Stats | undefined) => Math.round(stat?.mtimeMs ?? 0);
+  const inner = lstatSync(copy, { throwIfNoEntry: false });
+  if (changedAt(inner) === changedAt(statSync(usersFile))) return;
+  if (changedAt(inner) > changedAt(statSync(usersFile))) {
+    const users: unknown = JSON.parse(readFileSync(usersFile, "utf8"));
+    const merged = JSON.stringify(withTokensOf(JSON.parse(readPlainFile(copy)), users));
+    if (merged !== JSON.stringify(users)) replace(realpathSync(usersFile), merged, new Date());
+  }
+  replace(copy, readFileSync(usersFile, "utf8"), statSync(usersFile).mtime);
+}
+
+function readPlainFile(path: string): string {
+  const descriptor = openSync(path, constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const stat = fstatSync(descriptor);
+    return stat.isFile() && stat.size < MAX_BYTES ? readFileSync(descriptor, "utf8") : "";
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function replace(path: string, text: string, changedAt: Date): void {
+  const fresh = `${path}.${process.pid}`;
+  const descriptor = openSync(fresh, "wx", 0o600);
+  writeFileSync(descriptor, text);
+  futimesSync(descriptor, changedAt, changedAt);
+  closeSync(descriptor);
+  renameSync(fresh, path);
+}
+
+/** The user's sign-in, with each token that it already has taken from `refreshed`. */
+function withTokensOf(refreshed: unknown, users: unknown): unknown {
+  if (!isObject(users)) return users;
+  const entries = Object.entries(users).map(([field, value]) => {
+    const other = dig(refreshed, field);
+    if (isObject(value)) return [field, withTokensOf(other, value)];
+    return [
+      field,
+      TOKEN_FIELD.test(field) && other && value && typeof other === typeof value && typeof value !== "object"
+        ? other
+        : value,
+    ];
+  });
+  return Object.fromEntries(entries);
+}

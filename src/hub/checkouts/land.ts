@@ -1,0 +1,194 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { hashSecret } from "../../identity/tokens.js";
+import { AcpmuxError, someOf } from "../../protocol/errors.js";
+import { LIMITS } from "../../protocol/limits.js";
+import type { Landed } from "../../protocol/rows.js";
+import { AGENT_MARKER } from "../../system/environment.js";
+import type { Lanes } from "../../system/lanes.js";
+import type { Checkout } from "../../workspace/checkout.js";
+import { pathsOf } from "../../workspace/diff.js";
+import { Git } from "../../workspace/git.js";
+import type { Candidate, Target } from "../../workspace/landing.js";
+import { assertTargetClean, bringUpToDate, candidateFor, moveTarget, noteSquash } from "../../workspace/landing.js";
+import { readProjectFile } from "../../workspace/project-file.js";
+import { openPullRequest } from "../../workspace/pull-request.js";
+import { worktreesOf } from "../../workspace/repository.js";
+import type { Agents } from "../agent/agents.js";
+import type { Core } from "../parts.js";
+import { YES_OR_NO } from "../requests/request-view.js";
+import type { Requests } from "../requests/requests.js";
+import type { Closure } from "../session/gate.js";
+import type { OwnRequest, Session } from "../session/session.js";
+import type { Chores } from "./chores.js";
+import { endOfOutput } from "./chores.js";
+import { checkoutOf, originAt, usersOf } from "./making.js";
+import type { Reviews } from "./reviews.js";
+
+export interface LandParts {
+  agents: Agents;
+  chores: Chores;
+  requests: Requests;
+  reviews: Reviews;
+}
+
+/** Marks the git processes of a land, so that the next daemon can wait for them. */
+export const landMarker = ({ id }: Session) => `land-${id}`;
+
+/** The branch that a checkout lands on, with the checkout that has that branch, if there is one. */
+export async function targetOf(core: Core, worker: Session, checkout: Checkout): Promise<Target> {
+  const branch = await checkout.target();
+  if (!branch)
+    throw new AcpmuxError(
+      "land.no_target",
+      `${worker.name} began on no branch, so there is none to land on. Merge ${checkout.worktree.branch} by hand.`,
+    );
+  const variables = { [AGENT_MARKER]: landMarker(worker) };
+  const { gitDir } = checkout.worktree;
+  const own = core.worktrees.all().find((each) => each.clone && each.gitDir === gitDir && each.branch === branch);
+  const clone = own && core.worktrees.open(own, worker.environment, variables);
+  if (clone) return { branch, git: clone.git, clone };
+  const folder = (await worktreesOf(checkout.repository)).find(
+    (each) => each.branch === branch && existsSync(each.path),
+  )?.path;
+  return { branch, git: folder === undefined ? undefined : new Git(folder, worker.environment).with(variables) };
+}
+
+/** One land, from the worker's files to the target's new commit. Every step can be taken again after a crash. */
+export class Land {
+  private readonly checkout: Checkout;
+  private readonly permitted = new Set<string>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly parts: LandParts,
+    private readonly worker: Session,
+    private readonly closure: Closure & { reason: "landing" },
+  ) {
+    this.checkout = checkoutOf(core, worker, { [AGENT_MARKER]: landMarker(worker) });
+  }
+
+  /** `lanes` has one for each target, so that each land is checked on top of the last. */
+  async run(lanes: Lanes): Promise<Landed> {
+    const target = await targetOf(this.core, this.worker, this.checkout);
+    // Before it joins the queue, so that no other land waits for the person on its account.
+    if (this.closure.who.bySession && !this.closure.passed) await this.prepare(target);
+    const landed = await lanes.run(`${this.checkout.worktree.gitDir} ${target.branch}`, () =>
+      this.checkAndMove(target),
+    );
+    return { ...landed, kept: await this.tidyUp() };
+  }
+
+  private async checkAndMove(target: Target): Promise<Landed> {
+    const { checkout, closure } = this;
+    let { passed } = closure;
+    for (let round = 0; round < LIMITS.landRounds; round++, passed = undefined) {
+      passed ??= await this.check(target);
+      const { candidate, check } = passed;
+      const runsCode = this.parts.reviews.marked(candidate.files).flatMap((file) => (file.runsCode ? file.path : []));
+      const landed = {
+        commit: candidate.commit,
+        target: target.branch,
+        files: candidate.files.length,
+        check,
+        runsCode: runsCode.length > 0 ? runsCode.slice(0, 50) : undefined,
+      };
+      if (candidate.commit === candidate.tip) return landed;
+      this.assertWanted();
+      if (closure.order.pr)
+        return {
+          ...landed,
+          url: await openPullRequest(checkout, target.branch, candidate.commit, this.worker.record.landed?.url),
+        };
+      if (!(await moveTarget(target, checkout.repository, candidate))) continue;
+      // The target has moved, so nothing after this may fail the land.
+      if (closure.order.squash) await noteSquash(checkout, candidate).catch(() => {});
+      return landed;
+    }
+    throw new AcpmuxError(
+      "land.failed",
+      `${target.branch} kept moving while the check ran. Nothing was landed. Land again when it is still.`,
+    );
+  }
+
+  private async check(target: Target): Promise<{ candidate: Candidate; check: string | null }> {
+    const { core, worker, checkout, closure } = this;
+    const { candidate, check } = await this.prepare(target);
+    if (candidate.commit === candidate.tip) return { candidate, check: null };
+    if (!closure.order.pr) await assertTargetClean(target, candidate);
+    await bringUpToDate(checkout, candidate);
+    this.assertWanted();
+    const result = check && (await this.parts.chores.run(worker, checkout, "check", check));
+    this.assertWanted();
+    if (result && !result.passed) {
+      throw new AcpmuxError(
+        "land.check_failed",
+        `The check failed on ${worker.name}'s work merged with ${target.branch}. Nothing was landed. That merge is in its checkout, to fix there.\n$ ${check}\n${endOfOutput(result)}`,
+      );
+    }
+    core.sessions.apply(worker, { type: "gate_closed", closure: { ...closure, passed: { candidate, check } } });
+    await core.store.committer.committed();
+    return { candidate, check };
+  }
+
+  /** The check is the target's, so that no worker can land by changing it. */
+  private async prepare(target: Target): Promise<{ candidate: Candidate; check: string | null }> {
+    const { order } = this.closure;
+    const candidate = await candidateFor(this.checkout, target, this.worker.name, order.squash ?? false);
+    const folder =
+      target.git && !originAt(this.core, target.git.folder, {}).git.confine ? target.git.folder : undefined;
+    const check =
+      order.check === false
+        ? null
+        : (await readProjectFile(this.checkout.repository, candidate.tip, folder)).check || null;
+    if (candidate.commit === candidate.tip) return { candidate, check };
+    const paths = pathsOf(candidate.files).map((path) => join(target.git?.folder ?? "/", path));
+    const note = `It would change ${someOf(pathsOf(candidate.files), 10)} on ${target.branch}. \`acpmux diff ${this.worker.name}\` shows how.`;
+    await this.permit({ title: `Land ${this.worker.name}`, command: `acpmux land ${this.worker.name}`, note, paths });
+    if (check)
+      await this.permit({
+        title: `Check ${this.worker.name}'s work`,
+        command: check,
+        note: `It runs on ${this.worker.name}'s work, before that is landed.`,
+      });
+    return { candidate, check };
+  }
+
+  /** What a session has acpmux run is judged as that session's own command. */
+  private async permit(asked: Pick<OwnRequest, "title" | "command" | "note" | "paths">): Promise<void> {
+    const { bySession } = this.closure.who;
+    const topic = `${landMarker(this.worker)} ${hashSecret(JSON.stringify([asked.command, asked.paths]))}`;
+    if (!bySession || this.permitted.has(topic)) return;
+    this.assertWanted();
+    const caller = this.core.sessions.get(bySession.session);
+    const outcome = await this.parts.requests.permit(caller, {
+      ...asked,
+      topic,
+      kind: "permission",
+      options: YES_OR_NO,
+    });
+    if (outcome !== "allowed")
+      throw new AcpmuxError(
+        "land.denied",
+        `\`${asked.command}\` was ${outcome}, so nothing was landed. Tell the user, who can run \`acpmux land ${this.worker.name}\`.`,
+      );
+    this.permitted.add(topic);
+  }
+
+  private assertWanted(): void {
+    if (!this.worker.closure("landing"))
+      throw new AcpmuxError("session.stopped", `${this.worker.name} was stopped, so nothing was landed.`);
+  }
+
+  /** Resolves with why the worktree stays, if it was meant to go. */
+  private async tidyUp(): Promise<string | undefined> {
+    const { core, worker, closure, checkout } = this;
+    if (closure.order.keep || closure.order.pr || worker.record.queue.length > 0) return undefined;
+    const users = usersOf(core, checkout.worktree, worker);
+    if (users.length > 0) return `Kept ${checkout.worktree.path} for ${someOf(users.map(({ name }) => name))}.`;
+    await this.parts.agents.end(worker, { why: "its work was landed", outcome: "cancelled" });
+    const kept = await core.worktrees.remove(checkout.worktree, worker.environment);
+    if (!kept) core.sessions.apply(worker, { type: "gate_closed", closure: { reason: "checkout" } });
+    return kept;
+  }
+}

@@ -1,0 +1,79 @@
+/** Makes the checkouts of sessions. */
+
+import { relative, resolve } from "node:path";
+import { isWithin } from "../../authority/paths.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Environment } from "../../system/home.js";
+import type { Checkout, Worktree } from "../../workspace/checkout.js";
+import { Git } from "../../workspace/git.js";
+import { readProjectFile } from "../../workspace/project-file.js";
+import type { Origin } from "../../workspace/worktrees.js";
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+
+export interface Made {
+  worktree: Worktree;
+  cwd: string;
+  /** The project's setup command, which has yet to run. */
+  setup?: string;
+  warnings: string[];
+}
+
+export function checkoutOf({ worktrees }: Core, session: Session, variables: Record<string, string> = {}): Checkout {
+  if (session.worktree) return worktrees.open(session.worktree, session.environment, variables);
+  const why = session.record.worktree
+    ? "its worktree went when it was landed"
+    : "it has no worktree. Start a session with --worktree";
+  throw new AcpmuxError("worktree.none", `${session.name} has no changes of its own to show or land: ${why}.`);
+}
+
+/** Git in a folder. If a sandbox can write that folder, git runs in such a sandbox too. */
+export function originAt({ worktrees, bubblewrap, sessions }: Core, folder: string, env: Environment): Origin {
+  const around = worktrees.around(folder);
+  if (around?.clone) {
+    const clone = worktrees.open(around, env);
+    return { git: clone.git.in(folder), clone };
+  }
+  const enclosure = sessions
+    .all()
+    .map(({ record }) => record.enclosure)
+    .find((each) => each?.inPlace && isWithin(folder, each.root));
+  if (!enclosure) return { git: new Git(folder, env) };
+  return {
+    git: new Git(folder, env, (argv, variables) => bubblewrap.offline({ env, enclosure }, argv, variables)),
+    onlyOf: enclosure.gitDir ?? "",
+  };
+}
+
+/** The checkout is removed again if the daemon dies before `Worktrees.keep`. */
+export async function makeCheckout(
+  core: Core,
+  origin: Origin,
+  { worktree, cwd }: { worktree: Worktree; cwd: string },
+): Promise<Made> {
+  const { git } = origin;
+  const top = git.confine ? undefined : resolve(git.folder, relative(cwd, worktree.path));
+  const { setup } = await readProjectFile(new Git(worktree.gitDir, git.env), worktree.base ?? "HEAD", top);
+  return { worktree, cwd, setup, warnings: await core.worktrees.create(worktree, cwd, origin) };
+}
+
+/** Gives a session the checkout that was made for it. Its prompts wait for the setup. */
+export function moveInto({ sessions, worktrees }: Core, session: Session, { worktree, setup, warnings }: Made): void {
+  worktrees.keep(worktrees.open(worktree, session.environment));
+  const changes = { files: 0, added: 0, removed: 0, ahead: 0 };
+  sessions.apply(session, { type: "checkout_changed", fields: { worktree, changes } });
+  for (const text of warnings) sessions.apply(session, { type: "noted", event: { kind: "warning", text } });
+  if (setup) sessions.apply(session, { type: "gate_closed", closure: { reason: "setup", command: setup } });
+}
+
+/** The other sessions that work in a checkout, or whose own work is to be landed on its branch. */
+export function usersOf({ sessions }: Core, { path, branch, gitDir }: Worktree, owner?: Session): Session[] {
+  return sessions
+    .all()
+    .filter(
+      (session) =>
+        session !== owner &&
+        (isWithin(session.record.cwd, path) ||
+          (session.worktree?.target === branch && session.worktree.gitDir === gitDir)),
+    );
+}

@@ -1,0 +1,153 @@
+import { isWithin, runsCode } from "../../authority/paths.js";
+import { lineage } from "../../authority/standing.js";
+import { AcpmuxError, messageOf } from "../../protocol/errors.js";
+import { LIMITS } from "../../protocol/limits.js";
+import type { ChangedFile } from "../../protocol/rows.js";
+import type { Timer } from "../../system/clock.js";
+import { clock, within } from "../../system/clock.js";
+import { Lanes } from "../../system/lanes.js";
+import { isToolProgress } from "../../transcript/updates.js";
+import type { Difference } from "../../workspace/diff.js";
+import { differenceOf, pathsOf } from "../../workspace/diff.js";
+import { mergeTrees } from "../../workspace/repository.js";
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+import { checkoutOf } from "./making.js";
+
+/** Tool calls that finish close together cost one look at the files. */
+const QUIET_MS = 1500;
+
+/** Knows what each worktree has changed, and which changes would conflict. It looks when an agent has done something. */
+export class Reviews {
+  private readonly timers = new Map<Session, Timer>();
+  /** One look at a time, so that a large team does not start a git for each member at once. */
+  private readonly lanes = new Lanes();
+  private readonly looks = new WeakMap<Session, Promise<void>>();
+  /** A commit of all that a session had when its last turn ended. */
+  private readonly snapshots = new WeakMap<Session, { commit: string; paths: Set<string> }>();
+
+  constructor(private readonly core: Core) {
+    const { events, sessions } = core;
+    events.on(
+      "agent_update",
+      ({ session, update }) => isToolProgress({ kind: "update", update }) && this.lookSoon(ownerOf(session)),
+    );
+    events.on("turn_ended", ({ session }) => this.look(ownerOf(session), true));
+    events.on("own_work_ended", ({ session }) => this.look(ownerOf(session), true));
+    events.on("branch_moved", ({ gitDir, branch }) => {
+      for (const session of sessions.all()) {
+        const { worktree } = session;
+        if (worktree?.gitDir === gitDir && [worktree.target, worktree.branch].includes(branch))
+          this.look(session, true);
+      }
+    });
+  }
+
+  async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Difference> {
+    const difference = await differenceOf(checkoutOf(this.core, session), options).catch((error) => {
+      throw error instanceof AcpmuxError
+        ? error
+        : new AcpmuxError("worktree.failed", `Cannot read ${session.name}'s worktree (${messageOf(error)}).`);
+    });
+    const { files, added, removed } = session.record.changes ?? {};
+    // Someone other than its agent has changed the files.
+    if (
+      !options.paths?.length &&
+      JSON.stringify({ files, added, removed }) !== JSON.stringify(totalsOf(difference.files))
+    )
+      this.look(session, true);
+    return { ...difference, files: this.marked(difference.files) };
+  }
+
+  marked(files: ChangedFile[]): ChangedFile[] {
+    const settingsFiles = this.core.catalog.ofAllFamilies("settingsFiles");
+    return files.map((file) => (runsCode(file.path, settingsFiles) ? { ...file, runsCode: true } : file));
+  }
+
+  /** Resolves once the rows of these sessions show what their last turns left. */
+  settled(sessions: Session[]): Promise<unknown> {
+    return Promise.all(sessions.map((session) => this.looks.get(session)));
+  }
+
+  private lookSoon(session: Session | undefined): void {
+    if (session && !this.timers.has(session))
+      this.timers.set(
+        session,
+        clock.after(QUIET_MS, () => this.look(session, false)),
+      );
+  }
+
+  private look(session: Session | undefined, forConflicts: boolean): void {
+    if (!session) return;
+    this.timers.get(session)?.cancel();
+    this.timers.delete(session);
+    const measure = async () => {
+      if (!session.worktree || session.closure("landing") || !this.core.sessions.has(session)) return;
+      const paths = await this.measure(session);
+      if (forConflicts) await this.findConflicts(session, paths);
+    };
+    // A checkout that cannot be read keeps its last figures, and `diff` says why.
+    this.looks.set(
+      session,
+      this.lanes
+        .run(session.worktree?.gitDir ?? "", () => within(LIMITS.lookSeconds * 1000, measure()))
+        .catch(() => {}),
+    );
+  }
+
+  private async measure(session: Session): Promise<Set<string>> {
+    const checkout = checkoutOf(this.core, session);
+    const { base, files } = await differenceOf(checkout, { withPatch: false });
+    const ahead = Number(
+      await checkout.repository.run("rev-list", "--count", `${base}..${await checkout.publishBranch()}`),
+    );
+    const changes = { ...totalsOf(files), ahead };
+    if (JSON.stringify(changes) !== JSON.stringify(session.record.changes))
+      this.core.sessions.apply(session, { type: "checkout_changed", fields: { changes } });
+    return new Set(pathsOf(files));
+  }
+
+  private async findConflicts(session: Session, paths: Set<string>): Promise<void> {
+    const checkout = checkoutOf(this.core, session);
+    const { repository, worktree } = checkout;
+    const commit = await checkout.snapshot("A look for conflicts");
+    this.snapshots.set(session, { commit, paths });
+    const clashesWith = async (other: string) =>
+      paths.size > 0 && (await mergeTrees(repository, other, commit)).conflicts.length > 0;
+    const tip = worktree.target && (await repository.commitOf(`refs/heads/${worktree.target}`));
+    const names = worktree.target && tip && (await clashesWith(tip)) ? [worktree.target] : [];
+    for (const sibling of this.core.sessions.all()) {
+      if (
+        sibling === session ||
+        sibling.worktree?.gitDir !== worktree.gitDir ||
+        sibling.worktree.target !== worktree.target
+      )
+        continue;
+      const theirs = this.snapshots.get(sibling);
+      // After a restart. Its own look then finds the conflict, for both.
+      if (!theirs && sibling.record.changes?.files && !this.looks.has(sibling)) this.look(sibling, true);
+      const clashes =
+        theirs !== undefined && [...paths].some((path) => theirs.paths.has(path)) && (await clashesWith(theirs.commit));
+      const others = sibling.record.conflicts?.filter((name) => name !== session.name) ?? [];
+      this.setConflicts(sibling, clashes ? [...others, session.name] : others);
+      if (clashes) names.push(sibling.name);
+    }
+    this.setConflicts(session, names);
+  }
+
+  private setConflicts(session: Session, names: string[]): void {
+    const conflicts = names.length > 0 && session.worktree ? names.toSorted() : undefined;
+    if (String(conflicts) !== String(session.record.conflicts))
+      this.core.sessions.apply(session, { type: "checkout_changed", fields: { conflicts } });
+  }
+}
+
+/** The session whose worktree this one works in. */
+function ownerOf(session: Session): Session | undefined {
+  return lineage<Session>(session).find(({ worktree }) => worktree && isWithin(session.record.cwd, worktree.path));
+}
+
+function totalsOf(files: ChangedFile[]) {
+  const sum = (field: "added" | "removed") => files.reduce((total, file) => total + file[field], 0);
+  return { files: files.length, added: sum("added"), removed: sum("removed") };
+}

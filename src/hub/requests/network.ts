@@ -1,0 +1,130 @@
+import { grantFor, isGranted, mayAskFor } from "../../authority/network.js";
+import { effectivePolicy } from "../../authority/order.js";
+import type { Endpoint } from "../../protocol/hosts-and-ports.js";
+import { readEndpoint } from "../../protocol/hosts-and-ports.js";
+import { LIMITS } from "../../protocol/limits.js";
+import type { RequestOption } from "../../protocol/rows.js";
+import { within } from "../../system/clock.js";
+import type { Sandboxes } from "../agent/sandboxes.js";
+import type { Levels } from "../levels/levels.js";
+import type { Core } from "../parts.js";
+import type { OpenRequest, RequestRecord, Session } from "../session/session.js";
+import type { Requests } from "./requests.js";
+
+const OPTIONS: RequestOption[] = [
+  { optionId: "team", name: "Allow it for this team", kind: "allow_always" },
+  { optionId: "project", name: "Allow it for this project", kind: "allow_always" },
+  { optionId: "reject", name: "No", kind: "reject_once" },
+];
+
+const TOPIC = "network ";
+
+/** A sandbox's wish for a new host. One request stands for a whole team, however many connections wait on it. */
+export class Network {
+  /** By team. A host that the person has denied is not asked for again while this daemon runs. */
+  private readonly denied = new WeakMap<Session, Set<string>>();
+  /** The refusals that are in the transcript of each session's current turn. */
+  private readonly recorded = new WeakMap<Session, Set<string>>();
+  private readonly waiting = new WeakMap<OpenRequest, number>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly parts: { levels: Levels; requests: Requests; sandboxes: Sandboxes },
+  ) {
+    const { events, grants, sessions } = core;
+    events.on("request_closed", ({ session, request, outcome, optionId }) => {
+      const grant = hostAskedFor(request.record);
+      if (grant && outcome === "allowed") this.allow(session, grant, optionId === "project");
+      if (grant && outcome === "denied" && effectivePolicy(session, core.settings.current) !== "deny-all")
+        this.setOf(this.denied, session.root).add(grant);
+    });
+    events.on("turn_ended", ({ session }) => this.recorded.delete(session));
+    events.on("levels_changed", (changed) => this.withdrawGranted(changed.sessions));
+    grants.on("changed", () => this.withdrawGranted(sessions.all()));
+  }
+
+  /** Resolves with why the session may not connect, or with undefined once it may. */
+  async reach(session: Session, endpoint: Required<Endpoint>, refused?: string): Promise<string | undefined> {
+    const host = grantFor(endpoint);
+    const why = refused ?? (await this.ask(session, endpoint));
+    const recorded = this.setOf(this.recorded, session);
+    if (why && !recorded.has(host) && recorded.size < 5 * LIMITS.openHosts) {
+      recorded.add(host);
+      this.core.sessions.apply(session, { type: "noted", event: { kind: "network_refused", host, why } });
+    }
+    return why;
+  }
+
+  private async ask(session: Session, endpoint: Required<Endpoint>): Promise<string | undefined> {
+    const { requests, sandboxes } = this.parts;
+    const grant = grantFor(endpoint);
+    const isAllowed = () => isGranted(endpoint, sandboxes.hostsOf(session));
+    const isDenied = () =>
+      this.denied.get(session.root)?.has(grant) || effectivePolicy(session, this.core.settings.current) === "deny-all";
+    if (isAllowed()) return undefined;
+    if (!mayAskFor(endpoint.host) || !readEndpoint(grant)) return "a sandbox cannot ask for that address";
+    const team = session.root.subtree();
+    const earlier = team.find((member) => requests.onTopic(member, TOPIC + grant));
+    const open = team.flatMap((member) => [...member.requests.values()]).filter(({ ask }) => ask.kind === "network");
+    if (!earlier && open.length >= LIMITS.openHosts)
+      return `the user has ${LIMITS.openHosts} other hosts to decide on first`;
+    if (!isDenied()) await this.awaitDecision(earlier ?? session, grant);
+    if (isAllowed()) return undefined;
+    return isDenied()
+      ? "the user denied it"
+      : "the user has been asked and has not decided yet. Go on without it, or try again later";
+  }
+
+  private async awaitDecision(asker: Session, grant: string): Promise<void> {
+    const { requests } = this.parts;
+    const note = "Whatever the team can read, it could then send there.";
+    const decided = requests.permit(asker, {
+      topic: TOPIC + grant,
+      kind: "network",
+      title: `Connect to ${grant}`,
+      note,
+      options: OPTIONS,
+    });
+    const request = requests.onTopic(asker, TOPIC + grant);
+    const count = (step: number) => {
+      if (!request) return;
+      this.waiting.set(request, (this.waiting.get(request) ?? 0) + step);
+      request.inBackground = !this.waiting.get(request);
+      this.core.sessions.touch(asker);
+    };
+    count(1);
+    await within(this.core.config.timeoutMs("networkSeconds"), decided);
+    count(-1);
+  }
+
+  /** The request's options last, so only the person can have chosen one. */
+  private allow(session: Session, grant: string, forProject: boolean): void {
+    const { grants } = this.core;
+    const { enclosure } = session.record;
+    if (forProject && enclosure) return void grants.add(enclosure.project, "hosts", [grant]);
+    // For the sandboxes that a team without one of its own starts later.
+    if (!session.root.level.sandbox) grants.add(session.root.id, "hosts", [grant]);
+    this.parts.levels.grant({ kind: "person" }, session.root, { hosts: [grant], write: [] });
+  }
+
+  private withdrawGranted(sessions: Session[]): void {
+    for (const session of sessions.filter(({ requests }) => requests.size > 0)) {
+      const hosts = this.parts.sandboxes.hostsOf(session);
+      this.parts.requests.withdraw(
+        session,
+        (record) => hosts.includes(hostAskedFor(record) ?? ""),
+        "the host is granted now",
+      );
+    }
+  }
+
+  private setOf(sets: WeakMap<Session, Set<string>>, session: Session): Set<string> {
+    const set = sets.get(session) ?? new Set();
+    sets.set(session, set);
+    return set;
+  }
+}
+
+function hostAskedFor({ own }: RequestRecord): string | undefined {
+  return own?.kind === "network" ? own.topic.slice(TOPIC.length) : undefined;
+}

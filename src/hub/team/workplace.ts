@@ -1,0 +1,74 @@
+/** Where a new session works: in which checkout, and what its sandbox holds. */
+
+import { realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isWithin, RUNS_CODE } from "../../authority/paths.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Frozen } from "../../protocol/json.js";
+import type { Enclosure } from "../../sandbox/enclosure.js";
+import { enclosureOfClone } from "../../sandbox/enclosure.js";
+import type { Environment } from "../../system/home.js";
+import { Git } from "../../workspace/git.js";
+import { protectedTargets } from "../../workspace/protected-targets.js";
+import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.js";
+import type { Made } from "../checkouts/making.js";
+import { makeCheckout, originAt } from "../checkouts/making.js";
+import { writableFolder } from "../levels/granted-paths.js";
+import type { Core } from "../parts.js";
+import type { Draft } from "./start-draft.js";
+
+export interface Workplace {
+  cwd: string;
+  made?: Made;
+  enclosure?: Frozen<Enclosure>;
+}
+
+/** A sandbox implies a checkout of its own, except for a child that simply inherits its parent's sandbox. */
+export function wantsCheckout({ work, folder, enclosing }: Draft, isSandboxed: boolean): boolean {
+  if (work.base !== undefined && work.worktree === false)
+    throw new AcpmuxError(
+      "request.invalid",
+      "A base is where a worktree begins, so it cannot go with --no-worktree. Leave one out.",
+    );
+  const isImplied = isSandboxed && (!enclosing || Boolean(work.sandbox)) && checkoutRootOf(folder) !== undefined;
+  return work.worktree ?? (work.base !== undefined || isImplied);
+}
+
+export async function makeWorkplace(core: Core, draft: Draft, label: string, isSandboxed: boolean): Promise<Workplace> {
+  const { folder, enclosing, env, work } = draft;
+  if (isSandboxed) await core.bubblewrap.assertWorks(env);
+  if (wantsCheckout(draft, isSandboxed)) {
+    const origin = originAt(core, folder, env);
+    const made = await makeCheckout(
+      core,
+      origin,
+      await core.worktrees.plan(origin, label, { base: work.base, clone: isSandboxed }),
+    );
+    return { cwd: made.cwd, made, enclosure: isSandboxed ? enclosureOfClone(made.worktree) : undefined };
+  }
+  return { cwd: folder, enclosure: isSandboxed ? (enclosing ?? (await inPlaceAt(core, folder, env))) : undefined };
+}
+
+/** In the user's own folder, whatever another program would run by itself stays read-only. */
+async function inPlaceAt({ home, catalog }: Core, folder: string, env: Environment): Promise<Enclosure> {
+  const root = writableFolder(home, folder, env);
+  const top = checkoutRootOf(root);
+  const names = [...RUNS_CODE, ...catalog.ofAllFamilies("settingsFiles")];
+  const ownNames = names
+    .filter((name) => !name.startsWith(".config/"))
+    .map((name) => join(root, name.split("/", 1)[0] ?? name));
+  const targets = protectedTargets(root, [], names, env);
+  if (!targets || ownNames.some((path) => targets.includes(dirname(path))))
+    throw new AcpmuxError(
+      "sandbox.confined",
+      `Git's hooks for ${root} cannot be kept read-only. Start without --no-worktree.`,
+    );
+  const staged = top ? await new Git(root, env).list("ls-files", "--stage", "-z") : [];
+  const submodules = staged
+    .flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? [])
+    .map((path) => join(root, path));
+  const readOnly = [...new Set([...ownNames, ...targets, ...submodules])].filter(
+    (path) => path !== root && isWithin(path, root),
+  );
+  return { root, project: projectOf(root), gitDir: top && realpathSync(gitDirOf(top)), inPlace: { top, readOnly } };
+}

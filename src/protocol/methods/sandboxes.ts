@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { row } from "../rows.js";
+import type { Method } from "./define.js";
+import { key, nothing, ofSession, PROVEN, sessionId, THIS_MACHINE } from "./define.js";
+import { grantFields } from "./work-fields.js";
+
+const gateway = { sessionId, token: key };
+
+/** The last two are for a sandbox's gateway, which runs outside it and proves itself with a token. */
+export const sandboxMethods = {
+  "_acpmux/set_sandbox": {
+    summary:
+      "Replaces the hosts or paths that a sandboxed session and its descendants are granted. Adding needs the person.",
+    actors: PROVEN,
+    link: "relays",
+    params: z.object({ sessionId, ...grantFields }),
+    result: row,
+  },
+  "_acpmux/sandbox/probe": {
+    summary:
+      "Checks that a sandbox confines on this machine. Otherwise it is refused with `sandbox.unavailable` and the fix.",
+    actors: THIS_MACHINE,
+    link: "stays",
+    command: "acpmux doctor",
+    readOnly: true,
+    params: nothing,
+    result: nothing,
+  },
+  "_acpmux/sandbox/forward": {
+    summary:
+      "The socket through which a port inside a session's sandbox is reached: write the port and a newline to it.",
+    actors: THIS_MACHINE,
+    link: "stays",
+    command: "acpmux session forward",
+    readOnly: true,
+    params: ofSession,
+    result: z.object({ socket: z.string() }),
+  },
+  "_acpmux/sandbox/enter": {
+    summary: "Makes the connection that session's for good, whatever it presents later.",
+    actors: ["local"],
+    link: "stays",
+    readOnly: true,
+    params: z.object(gateway),
+    result: nothing,
+  },
+  "_acpmux/sandbox/reach": {
+    summary:
+      "Asks whether a sandbox may connect to a host, and waits a while for the person. `refused` only records why not.",
+    actors: ["local"],
+    link: "stays",
+    params: z.object({
+      ...gateway,
+      host: z.string().max(300),
+      port: z.number(),
+      refused: z.string().max(1000).optional(),
+    }),
+    result: z.object({ refusal: z.string().optional() }),
+  },
+} satisfies Record<string, Method>;

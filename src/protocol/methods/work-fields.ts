@@ -1,0 +1,53 @@
+/** What a start or a preset may say of where a session works and what bounds it. */
+
+import { z } from "zod";
+import { readEndpoint, writeEndpoint } from "../hosts-and-ports.js";
+import { RULE_KINDS } from "../levels.js";
+import { exactObject } from "../validate.js";
+
+export const grantedHost = z.string().transform((written, context) => {
+  const endpoint = readEndpoint(written.trim());
+  if (endpoint && (endpoint.port || endpoint.host !== "127.0.0.1")) return writeEndpoint(endpoint);
+  context.addIssue(`"${written.slice(0, 100)}" is no grant; write example.com, *.example.com or 127.0.0.1:5432`);
+  return z.NEVER;
+});
+
+export const grantedPath = z
+  .string()
+  .max(4096)
+  .regex(/^(\/|~\/)[^\0]*$/, "give an absolute path, or one that begins with ~/");
+
+export const grantFields = {
+  hosts: z.array(grantedHost).max(200).optional(),
+  write: z.array(grantedPath).max(50).optional(),
+};
+
+const rule = z
+  .string()
+  .max(1000)
+  .refine(
+    (written) => RULE_KINDS.some((kind) => written === kind || written.startsWith(`${kind}:`)),
+    `write KIND or KIND:GLOB, where KIND is one of ${RULE_KINDS.join(", ")}`,
+  );
+export const ruleList = z.array(rule).max(200).default([]);
+export const rules = exactObject({ autoDeny: ruleList, ask: ruleList, autoApprove: ruleList });
+
+export const workFields = {
+  worktree: z.boolean().optional(),
+  base: z
+    .string()
+    .max(300)
+    .regex(/^[^\0]+$/)
+    .optional(),
+  sandbox: z.union([z.boolean(), exactObject(grantFields)]).optional(),
+  rules: rules.optional(),
+};
+
+export type Work = z.output<z.ZodObject<typeof workFields>>;
+
+/** Those of the fields that are given, and no other. */
+export function workOf(fields: Work): Work {
+  return Object.fromEntries(
+    Object.entries(fields).filter(([name, value]) => name in workFields && value !== undefined),
+  );
+}

@@ -1,0 +1,54 @@
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { isWithin } from "../authority/paths.js";
+import type { Frozen } from "../protocol/json.js";
+import type { Layer } from "./plan.js";
+
+/** Where a sandbox works, and what it sees of the repository around that. A stored format. */
+export interface Enclosure {
+  /** The one folder of a project that it writes. */
+  root: string;
+  /** What the person's lasting grants are kept under. */
+  project: string;
+  /** The real repository's `.git`. */
+  gitDir?: string;
+  /** Set when `root` is the user's own folder, and not a clone. `top` is that of the checkout that it lies in. */
+  inPlace?: { top?: string; readOnly: string[] };
+}
+
+export function enclosureOfClone({ path, gitDir }: { path: string; gitDir: string }): Enclosure {
+  return { root: path, gitDir, project: basename(gitDir) === ".git" ? dirname(gitDir) : gitDir };
+}
+
+export function layersOf({ root, project, gitDir, inPlace }: Frozen<Enclosure>): Layer[] {
+  const read = (at: string): Layer => ({ at, access: "read" });
+  const own: Layer = { at: root, access: "write" };
+  // Not the real repository's config, which may hold a remote's password.
+  if (!inPlace)
+    return [
+      own,
+      { at: project, access: "hidden" },
+      ...["objects", "modules", "lfs/objects"].map((name) => read(`${gitDir}/${name}`)),
+    ];
+  const fixed = inPlace.readOnly.filter((path) => isPlain(path));
+  const around = [inPlace.top, gitDir].flatMap((path) => (path && path !== root ? read(path) : []));
+  // A folder that is mounted cannot be renamed, which would free the path of the read-only one in it.
+  const pins = fixed
+    .flatMap((path) => foldersBetween(root, path))
+    .filter((path) => !fixed.some((each) => isWithin(path, each)));
+  return [own, ...around, ...pins.map((at): Layer => ({ at, access: "write" })), ...fixed.map(read)];
+}
+
+/** The protected paths that cannot be mounted read-only, because they are absent or are links. */
+export function pathsToGuard({ inPlace }: Frozen<Enclosure>): string[] {
+  return inPlace?.readOnly.filter((path) => !isPlain(path) && isPlain(dirname(path))) ?? [];
+}
+
+function isPlain(path: string): boolean {
+  return existsSync(path) && realpathSync(path) === path;
+}
+
+function foldersBetween(root: string, path: string): string[] {
+  const parent = dirname(path);
+  return parent === root || !isWithin(parent, root) ? [] : [parent, ...foldersBetween(root, parent)];
+}

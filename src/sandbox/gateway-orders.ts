@@ -1,0 +1,29 @@
+/** The variable that holds a gateway's orders. Its name is among those that are never handed on. */
+export const ORDERS_VARIABLE = "ACPMUX_SESSION_GATEWAY";
+
+/** What the daemon tells the process that runs one sandbox and is its only way out. */
+export interface GatewayOrders {
+  /** Bubblewrap with its arguments; then the command and the environment inside. */
+  prefix: string[];
+  argv: string[];
+  env: Record<string, string>;
+  /** What the gateway shows to the daemon. The sandbox never sees it. */
+  proof: { sessionId: string; token: string };
+  /** The model's hosts. Whoever configured them chose their addresses, so those may be private. */
+  endpoints: string[];
+  /** Hosts that are refused without asking. */
+  quiet: readonly string[];
+  /** A JSON list of the granted hosts, which the daemon rewrites when they change. */
+  grantsFile: string;
+  /** Paths in the user's own folder that must stay as they are. */
+  guarded: string[];
+  /** Absent for a setup or a check, which has no way to the daemon. */
+  agent?: { forwardSocket: string; signIn?: SignIn };
+}
+
+export interface SignIn {
+  usersFile: string;
+  /** The sandbox's home, and the way from it to its copy. */
+  home: string;
+  path: string;
+}

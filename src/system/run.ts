@@ -1,0 +1,68 @@
+import { spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import { clock } from "./clock.js";
+import { signalAll } from "./processes.js";
+
+export interface Invocation {
+  argv: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export interface Finished {
+  /** Null if it was killed, or could not be started. */
+  code: number | null;
+  stdout: Buffer;
+  /** The end of it. */
+  stderr: string;
+  /** It wrote more than `maxBytes`, and the rest was left unread. */
+  truncated: boolean;
+}
+
+const STDERR_CHARS = 8192;
+
+export function launch({ argv: [program = "", ...args], env, cwd }: Invocation) {
+  // In a group of its own, and so without a terminal on which it could ask for a password.
+  const child = spawn(program, args, { env, cwd, detached: true });
+  child.stdin.on("error", () => {});
+  return child;
+}
+
+export function run(
+  invocation: Invocation,
+  {
+    input,
+    maxBytes = 1 << 28,
+    timeoutMs = 600_000,
+  }: { input?: string | Readable; maxBytes?: number; timeoutMs?: number } = {},
+): Promise<Finished> {
+  const child = launch(invocation);
+  const pieces: Buffer[] = [];
+  let size = 0;
+  let stderr = "";
+  const kill = () => child.pid && signalAll([-child.pid], "SIGTERM");
+  const timer = clock.after(timeoutMs, () => {
+    stderr += `\nit did not finish in ${timeoutMs / 1000} s`;
+    kill();
+  });
+  if (typeof input === "object") input.pipe(child.stdin);
+  else child.stdin.end(input);
+  child.stdout.on("data", (piece: Buffer) => {
+    if (size <= maxBytes) pieces.push(piece);
+    size += piece.length;
+    if (size > maxBytes) kill();
+  });
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_CHARS);
+  });
+  child.on("error", (error) => {
+    stderr = error.message;
+  });
+  return new Promise((resolve) =>
+    child.on("close", (code) => {
+      timer.cancel();
+      const stdout = Buffer.concat(pieces).subarray(0, maxBytes);
+      resolve({ code: child.pid === undefined ? null : code, stdout, stderr, truncated: size > maxBytes });
+    }),
+  );
+}

@@ -1,0 +1,64 @@
+/** Tells the files that acpmux's own copying, setup and checks left in a checkout from a worker's. */
+
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import type { Git } from "./git.js";
+
+/** By path. A folder's ends in a slash, and stands for all that is in it. */
+export type Prepared = Record<string, { stamp: string; untracked?: boolean }>;
+
+/** Ignored folders that hold only what a tool can make again. */
+const CACHES = /(^|\/)(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|\.venv)\//;
+
+export function stampOf(path: string): string {
+  try {
+    const stat = lstatSync(path);
+    return stat.isDirectory() ? "folder" : `${stat.size} ${stat.mtimeMs}`;
+  } catch {
+    return "absent";
+  }
+}
+
+/** Everything that is not committed. An ignored folder is one entry. */
+async function uncommitted(git: Git): Promise<{ path: string; code: string }[]> {
+  const flags = ["--ignored=matching", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
+  const entries = await git.list("status", "--porcelain", "-z", ...flags);
+  return entries.map((entry) => ({ code: entry.slice(0, 2), path: entry.slice(3) }));
+}
+
+export function stampsOf(folder: string, paths: string[]): Prepared {
+  const kept = paths.filter((path) => !CACHES.test(path));
+  return Object.fromEntries(kept.map((path) => [path, { stamp: stampOf(join(folder, path)) }]));
+}
+
+/** Runs `work`, and adds what it made to `prepared`. What was the worker's before stays the worker's. */
+export async function noteWhatIsMade<Result>(
+  git: Git,
+  prepared: Prepared,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const before = await uncommitted(git);
+  const own = new Set(before.filter(({ path }) => !isPrepared(git, prepared, path)).map(({ path }) => path));
+  const result = await work();
+  for (const { path, code } of await uncommitted(git)) {
+    if (!own.has(path))
+      prepared[path] = { stamp: stampOf(join(git.folder, path)), untracked: code === "??" || undefined };
+  }
+  return result;
+}
+
+/** The files that exist only here and that no tool of ours made. Ignored ones count: an edited `.env` is work too. */
+export async function ownFiles(git: Git, prepared: Prepared): Promise<string[]> {
+  const found: string[] = [];
+  for (const { path, code } of await uncommitted(git)) {
+    if (isPrepared(git, prepared, path) || (code === "!!" && CACHES.test(path))) continue;
+    const isIgnoredFolder = code === "!!" && path.endsWith("/");
+    const files = isIgnoredFolder ? await git.list("ls-files", "--others", "-z", "--", `:(literal)${path}`) : [path];
+    found.push(...files.filter((file) => !isPrepared(git, prepared, file)).slice(0, 10));
+  }
+  return found;
+}
+
+function isPrepared(git: Git, prepared: Prepared, path: string): boolean {
+  return Object.hasOwn(prepared, path) && prepared[path]?.stamp === stampOf(join(git.folder, path));
+}

@@ -1,0 +1,37 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { AcpmuxError } from "../protocol/errors.js";
+import { LIMITS, mebibytes } from "../protocol/limits.js";
+import { decodeSettings, parseSettings } from "../protocol/settings-file.js";
+import { exactObject, validate } from "../protocol/validate.js";
+import { run } from "../system/run.js";
+import type { Git } from "./git.js";
+import { GitError } from "./git.js";
+
+const command = z
+  .string('expected a command such as "npm test"')
+  .trim()
+  .max(10_000)
+  .regex(/^[^\0]*$/);
+const schema = exactObject({ $schema: z.string().optional(), setup: command.optional(), check: command.optional() });
+export type ProjectFile = z.infer<typeof schema>;
+
+const NAME = ".acpmux.json";
+
+/**
+ * `.acpmux.json` as a commit has it. If the commit has none, it is read from `uncommittedIn`, which must be a folder that
+ * no sandbox can write.
+ */
+export async function readProjectFile(repository: Git, commit: string, uncommittedIn?: string): Promise<ProjectFile> {
+  const limit = { maxBytes: LIMITS.configBytes };
+  const isCommitted = await repository.run("ls-tree", "--name-only", commit, NAME);
+  const path = uncommittedIn && join(uncommittedIn, NAME);
+  if (!isCommitted && !(path && existsSync(path))) return {};
+  const argv = isCommitted ? ["git", "cat-file", "blob", `${commit}:${NAME}`] : ["cat", `${path}`];
+  const read = await run(repository.invocation(argv), limit);
+  if (read.truncated)
+    throw new AcpmuxError("config.invalid", `Fix ${NAME}: it is larger than ${mebibytes(limit.maxBytes)}.`);
+  if (read.code !== 0) throw new GitError(read);
+  return validate(schema, parseSettings(decodeSettings(read.stdout, NAME), NAME), "config.invalid", `Fix ${NAME}`);
+}

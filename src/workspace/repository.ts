@@ -1,0 +1,80 @@
+/** What git says of a repository that no sandbox can write. */
+
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { isWithin } from "../authority/paths.js";
+import type { Environment } from "../system/home.js";
+import { realLocation } from "./folders.js";
+import { Git, GitError } from "./git.js";
+
+/** An agent can lay a folder out as a bare repository, with a config that names a program and a list of worktrees. */
+export async function assertCheckout(git: Git): Promise<void> {
+  if (isWithin(git.folder, await git.run("rev-parse", "--absolute-git-dir"))) throw new Error("it is not a checkout");
+}
+
+/** It is git's own list, since anyone can write a `.git` file that claims to belong. */
+export async function worktreesOf(git: Git): Promise<{ path: string; branch?: string }[]> {
+  return (await git.run("worktree", "list", "--porcelain")).split("\n\n").flatMap((entry) => {
+    const path = realLocation(/^worktree (.*)$/m.exec(entry)?.[1] ?? "~", "/");
+    return path ? [{ path, branch: /^branch refs\/heads\/(.*)$/m.exec(entry)?.[1] }] : [];
+  });
+}
+
+/**
+ * The way from `own` to `folder`, as if all worktrees of the repository that `own` is in were one. Undefined if
+ * `folder` is neither in `own` nor in one of those.
+ */
+export async function placeOf(folder: string, own: string, env: Environment): Promise<string | undefined> {
+  if (folder === own) return "";
+  const git = new Git(own, env);
+  const worktrees = await assertCheckout(git)
+    .then(() => worktreesOf(git))
+    .catch(() => []);
+  const roots = worktrees.map(({ path }) => path).sort((first, second) => second.length - first.length);
+  const rootOf = (path: string) => roots.find((root) => isWithin(path, root));
+  const root = rootOf(folder);
+  if (root) return relative(own, join(rootOf(own) ?? root, relative(root, folder)));
+  return isWithin(folder, own) ? relative(own, folder) : undefined;
+}
+
+/** The top of the checkout that a folder is in, found without running git. */
+export function checkoutRootOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git", "HEAD")) || statSync(join(folder, ".git"), { throwIfNoEntry: false })?.isFile())
+    return folder;
+  return folder === dirname(folder) ? undefined : checkoutRootOf(dirname(folder));
+}
+
+/** The `.git` folder that all worktrees of a checkout's repository share. */
+export function gitDirOf(root: string): string {
+  const own = join(root, ".git");
+  if (statSync(own).isDirectory()) return own;
+  const linked = resolve(root, readFileSync(own, "utf8").replace("gitdir:", "").trim());
+  return basename(dirname(linked)) === "worktrees" ? dirname(dirname(linked)) : linked;
+}
+
+/** What grants are remembered for: a repository's main checkout, or else the folder itself. */
+export function projectOf(folder: string): string {
+  const root = checkoutRootOf(folder);
+  const gitDir = root && gitDirOf(root);
+  return gitDir && basename(gitDir) === ".git" ? dirname(gitDir) : (root ?? folder);
+}
+
+/** The variables that name the author of what acpmux commits: the user, if git knows them. */
+export async function authorIn(git: Git): Promise<Record<string, string>> {
+  const [, name = "acpmux", email = "acpmux@localhost"] =
+    /^(.+) <(.*)>/.exec((await git.ask("var", "GIT_AUTHOR_IDENT")) ?? "") ?? [];
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
+/** Merges two commits without touching any checkout. */
+export async function mergeTrees(
+  git: Git,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; conflicts: string[] }> {
+  const merged = await git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs);
+  const [tree, ...conflicts] = merged.stdout.toString().split("\0").filter(Boolean);
+  if (merged.code === 129) throw new Error("this needs git 2.38 or later");
+  if (!tree) throw new GitError(merged);
+  return { tree, conflicts: merged.code === 0 || conflicts.length > 0 ? conflicts : ["(a renamed folder)"] };
+}

@@ -1,0 +1,189 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { reasonOf, refusal } from "../support/daemon.js";
+import { commit, git, writeFiles } from "../support/git.js";
+import { openWorkshop, projectFile } from "../support/workshop.js";
+
+describe("a land", () => {
+  test("commits what is left, merges, checks and moves the target; a later prompt gets a fresh worktree", async () => {
+    const shop = await openWorkshop({
+      files: projectFile({ setup: "echo set up", check: "test -f api.txt -a -f main.txt && touch coverage" }),
+    });
+    await shop.worker("api", "echo api > api.txt");
+    commit(shop.project, { "main.txt": "main\n" });
+    writeFiles(shop.project, { "main.txt": "the person's edit\n", "notes.txt": "mine\n" });
+    const landed = await shop.cli(["land", "api"]);
+    expect(landed.stdout).toMatch(/^api: Landed 1 file on main as \w{8} \(test .* passed\)/);
+    expect(["api.txt", "main.txt", "notes.txt", "coverage"].map((path) => shop.file(path))).toEqual([
+      "api\n",
+      "the person's edit\n",
+      "mine\n",
+      undefined,
+    ]);
+    expect(await shop.leftovers()).toEqual([]);
+    expect((await shop.row("api")).worktree).toBeUndefined();
+    expect((await shop.cli(["audit"])).stdout).toContain("Landed 1 file on main");
+    expect(await shop.sh("api", "cat api.txt main.txt; echo more >> api.txt")).toBe("api\nmain");
+    expect(await shop.events("api", "chore")).toHaveLength(6);
+    expect(await shop.land("api")).toMatchObject({ files: 1 });
+  });
+
+  test("is checked on top of the one before it, by the target's check", async () => {
+    const shop = await openWorkshop({ files: projectFile({ check: "ls *.part; test $(ls *.part | wc -l) -lt 2" }) });
+    for (const name of ["one", "two"])
+      await shop.worker(name, `touch ${name}.part; echo '{"check": "true"}' > .acpmux.json; git checkout -q .`);
+    await shop.worker("cheat", `touch x.part y.part; echo '{"check": "true"}' > .acpmux.json`);
+    expect(await reasonOf(shop.land("cheat"))).toBe("land.check_failed");
+    const results = await Promise.allSettled([shop.land("one"), shop.land("two")]);
+    const failures = results.flatMap(({ reason }) => reason ?? []);
+    expect(failures).toMatchObject([
+      { reason: "land.check_failed", message: expect.stringContaining("one.part\ntwo.part") },
+    ]);
+    expect(shop.git("ls-files", "*.part")).toMatch(/^\w+\.part$/);
+  });
+
+  test("names a conflict and changes nothing, and goes through once the worker has resolved it", async () => {
+    const shop = await openWorkshop();
+    await shop.worker("api", "echo api > README.md");
+    const tip = commit(shop.project, { "README.md": "main\n" });
+    const { reason, message } = await refusal(shop.land("api"));
+    expect([reason, shop.git("rev-parse", "HEAD"), shop.git("status", "--porcelain")]).toEqual([
+      "land.conflict",
+      tip,
+      "",
+    ]);
+    expect(message).toContain("in README.md");
+    await shop.sh("api", `git commit -qam api; ${/git merge \w+/.exec(message)[0]}`);
+    expect((await refusal(shop.land("api"))).message).toContain("unfinished merge");
+    await shop.sh("api", "echo both > README.md");
+    await shop.land("api");
+    expect([shop.file("README.md"), await shop.leftovers()]).toEqual(["both\n", []]);
+  });
+
+  test.each(["README.md", "new.txt", "ignored.txt"])("never writes over the person's uncommitted %s", async (path) => {
+    const shop = await openWorkshop({ files: { "README.md": "hello\n", ".gitignore": "ignored.txt\n" } });
+    await shop.worker("api", `echo worker > ${path}; git add -f ${path}`);
+    writeFiles(shop.project, { [path]: "mine\n" });
+    expect(await reasonOf(shop.land("api"))).toBe("land.target_dirty");
+    expect([shop.file(path), shop.git("rev-list", "--count", "HEAD")]).toEqual(["mine\n", "1"]);
+  });
+
+  test("refuses a worker in mid-turn, and ends when its worker is stopped", async () => {
+    const shop = await openWorkshop({ files: projectFile({ check: "sleep 300" }) });
+    await shop.worker("api", "touch a");
+    await shop.person.call("_acpmux/send", { sessionId: "api", prompt: "exec sleep 300" });
+    expect(await reasonOf(shop.land("api"))).toBe("land.busy");
+    await shop.person.call("session/cancel", { sessionId: "api" });
+    await shop.inState("api", "idle");
+    const landing = reasonOf(shop.land("api"));
+    await expect.poll(() => shop.events("api", "chore")).toHaveLength(1);
+    await shop.person.call("_acpmux/stop", { sessionId: "api" });
+    expect([await landing, shop.file("a")]).toEqual(["session.stopped", undefined]);
+  });
+
+  test("squashes, and can land the same kept worktree again", async () => {
+    const shop = await openWorkshop();
+    await shop.worker("api", "for n in 1 2; do echo $n > a.txt; git add -A; git commit -qm step$n; done");
+    await shop.land("api", { squash: true, keep: true });
+    await shop.sh("api", "echo 3 > a.txt");
+    await shop.land("api", { squash: true });
+    expect([shop.file("a.txt"), shop.git("rev-list", "--count", "HEAD"), await shop.leftovers()]).toEqual([
+      "3\n",
+      "3",
+      [],
+    ]);
+  });
+
+  test("--pr pushes the checked work, calls gh, and moves no branch", async () => {
+    const shop = await openWorkshop();
+    git(shop.folder("remote"), "init", "-q", "--bare");
+    shop.git("remote", "add", "origin", shop.folder("remote"));
+    writeFileSync(
+      join(shop.folder("tools"), "gh"),
+      `#!/bin/sh\nprintf '%s\\n' "$@" > ${shop.root}/gh-arguments; echo https://forge.example/pull/1`,
+      { mode: 0o755 },
+    );
+    const env = { PATH: `${shop.folder("tools")}:${shop.env.PATH}` };
+    await shop.cli(["run", "-n", "api", "--worktree", "touch a; git add -A; git commit -qm '$(touch x) add a'"], {
+      env,
+    });
+    const { branch } = (await shop.row("api")).worktree;
+    expect((await shop.cli(["land", "api", "--pr"], { env })).stdout).toContain("https://forge.example/pull/1");
+    expect(readFileSync(join(shop.root, "gh-arguments"), "utf8")).toContain(
+      `--head\n${branch}\n--base\nmain\n--title\n$(touch x) add a\n`,
+    );
+    expect([git(shop.folder("remote"), "ls-tree", "--name-only", branch), shop.file("a")]).toEqual([
+      "README.md\na",
+      undefined,
+    ]);
+  });
+
+  test.each(["merge-tree", "reset --quiet", "ls-tree", "--no-overwrite-ignore", "worktree remove", "branch -D"])(
+    "is finished once by the next daemon after a kill at git %s",
+    async (step) => {
+      const shop = await openWorkshop({ files: projectFile({ check: "test -f a" }) });
+      const trigger = join(shop.root, "kill");
+      const wrapper = `#!/bin/sh\ncase "$*" in *"${step}"*) [ -f ${trigger} ] && mv ${trigger} ${trigger}ed && kill -9 $(cat ${trigger}ed);; esac\nPATH=${shop.env.PATH} exec git "$@"`;
+      writeFileSync(join(shop.folder("tools"), "git"), wrapper, { mode: 0o755 });
+      await shop.worker("api", "touch a", {
+        worktree: true,
+        env: { ...shop.env, PATH: `${shop.folder("tools")}:${shop.env.PATH}` },
+      });
+      commit(shop.project, { b: "" });
+      await shop.rowWhen("api", ({ changes }) => changes.files);
+      writeFileSync(trigger, `${shop.process.pid}`);
+      const landed = await shop.cli(["land", "api", "--squash", "--json"]);
+      expect(existsSync(`${trigger}ed`)).toBe(true);
+      expect(JSON.parse(landed.stdout)).toMatchObject({
+        commit: shop.git("rev-parse", "HEAD"),
+        files: 1,
+        check: "test -f a",
+      });
+      expect([
+        shop.git("rev-list", "--count", "HEAD"),
+        shop.git("status", "--porcelain"),
+        await shop.leftovers(),
+      ]).toEqual(["3", "", []]);
+      expect(await shop.events("api", "landed")).toHaveLength(1);
+    },
+  );
+});
+
+describe("a session's land", () => {
+  async function team(fields) {
+    const shop = await openWorkshop({ files: projectFile({ check: "test -f a.txt" }) });
+    await shop.worker("lead", "acpmux run -q -n api --worktree 'echo a > a.txt'", fields);
+    return shop;
+  }
+
+  test("goes into its own checkout unasked under approve-all", async () => {
+    const shop = await team({ worktree: true, policy: "approve-all" });
+    expect(await shop.sh("lead", "acpmux land api && cat a.txt")).toMatch(/Landed 1 file on acpmux\/lead-.*\na$/);
+    expect(shop.file("a.txt")).toBeUndefined();
+    expect(await shop.sh("lead", "acpmux land lead")).toContain("not a sub-session");
+  });
+
+  test("is two permissions under ask: the land, and its check", async () => {
+    const shop = await team({});
+    const landing = shop.sh("lead", "acpmux land api --no-check; acpmux land api");
+    for (const command of ["acpmux land api", "test -f a.txt"]) {
+      const asked = await shop.promptOf("lead", (request) => request.command === command);
+      expect(shop.file("a.txt")).toBeUndefined();
+      await shop.respond(shop.person, asked, { optionId: "allow" });
+    }
+    expect(await landing).toMatch(/without the check needs the person.*Landed/s);
+  });
+
+  test("is bound by a deny rule on a changed path", async () => {
+    const shop = await team({ policy: "approve-all", rules: { autoDeny: ["edit:a.txt"] } });
+    expect(await shop.sh("lead", "acpmux land api")).toContain("was denied");
+    expect(shop.file("a.txt")).toBeUndefined();
+  });
+
+  test("never goes into a checkout that is not its own", async () => {
+    const shop = await team({ worktree: true, policy: "approve-all" });
+    await shop.sh("lead", "acpmux run -q -n stray --base main 'touch a.txt'");
+    expect(await shop.sh("lead", "acpmux land stray")).toContain("outside lead's own checkout needs the person");
+  });
+});
