@@ -81,6 +81,11 @@ export class Cli {
     return (await this.client()).persist(() => this.call(method, params));
   }
 
+  /** For a default of this command's own, which is no reason to refuse an older daemon. */
+  async ifSupported<Value>(method: MethodName, field: string, value: Value): Promise<Value | undefined> {
+    return (await (await this.client()).greeting()).supports?.[method]?.includes(field) ? value : undefined;
+  }
+
   asPerson(): Promise<Client> {
     this.person ??= this.unlock(OWN_KEY_SECONDS).then(
       ({ key }) => connect({ personKey: key }),

@@ -3,6 +3,8 @@ import { extname } from "node:path";
 import type { Readable } from "node:stream";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import type { Budget } from "../protocol/budgets.js";
+import { readAmount } from "../protocol/budgets.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import type { Cli } from "./cli.js";
@@ -28,6 +30,22 @@ export function number(value: string): number {
 export function count(value: string): number {
   if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1 up.");
   return Number(value);
+}
+
+/** In seconds. */
+export function duration(value: string): number {
+  const seconds = /^0[smhd]?$/.test(value) ? Number.MIN_VALUE : readAmount(value)?.seconds;
+  if (seconds === undefined) throw new InvalidArgumentError("Give a time with its unit, such as 90m, 12h or 30d.");
+  return seconds;
+}
+
+export function budgetOption(value: string, earlier: Budget = {}): Budget {
+  const amount = readAmount(value);
+  if (!amount)
+    throw new InvalidArgumentError(
+      "Give dollars as '$5', with the quotes; tokens as 500k or 2M; or time as 90m or 8h.",
+    );
+  return { ...earlier, ...amount };
 }
 
 export function withPromptOptions<Args extends unknown[], Options extends Record<string, unknown>>(

@@ -10,7 +10,7 @@ export interface Audience {
 }
 
 const OUTPUT_LINES = 12;
-const TONES: Record<Notice["tone"], Style> = { quiet: "dim", attention: "magenta", problem: "red" };
+export const TONES: Record<Notice["tone"], Style> = { quiet: "dim", attention: "magenta", problem: "red" };
 
 /** Tells a session's events as a reply with asides. It can be held back while a question is on the screen. */
 export class Narrator {

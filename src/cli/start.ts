@@ -5,11 +5,12 @@ import { join, resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { type Command, Option } from "@commander-js/extra-typings";
 import { randomKey } from "../client/connect.js";
+import type { Budget } from "../protocol/budgets.js";
 import { POLICIES, type Policy } from "../protocol/levels.js";
 import type { Row } from "../protocol/rows.js";
 import { resolveHome } from "../system/home.js";
 import type { Cli } from "./cli.js";
-import { repeated } from "./input.js";
+import { budgetOption, repeated } from "./input.js";
 import { type StreamOptions, streamTurn, type Turn } from "./stream-turn.js";
 
 export interface StartOptions {
@@ -28,6 +29,9 @@ export interface StartOptions {
   approve?: string[];
   ask?: string[];
   deny?: string[];
+  budget?: Budget;
+  effort?: string;
+  retry?: boolean;
 }
 
 export function withLevelOptions<Args extends unknown[], Options extends Record<string, unknown>>(
@@ -53,6 +57,10 @@ export function withStartOptions<Args extends unknown[], Options extends Record<
     .option("--sandbox", "confine it to its checkout, where it then needs to ask nothing")
     .option("--allow-host <host[:port]>", "let its sandbox reach that; may be repeated", repeated)
     .option("--allow-write <folder>", "let its sandbox write there; may be repeated", repeated)
+    .option("--budget <amount>", "pause it and its descendants at '$5', 2M tokens or 8h; may be repeated", budgetOption)
+    .option("--effort <level>", "how hard its model thinks, such as low or high")
+    .option("--retry", "wait out rate limits and overloads (default: when detached)")
+    .option("--no-retry", "fail on them")
     .option("--approve <rule>", "allow that unasked; may be repeated", repeated)
     .option("--ask <rule>", "always ask for that; may be repeated", repeated)
     .option("--deny <rule>", "deny that unasked; may be repeated", repeated);
@@ -63,8 +71,23 @@ export function folderArgument(path: string): string {
   return path.startsWith("~/") ? path : resolve(path);
 }
 
-function workOptions({ worktree, base, sandbox, allowHost, allowWrite, approve, ask, deny }: StartOptions) {
+function workOptions({
+  worktree,
+  base,
+  sandbox,
+  allowHost,
+  allowWrite,
+  approve,
+  ask,
+  deny,
+  budget,
+  effort,
+  retry,
+}: StartOptions) {
   return {
+    budget,
+    effort,
+    retry,
     worktree,
     base,
     sandbox: allowHost || allowWrite ? { hosts: allowHost, write: allowWrite?.map(folderArgument) } : sandbox,
@@ -115,6 +138,7 @@ export async function startSession(
   const promptId = randomKey();
   const row = await cli.persist("_acpmux/start", {
     ...startFields(options, options.fork !== undefined),
+    retry: options.retry ?? (await cli.ifSupported("_acpmux/start", "retry", options.detach || prompt === undefined)),
     fork: options.fork,
     wake: cli.insideAgent && options.detach,
     prompt,

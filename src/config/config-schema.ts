@@ -44,6 +44,9 @@ const configSchema = exactObject({
     hosts: z.array(grantedHost).default([]),
     env: z.array(z.string().regex(/^\w+\*?$/, "give a variable's name, which may end in *")).default([]),
   }).prefault({}),
+  prices: named(
+    exactObject({ input: z.number().min(0), cached: z.number().min(0).optional(), output: z.number().min(0) }),
+  ),
   notifyCommand: z
     .array(z.string().regex(/^[^\0]*$/), 'expected a program and its arguments, such as ["/path/to/script"]')
     .min(1)

@@ -14,6 +14,7 @@ import { dispatchBrief } from "./handlers/brief.js";
 import { checkoutHandlers } from "./handlers/checkouts.js";
 import { daemonHandlers } from "./handlers/daemon.js";
 import { deviceHandlers } from "./handlers/devices.js";
+import { digestHandlers } from "./handlers/digest.js";
 import type { Call, Handlers } from "./handlers/handler.js";
 import { ownerOf } from "./handlers/handler.js";
 import { hostHandlers } from "./handlers/hosts.js";
@@ -32,6 +33,7 @@ const handlers: Handlers<MethodName> = {
   ...subsessionHandlers,
   ...checkoutHandlers,
   ...sandboxHandlers,
+  ...digestHandlers,
   ...daemonHandlers,
   ...deviceHandlers,
   ...hostHandlers,

@@ -13,7 +13,16 @@ type CallMethod = (
 ) => Promise<unknown>;
 
 /** Limits and patterns are checked anyway, and a refusal explains them; a model need not read them every turn. */
-const UNSPOKEN = new Set(["minLength", "maxLength", "pattern", "propertyNames", "minimum"]);
+const UNSPOKEN = new Set([
+  "minLength",
+  "maxLength",
+  "pattern",
+  "propertyNames",
+  "minimum",
+  "maximum",
+  "exclusiveMinimum",
+  "maxItems",
+]);
 
 function forModel(schema: unknown): Tool["inputSchema"] {
   const isNoise = (key: string, value: unknown) =>
@@ -21,11 +30,21 @@ function forModel(schema: unknown): Tool["inputSchema"] {
   return JSON.parse(JSON.stringify(schema, (key, value) => (isNoise(key, value) ? undefined : value)));
 }
 
-const offered = methodEntries().flatMap(([method, { tool, summary, params }]) => {
+const offered = methodEntries().flatMap(([method, { tool, toolRequires, summary, params }]) => {
   if (!tool) return [];
   // Claude hides a tool until it is searched for, unless the tool says otherwise.
   const _meta = { "anthropic/alwaysLoad": true };
-  return [{ method, tool: { name: tool, description: summary, inputSchema: forModel(jsonSchemaOf(params)), _meta } }];
+  return [
+    {
+      method,
+      tool: {
+        name: tool,
+        description: summary,
+        inputSchema: forModel({ ...jsonSchemaOf(params), ...(toolRequires && { required: toolRequires }) }),
+        _meta,
+      },
+    },
+  ];
 });
 const tools: Tool[] = offered.map(({ tool }) => tool);
 

@@ -1,7 +1,8 @@
 import type { ChildProcess } from "node:child_process";
 import { spawn } from "node:child_process";
-import { closeSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { Server, Socket } from "node:net";
+import { closeInheritedDescriptors } from "../sandbox/descriptors.js";
 import type { GatewayOrders } from "../sandbox/gateway-orders.js";
 import { ownProgram } from "../system/programs.js";
 
@@ -55,16 +56,6 @@ export class Inside {
   private innerPid(): number {
     const { pid } = this.process;
     return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"), 10);
-  }
-}
-
-/** A shell or an editor can leave one open in all that it starts, and inside it would be a way out. */
-function closeInheritedDescriptors(): void {
-  const CLOSE_ON_EXEC = 0o2000000;
-  for (const descriptor of readdirSync("/proc/self/fd").map(Number)) {
-    const path = `/proc/self/fdinfo/${descriptor}`;
-    const flags = descriptor > 2 && existsSync(path) && /flags:\s*(\d+)/.exec(readFileSync(path, "utf8"))?.[1];
-    if (flags && !(Number.parseInt(flags, 8) & CLOSE_ON_EXEC)) closeSync(descriptor);
   }
 }
 

@@ -63,6 +63,11 @@ export const claude: Family = {
   Observer: ClaudeObserver,
   sandbox: CLAUDE_NEEDS,
   takesSystemPrompt: true,
+  reportsCost: true,
+  roughPrice(model) {
+    const input = model?.includes("haiku") ? 1 : model?.includes("sonnet") ? 3 : 5;
+    return { input, cached: input / 10, output: 5 * input };
+  },
   launch,
   // It puts a file's contents in place of an `@` and a path that begin a word.
   defuse: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),

@@ -43,6 +43,7 @@ export const codex: Family = {
   Observer: CodexObserver,
   sandbox: CODEX_NEEDS,
   takesSystemPrompt: true,
+  reportsCost: false,
   // It puts a skill's instructions in place of a `$` and its name.
   defuse(text, { commands }) {
     const mayBeSkill = (word: string) => commands?.some(({ name }) => name === word) ?? true;

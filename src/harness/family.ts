@@ -43,6 +43,13 @@ export interface Launch {
   mcpServers?: McpServer[];
 }
 
+/** In dollars for a million tokens. */
+export interface Price {
+  input: number;
+  cached?: number;
+  output: number;
+}
+
 /** What a harness needs in a sandbox. Paths are relative to the user's home. */
 export interface SandboxNeeds {
   /** The addresses of its model and its sign-in. `read` gives a file of the user's, which no sandbox can have written. */
@@ -83,6 +90,10 @@ export interface Family {
   /** It can be launched so that it asks before it reads. */
   canAskForReads?: true;
   wantsModeFile?: true;
+  /** Left out where that is not known. */
+  reportsCost?: boolean;
+  /** For an estimate while a turn runs, which the harness's own figure then replaces. */
+  roughPrice?(model: string | null): Price;
   /** Its running total of cost goes on when a conversation is resumed or forked. */
   keepsCostTotal?: true;
   Observer?: typeof Observer;

@@ -3,11 +3,11 @@ import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { textAt } from "../protocol/json.js";
 import type { Deed } from "./ask.js";
 import type { Family } from "./family.js";
-import { Observer } from "./observer.js";
+import { GuessingObserver } from "./guessing-observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
 import { GEMINI_NEEDS } from "./sandbox-needs.js";
 
-class GeminiObserver extends Observer {
+class GeminiObserver extends GuessingObserver {
   override update(update: SessionUpdate): void {
     super.update(update);
     if (update.sessionUpdate === "agent_thought_chunk" && textAt(update, "content", "text")?.includes("[Retry "))
@@ -38,6 +38,7 @@ export const gemini: Family = {
   canAskForReads: true,
   Observer: GeminiObserver,
   sandbox: GEMINI_NEEDS,
+  reportsCost: false,
   launch({ env, server, asksForReads, writeFile }) {
     const ourTools = `[[rule]]\nmcpName = "${server.name}"\ntoolName = "*"\ndecision = "allow"\npriority = 900\n`;
     const reads = '[[rule]]\ntoolName = "read_file"\ndecision = "ask_user"\npriority = 900\n';

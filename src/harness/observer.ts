@@ -24,8 +24,8 @@ export interface Job {
 }
 
 export type Signal =
-  /** Part of a model request. `settled` says that the turn's own report will leave it out. */
-  | { type: "tokens"; tokens: Tokens; settled?: boolean }
+  /** Part of a model request. `settled` says that the turn's own report will leave it out, and `guessed` that it is an estimate which stays. */
+  | { type: "tokens"; tokens: Tokens; settled?: boolean; guessed?: boolean }
   | { type: "context"; used: number; size: number }
   /** A running total. */
   | { type: "cost"; amount: number; currency: string }

@@ -36,7 +36,7 @@ export function readCommands(update: unknown): Offer["commands"] {
   });
 }
 
-export function optionFor(offer: Offer, category: "mode" | "model"): SessionConfigOption | undefined {
+export function optionFor(offer: Offer, category: "mode" | "model" | "thought_level"): SessionConfigOption | undefined {
   const { configOptions } = offer;
   return (
     configOptions.find(({ id }) => id === category) ?? configOptions.find((option) => option.category === category)
@@ -44,7 +44,7 @@ export function optionFor(offer: Offer, category: "mode" | "model"): SessionConf
 }
 
 /** An option's values, whether or not they come in groups. */
-function valuesOf(option: SessionConfigOption | undefined): string[] {
+export function valuesOf(option: SessionConfigOption | undefined): string[] {
   return listAt(option, "options")
     .flatMap((entry) => (dig(entry, "options") ? listAt(entry, "options") : [entry]))
     .flatMap((entry) => textAt(entry, "value") ?? []);

@@ -1,8 +1,8 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AgentResponse } from "./acp-link.js";
 import type { Family, Launch } from "./family.js";
+import { GuessingObserver } from "./guessing-observer.js";
 import type { TurnReport } from "./observer.js";
-import { Observer } from "./observer.js";
 import { OPENCODE_NEEDS } from "./sandbox-needs.js";
 import { withSettings } from "./settings-variable.js";
 
@@ -11,7 +11,8 @@ const ASK = "ask";
 /** A project's settings can open `build` again, whatever the environment says. They know nothing of this one. */
 const ASKING_AGENT = "acpmux-ask";
 
-class OpenCodeObserver extends Observer {
+class OpenCodeObserver extends GuessingObserver {
+  protected override readonly reportsOnlyLastRequest = true;
   private cancelled = false;
 
   override turnBegan(): void {
@@ -49,6 +50,8 @@ export const opencode: Family = {
   keepsCostTotal: true,
   Observer: OpenCodeObserver,
   sandbox: OPENCODE_NEEDS,
+  reportsCost: true,
+  roughPrice: () => ({ input: 3, output: 15 }),
   launch({ mode, env, server, asksForReads }): Launch {
     const always = { task: "deny", ...(asksForReads && { read: "ask" }) };
     if (mode !== ASK) {

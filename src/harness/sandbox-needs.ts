@@ -138,7 +138,19 @@ export const OPENCODE_NEEDS: SandboxNeeds = {
       .match(/(?<=\{env:)\w+/g) ?? []),
   ],
   env: { OPENCODE_DISABLE_AUTOUPDATE: "true", OPENCODE_DISABLE_LSP_DOWNLOAD: "true" },
-  shared: [".config/opencode", ".agents/skills"],
+  shared: [
+    ...under(".config/opencode", "opencode.json opencode.jsonc AGENTS.md node_modules package.json"),
+    ...under(".config/opencode", "agent command plugin skill tool").flatMap((path) => [path, `${path}s`]),
+    ".agents/skills",
+  ],
+  // With these it takes its plugin package to be installed, and does not call the registry whenever it starts.
+  copies: () => ({
+    ".config/opencode/node_modules/.keep": "",
+    ".config/opencode/package-lock.json": JSON.stringify({
+      packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+    }),
+    ".config/opencode/package.json": "{}",
+  }),
   signIn: OPENCODE_SIGN_IN,
 };
 

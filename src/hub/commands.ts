@@ -57,6 +57,7 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     setPolicy: levels.setPolicy.bind(levels),
     setMode: levels.setMode.bind(levels),
     setRules: levels.setRules.bind(levels),
+    setBudget: rooms.budgets.set.bind(rooms.budgets),
     setGrants: levels.setGrants.bind(levels),
     setOption: options.set.bind(options),
     acceptTask: tasks.accept.bind(tasks),
@@ -131,6 +132,8 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
 
     waitForTeam: (actor: Caller, targets: Session[], how: WaitOptions) => waits.forTeam(sessionOf(actor), targets, how),
 
+    waitForNews: (actor: Caller, targets: Session[], since: number, how: WaitOptions) =>
+      waits.forNews(sessionOf(actor), targets, since, how),
     suggestTask: (actor: Caller, title: string, prompt: string, callKey?: string) =>
       tasks.suggest(sessionOf(actor), title, prompt, callKey),
 

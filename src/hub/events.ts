@@ -8,6 +8,7 @@ import type { RpcId } from "../protocol/rpc.js";
 import { log } from "../system/log.js";
 import type { Ending } from "./session/agent-state.js";
 import type { OpenRequest, Session } from "./session/session.js";
+import type { Spent } from "./session/spent.js";
 
 /** What can happen in the hub, and what each event carries. */
 export interface HubEvents {
@@ -36,7 +37,12 @@ export interface HubEvents {
   /** A request that neither the policy nor a rule decided. */
   request_opened: { session: Session; request: OpenRequest };
   request_closed: { session: Session; request: OpenRequest; outcome: DecisionOutcome; optionId?: string };
-  prompt_queued: { session: Session };
+  prompt_queued: { session: Session; byDaemon: boolean };
+  /** Its turn was interrupted, and waits at the head of its queue to go on. */
+  turn_paused: { session: Session; tokens?: Tokens };
+  spent: { session: Session; spent: Spent };
+  /** It is at work, and seems to get nowhere. */
+  trouble: { session: Session; kind: "stalled" | "looping" };
   stopped: { session: Session };
   /** A land has moved that branch. */
   branch_moved: { gitDir: string; branch: string };

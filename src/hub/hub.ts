@@ -72,6 +72,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   await rooms.agents.recover();
   rooms.starts.recover();
   rooms.turns.resume();
+  rooms.capacity.resume();
   rooms.wakes.resume();
   rooms.setups.resume();
   rooms.lands.resume();

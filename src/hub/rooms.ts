@@ -2,6 +2,7 @@ import type { Devices } from "../identity/devices.js";
 import type { KeeperLink } from "../keeper/link.js";
 import { Agents } from "./agent/agents.js";
 import { Background } from "./agent/background.js";
+import { Capacity } from "./agent/capacity.js";
 import { IdleTimeouts } from "./agent/idle-timeouts.js";
 import { Launcher } from "./agent/launcher.js";
 import { keepModeFiles } from "./agent/mode-files.js";
@@ -15,11 +16,13 @@ import { Levels } from "./levels/levels.js";
 import { ModeWatch } from "./levels/mode-watch.js";
 import { Options } from "./levels/options.js";
 import type { Core } from "./parts.js";
+import { watchActivity } from "./reactions/activity.js";
 import { Notifier } from "./reactions/notifier.js";
 import { Search } from "./reactions/search.js";
 import { Meter } from "./reactions/usage.js";
 import { Network } from "./requests/network.js";
 import { Requests } from "./requests/requests.js";
+import { Budgets } from "./team/budgets.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
 import { Tasks } from "./team/tasks.js";
@@ -27,6 +30,7 @@ import { TrustGate } from "./team/trust-gate.js";
 import { Waits } from "./team/waits.js";
 import { Wakes } from "./team/wakes.js";
 import { PromptQueue } from "./turns/prompt-queue.js";
+import { Retries } from "./turns/retries.js";
 import { Turns } from "./turns/turns.js";
 
 export type Rooms = ReturnType<typeof buildRooms>;
@@ -38,6 +42,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
 
   const agents = new Agents(core, keeper);
   const launcher = new Launcher(core, agents, sandboxes);
+  const capacity = new Capacity(core, agents, launcher);
   const guard = new ModeGuard(core, agents);
   new IdleTimeouts(core, agents);
   new Background(core);
@@ -51,7 +56,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
 
   const network = new Network(core, { levels, requests, sandboxes });
   const queue = new PromptQueue(core, devices);
-  const turns = new Turns(core, { agents, launcher, queue, requests });
+  const turns = new Turns(core, { agents, capacity, queue, requests, retries: new Retries(core) });
 
   const chores = new Chores(core, sandboxes);
   const reviews = new Reviews(core);
@@ -59,19 +64,21 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const lands = new Lands(core, { agents, chores, requests, reviews, turns });
 
   const stops = new Stops(core, { agents, chores, lands, queue, requests, sandboxes, turns });
-  const starts = new Starts(core, { launcher, requests, sandboxes, setups, stops, turns });
+  const budgets = new Budgets(core, { agents, requests, turns });
+  const starts = new Starts(core, { budgets, capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(core, requests, turns);
   const tasks = new Tasks(core, starts);
-  const waits = new Waits(sessions, turns.slots);
-  const wakes = new Wakes(sessions, turns, events);
+  const waits = new Waits(sessions, turns.slots, core.settings);
+  const wakes = new Wakes(core, turns);
 
   const search = new Search(store, sessions, events);
   const notifier = new Notifier(core);
   new Meter(core);
+  watchActivity(core);
 
   return {
     ...{ agents, sandboxes, levels, options, requests, network, turns },
-    ...{ chores, reviews, setups, lands },
+    ...{ budgets, capacity, chores, reviews, setups, lands },
     ...{ stops, starts, trustGate, tasks, waits, wakes, search, notifier },
   };
 }

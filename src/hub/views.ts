@@ -7,6 +7,7 @@ import { knownModes } from "./agent/controls.js";
 import { listWorktrees } from "./checkouts/leftovers.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
 import type { Core } from "./parts.js";
+import { digestOf } from "./reactions/digest.js";
 import type { Rooms } from "./rooms.js";
 import { rowOf } from "./session/rows.js";
 import type { Session } from "./session/session.js";
@@ -29,6 +30,8 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     trustedFolders: trust.list.bind(trust),
     lastReply: (session: Session) => lastReply(store.journal, session),
     liveAgents: () => agents.count,
+    digest: (roots: Session[], since: number) => digestOf(core, roots, since),
+    isBudgeted: rooms.budgets.binds.bind(rooms.budgets),
     diff: reviews.diff.bind(reviews),
     changesSettled: reviews.settled.bind(reviews),
     worktrees: () => listWorktrees(core),

@@ -1,6 +1,7 @@
 /** Why a call was refused. Scripts match on these, so a released one never changes its meaning. */
 export type Reason =
   | "answers.invalid"
+  | "budget.unpriced"
   | "config.invalid"
   | "cwd.invalid"
   | "daemon.already_running"

@@ -1,4 +1,5 @@
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { Budget } from "./budgets.js";
 import type { Grants, Policy, Rules } from "./levels.js";
 import type { Landed, PendingRequest, RequestKind, Row, Task, TurnResult } from "./rows.js";
 
@@ -27,6 +28,9 @@ export type EventBody =
   | ({ kind: "user_message"; promptId: string; prompt: ContentBlock[]; author?: string } & Attribution)
   | ({ kind: "prompt_dropped"; promptId: string; prompt: ContentBlock[] } & Attribution)
   | { kind: "turn_started"; promptId: string }
+  /** The turn will go on under the same `promptId`, and has no result yet. */
+  | { kind: "turn_paused"; promptId: string; reason: string; until?: number; message: string }
+  | ({ kind: "budget_changed"; budget: Budget | null } & Attribution)
   | ({ kind: "turn_result" } & TurnResult)
   | ({ kind: "permission_request"; promptKind: RequestKind } & Omit<
       PendingRequest,

@@ -48,7 +48,7 @@ export const pendingRequest = z.object({
 });
 export type PendingRequest = z.infer<typeof pendingRequest>;
 
-const usage = z.object({
+export const usage = z.object({
   inputTokens: z.number().describe("cached ones included"),
   cachedTokens: z.number().optional(),
   outputTokens: z.number(),
@@ -136,6 +136,13 @@ export const row = z.object({
   landed: landed.optional().describe("its latest land"),
   landFailure: z.object({ reason: z.string(), message: z.string() }).optional().describe("why its latest land failed"),
   sandbox: z.object({ hosts: z.array(z.string()), write: z.array(z.string()) }).nullish(),
+  budget: z
+    .object({ usd: z.number(), tokens: z.number(), seconds: z.number() })
+    .partial()
+    .nullish()
+    .describe("for it and its descendants together"),
+  effort: z.string().nullish(),
+  looping: z.boolean().optional().describe("it repeats one failing tool call"),
   activity: z.string().optional().describe("what it is doing now"),
   paused: z
     .object({ reason: z.string(), until: z.number().optional() })

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { readAmount } from "./budgets.js";
 import { policy } from "./rows.js";
 
 const count = z.number().int().min(1).max(100_000);
@@ -32,6 +33,25 @@ export const settingsSchema = z.object({
     .default("asking")
     .describe("The mode of a session with no starter. Full applies in trusted folders only."),
   "sessions.sandbox": z.enum(["off", "always"]).default("off").describe("With always, every new session is sandboxed."),
+  "sessions.maxLive": z
+    .number()
+    .int()
+    .min(0)
+    .max(100_000)
+    .default(0)
+    .describe("How many agents run at once. With 0, free memory decides."),
+  "sessions.dailyBudget": z
+    .union([z.number().min(0), z.string()])
+    .transform((value) => (typeof value === "string" && /^[\d.]*$/.test(value) ? Number(value) : value))
+    .refine(
+      (value) =>
+        typeof value === "number" ? value >= 0 : Boolean(readAmount(value)?.usd ?? readAmount(value)?.tokens),
+      "give dollars, such as 20, or tokens, such as 5M",
+    )
+    .default(0)
+    .describe(
+      "What all sessions together may spend in a day: dollars, or tokens such as 5M. With 0 there is no limit.",
+    ),
   "local.maxPolicy": policy
     .default("approve-all")
     .describe("The widest policy that a local client may start a session with."),

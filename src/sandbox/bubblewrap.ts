@@ -11,6 +11,7 @@ import { userHomeOf } from "../system/home.js";
 import { findProgram, ownProgram } from "../system/programs.js";
 import type { Invocation } from "../system/run.js";
 import { realLocation } from "../workspace/folders.js";
+import { closeInheritedDescriptors } from "./descriptors.js";
 import type { Enclosure } from "./enclosure.js";
 import { layersOf } from "./enclosure.js";
 import type { Layer } from "./plan.js";
@@ -65,6 +66,7 @@ export class Bubblewrap {
     variables: Record<string, string>,
   ): Invocation {
     const prefix = this.prefix({ env, enclosure, home: "/tmp", filesIn: join(this.home.dir, "launch", "etc") }, "/");
+    closeInheritedDescriptors();
     // The shell is bubblewrap's parent, so that the daemon's death does not stop git half way.
     const command = ["/bin/sh", "-c", '"$@"; exit $?', "sh", ...prefix, ...argv];
     return { argv: command, cwd: "/", env: { ...innerEnvironment(inheritable(env), [], "/tmp"), ...variables } };

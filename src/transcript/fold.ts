@@ -28,7 +28,7 @@ export class Fold {
 
   take(event: SessionEvent): Piece | undefined {
     if (event.kind === "update") return this.takeUpdate(event);
-    if (event.kind === "turn_result") {
+    if (event.kind === "turn_result" || event.kind === "turn_paused") {
       this.speaking = undefined;
       // Some agents number their tool calls from one in every turn.
       for (const [id, call] of this.calls) if (call.finished) this.calls.delete(id);

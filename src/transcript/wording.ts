@@ -1,8 +1,9 @@
 /** The words for the daemon's own events. Every front end shows these, and only chooses how they look. */
 
+import { budgetText } from "../protocol/budgets.js";
 import { describeActor, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
 import { RULE_LISTS } from "../protocol/levels.js";
-import { counted, sandboxText } from "../protocol/row-text.js";
+import { clockTime, counted, sandboxText } from "../protocol/row-text.js";
 import type { Landed } from "../protocol/rows.js";
 import { shortfallOf } from "../protocol/states.js";
 
@@ -30,6 +31,12 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
       return notice(
         event.error?.message ?? "The turn was cancelled.",
         event.outcome === "cancelled" ? "quiet" : "problem",
+      );
+    case "turn_paused":
+      return notice(`Paused${event.until ? ` until ${clockTime(event.until)}` : ""}: ${event.message}`, "attention");
+    case "budget_changed":
+      return notice(
+        `${event.budget ? `Budget set to ${budgetText(event.budget)}` : "Budget removed"} by ${describeActor(event)}`,
       );
     case "agent_started":
       if (event.how === "new") return undefined;

@@ -1,4 +1,6 @@
 import { useEffect, useRef, useState } from "react";
+import type { Budget } from "../protocol/budgets.js";
+import { readAmount } from "../protocol/budgets.js";
 import { POLICIES, RANKS } from "../protocol/levels.js";
 import { randomKey, useAction, useQuery } from "./calls.js";
 import { daemon, useDaemon } from "./daemon.js";
@@ -34,6 +36,8 @@ export function NewSession({ onClose }: { onClose(): void }) {
       worktree: form.has("worktree") || undefined,
       sandbox: form.has("sandbox") || undefined,
       base: field("base"),
+      budget: budgetFrom(field("budget")),
+      retry: true,
       idempotencyKey: randomKey(),
     };
     const row = await daemon.call("_acpmux/start", params);
@@ -99,6 +103,10 @@ export function NewSession({ onClose }: { onClose(): void }) {
           Name
           <input name="name" placeholder="Optional" autoComplete="off" />
         </label>
+        <label className="whole">
+          Budget
+          <input name="budget" placeholder="Such as $5, 2M tokens or 8h" autoComplete="off" />
+        </label>
         <label>
           Base
           <input name="base" placeholder="A branch for its worktree" autoComplete="off" />
@@ -125,4 +133,13 @@ export function NewSession({ onClose }: { onClose(): void }) {
       </form>
     </dialog>
   );
+}
+
+function budgetFrom(written: string | undefined): Budget | undefined {
+  const amounts = written
+    ?.replace(/(?<=\D) tokens/, "")
+    .split(/[,\s]+/)
+    .map(readAmount);
+  if (amounts?.includes(undefined)) throw new Error("Write the budget as $5, 2M or 8h. Several may follow each other.");
+  return amounts && Object.assign({}, ...amounts);
 }

@@ -30,7 +30,9 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
 
 export function State({ row }: { row: Row }) {
   return (
-    <span className={`state ${row.stalled ? "stalled" : row.state}`}>{stateText(row).replace("input:", "asks:")}</span>
+    <span className={`state ${row.stalled || row.looping || row.paused ? "stalled" : row.state}`}>
+      {stateText(row).replace("input:", "asks:")}
+    </span>
   );
 }
 

@@ -56,10 +56,11 @@ async function isElsewhere(checkout: Checkout, tip: string): Promise<boolean> {
   for (const commit of new Set([...branches, ...since.split("\n").filter(Boolean).slice(0, COMMITS_TO_TRY)])) {
     const { tree, conflicts } = await mergeTrees(repository, commit, tip);
     const isSame = conflicts.length === 0 && tree === (await repository.run("rev-parse", `${commit}^{tree}`));
-    // Commits that cancel each other out are in no branch, though they would change none.
-    if (isSame && !(await repository.contains(tip, commit))) return true;
-    // A squashed land ends the worker's branch with a merge of the squashed commit.
-    if (isSame && (await repository.commitOf(`${tip}^2`)) === commit) return true;
+    if (!isSame) continue;
+    // Commits that cancel each other out would change no branch, though none has them. A squashed land leaves such a
+    // merge of the squashed commit, and that one is ours.
+    const changesSomething = await repository.ask("diff", "--name-only", `${commit}...${tip}`, "--");
+    if (changesSomething || (await repository.commitOf(`${tip}^2`)) === commit) return true;
   }
   return false;
 }

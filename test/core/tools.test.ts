@@ -6,10 +6,11 @@ test("the tools are few enough to load on every turn", async () => {
   const rig = await startRig();
   const { tools } = await (await toolsOf(await rig.start("lead"))).client.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "start_session list_sessions get_session wait_for_sessions send_message stop_session answer_question suggest_task",
+    "start_session list_sessions get_session wait_for_sessions send_message stop_session get_changes land_session answer_question suggest_task",
   );
-  // 2,000 tokens, at a pessimistic three characters a token.
-  expect(JSON.stringify(tools).length).toBeLessThan(6000);
+  // 2,500 tokens, at a pessimistic three characters a token.
+  expect(JSON.stringify(tools).length).toBeLessThan(7500);
+  expect(tools.find(({ name }) => name === "wait_for_sessions").inputSchema.required).toEqual(["since"]);
 });
 
 test.each(["claude", "acme"])("a %s parent runs a worker from start to stop", async (harness) => {

@@ -128,6 +128,16 @@ export class Puppet extends EventEmitter {
     this.openTurn = undefined;
   }
 
+  /** Reports one model request of that many tokens, and with `amount` the running total of its cost. */
+  async spend(used, amount?) {
+    this.update({ sessionUpdate: "usage_update", used, size: 1e9, cost: amount && { amount, currency: "USD" } });
+    await this.sync();
+  }
+
+  failTurn(message) {
+    this.endTurn(Promise.reject({ code: -32603, message }));
+  }
+
   exit() {
     this.socket.end();
     return this.gone();

@@ -10,6 +10,7 @@ import { demoCommand } from "./demo.js";
 import { denyCommand } from "./deny.js";
 import { deviceCommand } from "./device.js";
 import { diffCommand } from "./diff.js";
+import { digestCommand } from "./digest.js";
 import { dispatchCommand } from "./dispatch.js";
 import { doctorCommand } from "./doctor.js";
 import { guideCommand } from "./guide.js";
@@ -37,7 +38,16 @@ import { worktreeCommand } from "./worktree.js";
 /** As the help shows them. */
 export const COMMAND_GROUPS: Record<string, Register[]> = {
   "Work:": [newCommand, runCommand, sendCommand, dispatchCommand, attachCommand, waitCommand, acpCommand],
-  "Look:": [overviewCommand, webCommand, lsCommand, lastCommand, searchCommand, auditCommand, sessionCommand],
+  "Look:": [
+    overviewCommand,
+    digestCommand,
+    webCommand,
+    lsCommand,
+    lastCommand,
+    searchCommand,
+    auditCommand,
+    sessionCommand,
+  ],
   "Merge:": [diffCommand, landCommand, worktreeCommand],
   "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, taskCommand],
   "Set up:": [

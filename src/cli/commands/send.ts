@@ -7,13 +7,22 @@ export const sendCommand: Register = (program, cli) => {
   withPromptOptions(program.command("send").argument("<session>").argument("[text...]", "the prompt (default: stdin)"))
     .description("Send a session a prompt, and stream the reply")
     .option("--no-wait", "queue it and return")
+    .option("--retry", "wait out rate limits and overloads")
     .option("-q, --quiet", "print only the reply")
     .option("--prompt-id <id>", "a prompt with this id never runs twice")
     .addOption(onPromptOption())
     .addHelpText("after", examples('acpmux send api "Now add tests"'))
     .action(async (sessionId, words, options) => {
       const prompt = (await readPrompt(cli, words, options, true)) ?? [];
-      const turn = await cli.persist("_acpmux/send", { sessionId, prompt, promptId: options.promptId ?? randomKey() });
+      // A host may be older than this daemon, and then never retries.
+      const isForeground = options.wait && !sessionId.includes("/");
+      const retry = options.retry ?? (isForeground ? await cli.ifSupported("_acpmux/send", "retry", false) : undefined);
+      const turn = await cli.persist("_acpmux/send", {
+        sessionId,
+        prompt,
+        retry,
+        promptId: options.promptId ?? randomKey(),
+      });
       if (options.wait) await streamTurn(cli, turn, options);
       else
         cli.result(

@@ -66,6 +66,7 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
     const session = hub.sessions.get(sessionId);
     const receipt = hub.commands.send(actor, session, prompt, {
       promptId: _meta?.acpmux?.promptId,
+      retry: false,
       env: connection.env,
     });
     return acpViewOf(hub, connection).streamTurn(session, receipt);

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
+import { assertMayLeaveBudget } from "../../authority/budget.js";
 import { assertMayDispatchUnder, capOnStart, seesHosts } from "../../authority/relay.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Host } from "../../hosts/host.js";
@@ -27,7 +28,7 @@ export async function dispatchBrief(brief: Brief, call: Call): Promise<Result<"_
 }
 
 async function startHere(params: Brief, call: Call): Promise<string> {
-  const request = startRequest(call, { wake: call.actor.kind === "session", ...params });
+  const request = startRequest(call, { wake: call.actor.kind === "session", retry: true, ...params });
   return (
     await call.hub.commands.start(call.actor, {
       ...request,
@@ -45,6 +46,7 @@ async function startOn(host: Host, params: Brief, { hub, actor }: Call): Promise
       `A tree stays on one machine, so nothing starts on ${host.name} under a parent. Leave it out.`,
     );
   }
+  assertMayLeaveBudget(actor.kind === "session" && hub.views.isBudgeted(actor.session), host.name);
   assertMayDispatchUnder(actor, params.policy, hub.settings.current);
   const cap = () => capOnStart(actor, hub.settings.current);
   const own = actor.kind === "session" ? actor.session.record : undefined;

@@ -12,6 +12,7 @@ import { methods, type RelayedName } from "../../protocol/methods/index.js";
 import { streamTurn } from "../acp-view.js";
 import { type Deliver, readerFor, withWholeMessages } from "../follow.js";
 import { watchOnHost } from "../watch.js";
+import { teamsOnHost } from "./digest.js";
 import type { Call } from "./handler.js";
 
 type Relayed = Call & { host: Host };
@@ -54,6 +55,11 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
   "_acpmux/land"(params, call) {
     assertMayRelayLand(call.actor, params.sessionId, call.hub.settings.current);
     return steer("_acpmux/land", AGAIN)(params, call);
+  },
+  "_acpmux/set_budget": steer("_acpmux/set_budget", AGAIN),
+  async "_acpmux/digest"(params, call) {
+    const digest = await read("_acpmux/digest", params, call);
+    return { ...digest, teams: teamsOnHost(call.host, digest) };
   },
   "_acpmux/set_model": steer("_acpmux/set_model", AGAIN),
   "_acpmux/rename": steer("_acpmux/rename", ONCE),

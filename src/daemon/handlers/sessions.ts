@@ -28,10 +28,10 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     );
   },
 
-  "_acpmux/send"({ sessionId, prompt, literal, promptId = randomUUID() }, { hub, actor, connection }) {
+  "_acpmux/send"({ sessionId, prompt, literal, retry, promptId = randomUUID() }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
     return {
-      ...hub.commands.send(actor, session, prompt, { promptId, literal, env: connection.env }),
+      ...hub.commands.send(actor, session, prompt, { promptId, literal, retry, env: connection.env }),
       sessionId: session.id,
       name: session.name,
     };
@@ -88,6 +88,9 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     hub.commands.setMode(actor, session, mode, tree),
   ),
 
+  "_acpmux/set_budget": changing((session, { budget }, { hub, actor }) =>
+    hub.commands.setBudget(actor, session, budget),
+  ),
   "_acpmux/set_model": changing((session, { model }, { hub, actor }) => hub.commands.setModel(actor, session, model)),
 
   async "_acpmux/set_rules"({ sessionId, rules }, { hub, actor }) {

@@ -6,14 +6,42 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { subsessionMethods } from "../../protocol/methods/subsessions.js";
 import type { Row } from "../../protocol/rows.js";
 import { type Call, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
+import { endOf, newsOf } from "./news.js";
 import { changing, sessionHandlers } from "./sessions.js";
 
 export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   async "_acpmux/subsession/start"(params, call) {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
-    const { prompt, name, harness, model, cwd, worktree, base, sandbox, policy, mode, wake = true } = params;
-    const request = startRequest(call, { name, harness, model, cwd, worktree, base, sandbox, policy, mode, wake });
+    const {
+      prompt,
+      name,
+      harness,
+      model,
+      cwd,
+      worktree,
+      base,
+      sandbox,
+      budget,
+      effort,
+      policy,
+      mode,
+      wake = true,
+    } = params;
+    const request = startRequest(call, {
+      name,
+      harness,
+      model,
+      cwd,
+      worktree,
+      base,
+      sandbox,
+      budget,
+      effort,
+      policy,
+      mode,
+      wake,
+    });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
 
@@ -22,15 +50,24 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   "_acpmux/subsession/get"({ sessionId }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
     hub.commands.markSeen(actor, [session]);
-    return { ...hub.views.row(session), lastReply: endOf(hub.views.lastReply(session)) };
+    return { ...hub.views.row(session), lastReply: endOf(hub.views.lastReply(session), LIMITS.replyChars) };
   },
 
-  async "_acpmux/subsession/wait"({ sessionIds = [], ...options }, call) {
+  async "_acpmux/subsession/wait"({ sessionIds = [], since, ...options }, call) {
     const { hub, connection } = call;
     const caller = sessionOf(call.actor);
     const named = sessionIds.map((id) => hub.sessions.get(id));
     const targets = named.length > 0 ? named : [...caller.children].filter((child) => !child.personStarted);
     const signal = call.cancelled ?? connection.closed;
+    if (since !== undefined) {
+      const timedOut = await hub.commands.waitForNews(call.actor, targets, since, { ...options, signal });
+      await hub.views.changesSettled(targets);
+      const fresh = signal.aborted ? [] : targets.filter(({ record }) => (record.newsAt ?? 0) > since);
+      hub.commands.markSeen(call.actor, fresh);
+      // The newest that is shown, and no later: a wait on other sessions then misses as little as can be.
+      const cursor = Math.max(since, ...fresh.map(({ record }) => record.newsAt ?? 0));
+      return { cursor, timedOut, sessions: fresh.map((session) => newsOf(hub, session) as Row) };
+    }
     const timedOut = await hub.commands.waitForTeam(call.actor, targets, { ...options, signal });
     return { timedOut, sessions: signal.aborted ? [] : show(call, targets) };
   },
@@ -84,11 +121,4 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
 function show(call: Call, sessions: Session[]): Row[] {
   call.hub.commands.markSeen(call.actor, sessions);
   return sessions.map((session) => call.hub.views.row(session));
-}
-
-/** Masked before it is cut, or the cut could leave the tail of a secret that no rule knows any more. */
-function endOf(reply: string): string {
-  const masked = maskSecrets(reply.slice(-5 * LIMITS.replyChars));
-  if (masked.length <= LIMITS.replyChars && reply.length <= 5 * LIMITS.replyChars) return masked;
-  return `[the start is cut; \`acpmux last\` prints it all]\n${masked.slice(-LIMITS.replyChars)}`;
 }

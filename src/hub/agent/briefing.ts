@@ -1,4 +1,14 @@
+import { getsTools } from "../../authority/life-cycle.js";
 import type { Session } from "../session/session.js";
+
+const TEAMWORK =
+  "[acpmux] The acpmux tools run other agents as your sub-sessions. Use them only for large, separate work, and give each " +
+  "that edits a worktree. Start them all, then end your turn: you are woken with news, so never poll. Read the news with " +
+  "wait_for_sessions, review with get_changes, and merge with land_session. `acpmux guide` says more.";
+
+export function systemPromptFor(session: Session): string {
+  return [getsTools(session) && TEAMWORK, briefingFor(session)].filter(Boolean).join("\n");
+}
 
 /** What an agent is told about where it runs. Empty if there is nothing to tell. */
 export function briefingFor({ level, record }: Session): string {

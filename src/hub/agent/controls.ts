@@ -2,7 +2,7 @@
 
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import { UnconfirmedMode } from "../../harness/acp-agent.js";
-import { modeIds, modelIds, type Offer } from "../../harness/offer.js";
+import { modeIds, modelIds, type Offer, optionFor, valuesOf } from "../../harness/offer.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Session } from "../session/session.js";
 
@@ -97,4 +97,15 @@ export async function putOnModel(session: Session, agent: AcpAgent, model: strin
       `${session.record.harness} refused model "${model}" (${messageOf(error)}). ${way}`,
     );
   }
+}
+
+export async function putAtEffort(session: Session, agent: AcpAgent, effort: string): Promise<void> {
+  const option = optionFor(agent.offer, "thought_level");
+  const offered = valuesOf(option);
+  if (option && offered.includes(effort)) return agent.setOption(option.id, effort);
+  const way =
+    offered.length > 0
+      ? `Choose from ${offered.join(", ")}.`
+      : "It offers none for this model, so leave the effort out.";
+  throw new AcpmuxError("request.invalid", `${session.record.harness} has no effort "${effort}". ${way}`);
 }

@@ -2,6 +2,7 @@ import { isResting } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
 import { isProgress } from "../../transcript/updates.js";
 import type { Core } from "../parts.js";
+import { pauseOf } from "../session/gate.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
 
@@ -26,6 +27,7 @@ export class IdleTimeouts {
     });
     events.on("agent_update", ({ session, update }) => isProgress(update) && this.setRetrying(session, false));
     events.on("turn_ended", ({ session }) => this.setRetrying(session, false));
+    events.on("turn_paused", ({ session }) => this.setRetrying(session, false));
   }
 
   private restart(session: Session): void {
@@ -51,6 +53,7 @@ export class IdleTimeouts {
   private setStalled(session: Session, stalled: boolean): void {
     if (session.stalled === stalled) return;
     session.stalled = stalled;
+    if (stalled) this.core.events.emit("trouble", { session, kind: "stalled" });
     this.core.sessions.touch(session);
   }
 }
@@ -59,5 +62,6 @@ function timeoutFor({ launchedAgent, state, record, retrying }: Session): Timeou
   const isLanding = record.closures.some(({ reason }) => reason === "landing");
   if (state === "working") return retrying || isLanding ? undefined : "stalledSeconds";
   const hasJobs = Object.keys(record.agent?.jobs ?? {}).length > 0;
-  return isResting(state) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;
+  const isPaused = !record.turn && record.closures.some(pauseOf);
+  return (isResting(state) || isPaused) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;
 }

@@ -12,7 +12,7 @@ import type { Invocation } from "../../system/run.js";
 import { existingFolder } from "../../workspace/folders.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
-import { briefingFor } from "./briefing.js";
+import { systemPromptFor } from "./briefing.js";
 import { modeFileOf } from "./mode-files.js";
 import type { Sandboxes } from "./sandboxes.js";
 import { launchFolderOf } from "./sandboxes.js";
@@ -78,7 +78,7 @@ export function planLaunch(
     env: { ...env, ...launch?.env, ...identity },
     cwd,
   };
-  const text = harness.family.takesSystemPrompt && briefingFor(session);
+  const text = harness.family.takesSystemPrompt && systemPromptFor(session);
   return {
     ...(sandbox ? sandboxes.enclose(session, { ...command, token: agent.token, marker: agent.id, harness }) : command),
     opening: {

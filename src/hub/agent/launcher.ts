@@ -9,7 +9,7 @@ import type { Core } from "../parts.js";
 import type { SessionChange } from "../session/changes.js";
 import type { Session } from "../session/session.js";
 import { type Agents, processesGone } from "./agents.js";
-import { ModeUnknown, putInMode, putOnModel, relaunchNeed } from "./controls.js";
+import { ModeUnknown, putAtEffort, putInMode, putOnModel, relaunchNeed } from "./controls.js";
 import { launchFailure } from "./failures.js";
 import { planLaunch } from "./launch-plan.js";
 import type { Sandboxes } from "./sandboxes.js";
@@ -116,8 +116,10 @@ export class Launcher {
     if (session.level.mode === null && agent.reportedMode)
       sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });
     if (session.harnessFamily.listsCommandsLate) await agent.commandsListed();
-    const { model, options } = session.record;
+    const { model, effort, options, needsParentCheck } = session.record;
     if (model) await putOnModel(session, agent, model);
+    // Only a new session is refused for it: a later model may simply lack that effort.
+    if (effort) await putAtEffort(session, agent, effort).catch((error) => needsParentCheck && Promise.reject(error));
     // An option may have gone with an upgrade or another model, which is no reason to fail the launch.
     for (const [option, value] of Object.entries(options)) await agent.setOption(option, value).catch(() => {});
     return { agent, how };

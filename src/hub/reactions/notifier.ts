@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
+import { costText, counted } from "../../protocol/row-text.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import { shortfallOf } from "../../protocol/states.js";
 import { clock } from "../../system/clock.js";
@@ -7,7 +8,9 @@ import { inheritable } from "../../system/environment.js";
 import { log } from "../../system/log.js";
 import type { Core } from "../parts.js";
 import { maskSecrets } from "../secrets.js";
+import { willWake } from "../session/news.js";
 import type { OpenRequest, Session } from "../session/session.js";
+import { usageOf } from "../session/spent.js";
 import { lastReply } from "../turns/history.js";
 import type { TurnOutcome } from "../turns/outcomes.js";
 
@@ -31,6 +34,7 @@ const TEXT_CHARS = 500;
 export class Notifier {
   private waiting: Notice[] = [];
   private running = false;
+  private readonly latestEndings = new WeakMap<Session, symbol>();
 
   constructor(private readonly core: Core) {
     const { events } = core;
@@ -38,6 +42,16 @@ export class Notifier {
     events.on("turn_ended", ({ session, result }) => this.turnEnded(session, result));
     events.on("prompt_dropped", ({ session, result }) => this.turnEnded(session, result));
     events.on("own_work_ended", ({ session }) => this.turnEnded(session, { outcome: "completed" }));
+    events.on("trouble", ({ session, kind }) => {
+      const text = kind === "looping" ? "It repeats one failing tool call." : "It has been silent for a long time.";
+      if (!session.parent || !session.record.wake)
+        this.later(0, () => ({
+          sessionName: session.name,
+          event: kind,
+          title: `Session ${session.name} is ${kind}`,
+          text,
+        }));
+    });
     events.on("task_suggested", ({ session, title: text }) =>
       this.later(0, () => ({
         sessionName: session.name,
@@ -67,9 +81,11 @@ export class Notifier {
     const { outcome, error } = result;
     const shortfall = shortfallOf(result);
     const hasParent = session.parent && !session.personStarted;
-    if (hasParent || outcome === "cancelled" || session.audience.present > 0) return;
-    const { arrivals } = session.audience;
     const event = outcome === "completed" && !shortfall ? "finished" : "failed";
+    if (hasParent || (event === "finished" && session.children.size > 0))
+      return void this.ifTeamIsDone(chatOf(session));
+    if (outcome === "cancelled" || session.audience.present > 0) return;
+    const { arrivals } = session.audience;
     this.later(SETTLE_MS, () => {
       if (session.audience.arrivals !== arrivals) return false;
       const text = error?.message ?? lastReply(this.core.store.journal, session);
@@ -78,6 +94,43 @@ export class Notifier {
         event,
         title: `Session ${session.name} ${shortfall === "cut off" ? "was cut off" : (shortfall ?? event)}`,
         text,
+      };
+    });
+  }
+
+  /** A lead that has only ended a turn is no news. A team in which nobody has anything left to do is. */
+  private ifTeamIsDone(lead: Session): void {
+    const { sessions, settings, store } = this.core;
+    const ending = Symbol();
+    this.latestEndings.set(lead, ending);
+    this.later(SETTLE_MS, () => {
+      const team = lead.subtree((child) => !child.personStarted);
+      const goesOn = (member: Session) =>
+        (member.busy && !member.closure("budget")) ||
+        (member.state === "input" && !member.closure("budget")) ||
+        willWake(member, settings.current);
+      if (
+        this.latestEndings.get(lead) !== ending ||
+        !sessions.has(lead) ||
+        lead.state !== "idle" ||
+        lead.audience.present > 0 ||
+        team.some(goesOn)
+      )
+        return false;
+      const count = (has: (member: Session) => unknown, word: string) =>
+        team.filter(has).length > 0 && `${team.filter(has).length} ${word}`;
+      const facts = [
+        counted(team.length, "session"),
+        count(({ record }) => record.landed, "landed"),
+        count(({ state }) => state === "failed", "failed"),
+        count((member) => member.closure("budget"), "paused"),
+        costText(usageOf(lead.record.treeUsage)),
+      ];
+      return {
+        sessionName: lead.name,
+        event: "finished",
+        title: `The team of ${lead.name} is done`,
+        text: `${facts.filter(Boolean).join(", ")}. ${lastReply(store.journal, lead)}`,
       };
     });
   }
@@ -114,4 +167,9 @@ export class Notifier {
         this.runNext();
       });
   }
+}
+
+/** The session that the person talks to, at or above this one. */
+function chatOf(session: Session): Session {
+  return session.parent && !session.personStarted ? chatOf(session.parent) : session;
 }

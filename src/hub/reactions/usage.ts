@@ -2,6 +2,7 @@ import { lineage } from "../../authority/standing.js";
 import type { Signal, Tokens } from "../../harness/observer.js";
 import type { Core } from "../parts.js";
 import type { SessionChange } from "../session/changes.js";
+import { costAt, priceOfSession } from "../session/prices.js";
 import type { Session } from "../session/session.js";
 import type { Spent } from "../session/spent.js";
 import { addSpent, NOTHING_SPENT, spentOn } from "../session/spent.js";
@@ -13,30 +14,43 @@ export class Meter {
   constructor(private readonly core: Core) {
     core.events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
     core.events.on("turn_ended", ({ session, tokens }) => this.settle(session, tokens));
+    core.events.on("turn_paused", ({ session, tokens }) => this.settle(session, tokens));
   }
 
   private take(session: Session, signal: Signal): void {
     if (signal.type === "context") this.note(session, { context: { used: signal.used, size: signal.size } });
-    else if (signal.type === "tokens") this.estimate(session, signal.tokens, signal.settled);
+    else if (signal.type === "tokens") this.estimate(session, signal);
     else if (signal.type === "tally") this.takeTally(session, signal.total, signal.added);
     else if (signal.type === "cost") this.takeCost(session, signal.amount, signal.currency);
   }
 
-  private estimate(session: Session, tokens: Tokens, settled = false): void {
+  private estimate(session: Session, { tokens, settled, guessed }: Signal & { type: "tokens" }): void {
     const { turn, agent, provisional } = session.record;
     // An agent that reopens a conversation says how full it is, and has spent nothing.
     if (!turn && !agent?.worksUnprompted && !settled) return;
     const isFinal = settled || !turn;
     const spent = { ...spentOn(tokens), estimatedTokens: isFinal ? 0 : tokens.input + tokens.output };
-    this.add(session, spent);
-    if (!isFinal) this.note(session, { provisional: addSpent(provisional, spent) });
+    this.add(session, this.priced(session, spent));
+    if (!isFinal && !guessed) this.note(session, { provisional: addSpent(provisional, spent) });
   }
 
   /** The harness's figures replace the estimate. A turn that ends without any, as a stopped one does, keeps it. */
   private settle(session: Session, tokens: Tokens | undefined): void {
     const { provisional } = session.record;
-    if (tokens) this.add(session, addSpent(spentOn(tokens), provisional ?? NOTHING_SPENT, -1));
+    const correction = tokens && addSpent(spentOn(tokens), provisional ?? NOTHING_SPENT, -1);
+    const hasOwnCost = session.harnessFamily.reportsCost || session.record.reportedCost !== undefined;
+    if (correction) this.add(session, hasOwnCost ? correction : this.priced(session, correction));
     if (provisional) this.note(session, { provisional: undefined });
+  }
+
+  /** With an estimate of its cost, which the agent's next report of a cost replaces. */
+  private priced(session: Session, spent: Spent): Spent {
+    const price = priceOfSession(this.core.config.current, session);
+    if (!price) return spent;
+    const amount = costAt(price, spent);
+    const unreportedCost = (session.record.agent?.unreportedCost ?? 0) + amount;
+    this.core.sessions.apply(session, { type: "agent_changed", fields: { unreportedCost } });
+    return { ...spent, cost: { amount, currency: "USD" }, estimatedCost: amount };
   }
 
   /** A resumed agent goes on from its last total, or after a crash from the one that the crashed agent began with. */
@@ -54,14 +68,21 @@ export class Meter {
   private takeCost(session: Session, total: number, currency: string): void {
     const { reportedCost = 0, agent } = session.record;
     const goesOn = total >= reportedCost && (agent?.hasTallied || session.harnessFamily.keepsCostTotal);
+    const estimate = agent?.unreportedCost ?? 0;
     this.note(session, { reportedCost: total });
-    this.core.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
+    this.core.sessions.apply(session, {
+      type: "agent_changed",
+      fields: { hasTallied: true, unreportedCost: undefined },
+    });
+    if (estimate)
+      this.add(session, { ...NOTHING_SPENT, cost: { amount: -estimate, currency: "USD" }, estimatedCost: -estimate });
     this.add(session, { ...NOTHING_SPENT, cost: { amount: goesOn ? total - reportedCost : total, currency } });
   }
 
   private add(session: Session, spent: Spent): void {
     this.note(session, { usage: addSpent(session.record.usage, spent) });
     for (const node of lineage(session)) this.note(node, { treeUsage: addSpent(node.record.treeUsage, spent) });
+    this.core.events.emit("spent", { session, spent });
   }
 
   private note(session: Session, totals: Extract<SessionChange, { type: "metered" }>["totals"]): void {

@@ -2,14 +2,21 @@
 
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Level } from "../../authority/standing.js";
+import type { Budget } from "../../protocol/budgets.js";
 import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
 import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
 import type { Closure } from "./gate.js";
 import type { AgentRecord, News, SessionRecord } from "./record.js";
 
-/** `author` is set where the words are a session's, though someone else sent them: "session NAME". */
-export type SentPrompt = { prompt: ContentBlock[]; author?: string; literal?: boolean } & Attribution;
+/** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
+export type SentPrompt = {
+  prompt: ContentBlock[];
+  author?: string;
+  literal?: boolean;
+  retry?: boolean;
+  goesOn?: { retries?: number };
+} & Attribution;
 
 export type SessionChange =
   /** For the journal alone. */
@@ -32,7 +39,10 @@ export type SessionChange =
   | { type: "prompt_queued"; promptId: string }
   | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
   | { type: "turn_started"; promptId: string; sent: SentPrompt }
-  | { type: "turn_cancelling" }
+  | { type: "turn_cancelling"; pausing?: boolean }
+  | { type: "turn_paused"; event: EventBody }
+  | { type: "budget_set"; budget: Budget | undefined; who: Attribution }
+  | { type: "settings_learned"; fields: Partial<Pick<SessionRecord, "model" | "effort" | "reported">> }
   | { type: "turn_ended"; result: TurnResult }
   | {
       type: "metered";
@@ -46,7 +56,7 @@ export type SessionChange =
       fields: Pick<SessionRecord, "worktree" | "changes" | "conflicts" | "landed" | "landFailure">;
       event?: EventBody;
     }
-  | { type: "news_set"; news: News | undefined };
+  | { type: "news_set"; news: News | undefined; at?: number };
 
 /** Appends to the session's journal, and returns the event's `seq`. */
 type Journal = (event: EventBody) => number;
@@ -114,16 +124,20 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "prompt_dropped": {
       const { sent, result } = change;
       // It never ran, but what was typed is kept, and whoever waits for its turn gets a result.
-      journal({ kind: "prompt_dropped", promptId: result.promptId, ...sent });
+      if (!sent.goesOn) journal({ kind: "prompt_dropped", promptId: result.promptId, ...sent });
       journal({ kind: "turn_result", ...result });
       const lastTurn = turn ? record.lastTurn : { ...result, startSeq: record.lastTurn?.startSeq ?? 0 };
       return { queue: queueBut(result.promptId), lastTurn };
     }
     case "turn_started": {
-      const { promptId, sent } = change;
+      const {
+        promptId,
+        sent: { retry = record.retry, goesOn, ...sent },
+      } = change;
+      const retries = goesOn ? goesOn.retries : retry ? 0 : undefined;
       journal({ kind: "user_message", promptId, ...sent });
       return {
-        turn: { promptId, startSeq: journal({ kind: "turn_started", promptId }) },
+        turn: { promptId, retries, startSeq: journal({ kind: "turn_started", promptId }) },
         landFailure: undefined,
         queue: queueBut(promptId),
         conversation: conversation && { ...conversation, prompted: true },
@@ -131,7 +145,14 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       };
     }
     case "turn_cancelling":
-      return { turn: turn && { ...turn, cancelling: true } };
+      return { turn: turn && { ...turn, cancelling: true, pausing: change.pausing } };
+    case "turn_paused":
+      return { turn: undefined, queue: [...(turn ? [turn.promptId] : []), ...record.queue] };
+    case "budget_set":
+      journal({ kind: "budget_changed", budget: change.budget ?? null, ...change.who });
+      return { budget: change.budget };
+    case "settings_learned":
+      return change.fields;
     case "turn_ended":
       journal({ kind: "turn_result", ...change.result });
       return { turn: undefined, lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0 } };
@@ -140,6 +161,6 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "checkout_changed":
       return change.fields;
     case "news_set":
-      return { news: change.news };
+      return { news: change.news, newsAt: change.at ?? record.newsAt };
   }
 }

@@ -19,7 +19,13 @@ export type Closure =
   | { reason: "checkout" }
   | { reason: "setup"; command: string }
   /** `passed` is set once the check has, so that the next daemon knows what was about to be landed. */
-  | { reason: "landing"; order: LandOrder; who: Attribution; passed?: { candidate: Candidate; check: string | null } };
+  | { reason: "landing"; order: LandOrder; who: Attribution; passed?: { candidate: Candidate; check: string | null } }
+  /** A budget that binds it is used up, or cannot count what it spends. */
+  | { reason: "budget" }
+  /** Its provider refuses for now. Sessions with the same `signIn` wait together. */
+  | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded"; until: number; signIn: string }
+  /** There is no room for its agent. */
+  | { reason: "memory" };
 
 export interface LandOrder {
   squash?: boolean;
@@ -38,6 +44,11 @@ export function refusalAt(closure: Frozen<Closure>, session: Standing): AcpmuxEr
 /** How a row shows the wait. Undefined where its state says so already. */
 export function pauseOf(closure: Frozen<Closure>): Row["paused"] {
   switch (closure.reason) {
+    case "budget":
+    case "memory":
+      return { reason: closure.reason };
+    case "limit":
+      return { reason: closure.kind, until: closure.until };
     case "barred":
     case "stopped":
     case "trust":

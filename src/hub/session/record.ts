@@ -1,5 +1,6 @@
 import type { Level } from "../../authority/standing.js";
 import type { Job } from "../../harness/observer.js";
+import type { Budget } from "../../protocol/budgets.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { Landed, Row, TurnResult } from "../../protocol/rows.js";
 import type { Enclosure } from "../../sandbox/enclosure.js";
@@ -8,7 +9,16 @@ import type { Closure } from "./gate.js";
 import type { Spent } from "./spent.js";
 
 /** What has happened to a session that its parent has not seen. */
-export type News = "finished" | "cancelled" | "failed" | "refused" | "cut off" | "waiting";
+export type News =
+  | "finished"
+  | "cancelled"
+  | "failed"
+  | "refused"
+  | "cut off"
+  | "waiting"
+  | "stalled"
+  | "looping"
+  | "paused at its budget";
 
 /** What the next daemon needs in order to take over a running agent. */
 export interface AgentRecord {
@@ -32,6 +42,8 @@ export interface AgentRecord {
   worksUnprompted?: boolean;
   /** It has reported a running total of cost, or the tokens behind one. */
   hasTallied?: boolean;
+  /** The estimate of what it has cost since its last report. */
+  unreportedCost?: number;
 }
 
 /** Everything about a session that outlives the daemon. It is a stored format: a change needs a migration. */
@@ -69,7 +81,14 @@ export type SessionRecord = Frozen<{
   forkOf?: { conversationId: string | null };
   context?: { used: number; size: number };
   agent?: AgentRecord;
-  turn?: { promptId: string; startSeq: number; cancelling?: boolean };
+  /** `pausing` says that it was cancelled only to go on later. `retries` is absent if a failure is final. */
+  turn?: { promptId: string; startSeq: number; cancelling?: boolean; pausing?: boolean; retries?: number };
+  budget?: Budget;
+  effort?: string;
+  /** The model and the effort that its harness chose by itself. */
+  reported?: { model?: string; effort?: string };
+  /** Its turns wait out a rate limit, unless a prompt says otherwise. */
+  retry?: boolean;
   /** Prompt ids, in order. */
   queue: string[];
   lastTurn?: TurnResult & { startSeq: number };
@@ -85,6 +104,8 @@ export type SessionRecord = Frozen<{
   /** Its parent is prompted when it has news. */
   wake?: boolean;
   news?: News;
+  /** When it last had news, by a count that all sessions share. It is the cursor of a parent's wait. */
+  newsAt?: number;
   /** The hash of the id of the local client that started it. */
   opener?: string;
   startKey?: string;

@@ -21,7 +21,10 @@ export function rowOf(session: Session, settings: Settings): Row {
     name: record.name,
     harness: record.harness,
     family: record.family,
-    model: record.model,
+    model: record.model ?? record.reported?.model ?? null,
+    effort: record.effort ?? record.reported?.effort ?? null,
+    budget: record.budget ?? null,
+    looping: session.looping || undefined,
     cwd: record.cwd,
     parent: record.parent,
     depth: lineage(session).length - 1,
@@ -62,7 +65,7 @@ export function rowOf(session: Session, settings: Settings): Row {
 
 function activityOf(session: Session): string | undefined {
   if (session.closure("landing")) return "landing";
-  return session.closure("setup") && !session.stoppedBy ? "setting up" : undefined;
+  return session.closure("setup") && !session.stoppedBy ? "setting up" : session.doing;
 }
 
 function outdatedWarning({ record, harnessFamily }: Session, version: string): string {

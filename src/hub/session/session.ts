@@ -79,8 +79,14 @@ export class Session implements Standing {
   launchFields: LaunchFields = {};
   /** It is working, but has been silent for a long time. */
   stalled = false;
+  /** It repeats one failing tool call. */
+  looping = false;
+  /** The title of the tool call that it is at. */
+  doing: string | undefined;
   /** Its harness is trying a model request again. */
   retrying = false;
+  /** How many of its calls wait for sessions that are not its own. */
+  waitsOnOthers = 0;
   /** The clients that follow it or wait for it. */
   readonly audience = { present: 0, arrivals: 0 };
 

@@ -14,7 +14,7 @@ export function spentOn({ input, cached, output }: Tokens): Spent {
 export function addSpent(total: Spent = NOTHING_SPENT, part: Spent, sign: 1 | -1 = 1): Spent {
   const sum = (field: Exclude<keyof Spent, "cost">) => (total[field] ?? 0) + sign * (part[field] ?? 0);
   const { cost } = part;
-  const addsCost = cost && (!total.cost || total.cost.currency === cost.currency);
+  const addsCost = cost && (!total.cost?.amount || total.cost.currency === cost.currency);
   return {
     inputTokens: sum("inputTokens"),
     cachedTokens: sum("cachedTokens") || undefined,

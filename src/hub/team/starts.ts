@@ -5,7 +5,7 @@ import type { Level } from "../../authority/standing.js";
 import { needsTrust } from "../../authority/start.js";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
-import type { Launcher } from "../agent/launcher.js";
+import type { Capacity } from "../agent/capacity.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import { moveInto } from "../checkouts/making.js";
 import type { Setups } from "../checkouts/setups.js";
@@ -13,6 +13,7 @@ import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
+import type { Budgets } from "./budgets.js";
 import { judgeStart } from "./judge-start.js";
 import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
@@ -22,7 +23,8 @@ import type { Workplace } from "./workplace.js";
 import { makeWorkplace } from "./workplace.js";
 
 export interface StartsParts {
-  launcher: Launcher;
+  budgets: Budgets;
+  capacity: Capacity;
   requests: Requests;
   stops: Stops;
   turns: Turns;
@@ -69,14 +71,14 @@ export class Starts {
   }
 
   private async bringUp(session: Session, { untilUp, prompt }: StartRequest): Promise<Session> {
-    const { launcher, stops } = this.parts;
+    const { capacity, stops } = this.parts;
     if (!session.record.needsParentCheck || session.record.lastTurn) return session;
     try {
       if (untilUp) await this.core.sessions.until(() => !session.closure("trust") || session.requests.size === 0);
       if (untilUp && session.closure("trust")) throw untrusted(session);
       // With a prompt it launches when it is admitted, which may be much later.
       const launchesNow = prompt === undefined || session.agentState.phase === "launching";
-      if (launchesNow && !session.closure("trust")) await launcher.ensure(session);
+      if (launchesNow && !session.closure("trust")) await capacity.launched(session);
       return session;
     } catch (error) {
       await stops.remove(DAEMON, session);
@@ -92,6 +94,7 @@ export class Starts {
     id: string,
   ): Promise<Workplace & { level: Level }> {
     const { sandbox } = judgeStart(this.core, actor, request, draft);
+    this.parts.budgets.assertCountable(draft);
     const workplace = await makeWorkplace(
       this.core,
       draft,
@@ -133,6 +136,8 @@ export class Starts {
       harness: harness.name,
       family: harness.family.name,
       model: draft.model,
+      effort: draft.work.effort,
+      retry: draft.work.retry ?? (starter !== null || undefined),
       cwd,
       enclosure,
       parent: starter?.id ?? null,
@@ -153,6 +158,8 @@ export class Starts {
     if (source) store.journal.copyConversation(source.record.journalId, session.record.journalId);
     const why = explainLevel(session, settings.current);
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
+    if (draft.work.budget)
+      sessions.apply(session, { type: "budget_set", budget: draft.work.budget, who: attribution(actor) });
     if (made) moveInto(this.core, session, made);
     if (session.closure("trust")) requests.askForTrust(session);
     setups.consider(session);

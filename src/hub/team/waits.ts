@@ -1,5 +1,7 @@
+import type { SettingsStore } from "../../config/user-settings.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { clock } from "../../system/clock.js";
+import { needsParent } from "../session/news.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Slots } from "../turns/slots.js";
@@ -16,6 +18,7 @@ export class Waits {
   constructor(
     private readonly sessions: Sessions,
     private readonly slots: Slots,
+    private readonly settings: SettingsStore,
   ) {}
 
   forAnyOrAll(actor: Caller, targets: Session[], options: WaitOptions): Promise<boolean> {
@@ -33,6 +36,25 @@ export class Waits {
       targets.some((session) => session.state === "input") ||
       targets.every((session) => !session.busy) ||
       (!options.all && targets.some(hasNews));
+    return this.withinToolLimit(caller, targets, done, options);
+  }
+
+  /** Ends on news after the cursor that the caller can act on, or when no target can get any further by itself. */
+  forNews(caller: Session, targets: Session[], since: number, options: WaitOptions): Promise<boolean> {
+    const isNew = (session: Session) => (session.record.newsAt ?? 0) > since;
+    const needsCaller = (session: Session) => isNew(session) && needsParent(session, this.settings.current);
+    const endsWait = (session: Session) =>
+      isNew(session) && !session.busy && session.state !== "input" ? !options.all : needsCaller(session);
+    const done = () => targets.every((session) => !session.busy) || targets.some(endsWait);
+    return this.withinToolLimit(caller, targets, done, options);
+  }
+
+  private withinToolLimit(
+    caller: Session,
+    targets: Session[],
+    done: () => boolean,
+    options: WaitOptions,
+  ): Promise<boolean> {
     const timeoutSeconds = Math.min(options.timeoutSeconds ?? LIMITS.toolWaitSeconds, LIMITS.toolWaitSeconds);
     const waiting = this.wait(targets, done, { ...options, timeoutSeconds });
     return targets.every((session) => session.isWithin(caller)) ? waiting : this.slots.lendDuring(caller, waiting);

@@ -1,6 +1,7 @@
 import { hasFailed, isResting, shortfallOf } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
-import type { EventQueue } from "../events.js";
+import type { Core } from "../parts.js";
+import { willWake } from "../session/news.js";
 import type { News } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
@@ -22,17 +23,28 @@ export class Wakes {
   private readonly timers = new Map<Session, { due: number; timer: Timer }>();
   private readonly echoes = new WeakMap<Session, { count: number; at: number; delay: number }>();
 
+  private readonly sessions: Sessions;
+  /** The `newsAt` of the latest news. It begins at the time, so that it never goes back, whatever was removed. */
+  private cursor = clock.now();
+
   constructor(
-    private readonly sessions: Sessions,
+    private readonly core: Core,
     private readonly turns: Turns,
-    events: EventQueue,
   ) {
+    const { events } = core;
+    this.sessions = core.sessions;
+    for (const { record } of core.sessions.all()) this.cursor = Math.max(this.cursor, record.newsAt ?? 0);
+    events.on("trouble", ({ session, kind }) => this.note(session, kind));
     events.on("turn_ended", ({ session, result }) => this.noteResult(session, result));
     events.on("prompt_dropped", ({ session, result }) => this.noteResult(session, result));
     events.on("own_work_ended", ({ session }) => this.noteResult(session, { outcome: "completed" }));
-    events.on("request_opened", ({ session }) => session.requests.size > 0 && this.note(session, "waiting"));
+    events.on("request_opened", ({ session, request }) => {
+      if (session.requests.size > 0)
+        this.note(session, request.ask.kind === "budget" ? "paused at its budget" : "waiting");
+    });
     events.on("request_closed", ({ session }) => {
-      if (session.requests.size === 0 && session.record.news === "waiting") this.note(session, undefined);
+      if (session.requests.size === 0 && /^(waiting|paused)/.test(session.record.news ?? ""))
+        this.note(session, undefined);
       this.consider(session);
     });
   }
@@ -57,7 +69,11 @@ export class Wakes {
 
   private note(session: Session, news: News | undefined): void {
     if (!session.parent || session.personStarted) return;
-    this.sessions.apply(session, { type: "news_set", news: session.stoppedBy ? undefined : news });
+    this.sessions.apply(session, {
+      type: "news_set",
+      news: session.stoppedBy ? undefined : news,
+      at: news && ++this.cursor,
+    });
     if (news) this.consider(session.parent);
   }
 
@@ -73,7 +89,7 @@ export class Wakes {
 
   private wakingChildren(parent: Session): Session[] {
     if (!isResting(parent.state) || !this.sessions.has(parent)) return [];
-    return [...parent.children].filter(({ record, stoppedBy }) => record.wake && record.news && !stoppedBy);
+    return [...parent.children].filter((child) => willWake(child, this.core.settings.current));
   }
 
   private echoCount(child: Session): number {
@@ -104,13 +120,13 @@ export class Wakes {
 /** Ids and states only, not even names: a narrow child must have no way to put words before a wide parent. */
 function notice(children: Session[]): string {
   const lines = children.map(({ id, record, requests }) => {
-    const [request] = requests.values();
+    const request = [...requests.values()].find((each) => each.record.answerable);
     const kind = record.news === "failed" && record.lastTurn?.error?.kind;
-    return `- ${id}: ${request ? `waiting on a ${request.ask.kind}` : record.news}${kind && kind !== "other" ? ` (${kind})` : ""}`;
+    return `- ${id}: ${request && record.news === "waiting" ? `waiting on a ${request.ask.kind}` : record.news}${kind && kind !== "other" ? ` (${kind})` : ""}`;
   });
   return [
     `${FROM_THE_DAEMON} News of your sub-sessions:`,
     ...lines,
-    "Read one with get_session. If nothing needs doing, just end your turn.",
+    "wait_for_sessions gives the details. If nothing needs doing, just end your turn.",
   ].join("\n");
 }

@@ -9,6 +9,7 @@ import type { Table } from "../../store/table.js";
 import type { Core } from "../parts.js";
 import type { SentPrompt } from "../session/changes.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
+import { FROM_THE_DAEMON } from "./prompt-text.js";
 
 export interface Receipt {
   promptId: string;
@@ -25,6 +26,7 @@ export interface Sending {
   author?: string;
   /** It quotes an agent or a program, so no harness may read a command or a file's name into it. */
   literal?: boolean;
+  retry?: boolean;
 }
 
 /** A stored format. `remote` is what is needed to check a remote sender again. */
@@ -48,7 +50,7 @@ export class PromptQueue {
     sender: Sender,
     session: Session,
     prompt: string | ContentBlock[],
-    { promptId: id, author, literal }: Sending,
+    { promptId: id, author, literal, retry }: Sending,
   ): Receipt {
     const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
     if (earlier) return earlier;
@@ -71,10 +73,17 @@ export class PromptQueue {
           ? `session ${sender.cap.starter.name} on another machine`
           : undefined),
       literal,
+      retry,
       remote: sender.kind === "remote" ? { deviceId: sender.device.id, cap: sender.cap } : undefined,
     });
     this.core.sessions.apply(session, { type: "prompt_queued", promptId });
     return receipt;
+  }
+
+  /** What a paused turn is sent when it goes on. Its own prompt is never sent again. */
+  keepRestOfTurn(session: Session, promptId: string, why: string, retries: number | undefined): void {
+    const text = `${FROM_THE_DAEMON} Your turn was interrupted by ${why}, which is over now. Go on from where you were.`;
+    this.prompts.put(keyOf(session, promptId), { prompt: [{ type: "text", text }], by: "daemon", goesOn: { retries } });
   }
 
   /** Why its sender could not send it now, if that is so. */

@@ -12,7 +12,6 @@ interface Line {
  */
 export class Slots {
   private readonly lines = new WeakMap<Session, Line>();
-  private readonly lent = new WeakMap<Session, number>();
 
   constructor(
     private readonly core: Core,
@@ -46,12 +45,12 @@ export class Slots {
 
   /** Frees the session's slot for as long as it waits. */
   async lendDuring<Result>(session: Session, waiting: Promise<Result>): Promise<Result> {
-    this.lent.set(session, (this.lent.get(session) ?? 0) + 1);
+    session.waitsOnOthers++;
     if (session.parent) this.admit(session.parent);
     try {
       return await waiting;
     } finally {
-      this.lent.set(session, (this.lent.get(session) ?? 1) - 1);
+      session.waitsOnOthers--;
     }
   }
 
@@ -69,7 +68,7 @@ export class Slots {
     const limit = this.core.settings.current["agents.subsessions.maxRunning"];
     if (running.size < limit) return true;
     const asksFamily = (session: Session) => [...session.requests.values()].some(({ record }) => record.answerable);
-    return [...running].filter((session) => !this.lent.get(session) && !asksFamily(session)).length < limit;
+    return [...running].filter((session) => !session.waitsOnOthers && !asksFamily(session)).length < limit;
   }
 
   private lineOf(parent: Session): Line {

@@ -1,10 +1,13 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { AcpAgent } from "../../harness/acp-agent.js";
+import type { Failure } from "../../harness/failure.js";
 import type { Tokens } from "../../harness/observer.js";
+import { LIMITS } from "../../protocol/limits.js";
 import { clock } from "../../system/clock.js";
+import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { Agents } from "../agent/agents.js";
 import { briefingFor } from "../agent/briefing.js";
-import type { Launcher } from "../agent/launcher.js";
+import type { Capacity } from "../agent/capacity.js";
 import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
 import type { Session } from "../session/session.js";
@@ -13,11 +16,13 @@ import { handover } from "./history.js";
 import { CANCELLED, failedWith, outcomeOfAnswer, outcomeOfEnding, type TurnOutcome } from "./outcomes.js";
 import type { PromptQueue, Receipt, Sender, Sending } from "./prompt-queue.js";
 import { promptFor } from "./prompt-text.js";
+import type { Retries } from "./retries.js";
 import { Slots } from "./slots.js";
 
 export interface TurnsParts {
   agents: Agents;
-  launcher: Launcher;
+  capacity: Capacity;
+  retries: Retries;
   queue: PromptQueue;
   requests: Requests;
 }
@@ -27,6 +32,7 @@ export class Turns {
   readonly slots: Slots;
   /** False while recovering and while shutting down, when no turn may begin. */
   private open = false;
+  private readonly gatekeepers: ((session: Session) => void)[] = [];
 
   constructor(
     private readonly core: Core,
@@ -34,9 +40,12 @@ export class Turns {
   ) {
     const { events } = core;
     this.slots = new Slots(core, (session) => this.advance(session));
+    this.beforeEachTurn((session) => parts.retries.joinIfLimited(session));
     events.on("agent_answered", ({ session, turn, report }) => {
       if (session.record.turn?.startSeq !== turn) return;
-      this.finish(session, outcomeOfAnswer(session, report), report.tokens);
+      const until = report.failure && parts.retries.waitAfter(session, report.failure);
+      if (until && report.failure) this.pauseForLimit(session, report.failure, until, report.tokens);
+      else this.finish(session, outcomeOfAnswer(session, report), report.tokens);
     });
     events.on("agent_gone", ({ session, ending }) => {
       if (session.record.turn) this.finish(session, outcomeOfEnding(session, ending));
@@ -66,11 +75,23 @@ export class Turns {
     this.open = false;
   }
 
+  /** `check` is called whenever a session is about to be admitted, and may close its gate. */
+  beforeEachTurn(check: (session: Session) => void): void {
+    this.gatekeepers.push(check);
+  }
+
+  /** Interrupts the running turn of a session whose gate is closed. It goes on when the gate opens. */
+  interrupt(session: Session): void {
+    if (!session.record.turn || session.record.turn.cancelling) return;
+    this.cancel(session);
+    this.core.sessions.apply(session, { type: "turn_cancelling", pausing: true });
+  }
+
   /** The caller has checked that the sender may. */
   submit(sender: Sender, session: Session, prompt: string | ContentBlock[], how: Sending = {}): Receipt {
     const receipt = this.parts.queue.add(sender, session, prompt, how);
     if (session.closure("trust") && session.record.queue.length > 0) this.parts.requests.askForTrust(session);
-    this.core.events.emit("prompt_queued", { session });
+    this.core.events.emit("prompt_queued", { session, byDaemon: sender.kind === "daemon" });
     this.advance(session);
     return receipt;
   }
@@ -80,6 +101,8 @@ export class Turns {
     const { launchedAgent: agent, record } = session;
     if (promptId !== undefined && record.queue.includes(promptId))
       return void this.drop(session, [promptId], CANCELLED);
+    if (record.turn?.pausing && record.turn.promptId === promptId)
+      this.core.sessions.apply(session, { type: "turn_cancelling" });
     if (!agent || record.turn?.promptId !== promptId || record.turn?.cancelling) return;
     agent.cancel();
     this.parts.requests.withdrawAgents(session, "the turn was cancelled");
@@ -94,13 +117,14 @@ export class Turns {
 
   /** Takes the session one step nearer to its next turn. It is safe to call at any time. */
   private advance(session: Session): void {
-    const { agents, launcher } = this.parts;
+    const { agents, capacity } = this.parts;
     if (!this.open) return;
+    const isDue = !session.record.turn && session.record.queue.length > 0;
+    for (const check of isDue ? this.gatekeepers : []) if (session.gate.reason === "open") check(session);
     const next = admit(session, () => this.slots.take(session));
     if (next.step === "rest") this.slots.release(session);
     else if (next.step === "refuse") this.dropQueue(session, failedWith(next.error));
-    // A failure comes back as an event.
-    else if (next.step === "launch") launcher.ensure(session).catch(() => {});
+    else if (next.step === "launch") capacity.launch(session);
     else if (next.step === "relaunch")
       void agents.end(session, { why: "it is restarted for its new level", outcome: "cancelled" });
     else if (next.step === "begin") this.begin(session, next.agent, next.promptId);
@@ -123,6 +147,14 @@ export class Turns {
   private finish(session: Session, outcome: TurnOutcome, tokens?: Tokens): void {
     const { turn } = session.record;
     if (!turn) return;
+    if (turn.pausing && outcome.outcome === "cancelled")
+      return void this.pauseTurn(
+        session,
+        { reason: "budget", message: "a budget is used up" },
+        "a spending limit",
+        turn.retries,
+        tokens,
+      );
     const result = { promptId: turn.promptId, ...outcome };
     this.core.sessions.apply(session, { type: "turn_ended", result });
     this.core.events.emit("turn_ended", { session, result, tokens });
@@ -130,6 +162,32 @@ export class Turns {
     if (outcome.error?.kind === "sign_in")
       void this.parts.agents.end(session, { why: "it is not signed in", outcome: "failed" });
     // Back of the line, so that a child with a long queue does not starve its siblings.
+    this.slots.release(session);
+    this.advance(session);
+  }
+
+  private pauseForLimit(session: Session, { kind, message }: Failure, until: number, tokens?: Tokens): void {
+    const { journalId, turn } = session.record;
+    // Work that has been done since the last failure shows that the limit was over.
+    const hasWorked =
+      this.core.store.journal.page(journalId, { afterSeq: turn?.startSeq, kinds: TOOL_UPDATES, limit: 1 }).events
+        .length > 0;
+    const retries = (hasWorked ? 0 : (turn?.retries ?? 0)) + 1;
+    const pause = { reason: kind, until, message: `${message} (try ${retries} of ${LIMITS.retries})` };
+    this.pauseTurn(session, pause, "a limit at the model's provider", retries, tokens);
+  }
+
+  private pauseTurn(
+    session: Session,
+    pause: { reason: string; until?: number; message: string },
+    why: string,
+    retries: number | undefined,
+    tokens?: Tokens,
+  ): void {
+    const promptId = session.record.turn?.promptId ?? "";
+    this.parts.queue.keepRestOfTurn(session, promptId, why, retries);
+    this.core.sessions.apply(session, { type: "turn_paused", event: { kind: "turn_paused", promptId, ...pause } });
+    this.core.events.emit("turn_paused", { session, tokens });
     this.slots.release(session);
     this.advance(session);
   }

@@ -20,6 +20,8 @@ export interface Method {
   readOnly?: true;
   /** The name under which the MCP server offers it; the summary is then written for a model. */
   tool?: string;
+  /** Fields that the tool's schema calls required, though a call without them is still served. */
+  toolRequires?: string[];
   /** What the person would run instead, for the refusal of a caller that is not among `actors`. */
   command?: string;
 }

@@ -4,6 +4,7 @@ import { checkoutMethods } from "./checkouts.js";
 import { daemonMethods } from "./daemon.js";
 import type { Method } from "./define.js";
 import { deviceMethods } from "./devices.js";
+import { digestMethods } from "./digest.js";
 import { hostMethods } from "./hosts.js";
 import { sandboxMethods } from "./sandboxes.js";
 import { sessionMethods } from "./sessions.js";
@@ -16,6 +17,7 @@ export const methods = {
   ...subsessionMethods,
   ...checkoutMethods,
   ...sandboxMethods,
+  ...digestMethods,
   ...daemonMethods,
   ...deviceMethods,
   ...hostMethods,

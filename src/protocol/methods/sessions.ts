@@ -18,7 +18,7 @@ import {
   text,
   textOrBlocks,
 } from "./define.js";
-import { rules } from "./work-fields.js";
+import { budget, rules } from "./work-fields.js";
 
 const event = z.custom<SessionEvent>();
 const tree = z.boolean().optional().describe("its descendants too");
@@ -68,6 +68,7 @@ export const sessionMethods = {
       sessionId,
       prompt: textOrBlocks,
       promptId: key.optional(),
+      retry: z.boolean().optional().describe("wait out a rate limit; default: as the session was started"),
       literal: z.boolean().optional().describe("no harness reads a command or a file's name into it"),
     }),
     result: receipt.extend({ sessionId: z.string(), name: z.string() }),
@@ -210,6 +211,14 @@ export const sessionMethods = {
     link: "relays",
     command: "acpmux session set",
     params: z.object({ sessionId, model: key }),
+    result: row,
+  },
+  "_acpmux/set_budget": {
+    summary:
+      "Replaces the budget of a session and its descendants; null removes it. Raising or removing needs the person.",
+    actors: PROVEN,
+    link: "relays",
+    params: z.object({ sessionId, budget: budget.nullable() }),
     result: row,
   },
   "_acpmux/set_rules": {

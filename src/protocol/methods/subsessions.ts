@@ -12,7 +12,7 @@ export const subsessionMethods = {
     summary:
       "Start a sub-session: another coding agent that works in the background. It sees none of your conversation, so " +
       "put all it needs in the prompt. It inherits your harness, folder and permissions, and never gets more. Returns " +
-      "at once. Then call wait_for_sessions, or end your turn: you are woken when it finishes, fails or waits.",
+      "at once. Start all that you need, then end your turn: you are woken when one finishes, fails or asks you.",
     actors: SESSION,
     link: "stays",
     params: z.looseObject({
@@ -24,6 +24,8 @@ export const subsessionMethods = {
       worktree: z.boolean().optional().describe("Give it its own git worktree and branch, for parallel edits"),
       base: workFields.base.describe("The branch or commit for its worktree; default: your HEAD"),
       sandbox: workFields.sandbox.describe("Confine it to its checkout. Inherited if you are confined"),
+      budget: workFields.budget.describe("It is paused there. Yours binds it too"),
+      effort: workFields.effort.describe("Such as low or high"),
       policy: policy.optional().describe("Only to narrow; omit to inherit"),
       mode: key.optional().describe("Only to narrow; omit to inherit"),
       wake: z.boolean().optional().describe("False: do not wake me for it"),
@@ -49,17 +51,23 @@ export const subsessionMethods = {
   "_acpmux/subsession/wait": {
     tool: "wait_for_sessions",
     summary:
-      "Wait until a sub-session ends its turn or waits on a request, for under 50 seconds; call again if timedOut. In " +
-      "state input, waitingOn says why: answer a question with answer_question. A permission, plan, form or trust is " +
-      "for the user alone: tell them, and do not keep waiting on that session. Read results with get_session.",
+      "Get what is new in your sub-sessions since a cursor: replies, failures, questions and changes. With no news yet " +
+      "it waits, for under 50 seconds. If timedOut, do not poll: end your turn, and you are woken. What waitsForUser " +
+      "is for the user alone.",
+    toolRequires: ["since"],
     actors: SESSION,
     link: "stays",
     params: z.object({
+      since: z.number().min(0).optional().describe("0 at first, then the last cursor"),
       sessionIds: z.array(sessionId).optional().describe("Default: your children"),
       all: z.boolean().optional().describe("Wait for every turn to end, not only one"),
       timeoutSeconds: z.number().min(0).optional(),
     }),
-    result: z.object({ timedOut: z.boolean(), sessions: rows }),
+    result: z.object({
+      cursor: z.number().optional(),
+      timedOut: z.boolean(),
+      sessions: rows.describe("with `since`: only those with news, each with its name, its state and what is new"),
+    }),
   },
   "_acpmux/subsession/send": {
     tool: "send_message",

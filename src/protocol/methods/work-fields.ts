@@ -32,6 +32,9 @@ const rule = z
 export const ruleList = z.array(rule).max(200).default([]);
 export const rules = exactObject({ autoDeny: ruleList, ask: ruleList, autoApprove: ruleList });
 
+const amount = z.number().positive().max(1e13).optional();
+export const budget = exactObject({ usd: amount, tokens: amount, seconds: amount });
+
 export const workFields = {
   worktree: z.boolean().optional(),
   base: z
@@ -41,6 +44,9 @@ export const workFields = {
     .optional(),
   sandbox: z.union([z.boolean(), exactObject(grantFields)]).optional(),
   rules: rules.optional(),
+  budget: budget.optional(),
+  effort: z.string().min(1).max(200).optional(),
+  retry: z.boolean().optional(),
 };
 
 export type Work = z.output<z.ZodObject<typeof workFields>>;

@@ -2,6 +2,7 @@ import { useMemo } from "react";
 import { useDaemon } from "../daemon.js";
 import { Empty, Key } from "../parts.js";
 import { CardStack } from "./card-stack.js";
+import { DigestView } from "./digest.js";
 import { entriesOf } from "./entries.js";
 
 export function Inbox() {
@@ -26,6 +27,7 @@ export function Inbox() {
           </p>
         </Empty>
       </CardStack>
+      <DigestView />
     </div>
   );
 }

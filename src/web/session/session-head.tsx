@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
+import { budgetText } from "../../protocol/budgets.js";
 import { POLICIES } from "../../protocol/levels.js";
 import { costText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
@@ -18,6 +19,7 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
     row.worktree?.branch,
     own,
     tree !== own && `${tree} with its tree`,
+    row.budget && `budget ${budgetText(row.budget)}`,
   ];
   const rename = (name: string) =>
     action.run(() => daemon.call("_acpmux/rename", { sessionId, name }).then(() => setRenaming(false)));

@@ -18,6 +18,7 @@ const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKe
         "agents.subsessions.maxChildren": "Children",
         "agents.subsessions.maxDepth": "Depth",
       },
+      Limits: { "sessions.dailyBudget": "Daily Budget", "sessions.maxLive": "Agents at Once" },
       Levels: {
         "agents.allowWiderPolicy": "Allow Wider Policies",
         "sessions.allowFullAccess": "Allow Full Access",

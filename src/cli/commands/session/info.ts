@@ -1,3 +1,4 @@
+import { budgetText } from "../../../protocol/budgets.js";
 import { RULE_LISTS } from "../../../protocol/levels.js";
 import { changesText, costText, stateText } from "../../../protocol/row-text.js";
 import type { Usage } from "../../../protocol/rows.js";
@@ -36,6 +37,8 @@ export const infoCommand: Register = (session, cli) => {
         ],
         ["context", info.context && `${info.context.used} of ${info.context.size} tokens`],
         ...(info.warnings ?? []).map((warning): [string, string] => ["warning", warning]),
+        ["effort", info.effort],
+        ["budget", info.budget && budgetText(info.budget)],
         ["usage", usageText(info.usage)],
         ["with its tree", JSON.stringify(info.treeUsage) !== JSON.stringify(info.usage) && usageText(info.treeUsage)],
       ];

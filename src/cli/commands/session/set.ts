@@ -1,30 +1,41 @@
 import { resolve } from "node:path";
 import { Option } from "@commander-js/extra-typings";
+import { budgetText } from "../../../protocol/budgets.js";
 import { POLICIES } from "../../../protocol/levels.js";
 import type { Row } from "../../../protocol/rows.js";
 import type { Cli } from "../../cli.js";
 import { examples, type Register } from "../../cli.js";
 import { usageError } from "../../exit.js";
-import { repeated } from "../../input.js";
+import { budgetOption, repeated } from "../../input.js";
 import { folderArgument } from "../../start.js";
 
 export const setCommand: Register = (session, cli) => {
   session
     .command("set")
-    .description("Change a session's policy, mode, model or grants. Narrowing carries down its tree")
+    .description("Change a session's policy, mode, model, budget or grants. Narrowing carries down its tree")
     .argument("<session>")
     .addOption(
       new Option("--policy <policy>", "what the daemon approves by itself").choices([...POLICIES, "default"] as const),
     )
     .option("--mode <mode>", "the harness's mode")
     .option("--model <model>", "the harness's model")
+    .option(
+      "--budget <amount>",
+      "'$5', 2M tokens or 8h, for it and its descendants. Raising it needs the person",
+      budgetOption,
+    )
+    .option("--no-budget", "remove its budget. It needs the person")
     .option("--allow-host <host[:port]>", "let its sandbox reach that. It needs the person", repeated)
     .option("--allow-write <folder>", "let its sandbox write there. It needs the person", repeated)
     .option("--revoke <host|folder>", "take that from its sandbox", repeated)
     .option("--tree", "set its descendants' policy and mode too, which is how to widen them")
     .addHelpText("after", examples("acpmux session set lead --policy approve-edits --tree"))
-    .action(async (sessionId, { policy, mode, model, tree, ...grants }) => {
+    .action(async (sessionId, { policy, mode, model, tree, budget, ...grants }) => {
       let row: Row | undefined;
+      if (budget !== undefined) {
+        const before = (await cli.persist("_acpmux/info", { sessionId })).budget;
+        row = await cli.persist("_acpmux/set_budget", { sessionId, budget: budget ? { ...before, ...budget } : null });
+      }
       if (grants.allowHost || grants.allowWrite || grants.revoke) row = await setGrants(cli, sessionId, grants);
       if (policy)
         row = await cli.call("_acpmux/set_policy", { sessionId, policy: policy === "default" ? null : policy, tree });
@@ -33,7 +44,7 @@ export const setCommand: Register = (session, cli) => {
       if (!row) throw usageError("Say what to set, such as --policy, --mode or --model.");
       cli.result(
         row,
-        `${row.name}: ${row.model ? `${row.model} in ` : ""}mode ${row.mode ?? "(its own)"}, ${row.levelFrom}`,
+        `${row.name}: ${row.model ? `${row.model} in ` : ""}mode ${row.mode ?? "(its own)"}, ${row.levelFrom}${row.budget ? `; budget ${budgetText(row.budget)}` : ""}`,
       );
     });
 };

@@ -1,0 +1,132 @@
+import { totalmem } from "node:os";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Timer } from "../../system/clock.js";
+import { clock } from "../../system/clock.js";
+import { freeMemory } from "../../system/memory.js";
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+import type { Agents } from "./agents.js";
+import { processesGone } from "./agents.js";
+import type { Launcher } from "./launcher.js";
+
+/** About what a real agent takes, and what is left for the rest of the machine. */
+const AGENT_MIB = 400;
+const SPARE_MIB = 300;
+/** Nothing announces free memory. It is also how long a standstill must last to be taken for one. */
+const LOOK_MS = 2000;
+
+/** Bounds how many agents run. It makes room by ending the longest-idle ones, and then makes sessions wait. */
+export class Capacity {
+  private readonly waiting = new Set<Session>();
+  private timer: Timer | undefined;
+  private wasAtStandstill = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly agents: Agents,
+    private readonly launcher: Launcher,
+  ) {
+    const { events } = core;
+    const serve = () => this.serve();
+    for (const type of ["turn_ended", "turn_paused", "agent_ready", "launch_failed", "settings_changed"] as const)
+      events.on(type, serve);
+    events.on("agent_gone", ({ session }) => void processesGone(session)?.then(serve));
+    events.on("stopped", ({ session }) => this.leaveLine(session));
+    events.on("prompt_dropped", ({ session }) => session.record.queue.length === 0 && this.leaveLine(session));
+  }
+
+  resume(): void {
+    for (const session of this.core.sessions.all()) if (session.closure("memory")) this.waiting.add(session);
+    this.serve();
+  }
+
+  /** Launches the session's agent, now or when there is room. A failure comes back as an event. */
+  launch(session: Session): void {
+    const isReplacement = session.agentState.phase === "ending";
+    if (isReplacement || (this.waiting.size === 0 && this.hasRoom(this.live())))
+      return void this.launcher.ensure(session).catch(() => {});
+    this.waiting.add(session);
+    this.core.sessions.apply(session, { type: "gate_closed", closure: { reason: "memory" } });
+    this.serve();
+  }
+
+  /** For a caller who waits for the agent. */
+  async launched(session: Session): Promise<void> {
+    if (session.agentState.phase === "none") this.launch(session);
+    if (this.waiting.has(session))
+      await new Promise<void>((resolve) => {
+        const stop = this.core.events.on("gate_opened", () => {
+          if (this.waiting.has(session)) return;
+          stop();
+          resolve();
+        });
+      });
+    if (session.stoppedBy) throw new AcpmuxError("session.stopped", `${session.name} was stopped as it started.`);
+    await this.launcher.ensure(session);
+  }
+
+  private live(): Session[] {
+    return this.core.sessions.all().filter(({ agentState }) => agentState.phase !== "none");
+  }
+
+  /** An agent that is still starting has not taken its memory yet. */
+  private hasRoom(live: Session[], { countStarting = true } = {}): boolean {
+    const limit = this.core.settings.current["sessions.maxLive"];
+    if (limit > 0) return live.length < limit;
+    const starting = countStarting ? live.filter(({ agentState }) => agentState.phase === "launching").length : 0;
+    const free = freeMemory() ?? totalmem() / 2 ** 20 - (live.length - starting) * AGENT_MIB;
+    return live.length === 0 || free - SPARE_MIB >= (starting + 1) * AGENT_MIB;
+  }
+
+  private serve(): void {
+    for (const session of this.waiting) {
+      const live = this.live();
+      if (!this.hasRoom(live)) {
+        if (!this.hasRoom(live, { countStarting: false })) this.endIdle(live);
+        this.timer ??= clock.after(LOOK_MS, () => this.look());
+        return;
+      }
+      this.admit(session);
+    }
+  }
+
+  private endIdle(live: Session[]): void {
+    const leaving = live.filter(({ agentState }) => agentState.phase === "ending").length;
+    const idle = live.filter(isIdle).sort((first, second) => first.record.updatedAt - second.record.updatedAt);
+    const wanted = this.core.settings.current["sessions.maxLive"] > 0 ? this.waiting.size : 1;
+    for (const session of idle.slice(0, Math.max(0, wanted - leaving)))
+      void this.agents.end(session, { why: "it was idle, and its room was needed", outcome: "cancelled" });
+  }
+
+  /** If every agent that runs waits on a session that cannot start, one more is let in, or none would ever finish. */
+  private look(): void {
+    const waiting = [...this.waiting];
+    const blocks = (session: Session) =>
+      waiting.find(
+        (other) => other.isWithin(session) || (session.waitingOn?.record.answerable && session.isWithin(other)),
+      );
+    const live = this.live();
+    const needed =
+      live.every((session) => blocks(session) || session.waitsOnOthers > 0) &&
+      (live.map(blocks).findLast(Boolean) ?? waiting[0]);
+    if (needed && this.wasAtStandstill) this.admit(needed);
+    this.wasAtStandstill = Boolean(needed) && !this.wasAtStandstill;
+    this.timer = undefined;
+    this.serve();
+  }
+
+  private admit(session: Session): void {
+    this.leaveLine(session);
+    if (session.gate.reason === "open") this.launcher.ensure(session).catch(() => {});
+  }
+
+  private leaveLine(session: Session): void {
+    if (this.waiting.delete(session)) this.core.sessions.apply(session, { type: "gate_opened", reason: "memory" });
+  }
+}
+
+function isIdle({ agentState, record, gate, requests }: Session): boolean {
+  const hasWork = record.turn || record.agent?.worksUnprompted || Object.keys(record.agent?.jobs ?? {}).length > 0;
+  const isAsking = [...requests.values()].some((request) => request.record.origin);
+  return agentState.phase === "ready" && !hasWork && !isAsking && (record.queue.length === 0 || gate.reason !== "open");
+}

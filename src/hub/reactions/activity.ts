@@ -1,0 +1,45 @@
+import { dig, textAt } from "../../protocol/json.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { Fold } from "../../transcript/fold.js";
+import { TOOL_UPDATES } from "../../transcript/updates.js";
+import type { Core } from "../parts.js";
+import type { Session } from "../session/session.js";
+
+interface Watched {
+  fold: Fold;
+  /** Its latest failed tool call, and how many times in a row that has failed. */
+  failure?: { call: string; count: number; seq: number };
+}
+
+/** Follows each turn's tool calls: what the session is doing now, and whether it repeats one that fails. */
+export function watchActivity({ events, sessions }: Core): void {
+  const watched = new WeakMap<Session, Watched>();
+  let seq = 0;
+
+  function show(session: Session, doing: string | undefined, looping: boolean): void {
+    if (session.doing === doing && session.looping === looping) return;
+    if (looping && !session.looping) events.emit("trouble", { session, kind: "looping" });
+    Object.assign(session, { doing, looping });
+    sessions.touch(session);
+  }
+
+  events.on("agent_update", ({ session, update }) => {
+    if (!TOOL_UPDATES.includes(update.sessionUpdate) || !session.record.turn) return;
+    const state = watched.get(session) ?? { fold: new Fold() };
+    watched.set(session, state);
+    const piece = state.fold.take({ kind: "update", update, seq: ++seq, at: 0 });
+    if (piece?.type !== "tool") return;
+    const { call } = piece;
+    if (call.finished && call.seq !== state.failure?.seq) {
+      const what = JSON.stringify([call.fields.title, dig(call.fields, "rawInput", "command") ?? call.fields.rawInput]);
+      const count = (state.failure?.call === what ? state.failure.count : 0) + 1;
+      state.failure = call.fields.status === "failed" ? { call: what, count, seq: call.seq } : undefined;
+    }
+    const title = call.titled && !call.finished ? textAt(call.fields, "title")?.slice(0, 200) : undefined;
+    show(session, title, (state.failure?.count ?? 0) >= LIMITS.repeatedFailures);
+  });
+
+  for (const type of ["turn_ended", "turn_paused"] as const) {
+    events.on(type, ({ session }) => watched.delete(session) && show(session, undefined, false));
+  }
+}

@@ -1,0 +1,194 @@
+import { assertMaySetBudget, exhaustedMeasures, raised } from "../../authority/budget.js";
+import { lineage } from "../../authority/standing.js";
+import type { Budget } from "../../protocol/budgets.js";
+import { budgetText, MEASURES } from "../../protocol/budgets.js";
+import type { RequestOption } from "../../protocol/rows.js";
+import type { Timer } from "../../system/clock.js";
+import { clock } from "../../system/clock.js";
+import type { Agents } from "../agent/agents.js";
+import type { Core } from "../parts.js";
+import type { Requests } from "../requests/requests.js";
+import { isUnpriced, priceOf, unpriced } from "../session/prices.js";
+import type { Caller, OwnRequest, Session } from "../session/session.js";
+import { attribution } from "../session/session.js";
+import type { Turns } from "../turns/turns.js";
+import { DailySpend } from "./daily-spend.js";
+import type { Draft } from "./start-draft.js";
+
+const RAISE_OR_NOT: RequestOption[] = [
+  { optionId: "raise", name: "Raise it", kind: "allow_always" },
+  { optionId: "reject", name: "Leave it paused", kind: "reject_once" },
+];
+
+/** Why a session may not spend, and the session whose request says so. */
+interface Shortage {
+  asker: Session;
+  request: OwnRequest;
+}
+
+/** Pauses whatever a used-up budget binds, asks the person once, and lets it go on when the budget is raised. */
+export class Budgets {
+  private readonly daily: DailySpend;
+  private timer: Timer | undefined;
+  /** The requests that the person has declined. They are made again when someone sends a prompt. */
+  private readonly declined = new WeakSet<Session>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly parts: { agents: Agents; requests: Requests; turns: Turns },
+  ) {
+    const { events, config } = core;
+    this.daily = new DailySpend(core);
+    parts.turns.beforeEachTurn((session) => this.review([session]));
+    events.on("spent", ({ session, spent }) => {
+      this.daily.add(spent);
+      if (session.closure("budget") || this.shortageOf(session)) this.reviewAll();
+    });
+    events.on("turn_ended", ({ session }) => this.review([session]));
+    events.on("prompt_queued", ({ session, byDaemon }) => {
+      const asker = !byDaemon && this.shortageOf(session)?.asker;
+      if (asker) this.declined.delete(asker);
+      if (asker) this.review([session]);
+    });
+    events.on("request_closed", ({ session, request, outcome }) => {
+      if (request.ask.kind === "budget" && outcome === "denied") this.declined.add(session);
+      if (request.ask.kind === "budget" && outcome === "allowed") this.raise(session, request.record.own?.topic);
+    });
+    events.on("settings_changed", () => this.reviewAll());
+    events.on("agents_adopted", () => this.reviewAll());
+    config.on("changed", () => this.reviewAll());
+  }
+
+  set(actor: Caller, session: Session, wanted: Budget | null): void {
+    const budget = wanted && MEASURES.some((measure) => wanted[measure]) ? wanted : undefined;
+    assertMaySetBudget(actor, session, session.record.budget, budget);
+    const uncounted =
+      budget?.usd && session.subtree().find((each) => !each.stoppedBy && isUnpriced(this.core.config.current, each));
+    if (uncounted) throw unpriced(uncounted.record.harness);
+    this.core.sessions.apply(session, { type: "budget_set", budget, who: attribution(actor) });
+    this.declined.delete(session);
+    this.reviewAll();
+  }
+
+  /** Refuses a start whose spending a budget in dollars could not count. */
+  assertCountable({ harness, model, starter, work }: Draft): void {
+    const isInDollars = work.budget?.usd || this.isBoundInDollars(starter);
+    const price = priceOf(this.core.config.current, { harness: harness.name, model, family: harness.family });
+    if (isInDollars && harness.family.reportsCost === false && !price) throw unpriced(harness.name);
+  }
+
+  binds(session: Session): boolean {
+    return this.daily.budget !== undefined || lineage<Session>(session).some(({ record }) => record.budget);
+  }
+
+  private isBoundInDollars(session: Session | null): boolean {
+    return Boolean(
+      this.daily.budget?.usd || (session && lineage<Session>(session).some(({ record }) => record.budget?.usd)),
+    );
+  }
+
+  /** Its option lasts, so only the person can have chosen it. */
+  private raise(session: Session, topic: string | undefined): void {
+    const { budget } = session.record;
+    if (topic === "daily budget") this.daily.raise();
+    else if (budget)
+      this.core.sessions.apply(session, {
+        type: "budget_set",
+        budget: raised(budget, spentUnder(session)),
+        who: { by: "person" },
+      });
+    this.reviewAll();
+  }
+
+  private shortageOf(session: Session): Shortage | undefined {
+    const { daily } = this;
+    const own = { kind: "budget", options: RAISE_OR_NOT } as const;
+    const holder = lineage<Session>(session).findLast(
+      (each) => each.record.budget && exhaustedMeasures(each.record.budget, spentUnder(each)).length > 0,
+    );
+    if (holder?.record.budget) {
+      const {
+        name,
+        record: { budget },
+      } = holder;
+      const note = `Raising it makes it ${budgetText(raised(budget, spentUnder(holder)))}. \`acpmux session set ${name} --budget …\` sets any other.`;
+      return {
+        asker: holder,
+        request: { ...own, topic: "budget", title: `${name} has used up its budget of ${budgetText(budget)}`, note },
+      };
+    }
+    if (daily.budget && exhaustedMeasures(daily.budget, daily.spent).length > 0) {
+      const note = "Raising it allows as much again for today. Otherwise all goes on at midnight.";
+      return {
+        asker: session.root,
+        request: {
+          ...own,
+          topic: "daily budget",
+          title: `The daily budget of ${budgetText(daily.budget)} is used up`,
+          note,
+        },
+      };
+    }
+    if (!this.isBoundInDollars(session) || !isUnpriced(this.core.config.current, session)) return undefined;
+    const title = `A budget in dollars cannot count what ${session.name} spends`;
+    return {
+      asker: session,
+      request: {
+        ...own,
+        options: RAISE_OR_NOT.slice(1),
+        topic: "prices",
+        title,
+        note: unpriced(session.record.harness).message,
+      },
+    };
+  }
+
+  private reviewAll(): void {
+    this.review(this.core.sessions.all());
+  }
+
+  private review(sessions: Session[]): void {
+    for (const session of sessions) {
+      const shortage = this.shortageOf(session);
+      if (shortage) this.pause(session, shortage);
+      else if (session.closure("budget")) this.letGoOn(session);
+    }
+    if (sessions.some((session) => this.binds(session))) this.watchTheTime();
+  }
+
+  private pause(session: Session, { asker, request }: Shortage): void {
+    const { agents, requests, turns } = this.parts;
+    const { turn, queue, agent, treeUsage, budget } = session.record;
+    const hasWork = turn || queue.length > 0 || agent?.worksUnprompted;
+    // Time that runs out for a team that has finished is no news, and nor is a limit that others have reached.
+    const hasSpentAll = exhaustedMeasures({ ...budget, seconds: undefined }, spentUnder(session)).length > 0;
+    if (session.stoppedBy || !(hasWork || hasSpentAll || (request.topic === "prices" && !treeUsage?.cost))) return;
+    for (const each of new Set([session, asker]))
+      if (!each.closure("budget"))
+        this.core.sessions.apply(each, { type: "gate_closed", closure: { reason: "budget" } });
+    turns.interrupt(session);
+    if (agent?.worksUnprompted) void agents.end(session, { why: "its budget is used up", outcome: "cancelled" });
+    const candidates = request.topic === "daily budget" ? this.core.sessions.all() : [asker];
+    if (!candidates.some((each) => requests.onTopic(each, request.topic) || this.declined.has(each)))
+      void requests.permit(asker, request);
+  }
+
+  private letGoOn(session: Session): void {
+    this.declined.delete(session);
+    this.core.sessions.apply(session, { type: "gate_opened", reason: "budget" });
+    this.parts.requests.withdraw(session, ({ own }) => own?.kind === "budget", "the budget has room again");
+  }
+
+  private watchTheTime(): void {
+    const ends = this.core.sessions
+      .all()
+      .flatMap(({ record }) => (record.budget?.seconds ? record.createdAt + record.budget.seconds * 1000 : []));
+    const next = [...ends, ...(this.daily.budget ? [this.daily.midnight] : [])].filter((time) => time > clock.now());
+    this.timer?.cancel();
+    this.timer = next.length > 0 ? clock.at(Math.min(...next) + 1, () => this.reviewAll()) : undefined;
+  }
+}
+
+function spentUnder({ record: { treeUsage, createdAt } }: Session): Budget {
+  return { usd: treeUsage?.cost?.amount, tokens: treeUsage?.totalTokens, seconds: (clock.now() - createdAt) / 1000 };
+}

@@ -1,0 +1,53 @@
+/** The words of a digest, for the terminal and the page. */
+
+import type { Digest, Member } from "../protocol/methods/digest.js";
+import { costText, counted } from "../protocol/row-text.js";
+import type { Notice } from "./wording.js";
+import { landedLine } from "./wording.js";
+
+export function digestLines({ name, landed, failures, pauses, waiting, answered, changes }: Member): Notice[] {
+  const line = (tone: Notice["tone"]) => (text: string) => ({ text, tone });
+  const pauseCounts = [...new Set(pauses)].map(
+    (reason) =>
+      `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason.replace("_", " ")}`,
+  );
+  return [
+    ...landed.map(landedLine).map(line("quiet")),
+    ...answered
+      .map(({ question, answer, by }) => `Answered by session ${by}: ${question} → ${answer}`)
+      .map(line("quiet")),
+    ...pauseCounts.map(line("quiet")),
+    ...failures.map(line("problem")),
+    ...waiting.map(({ kind, title }) => `Waits for you (${kind}): ${title}`).map(line("attention")),
+    ...(changes ? [`Not landed yet: ${changes}. \`acpmux diff ${name}\``] : []).map(line("attention")),
+  ];
+}
+
+export function teamSummary({ members, usage, budget }: Digest["teams"][number]): string {
+  const count = (has: (member: Member) => unknown) => members.filter(has).length;
+  const counts = {
+    finished: count(({ state, finished }) => state === "idle" && finished),
+    landed: count(({ landed }) => landed.length),
+    failed: count(({ state }) => state.startsWith("failed")),
+    waiting: count(({ waiting }) => waiting.length),
+  };
+  const cost = usage && `${costText(usage)}${budget && ` of ${budget}`}`;
+  return [
+    counted(members.length, "session"),
+    ...Object.entries(counts).map(([word, number]) => number && `${number} ${word}`),
+    cost,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** From when the first member began to when the last one ended. */
+export function extentOf({ members }: Digest["teams"][number]): { from: number; to: number } | undefined {
+  const spans = members.flatMap(({ timeline }) => timeline);
+  if (spans.length === 0) return undefined;
+  return spans.reduce((all, { from, to }) => ({
+    kind: all.kind,
+    from: Math.min(all.from, from),
+    to: Math.max(all.to, to),
+  }));
+}
