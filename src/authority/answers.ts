@@ -1,7 +1,8 @@
 /** The one check that every answer passes, whoever gives it. */
+
 import { AcpmuxError } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
-import type { Answers, Item } from "../protocol/rows.js";
+import type { Answer, Answers, Item } from "../protocol/rows.js";
 
 /** One item's answer: positions in its options, and any free text. */
 export interface Picked {
@@ -16,7 +17,7 @@ export interface Picked {
 export function checkAnswers(items: Item[], masked: Item[], answers: Answers): Picked[] {
   const entries = Object.entries(answers);
   if (entries.length > LIMITS.answerItems) throw invalid(`Give at most ${LIMITS.answerItems} answers.`);
-  const given = new Map<number, string[]>();
+  const given = new Map<number, Answer[]>();
   for (const [key, value] of entries) {
     const byId = items.findIndex((item) => item.id === key);
     const index =
@@ -35,21 +36,24 @@ export function checkAnswers(items: Item[], masked: Item[], answers: Answers): P
   return items.map((item, index) => pick(item, masked[index] ?? item, given.get(index)));
 }
 
-function pick(item: Item, shown: Item, values: string[] | undefined): Picked {
+function pick(item: Item, shown: Item, given: Answer[] | undefined): Picked {
+  const values = given ?? item.default;
   const refuse = (problem: string) => invalid(`${describe(shown)} ${problem}.`);
   const picked: Picked = { options: [], text: [] };
   if (values === undefined && item.optional) return picked;
   if (!values?.length) throw refuse("needs an answer");
   if (values.length > LIMITS.answerValues) throw refuse(`takes at most ${LIMITS.answerValues} values`);
   if (values.length > 1 && !item.multiSelect) throw refuse("takes one value");
-  for (const value of values) {
+  for (const answer of values) {
+    const value = typeof answer === "string" ? answer : answer.text;
     if (value.trim() === "") throw refuse("cannot be answered with a blank");
     if (new TextEncoder().encode(value).length > LIMITS.answerValueBytes) {
       throw refuse(`takes at most ${LIMITS.answerValueBytes} bytes a value`);
     }
     const byId = item.options.findIndex((option) => option.id === value);
-    const index = byId >= 0 ? byId : onlyMatch(value, labels(item), labels(shown));
-    if (index < 0 && labels(shown).includes(value)) throw refuse("has several options with that label; give an id");
+    const index = typeof answer !== "string" ? -1 : byId >= 0 ? byId : onlyMatch(value, labels(item), labels(shown));
+    if (index < 0 && value === answer && labels(shown).includes(value))
+      throw refuse("has several options with that label; give an id");
     if (index < 0 && !item.allowsOther) throw refuse("takes only one of its options");
     if (index < 0) picked.text.push(value);
     else if (!picked.options.includes(index)) picked.options.push(index);

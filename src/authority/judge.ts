@@ -20,8 +20,10 @@ export interface Action {
 export interface RequestToJudge extends Action {
   kind: RequestKind;
   around: Surroundings;
-  /** Where its command runs. */
-  runsIn: Location;
+  /** Every folder that its command may run in. */
+  runsIn: Location[];
+  /** The approve rules that the person has remembered for the session's project. */
+  remembered: readonly string[];
   /** The edits that its command makes by redirection. */
   writes: Action[];
   /** The files that its command's arguments may name. */
@@ -50,9 +52,7 @@ export function judge(session: Standing, request: RequestToJudge, settings: Sett
   if (onItsBehalf && hasFullAccess(session)) return { action: "allow", by: "policy", because: "full access" };
   if (policy !== "approve-all" && onItsBehalf?.some((edit) => mayBeProtected(edit, request.around))) return ASK;
   const { kind, script } = request.subjectFor(session);
-  const rule = script
-    ? ruleForCommand(session, request, script, policy)
-    : ruleForAction(session, request, request.around);
+  const rule = script ? ruleForCommand(session, request, script, policy) : ruleForAction(session, request, request);
   if (rule) return { action: "allow", by: "rule", because: rule };
   const isRoutineRead = request.asksForRules && kind === "read" && allInFolder(request, request.around);
   return isRoutineRead || policyApproves(policy, kind, request, request.around)
@@ -96,18 +96,26 @@ function ruleForCommand(
 ): string | undefined {
   const { around, runsIn, writes } = request;
   const rules = script.written.map((command) =>
-    session.level.rules.autoApprove.find((rule) => approvesCommand(rule, command)),
+    approvingRules(session, request).find((rule) => approvesCommand(rule, command)),
   );
-  if (!script.plain || rules.includes(undefined) || !liesInFolder(runsIn, around)) return undefined;
+  if (!script.plain || rules.includes(undefined) || !runsIn.every((folder) => liesInFolder(folder, around)))
+    return undefined;
   const mayWrite = (edit: Action) =>
-    ruleForAction(session, edit, around) || policyApproves(policy, "edit", edit, around);
+    ruleForAction(session, edit, request) || policyApproves(policy, "edit", edit, around);
   return writes.every(mayWrite) ? [...new Set(rules)].join(", ") : undefined;
 }
 
-function ruleForAction(session: Standing, action: Action, around: Surroundings): string | undefined {
+/** A project's rules reach no session that a remote started, and nothing below a plan that is not approved yet. */
+function approvingRules(session: Standing, { remembered }: RequestToJudge): readonly string[] {
+  const isRestrained = session.remoteOrigin || lineage(session).some(({ level }) => level.toggle);
+  return [...session.level.rules.autoApprove, ...(isRestrained ? [] : remembered)];
+}
+
+function ruleForAction(session: Standing, action: Action, request: RequestToJudge): string | undefined {
+  const { around } = request;
   const { kind } = action.subjectFor(session);
   const writes = WRITING_KINDS.includes(kind) || (!READING_KINDS.includes(kind) && action.locations.length > 0);
-  return session.level.rules.autoApprove.find(
+  return approvingRules(session, request).find(
     (rule) =>
       approves(rule, action.subjectFor(authorOf(rule, session))) &&
       (!writes || namesOneFile(rule) || !mayBeProtected(action, around)),

@@ -11,6 +11,8 @@ export interface Subject {
   script?: Script;
   /** Each path in the spellings that a rule may use: absolute, and relative to the folder of the rule's session. */
   paths: string[][];
+  /** A glob of paths as an absolute one. With `followLinks`, the links in its fixed start are resolved. */
+  absolute(glob: string, followLinks: boolean): string;
   /** Its addresses, a question's prompts, or the title of a tool call that has neither command nor paths. */
   texts: string[];
   /** It touches a path or an address that the harness did not report. */
@@ -23,8 +25,11 @@ export function restricts(rule: string, subject: Subject): "yes" | "maybe" | "no
   if (glob === undefined) return "no";
   const { command, script, paths, texts } = subject;
   const runs = script?.runs ?? [];
-  const parts = [command ?? [], script?.written ?? [], runs.map(({ words }) => words.join(" ")), ...paths, texts];
+  const parts = [command ?? [], script?.written ?? [], runs.map(({ words }) => words.join(" ")), texts];
   if (glob === "*" || parts.flat().some((text) => matchesGlob(glob, text))) return "yes";
+  const pathGlobs =
+    paths.length > 0 ? [...spellingsOfGlob(glob, subject), subject.absolute(asPathGlob(glob), true)] : [];
+  if (paths.flat().some((path) => pathGlobs.some((each) => matchesGlob(each, path)))) return "yes";
   const mayMatch = runs.some(({ knownStart }) => knownStart !== undefined && mayBeginWith(glob, knownStart));
   return mayMatch || script?.opaque || subject.incomplete ? "maybe" : "no";
 }
@@ -41,17 +46,29 @@ export function approves(rule: string, subject: Subject): boolean {
   if (glob === undefined || subject.kind === "execute") return false;
   if (glob === "*") return true;
   const targets = subject.paths.length > 0 ? subject.paths : subject.texts.map((text) => [text]);
-  const isCovered = (spellings: string[]) => spellings.some((text) => pathMatches(glob, text));
+  // No link is followed for an approval, since an agent could put one there.
+  const globs = subject.paths.length > 0 ? spellingsOfGlob(glob, subject) : [glob];
+  const isCovered = (spellings: string[]) => spellings.some((text) => globs.some((each) => pathMatches(each, text)));
   return !subject.incomplete && targets.length > 0 && targets.every(isCovered);
 }
 
 /** Whether the rule stands for one file, and not for a pattern. */
 export function namesOneFile(rule: string): boolean {
-  return rule.includes(":") && !rule.slice(rule.indexOf(":")).includes("*");
+  return rule.includes(":") && !asPathGlob(rule.slice(rule.indexOf(":"))).includes("*");
 }
 
 export function kindOfRule(rule: string): string {
   return rule.split(":", 1)[0] ?? "";
+}
+
+/** `./a` is `a`, and a folder's name with a slash stands for all that is in it. */
+export function asPathGlob(glob: string): string {
+  return glob.replace(/\/$/, "/*").replace(/^(\.\/)+/, "");
+}
+
+function spellingsOfGlob(glob: string, subject: Subject): string[] {
+  const plain = asPathGlob(glob);
+  return /^~\/|(^|\/)\.\.\//.test(plain) ? [subject.absolute(plain, false)] : [plain];
 }
 
 /** A relative glob such as `*.md` approves nothing outside the session's folder. */

@@ -9,6 +9,8 @@ export interface Script {
   runs: Run[];
   /** The files that it redirects to. Undefined stands for one that is only known when it runs. */
   writes: (string | undefined)[];
+  /** The folders that it changes to, each relative to the last. They are not among `written`. */
+  enters: string[];
   /** It is nothing but simple commands, joined by pipes and lists. */
   plain: boolean;
   /** Some of what it runs cannot be read. */
@@ -48,12 +50,19 @@ const WRAPPERS = [
   ..."sudo doas command builtin exec nohup setsid nice ionice time timeout stdbuf chroot busybox npx".split(" "),
 ];
 const MAX_CHARS = 100_000;
+/** Every rule is tried on every command, and every word may be looked up as a file. */
+const MAX_RUNS = 500;
+const MAX_WORDS = 2000;
+const MAX_FOLDERS = 3;
 const MAX_WRAPPED_WORDS = 200;
 const MAX_NESTING = 4;
 
+const TOO_LARGE: Script = { written: [], runs: [], writes: [], enters: [], plain: false, opaque: true };
+
 export function readScript(source: string): Script {
-  const script: Script = { written: [], runs: [], writes: [], plain: true, opaque: false };
+  const script: Script = { written: [], runs: [], writes: [], enters: [], plain: true, opaque: false };
   readInto(script, source, 0);
+  if (script.runs.flatMap(({ words }) => words).length > MAX_WORDS || script.writes.length > MAX_RUNS) return TOO_LARGE;
   // After a `cd`, a relative name may be any file.
   if (script.runs.some(({ words }) => words[0] === "cd" || words[0] === "pushd"))
     script.writes = script.writes.map((path) => (path?.startsWith("/") ? path : undefined));
@@ -84,7 +93,17 @@ function readRedirect(script: Script, { operator, target }: Redirect): void {
 function readCommand(script: Script, { name, args }: Command, nesting: number): void {
   if (!name) return;
   const all = [name, ...args];
-  if (nesting === 0) script.written.push(all.map(({ text }) => text).join(" "));
+  if (script.runs.length > MAX_RUNS) script.opaque = true;
+  if (script.runs.length > MAX_RUNS) return;
+  const [folder] = args;
+  const goesDown =
+    name.text === "cd" &&
+    args.length === 1 &&
+    folder?.type === "Word" &&
+    isFixed(folder) &&
+    !/^[-~]|^$|\.\./.test(folder.value);
+  if (nesting === 0 && goesDown && script.enters.length < MAX_FOLDERS) script.enters.push(folder.value);
+  else if (nesting === 0) script.written.push(all.map(({ text }) => text).join(" "));
   const words = all.filter((word) => word.type === "Word");
   const wraps = WRAPPERS.includes(programOf(name));
   if (wraps && words.length > MAX_WRAPPED_WORDS) script.opaque = true;

@@ -36,8 +36,6 @@ export interface Start {
   /** As `sandboxAtStart` gave it. */
   sandbox?: Sandbox;
   rules?: Rules;
-  /** The approve rules that the person has remembered for its project. */
-  remembered?: readonly string[];
 }
 
 type Choice<Value> = { value: Value; cause?: Cause };
@@ -53,20 +51,13 @@ export function levelAtStart(start: Start, settings: Settings): Level {
 
 /** Anyone may add a rule that restricts. One that approves takes a caller who could have chosen approve-all. */
 function withNamedRules(given: Frozen<Rules>, start: Start, settings: Settings): Frozen<Rules> {
-  const { actor, starter, child, rules = NO_RULES, remembered = [] } = start;
+  const { actor, starter, child, rules = NO_RULES } = start;
   const extra = rules.autoApprove.filter((rule) => !given.autoApprove.includes(rule));
   const starterAllows = !starter || startCeiling(starter, child, settings) === "approve-all";
   if (extra.length > 0 && actor.kind !== "person" && !(starterAllows && mayRunAnything(actor, settings)))
     throw personRequired(`Starting a session that approves ${someOf(extra)}`);
-  const isUsers = !starter && (actor.kind === "person" || actor.kind === "local");
-  const joined = (list: keyof Rules, more: readonly string[] = []) => [
-    ...new Set([...given[list], ...rules[list], ...more]),
-  ];
-  return {
-    autoDeny: joined("autoDeny"),
-    ask: joined("ask"),
-    autoApprove: joined("autoApprove", isUsers ? remembered : []),
-  };
+  const joined = (list: keyof Rules) => [...new Set([...given[list], ...rules[list]])];
+  return { autoDeny: joined("autoDeny"), ask: joined("ask"), autoApprove: joined("autoApprove") };
 }
 
 /** A sandbox lets a start with no starter do what otherwise takes the passphrase, since the kernel holds the bound. */

@@ -9,12 +9,20 @@ export interface Choice {
   hint?: string;
 }
 
-/** Keys typed before a question appeared were not meant for it. */
-async function discardTypeahead(): Promise<void> {
-  const ignore = () => {};
-  process.stdin.setRawMode(true).on("data", ignore).resume();
-  await new Promise((resolve) => setTimeout(resolve, 120));
-  process.stdin.off("data", ignore).pause().setRawMode(false);
+const QUIET_MS = 400;
+
+/** Keys typed before a question appeared were not meant for it, so it waits until the typing has stopped. */
+function discardTypeahead(): Promise<void> {
+  return new Promise((resolve) => {
+    const onKeys = (keys: Buffer) => (keys.includes("\x03") ? finish() : timer.refresh());
+    const finish = () => {
+      clearTimeout(timer);
+      process.stdin.off("data", onKeys).pause().setRawMode(false);
+      resolve();
+    };
+    const timer = setTimeout(finish, QUIET_MS);
+    process.stdin.setRawMode(true).on("data", onKeys).resume();
+  });
 }
 
 async function asked<Value>(
@@ -40,13 +48,19 @@ export function select(
   return asked((common) => clack.select({ message, options, initialValue, ...common }), signal);
 }
 
-export function selectMany(
+/** Asks for a line until `read` understands it. No single key decides anything, so prose cannot. */
+export async function line<Meaning>(
   message: string,
-  options: Choice[],
-  required: boolean,
+  read: (typed: string) => Meaning | undefined,
   signal?: AbortSignal,
-): Promise<string[]> {
-  return asked((common) => clack.multiselect({ message, options, required, ...common }), signal);
+  initialValue?: string,
+): Promise<Meaning> {
+  const validate = (typed = "") =>
+    read(typed.trim()) === undefined
+      ? "That is none of the choices, so nothing was decided. Ctrl-U clears it."
+      : undefined;
+  const typed = await asked((common) => clack.text({ message, validate, initialValue, ...common }), signal);
+  return read((typed ?? "").trim()) as Meaning;
 }
 
 export function confirm(message: string, initialValue: boolean, signal?: AbortSignal): Promise<boolean> {

@@ -1,18 +1,29 @@
+import { whatBecameOf } from "../client/decided.js";
+import type { Reason } from "../protocol/errors.js";
 import { hasReason } from "../protocol/errors.js";
 import type { Params } from "../protocol/methods/index.js";
-import { describeOption } from "../protocol/request-text.js";
-import type { Answers, Item, PendingRequest } from "../protocol/rows.js";
-import { confirm, select, selectMany, text } from "./ask.js";
+import { describeOption, freeText, optionLasts, usualOption } from "../protocol/request-text.js";
+import type { Answer, Answers, Item, PendingRequest } from "../protocol/rows.js";
+import { line, text } from "./ask.js";
 import type { Cli } from "./cli.js";
 import { err, indent, note, oneLine, plain } from "./output.js";
 import { requestDetails } from "./request-details.js";
 import { requestHeading } from "./show.js";
 
-type Choice = Pick<Params<"_acpmux/permission_respond">, "optionId" | "answers" | "liftAncestors">;
+type Choice = Pick<
+  Params<"_acpmux/permission_respond">,
+  "optionId" | "answers" | "liftAncestors" | "remember" | "rules" | "message"
+>;
 
-/** No id of an option or an item looks like these. */
-const OTHER = "\0other";
-const DENY = "\0deny";
+const RETRIABLE: Reason[] = [
+  "answers.invalid",
+  "request.invalid",
+  "person.wrong_passphrase",
+  "full_access_off",
+  "daemon.disconnected",
+  "host.unreachable",
+  "remote.person_required",
+];
 
 /** Shows a request and asks for the decision. `gone` aborts when it has been decided elsewhere. */
 export async function decideInline(cli: Cli, request: PendingRequest, gone: AbortSignal): Promise<void> {
@@ -25,71 +36,114 @@ export async function decideInline(cli: Cli, request: PendingRequest, gone: Abor
       await cli.call("_acpmux/permission_respond", { sessionId, permissionId, ...choice });
       return;
     } catch (error) {
-      if (error === gone.reason || hasReason(error, "permission.already_decided", "policy_changed")) {
-        return note("That was decided elsewhere.");
-      }
-      const retriable = [
-        "answers.invalid",
-        "person.wrong_passphrase",
-        "full_access_off",
-        "daemon.disconnected",
-        "host.unreachable",
-        "remote.person_required",
-      ] as const;
-      if (!hasReason(error, ...retriable)) throw error;
+      if (error === gone.reason || hasReason(error, "permission.already_decided", "policy_changed"))
+        return note(oneLine(await whatBecameOf(await cli.client(), request), 500));
+      if (!hasReason(error, ...RETRIABLE)) throw error;
       note(error.message, "red");
     }
   }
 }
 
-async function askOption(
-  cli: Cli,
-  { options = [], sessionId, kind }: PendingRequest,
-  gone: AbortSignal,
-): Promise<Choice> {
-  const allows = options.filter((option) => option.kind.startsWith("allow"));
-  const [only] = allows;
-  if (only && allows.length === 1 && !only.lifts && (only.kind === "allow_once" || kind === "trust")) {
-    return (await confirm(kind === "trust" ? "Trust it?" : "Allow it?", false, gone))
-      ? { optionId: only.optionId }
-      : {};
-  }
-  const choices = allows.map((option) => ({ value: option.optionId, label: oneLine(describeOption(option)) }));
-  const initial = allows.find((option) => option.kind === "allow_once")?.optionId ?? DENY;
-  const optionId = await select("Allow it?", [...choices, { value: DENY, label: "No" }], gone, initial);
-  if (optionId === DENY) return {};
-  const lifts = options.find((option) => option.optionId === optionId)?.lifts;
-  if (!lifts || (await cli.call("_acpmux/info", { sessionId })).parent === null) return { optionId };
-  const message = "A parent cannot steer a child that is wider. Lift its ancestors with it?";
-  return { optionId, liftAncestors: await confirm(message, false, gone) };
+/** `n`, or `n:` and a reason. */
+function readDenial(typed: string): Choice | undefined {
+  const match = /^no?(?::\s*(.*))?$/is.exec(typed);
+  return match ? { message: match[1] || undefined } : undefined;
+}
+
+async function askOption(cli: Cli, request: PendingRequest, gone: AbortSignal): Promise<Choice> {
+  const { options = [], sessionId, suggestedRules = [] } = request;
+  const usual = usualOption(request);
+  const once = usual && !optionLasts(usual) ? { optionId: usual.optionId } : undefined;
+  const others = options.filter((option) => option.kind.startsWith("allow") && option.optionId !== once?.optionId);
+  const scopes = once && suggestedRules.length > 0 ? (["team", "project"] as const) : [];
+  const choices = new Map<string, [string, Choice]>([
+    ...(once ? [["y", ["allow it once", once]] as [string, [string, Choice]]] : []),
+    ...scopes.map((remember): [string, [string, Choice]] => [
+      remember,
+      [`allow it, and from now on for this ${remember}`, { ...once, remember }],
+    ]),
+    ...others.map((option, index): [string, [string, Choice]] => [
+      `allow ${index + 1}`,
+      [describeOption(option), { optionId: option.optionId }],
+    ]),
+  ]);
+  err.line(
+    indent(
+      [...choices, ["n", ['deny it; "n: a reason" tells the agent why']] as const]
+        .map(([word, [meaning]]) => `${word.padEnd(8)} ${oneLine(meaning)}`)
+        .join("\n"),
+    ),
+    "dim",
+  );
+  const choice = await line(
+    "Allow it? Type one of those, and Enter.",
+    (typed) => choices.get(typed.toLowerCase().replace(/^yes$/, "y"))?.[1] ?? readDenial(typed),
+    gone,
+  );
+  if (choice.remember) return { ...choice, rules: await editRules(suggestedRules, gone) };
+  const lifts = options.find((option) => option.optionId === choice.optionId)?.lifts;
+  if (!lifts || (await cli.call("_acpmux/info", { sessionId })).parent === null) return choice;
+  const yesOrNo = (typed: string) => (/^(y|yes|n|no)$/i.test(typed) ? /^y/i.test(typed) : undefined);
+  return {
+    ...choice,
+    liftAncestors: await line(
+      "A parent cannot steer a child that is wider. Lift its ancestors with it? y or n",
+      yesOrNo,
+      gone,
+    ),
+  };
+}
+
+async function editRules(suggested: string[], gone: AbortSignal): Promise<string[]> {
+  const rules: string[] = [];
+  for (const rule of suggested)
+    rules.push(
+      await line("The rule to remember. Edit it, or empty it to leave it out.", (typed) => typed, gone, plain(rule)),
+    );
+  return rules.filter(Boolean);
 }
 
 async function askItems(items: Item[], gone: AbortSignal): Promise<Choice> {
   const answers: Answers = {};
   for (const item of items) {
     const values = await askItem(item, gone);
-    if (values.includes(DENY)) return {};
+    if (!Array.isArray(values)) return values;
     if (values.length > 0) answers[item.id] = values;
   }
   return { answers };
 }
 
-async function askItem(item: Item, gone: AbortSignal): Promise<string[]> {
+/** Resolves with its answers, or with a denial of the whole request. */
+async function askItem(item: Item, gone: AbortSignal): Promise<Answer[] | Choice> {
+  const { options, multiSelect, allowsOther, secret, hint } = item;
   const message = plain(item.header ? `${item.header}: ${item.prompt}` : item.prompt);
-  const typed = async () =>
-    [await text(message, { secret: item.secret, required: !item.optional }, gone)].filter(Boolean);
-  if (item.options.length === 0) return typed();
-  const choices = [
-    ...item.options.map(({ id, label, detail }) => ({
-      value: id,
-      label: oneLine(label),
-      hint: detail && oneLine(detail),
-    })),
-    ...(item.allowsOther ? [{ value: OTHER, label: "Something else…" }] : []),
-    { value: DENY, label: "Decline to answer" },
-  ];
-  const picked = item.multiSelect
-    ? await selectMany(message, choices, !item.optional, gone)
-    : [await select(message, item.optional ? [...choices, { value: "", label: "Leave it out" }] : choices, gone)];
-  return [...picked.filter((value) => value && value !== OTHER), ...(picked.includes(OTHER) ? await typed() : [])];
+  const mayBeEmpty = item.optional || item.default !== undefined;
+  const standard = item.default?.map((value) => options.find(({ id }) => id === value)?.label ?? value).join(", ");
+  const notes = [hint, standard && `Enter alone: ${standard}`]
+    .filter(Boolean)
+    .map((each) => ` (${oneLine(each ?? "")})`)
+    .join("");
+  if (options.length === 0)
+    return [await text(message + notes, { secret, required: !mayBeEmpty }, gone)].filter(Boolean);
+  err.line(
+    indent(
+      [
+        message,
+        ...options.map(
+          ({ label, detail }, index) => `${index + 1}  ${oneLine(label)}${detail ? `: ${oneLine(detail)}` : ""}`,
+        ),
+      ].join("\n"),
+    ),
+  );
+  const read = (typed: string) => {
+    if (typed === "") return mayBeEmpty ? [] : undefined;
+    if (allowsOther && /^:\s*\S/.test(typed)) return [freeText(item, typed.slice(1).trim())];
+    const ids = typed.split(/[\s,]+/).map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1]?.id : undefined));
+    return ids.every((id) => id !== undefined) && (multiSelect || ids.length === 1) ? ids : readDenial(typed);
+  };
+  return line(
+    `Type ${multiSelect ? "numbers" : "a number"}${allowsOther ? ', ": your own answer"' : ""}, or n to decline.${notes}`,
+    read,
+    gone,
+  );
 }

@@ -48,7 +48,11 @@ async function main(): Promise<number> {
     const args = process.argv.slice(2);
     await registerCommands(args);
     // Not commander's default command, which would take a misspelt one for its argument.
-    await program.parseAsync(args.every((arg) => arg === "--json") ? ["overview", ...args] : args, { from: "user" });
+    const words = args.every((arg) => arg === "--json") ? ["overview", ...args] : args;
+    // Commander's own help command reads only the first name.
+    await program.parseAsync(words[0] === "help" && words.length > 2 ? [...words.slice(1), "--help"] : words, {
+      from: "user",
+    });
     out.endLine();
     return Number(process.exitCode ?? EXIT.done);
   } catch (error) {

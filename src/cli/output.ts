@@ -1,5 +1,6 @@
 /** Everything that reaches the terminal goes through here, so that text from an agent stays text. */
 import { stripVTControlCharacters } from "node:util";
+import { eastAsianWidth } from "get-east-asian-width";
 
 const STYLES = {
   bold: [1, 22],
@@ -9,6 +10,8 @@ const STYLES = {
   yellow: [33, 39],
   cyan: [36, 39],
   magenta: [35, 39],
+  italic: [3, 23],
+  inverse: [7, 27],
 };
 export type Style = keyof typeof STYLES;
 
@@ -22,6 +25,15 @@ export function oneLine(text: string, max = 200): string {
     .replace(/\s+/g, " ")
     .trim();
   return line.length > max ? `${line.slice(0, max - 1)}…` : line;
+}
+
+/** How many columns it takes. */
+export function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  const widths = [...plain(text).replace(/[\p{Mark}\p{Cf}]/gu, "")].map((char) =>
+    eastAsianWidth(char.codePointAt(0) ?? 0),
+  );
+  return widths.reduce((sum: number, width) => sum + width, 0);
 }
 
 export function indent(text: string, prefix = "  "): string {
@@ -78,12 +90,12 @@ class Output {
     );
     const flat = (text: string) => plain(text).replace(/[\n\t]/g, " ");
     const widths = header.map((_, column) =>
-      cells.reduce((width, row) => Math.max(width, flat(row[column]?.text ?? "").length), 0),
+      cells.reduce((width, row) => Math.max(width, widthOf(flat(row[column]?.text ?? ""))), 0),
     );
     const lines = cells.map((row) =>
       row.map(
         ({ text, style }, column) =>
-          this.paint(style, flat(text)) + " ".repeat((widths[column] ?? 0) - flat(text).length),
+          this.paint(style, flat(text)) + " ".repeat((widths[column] ?? 0) - widthOf(flat(text))),
       ),
     );
     this.painted(lines.map((line) => line.join("  ").trimEnd()).join("\n"));

@@ -5,12 +5,24 @@ import type { PendingRequest } from "../protocol/rows.js";
 import { oneLine, plain } from "./output.js";
 
 /** All that a person needs in order to decide: the whole command, diff, plan or question. */
-export function requestDetails({ command, toolCall, plan, items, title, kind, note }: PendingRequest): string {
+export function requestDetails({
+  command,
+  cwd,
+  url,
+  toolCall,
+  plan,
+  items,
+  title,
+  kind,
+  note,
+}: PendingRequest): string {
   const diffs = diffsOf(toolCall);
   const input = dig(toolCall, "rawInput");
   const showsInput = kind === "permission" && !command && diffs.length === 0 && Object.keys(input ?? {}).length > 0;
   const parts = [
     command ? `$ ${revealHidden(command)}` : kind !== "question" && revealHidden(title),
+    cwd && `in ${revealHidden(cwd)}`,
+    url && `It wants you to open ${revealHidden(url)}`,
     ...diffs.map(({ path, lines }) => [path, ...lines.map((line) => `${line[0]} ${line.slice(1)}`)].join("\n")),
     showsInput && revealHidden(JSON.stringify(input, null, 2)),
     !command &&
@@ -27,6 +39,8 @@ export function requestDetails({ command, toolCall, plan, items, title, kind, no
         item.multiSelect && "several",
         item.allowsOther && "free text",
         item.optional && "optional",
+        item.hint,
+        item.default && `default ${item.default.join(", ")}`,
       ].filter(Boolean);
       return [`${item.id}  ${plain(item.prompt)}${takes.length > 0 ? ` (${takes.join(", ")})` : ""}`, ...options].join(
         "\n",

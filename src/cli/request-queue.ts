@@ -12,23 +12,25 @@ export function handleRequests(
   sessionId: string,
   handle: RequestHandler,
 ): Subscription & { idle(): Promise<void> } {
-  const known = new Map<string, { sessionId: string; gone: AbortController }>();
+  const board = new Board();
+  const known = new Map<string, { gone: AbortController }>();
   let last = Promise.resolve();
   let fail: (error: unknown) => void = () => {};
   const handlerFailed = new Promise<never>((_resolve, reject) => {
     fail = reject;
   });
-  const watch = client.watch({ sessionId }, ({ sessions, prompts: requests, removed }) => {
-    const changed = new Set([...sessions.map((row) => row.sessionId), ...removed]);
+  const watch = client.watch({ sessionId, deltas: true }, (changes, whole) => {
+    board.apply(changes, whole);
+    const requests = board.requests();
     const pending = new Set(requests.map(({ permissionId }) => permissionId));
     for (const [permissionId, entry] of known) {
-      if (!changed.has(entry.sessionId) || pending.has(permissionId)) continue;
+      if (pending.has(permissionId)) continue;
       known.delete(permissionId);
       entry.gone.abort();
     }
     for (const request of requests.filter(({ permissionId }) => !known.has(permissionId))) {
       const gone = new AbortController();
-      known.set(request.permissionId, { sessionId: request.sessionId, gone });
+      known.set(request.permissionId, { gone });
       last = last.then(() => (gone.signal.aborted ? undefined : handle(request, gone.signal))).catch(fail);
     }
   });
@@ -51,7 +53,7 @@ export function watchRequest(
 ): { gone: AbortSignal; stop(): void } {
   const gone = new AbortController();
   const board = new Board();
-  const watch = client.watch({ sessionId }, (changes, whole) => {
+  const watch = client.watch({ sessionId, deltas: true }, (changes, whole) => {
     board.apply(changes, whole);
     if (!board.requestsOf(sessionId).some((request) => request.permissionId === permissionId)) gone.abort();
   });

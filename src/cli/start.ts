@@ -10,6 +10,7 @@ import { POLICIES, type Policy } from "../protocol/levels.js";
 import type { Row } from "../protocol/rows.js";
 import { resolveHome } from "../system/home.js";
 import type { Cli } from "./cli.js";
+import { usageError } from "./exit.js";
 import { budgetOption, repeated } from "./input.js";
 import { type StreamOptions, streamTurn, type Turn } from "./stream-turn.js";
 
@@ -116,7 +117,7 @@ export function startedLine({ name, harness, mode, levelFrom }: Row): string {
   return `${name}: ${harness} in mode ${mode ?? "(its own)"}, ${levelFrom}`;
 }
 
-type SessionOptions = StartOptions & StreamOptions & { detach?: boolean; fork?: string };
+type SessionOptions = StartOptions & StreamOptions & { detach?: boolean; fork?: string; rm?: boolean };
 
 /** Streams the reply to the first prompt. Without one, or detached, it prints the session's name. */
 export async function startAndStream(
@@ -124,9 +125,14 @@ export async function startAndStream(
   options: SessionOptions,
   prompt: ContentBlock[] | undefined,
 ): Promise<void> {
+  if (options.detach && (options.rm || options.timeout !== undefined))
+    throw usageError("--rm and --timeout wait for the turn, so they cannot go with --detach. A --budget can.");
   const { row, turn } = await startSession(cli, options, prompt);
-  if (prompt && !options.detach) await streamTurn(cli, turn, options);
-  else cli.result(row, row.name);
+  if (!prompt || options.detach) return cli.result(row, row.name);
+  await streamTurn(cli, turn, options).finally(async () => {
+    for (const why of options.rm ? (await cli.call("_acpmux/remove", { sessionId: row.sessionId })).kept : [])
+      cli.warn(why);
+  });
 }
 
 export async function startSession(

@@ -8,6 +8,7 @@ import { Narrator } from "./narrator.js";
 import { oneLine, out } from "./output.js";
 import { handleRequests, isForItsParent } from "./request-queue.js";
 import { howToDecide, requestHeading } from "./show.js";
+import { TurnSummary } from "./turn-summary.js";
 
 export interface Turn {
   sessionId: string;
@@ -19,6 +20,8 @@ export interface Turn {
 export interface StreamOptions {
   onPrompt?: "wait" | "deny";
   quiet?: boolean;
+  /** In seconds. */
+  timeout?: number;
 }
 
 export function onPromptOption() {
@@ -37,12 +40,18 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
     reply: (text) => (cli.json ? reply.push(text) : out.write(text)),
     aside: (text, style) => options.quiet || cli.note(text, style),
   });
+  const summary = new TurnSummary();
   let running = false;
+  /** Its prompt went into a turn that was running, and ends with that one. */
+  let isSteered = false;
   let finish: (result: TurnResult) => void = () => {};
   const events = client.follow(sessionId, turn.afterSeq, (event) => {
-    if (event.kind === "turn_result" && event.promptId === promptId) finish(event);
-    else if (event.kind === "turn_started" || event.kind === "turn_result")
-      running = event.kind === "turn_started" && event.promptId === promptId;
+    if (running && cli.json) summary.take(event);
+    if (event.kind === "user_message" && event.steered && event.promptId === promptId)
+      [running, isSteered] = [true, true];
+    else if (event.kind === "turn_result" && (event.promptId === promptId || (isSteered && running))) finish(event);
+    else if (event.kind === "turn_started") running ||= event.promptId === promptId;
+    else if (event.kind === "turn_result" || (event.kind === "user_message" && event.promptId === promptId)) return;
     else if (running || ["agent_started", "chore", "warning"].includes(event.kind)) narrator.tell(event);
   });
   const requests = handleRequests(client, sessionId, (request, gone) =>
@@ -56,11 +65,21 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
         resolve(event);
       };
       process.once("SIGINT", () => reject(interrupted()));
+      const tooLong = new AcpmuxError(
+        "timeout",
+        `${name}'s turn took more than ${options.timeout} s, and was cancelled.`,
+      );
+      if (options.timeout !== undefined)
+        setTimeout(() => reject(tooLong), Math.min(options.timeout * 1000, 2 ** 31 - 1)).unref();
     });
     result = await Promise.race([ended, events.failed, requests.failed]);
   } catch (error) {
-    if (!hasReason(error, "interrupted")) throw error;
-    await client.call("session/cancel", { sessionId, _meta: { acpmux: { promptId } } });
+    if (!hasReason(error, "interrupted", "timeout")) throw error;
+    await client.call("session/cancel", {
+      sessionId,
+      _meta: { acpmux: { promptId: isSteered ? undefined : promptId } },
+    });
+    if (error.reason === "timeout") throw error;
     throw interrupted(`Cancelled the turn. \`acpmux send ${name}\` goes on from here.`);
   } finally {
     requests.stop();
@@ -76,7 +95,9 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
   }
   if (stopReason !== "end_turn")
     cli.warn(`The turn stopped early: ${shortfallOf(result) ?? "unfinished"} (${stopReason}).`);
-  if (cli.json) out.json({ sessionId, name, promptId, outcome, stopReason, text: reply.join("") });
+  if (!cli.json) return;
+  const { usage } = await cli.persist("_acpmux/info", { sessionId });
+  out.json({ sessionId, name, promptId, outcome, stopReason, text: reply.join(""), usage, ...summary.toolCalls });
 }
 
 async function onRequest(

@@ -6,15 +6,19 @@ export class Board {
   readonly rows = new Map<string, Row>();
   tasks: Task[] = [];
   hostProblems: string[] = [];
-  private readonly requestsBySession = new Map<string, PendingRequest[]>();
+  private readonly requestsBySession = new Map<string, Map<string, PendingRequest>>();
 
-  apply({ sessions, prompts: requests, removed, tasks, hostProblems }: Changes, whole = false): void {
+  apply({ sessions, prompts: requests, removed, tasks, hostProblems, closed }: Changes, whole = false): void {
     if (whole) this.clear();
     for (const id of removed) this.rows.delete(id);
     for (const row of sessions) this.rows.set(row.sessionId, row);
-    for (const id of [...removed, ...sessions.map((row) => row.sessionId)]) this.requestsBySession.delete(id);
+    for (const id of [...removed, ...sessions.map((row) => row.sessionId)]) {
+      if (closed) for (const permissionId of closed) this.requestsBySession.get(id)?.delete(permissionId);
+      else this.requestsBySession.delete(id);
+    }
     for (const request of requests) {
-      this.requestsBySession.set(request.sessionId, [...this.requestsOf(request.sessionId), request]);
+      const own = this.requestsBySession.get(request.sessionId) ?? new Map();
+      this.requestsBySession.set(request.sessionId, own.set(request.permissionId, request));
     }
     this.tasks = tasks ?? this.tasks;
     this.hostProblems = hostProblems ?? this.hostProblems;
@@ -28,11 +32,13 @@ export class Board {
 
   /** Oldest first. */
   requests(): PendingRequest[] {
-    return [...this.requestsBySession.values()].flat().sort((first, second) => first.askedAt - second.askedAt);
+    return [...this.requestsBySession.values()]
+      .flatMap((own) => [...own.values()])
+      .sort((first, second) => first.askedAt - second.askedAt);
   }
 
   requestsOf(sessionId: string): PendingRequest[] {
-    return this.requestsBySession.get(sessionId) ?? [];
+    return [...(this.requestsBySession.get(sessionId)?.values() ?? [])];
   }
 
   /** From the root down to the session itself. */

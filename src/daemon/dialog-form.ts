@@ -22,8 +22,11 @@ export function formFor(items: Item[]): JsonObject {
 
 export function answersFrom(items: Item[], content: unknown): Answers {
   const entries = items.flatMap(({ id, multiSelect }) => {
-    const given = [textAt(content, `${id}_other`), textAt(content, id), ...listAt(content, id)];
-    const values = given.filter((value) => typeof value === "string" && value.trim() !== "");
+    const text = textAt(content, `${id}_other`);
+    const picked = [textAt(content, id), ...listAt(content, id)].filter(
+      (value) => typeof value === "string" && value.trim() !== "",
+    );
+    const values = [...(text?.trim() ? [{ text }] : []), ...picked];
     return values.length === 0 ? [] : [[id, multiSelect ? values : values[0]]];
   });
   return Object.fromEntries(entries);

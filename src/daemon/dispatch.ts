@@ -15,6 +15,7 @@ import { checkoutHandlers } from "./handlers/checkouts.js";
 import { daemonHandlers } from "./handlers/daemon.js";
 import { deviceHandlers } from "./handlers/devices.js";
 import { digestHandlers } from "./handlers/digest.js";
+import { grantHandlers } from "./handlers/grants.js";
 import type { Call, Handlers } from "./handlers/handler.js";
 import { ownerOf } from "./handlers/handler.js";
 import { hostHandlers } from "./handlers/hosts.js";
@@ -22,6 +23,7 @@ import { overviewHandlers } from "./handlers/overview.js";
 import { serveOnHost } from "./handlers/relayed.js";
 import { sandboxHandlers } from "./handlers/sandboxes.js";
 import { sessionHandlers } from "./handlers/sessions.js";
+import { steeringHandlers } from "./handlers/steering.js";
 import { subsessionHandlers } from "./handlers/subsessions.js";
 import { scopedHub } from "./scoped-hub.js";
 
@@ -34,6 +36,8 @@ const handlers: Handlers<MethodName> = {
   ...checkoutHandlers,
   ...sandboxHandlers,
   ...digestHandlers,
+  ...grantHandlers,
+  ...steeringHandlers,
   ...daemonHandlers,
   ...deviceHandlers,
   ...hostHandlers,

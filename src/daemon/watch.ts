@@ -5,6 +5,7 @@ import type { HubEvents } from "../hub/events.js";
 import type { Session } from "../hub/session/session.js";
 import type { Changes } from "../protocol/events.js";
 import { type Call, hostsInView } from "./handlers/handler.js";
+import { SentRequests } from "./sent-requests.js";
 
 /** Which rows a client watches. */
 interface Scope {
@@ -13,19 +14,23 @@ interface Scope {
 }
 
 /** Returns the rows of one tree as they are, or those of every machine, and sends what changes. */
-export function watch(call: Call, root: Session | undefined): Changes {
-  const watcher = new Watcher(call, {
-    here: (session) => (!root || session.isWithin(root)) && sees(call.actor, session),
-    onHost: () => !root,
-  });
+export function watch(call: Call, root: Session | undefined, deltas = false): Changes {
+  const watcher = new Watcher(
+    call,
+    {
+      here: (session) => (!root || session.isWithin(root)) && sees(call.actor, session),
+      onHost: () => !root,
+    },
+    deltas,
+  );
   return watcher.start(root ? root.subtree() : call.hub.sessions.all());
 }
 
-export function watchOnHost(call: Call, owner: Host, rootId: string): Changes {
+export function watchOnHost(call: Call, owner: Host, rootId: string, deltas = false): Changes {
   // A row that has gone has no ancestors to tell by.
   const onHost = (host: Host, id: string) =>
     host === owner && (!host.mirror.row(id) || host.mirror.isWithin(id, rootId));
-  return new Watcher(call, { here: () => false, onHost }).start([]);
+  return new Watcher(call, { here: () => false, onHost }, deltas).start([]);
 }
 
 /** While a client lags, each row waits once, not each change. */
@@ -35,11 +40,15 @@ class Watcher {
   /** The tasks or a host's state changed. */
   private boardChanged = true;
   private waiting = false;
+  private readonly sent: SentRequests | undefined;
 
   constructor(
     private readonly call: Call,
     private readonly scope: Scope,
-  ) {}
+    deltas: boolean,
+  ) {
+    this.sent = deltas ? new SentRequests() : undefined;
+  }
 
   start(present: Session[]): Changes {
     const { hub, daemon, connection } = this.call;
@@ -111,7 +120,7 @@ class Watcher {
     this.unsent.clear();
     this.unsentOnHosts.clear();
     this.boardChanged = false;
-    return this.call.connection.isFirstRelease ? withFirstKinds(changes) : changes;
+    return this.call.connection.isFirstRelease ? withFirstKinds(changes) : (this.sent?.deltasOf(changes) ?? changes);
   }
 }
 

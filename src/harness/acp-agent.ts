@@ -13,6 +13,7 @@ import { OpenToolCalls } from "./open-tool-calls.js";
 
 const PROTOCOL_VERSION = 1;
 const COMMANDS_MS = 2000;
+const MAX_LIST_PAGES = 20;
 const INITIALIZE = {
   protocolVersion: PROTOCOL_VERSION,
   clientInfo: { name: "acpmux", version: VERSION },
@@ -43,6 +44,10 @@ export interface AgentListener {
   signalled(signal: Signal): void;
   /** `turn` is the number that was given to `prompt`, perhaps by an earlier daemon. */
   answered(turn: number, report: TurnReport): void;
+  /** Whether a prompt that was given to `steer` has gone into the running turn. */
+  steered(promptId: string, injected: boolean): void;
+  /** A piece of an old conversation, which the agent repeats on loading it. */
+  replayed(update: SessionUpdate): void;
 }
 
 export interface AgentSetup {
@@ -64,7 +69,7 @@ export class AcpAgent {
   offer: Offer;
   /** The mode that it last said it is in, by the harness's own name for it. */
   reportedMode: string | undefined;
-  readonly about: { version?: string; reportsSignIn?: boolean; signedIn?: boolean } = {};
+  readonly about: { version?: string; reportsSignIn?: boolean; signedIn?: boolean; steers?: boolean } = {};
   private conversationId: string | undefined;
   private capabilities: unknown;
   private readonly link: AcpLink;
@@ -92,6 +97,11 @@ export class AcpAgent {
         listener.signInReported();
       },
       response: (id, response) => {
+        if (String(id).startsWith("steer-"))
+          listener.steered(
+            String(id).slice("steer-".length),
+            !response.error && dig(response.result, "outcome") === "injected",
+          );
         const turn = /^turn-(\d+)$/.exec(String(id))?.[1];
         if (turn) listener.answered(Number(turn), this.observer.turnEnded(response, this.toolCalls.all()));
       },
@@ -124,6 +134,7 @@ export class AcpAgent {
     }
     this.capabilities = dig(greeting, "agentCapabilities");
     this.about.version = textAt(greeting, "agentInfo", "version");
+    this.about.steers = dig(greeting, "_meta", "steering", "supported") === true;
     this.about.reportsSignIn = dig(this.capabilities, "_meta", "authStatus") !== undefined;
     const { authMethod: methodId } = this.setup.family;
     if (methodId && listAt(greeting, "authMethods").some((method) => textAt(method, "id") === methodId))
@@ -163,6 +174,30 @@ export class AcpAgent {
   prompt(turn: number, prompt: ContentBlock[]): void {
     this.observer.turnBegan();
     this.link.begin(`turn-${turn}`, "session/prompt", { sessionId: this.conversationId, prompt });
+  }
+
+  steer(promptId: string, prompt: ContentBlock[]): void {
+    const _meta = { steering: { idleBehavior: "promptRequired" } };
+    this.link.begin(`steer-${promptId}`, "_session/steering", { sessionId: this.conversationId, prompt, _meta });
+  }
+
+  /** Undefined if it does not list its conversations. */
+  async conversationsIn(
+    cwd: string,
+  ): Promise<{ nativeId: string; title: string; updatedAt: number | null }[] | undefined> {
+    if (!dig(this.capabilities, "sessionCapabilities", "list")) return undefined;
+    const found: unknown[] = [];
+    let cursor: string | undefined;
+    for (let page = 0; page === 0 || (cursor && page < MAX_LIST_PAGES); page++) {
+      const result = await this.link.call("session/list", { cwd, cursor }, this.setup.timeoutMs("startSeconds"));
+      found.push(...listAt(result, "sessions").filter((each) => textAt(each, "cwd") === cwd));
+      cursor = textAt(result, "nextCursor");
+    }
+    return found.map((each) => ({
+      nativeId: textAt(each, "sessionId") ?? "",
+      title: textAt(each, "title") ?? "",
+      updatedAt: Date.parse(textAt(each, "updatedAt") ?? "") || null,
+    }));
   }
 
   cancel(): void {
@@ -230,7 +265,8 @@ export class AcpAgent {
       this.takeOptions(update);
       this.reportedMode = textAt(update, "currentModeId") ?? this.reportedMode;
       listener.described(update);
-    } else if (!listener.isReplaying() || !CONVERSATION_UPDATES.includes(update.sessionUpdate)) {
+    } else if (listener.isReplaying() && CONVERSATION_UPDATES.includes(update.sessionUpdate)) listener.replayed(update);
+    else {
       if (update.sessionUpdate === "available_commands_update") {
         this.offer = { ...this.offer, commands: readCommands(update) };
         this.onCommands();

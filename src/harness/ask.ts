@@ -5,7 +5,10 @@ import { LIMITS } from "../protocol/limits.js";
 import type { Item, RequestKind, RequestOption } from "../protocol/rows.js";
 
 export type Decision =
-  { kind: "option"; optionId: string } | { kind: "answers"; picked: Picked[] } | { kind: "deny" } | { kind: "cancel" };
+  | { kind: "option"; optionId: string }
+  | { kind: "answers"; picked: Picked[] }
+  | { kind: "deny"; message?: string }
+  | { kind: "cancel" };
 
 /** What a tool call does. In a list, undefined stands for something that the harness did not report. */
 export interface Deed {
@@ -29,9 +32,12 @@ export interface Ask {
   command?: string;
   deed?: Deed;
   plan?: string;
+  url?: string;
   /** For the daemon's own requests: why it asks, and the files that it would change for the session. */
   note?: string;
   onItsBehalf?: string[];
+  /** Its reply carries the reason for a denial. */
+  takesReason?: boolean;
   /** The result to send to the harness. It throws `answers.invalid` for a value that the harness cannot take. */
   reply(decision: Decision): unknown;
 }

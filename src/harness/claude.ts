@@ -64,6 +64,7 @@ export const claude: Family = {
   sandbox: CLAUDE_NEEDS,
   takesSystemPrompt: true,
   reportsCost: true,
+  terminalArgs: (id) => ["--cli", "--resume", id],
   roughPrice(model) {
     const input = model?.includes("haiku") ? 1 : model?.includes("sonnet") ? 3 : 5;
     return { input, cached: input / 10, output: 5 * input };

@@ -44,6 +44,8 @@ export const codex: Family = {
   sandbox: CODEX_NEEDS,
   takesSystemPrompt: true,
   reportsCost: false,
+  denialEndsTurn: true,
+  terminalArgs: (id) => ["cli", "resume", id],
   // It puts a skill's instructions in place of a `$` and its name.
   defuse(text, { commands }) {
     const mayBeSkill = (word: string) => commands?.some(({ name }) => name === word) ?? true;

@@ -1,7 +1,7 @@
 import type { Picked } from "../authority/answers.js";
-import { AcpmuxError } from "../protocol/errors.js";
-import { dig, isObject, type JsonObject, listAt, numberAt, textAt } from "../protocol/json.js";
+import { dig, isObject, type JsonObject, listAt, textAt } from "../protocol/json.js";
 import { type Ask, type Decision, type ItemDraft, toItems } from "./ask.js";
+import { assertFits, hintFor, typedValue } from "./form-values.js";
 
 export const ELICITATION = "elicitation/create";
 
@@ -32,7 +32,13 @@ function choicesOf(schema: unknown): Field["choices"] {
     label: textAt(choice, "title") ?? textAt(choice, "const"),
     detail: textAt(choice, "description"),
   }));
-  return [...titled, ...listAt(schema, "enum").map((value) => ({ value, label: String(value) }))];
+  return [
+    ...titled,
+    ...listAt(schema, "enum").map((value, index) => ({
+      value,
+      label: String(listAt(schema, "enumNames")[index] ?? value),
+    })),
+  ];
 }
 
 export function chosenValues(field: Field, picked: Picked): unknown[] {
@@ -59,18 +65,22 @@ export function readForm(params: JsonObject): Ask {
   const drafts = fields.map(
     ({ key, schema, choices, many }): ItemDraft => ({
       header: textAt(schema, "description") && textAt(schema, "title"),
-      prompt: textAt(schema, "description") || textAt(schema, "title") || key,
+      prompt: promptOf({ key, schema }),
+      hint: hintFor(schema),
+      default: defaultOf(schema, choices),
       options: choices,
       multiSelect: many,
       allowsOther: choices.length === 0,
       optional: !required.includes(key),
     }),
   );
-  const confirmation = params.mode === "form" && fields.length === 0;
+  const url = params.mode === "url" ? textAt(params, "url") : undefined;
+  const confirmation = url !== undefined || (params.mode === "form" && fields.length === 0);
   return {
     kind: "form",
     answerability: "never",
     title: textAt(params, "message") || "A form",
+    url,
     items: toItems(drafts),
     options: confirmation
       ? [
@@ -79,21 +89,22 @@ export function readForm(params: JsonObject): Ask {
         ]
       : undefined,
     reply: elicitationReply(fields, (field, picked) => {
-      const values = [...chosenValues(field, picked), ...picked.text.map((text) => typed(field, text))];
-      return values.length === 0 ? [] : [[field.key, field.many ? values : values[0]]];
+      const values = [...chosenValues(field, picked), ...picked.text.map((text) => typedValue(field.schema, text))];
+      if (values.length === 0) return [];
+      const value = field.many ? values : values[0];
+      assertFits(field.schema, value, promptOf(field));
+      return [[field.key, value]];
     }),
   };
 }
 
-function typed({ key, schema }: Field, text: string): string | number {
-  const type = dig(schema, "type");
-  if (type !== "number" && type !== "integer") return text;
-  const value = Number(text);
-  const minimum = numberAt(schema, "minimum") ?? Number.NEGATIVE_INFINITY;
-  const maximum = numberAt(schema, "maximum") ?? Number.POSITIVE_INFINITY;
-  const wellFormed = type === "integer" ? Number.isInteger(value) : Number.isFinite(value);
-  if (wellFormed && value >= minimum && value <= maximum) return value;
-  const range = `${Number.isFinite(minimum) ? ` from ${minimum}` : ""}${Number.isFinite(maximum) ? ` up to ${maximum}` : ""}`;
-  const wanted = type === "integer" ? "a whole number" : "a number";
-  throw new AcpmuxError("answers.invalid", `"${textAt(schema, "title") ?? key}" takes ${wanted}${range}.`);
+function promptOf({ key, schema }: Pick<Field, "key" | "schema">): string {
+  return textAt(schema, "description") || textAt(schema, "title") || key;
+}
+
+function defaultOf(schema: unknown, choices: Field["choices"]): string[] | undefined {
+  const values: unknown[] = [dig(schema, "default") ?? []].flat();
+  const ids = choices.flatMap(({ value }, index) => (values.includes(value) ? `o${index + 1}` : []));
+  const given = choices.length > 0 ? ids : values.map(String).filter(Boolean);
+  return given.length > 0 ? given : undefined;
 }

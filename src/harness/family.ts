@@ -98,6 +98,10 @@ export interface Family {
   keepsCostTotal?: true;
   Observer?: typeof Observer;
   sandbox?: SandboxNeeds;
+  /** A denied request ends its turn, so the reason is its next prompt. */
+  denialEndsTurn?: true;
+  /** The arguments by which its program opens a conversation in its own terminal. */
+  terminalArgs?(conversationId: string): string[];
   /** It takes an addition to its system prompt when a conversation is opened. */
   takesSystemPrompt?: true;
   /** Changes whatever the harness would expand in the middle of a text, such as the name of a file to include. */

@@ -61,6 +61,10 @@ function readPlan(params: JsonObject): Ask {
     plan: textAt(params, "planContent"),
     options: PLAN_OPTIONS,
     // Not `abandoned`, which would leave plan mode.
-    reply: (decision) => ({ outcome: approvesPlan(decision) ? "approved" : "cancelled" }),
+    reply: (decision) => ({
+      outcome: approvesPlan(decision) ? "approved" : "cancelled",
+      feedback: "message" in decision ? decision.message : undefined,
+    }),
+    takesReason: true,
   };
 }

@@ -51,6 +51,7 @@ export const opencode: Family = {
   Observer: OpenCodeObserver,
   sandbox: OPENCODE_NEEDS,
   reportsCost: true,
+  terminalArgs: (id) => ["--session", id],
   roughPrice: () => ({ input: 3, output: 15 }),
   launch({ mode, env, server, asksForReads }): Launch {
     const always = { task: "deny", ...(asksForReads && { read: "ask" }) };

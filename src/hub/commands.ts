@@ -9,6 +9,8 @@ import type { Keys } from "../identity/keys.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import type { Environment } from "../system/home.js";
 import { existingFolder, realLocation } from "../workspace/folders.js";
+import { assertNoLinkIn } from "../workspace/globs.js";
+import { projectOf } from "../workspace/repository.js";
 import { collectWorktrees } from "./checkouts/leftovers.js";
 import type { Core } from "./parts.js";
 import type { Rooms } from "./rooms.js";
@@ -58,6 +60,11 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     setMode: levels.setMode.bind(levels),
     setRules: levels.setRules.bind(levels),
     setBudget: rooms.budgets.set.bind(rooms.budgets),
+    setLevel: levels.setLevel.bind(levels),
+    listConversations: rooms.conversations.list.bind(rooms.conversations),
+    importConversation: rooms.conversations.adopt.bind(rooms.conversations),
+    openInTerminal: (_actor: Caller, session: Session, pid: number) => rooms.conversations.open(session, pid),
+    takeBack: (_actor: Caller, session: Session) => rooms.conversations.takeBack(session),
     setGrants: levels.setGrants.bind(levels),
     setOption: options.set.bind(options),
     acceptTask: tasks.accept.bind(tasks),
@@ -73,7 +80,31 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
       assertDrives(actor, session);
       assertMaySend(actor, session, session.stoppedBy, settings.current);
       if (how.env && givesEnvironment(actor)) session.offerEnvironment(how.env);
-      return turns.submit(actor, session, prompt, how);
+      return how.now ? rooms.steering.sendNow(actor, session, prompt, how) : turns.submit(actor, session, prompt, how);
+    },
+
+    editQueued(actor: Caller, session: Session, promptId: string, prompt: string | ContentBlock[] | null): void {
+      assertDrives(actor, session);
+      assertMaySend(actor, session, session.stoppedBy, settings.current);
+      rooms.steering.edit(actor, session, promptId, prompt);
+    },
+
+    setEffort(actor: Caller, session: Session, effort: string): Promise<void> {
+      assertDrives(actor, session);
+      return options.setEffort(session, effort);
+    },
+
+    remember(_actor: Caller, folder: string, { rules, hosts }: { rules: string[]; hosts: string[] }): void {
+      const project = projectOf(existingFolder(folder));
+      assertNoLinkIn(rules, project, process.env);
+      core.grants.add(project, "rules", rules);
+      core.grants.add(project, "hosts", hosts);
+    },
+
+    async forget(actor: Caller, scope: string, grants: string[]): Promise<void> {
+      const team = sessions.withId(scope);
+      core.grants.remove(scope, grants);
+      if (team) await levels.revokeInTree(actor, team, grants);
     },
 
     /** For a client that leaves a session. One that may not cancel it only leaves. */

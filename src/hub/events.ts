@@ -25,6 +25,7 @@ export interface HubEvents {
   agent_asked: { session: Session; id: RpcId; request: AgentRequest };
   agent_withdrew: { session: Session; id: RpcId };
   agent_answered: { session: Session; turn: number; report: TurnReport };
+  agent_steered: { session: Session; promptId: string; injected: boolean };
   agent_signal: { session: Session; signal: Signal };
   /** It has finished work that nobody prompted, such as dealing with a background task. */
   own_work_ended: { session: Session };

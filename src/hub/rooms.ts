@@ -23,6 +23,7 @@ import { Meter } from "./reactions/usage.js";
 import { Network } from "./requests/network.js";
 import { Requests } from "./requests/requests.js";
 import { Budgets } from "./team/budgets.js";
+import { Conversations } from "./team/conversations.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
 import { Tasks } from "./team/tasks.js";
@@ -31,6 +32,7 @@ import { Waits } from "./team/waits.js";
 import { Wakes } from "./team/wakes.js";
 import { PromptQueue } from "./turns/prompt-queue.js";
 import { Retries } from "./turns/retries.js";
+import { Steering } from "./turns/steering.js";
 import { Turns } from "./turns/turns.js";
 
 export type Rooms = ReturnType<typeof buildRooms>;
@@ -58,6 +60,8 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const queue = new PromptQueue(core, devices);
   const turns = new Turns(core, { agents, capacity, queue, requests, retries: new Retries(core) });
 
+  const steering = new Steering(core, { queue, requests, turns });
+
   const chores = new Chores(core, sandboxes);
   const reviews = new Reviews(core);
   const setups = new Setups(core, { chores, requests, turns });
@@ -67,6 +71,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const budgets = new Budgets(core, { agents, requests, turns });
   const starts = new Starts(core, { budgets, capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(core, requests, turns);
+  const conversations = new Conversations(core, { agents, launcher, starts, stops });
   const tasks = new Tasks(core, starts);
   const waits = new Waits(sessions, turns.slots, core.settings);
   const wakes = new Wakes(core, turns);
@@ -78,7 +83,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
 
   return {
     ...{ agents, sandboxes, levels, options, requests, network, turns },
-    ...{ budgets, capacity, chores, reviews, setups, lands },
+    ...{ queue, steering, conversations, budgets, capacity, chores, reviews, setups, lands },
     ...{ stops, starts, trustGate, tasks, waits, wakes, search, notifier },
   };
 }

@@ -1,12 +1,15 @@
-import { modelIds } from "../harness/offer.js";
+import { modelIds, optionFor, valuesOf } from "../harness/offer.js";
 import type { KeeperLink } from "../keeper/link.js";
 import { copyRules } from "../protocol/levels.js";
 import type { Result } from "../protocol/methods/index.js";
 import type { Environment } from "../system/home.js";
+import { existingFolder } from "../workspace/folders.js";
+import { projectOf } from "../workspace/repository.js";
 import { knownModes } from "./agent/controls.js";
 import { listWorktrees } from "./checkouts/leftovers.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
 import type { Core } from "./parts.js";
+import { completionsFor } from "./reactions/completions.js";
 import { digestOf } from "./reactions/digest.js";
 import type { Rooms } from "./rooms.js";
 import { rowOf } from "./session/rows.js";
@@ -32,6 +35,13 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     liveAgents: () => agents.count,
     digest: (roots: Session[], since: number) => digestOf(core, roots, since),
     isBudgeted: rooms.budgets.binds.bind(rooms.budgets),
+    completions: (session: Session, word: string) => completionsFor(core, session, word),
+    queue: (session: Session) =>
+      session.record.queue.map((promptId) => ({ promptId, prompt: rooms.queue.peek(session, promptId).prompt })),
+    grants(folder: string | undefined) {
+      const all = folder === undefined ? core.grants.all() : [core.grants.of(projectOf(existingFolder(folder)))];
+      return all.map((grants) => ({ ...grants, team: sessions.withId(grants.scope)?.name }));
+    },
     diff: reviews.diff.bind(reviews),
     changesSettled: reviews.settled.bind(reviews),
     worktrees: () => listWorktrees(core),
@@ -47,6 +57,7 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
         rules: copyRules(session.level.rules),
         modes: knownModes(session, offer),
         models: modelIds(offer),
+        efforts: valuesOf(optionFor(offer, "thought_level")),
       };
     },
 

@@ -16,7 +16,9 @@ export function diffsOf(toolCall: unknown): FileDiff[] {
     .filter((entry) => dig(entry, "type") === "diff")
     .map((entry) => ({
       path: revealHidden(textAt(entry, "path") ?? ""),
-      lines: diffLines(textAt(entry, "oldText") ?? "", textAt(entry, "newText") ?? "").map(revealHidden),
+      lines: diffLines(textAt(entry, "oldText") ?? "", textAt(entry, "newText") ?? "").map((line) =>
+        revealHidden(line.replace(/\r$/, "")),
+      ),
     }));
 }
 

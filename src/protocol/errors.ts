@@ -55,6 +55,7 @@ export type Reason =
   | "request.too_large"
   | "sandbox.confined"
   | "sandbox.unavailable"
+  | "session.busy"
   | "session.not_found"
   | "session.queue_full"
   | "session.stopped"

@@ -25,7 +25,13 @@ export type DecisionOutcome = "allowed" | "denied" | "answered" | "cancelled";
 
 export type EventBody =
   | { kind: "update"; update: SessionUpdate }
-  | ({ kind: "user_message"; promptId: string; prompt: ContentBlock[]; author?: string } & Attribution)
+  | ({
+      kind: "user_message";
+      promptId: string;
+      prompt: ContentBlock[];
+      author?: string;
+      steered?: boolean;
+    } & Attribution)
   | ({ kind: "prompt_dropped"; promptId: string; prompt: ContentBlock[] } & Attribution)
   | { kind: "turn_started"; promptId: string }
   /** The turn will go on under the same `promptId`, and has no result yet. */
@@ -50,6 +56,9 @@ export type EventBody =
       answers?: Record<string, string[]>;
       /** The rule or policy that decided, or why the request was withdrawn. */
       because?: string;
+      /** The reason that was given for a denial. */
+      message?: string;
+      remembered?: { scope: "team" | "project"; rules: string[] };
     }
   | ({
       kind: "level_changed";
@@ -89,6 +98,11 @@ export interface Changes {
   tasks?: Task[];
   /** Why each host that is out of reach is so, whenever that changed. */
   hostProblems?: string[];
+  /**
+   * Only for a watch with `deltas`. `prompts` then holds just the requests that are new or have changed, and this holds
+   * the ids of those that have gone.
+   */
+  closed?: string[];
 }
 
 export interface Notifications {

@@ -27,6 +27,7 @@ export const LIMITS = {
   retries: 12,
   repeatedFailures: 5,
   newsChars: 1200,
+  searchedOutputChars: 8000,
   toolWaitSeconds: 49,
   openTasks: 50,
   inviteSeconds: 300,

@@ -1,5 +1,5 @@
 /** Words for requests that every front end shares. */
-import type { PendingRequest, RequestOption } from "./rows.js";
+import type { Answer, Item, PendingRequest, RequestOption } from "./rows.js";
 
 /** An option's name is the agent's. What choosing it really does is added in the daemon's own words. */
 export function optionWarning({ kind, switchesTo, lifts }: RequestOption): string | undefined {
@@ -31,6 +31,25 @@ export function decideCommand(
   { kind, permissionId }: Pick<PendingRequest, "kind" | "permissionId">,
 ): string {
   return `acpmux ${kind === "question" || kind === "form" ? "answer" : "allow"} ${sessionName} ${permissionId}`;
+}
+
+/** Free text as an answer. It is marked as such only where it could be taken for an option, which an older host refuses. */
+export function freeText({ options }: Item, text: string): Answer {
+  return options.some(({ id, label }) => text === id || text === label) ? { text } : text;
+}
+
+/** Requests with the same key ask the same thing, each for its own session and folder. */
+export function samenessOf(
+  { kind, permissionId, command, cwd, options }: PendingRequest,
+  sessionFolder: string,
+): string {
+  return kind === "permission" && command
+    ? JSON.stringify([
+        command,
+        cwd?.replace(sessionFolder, ""),
+        options?.map((option) => [option.optionId, option.kind]),
+      ])
+    : permissionId;
 }
 
 /** Spells out what would be invisible or would reorder the text, so that a command reads as it runs. */

@@ -46,6 +46,32 @@ export function changesText({ changes, landed, conflicts }: Row): string {
   return `${counted(changes.files, "file")} +${changes.added} -${changes.removed}${ahead}${clash}`;
 }
 
+/** From this share on, a harness soon compacts or fails. */
+const NEARLY_FULL = 0.8;
+
+export function contextOf({ context }: Row): { share: number; text: string; isNearlyFull: boolean } | undefined {
+  if (!context?.size) return undefined;
+  const share = Math.min(1, context.used / context.size);
+  return { share, text: `context ${Math.round(100 * share)}%`, isNearlyFull: share >= NEARLY_FULL };
+}
+
+export function effectText({
+  name,
+  from,
+  to,
+  widens,
+  outrunsParent,
+}: {
+  name: string;
+  from: string;
+  to: string;
+  widens: boolean;
+  outrunsParent: boolean;
+}): string {
+  const cost = outrunsParent ? ". Its parent can then neither send to it nor answer it" : "";
+  return `${widens ? "Widens" : "Narrows"} ${name} from ${from} to ${to}${cost}.`;
+}
+
 export function policyText({ effectivePolicy, sandbox }: Row): string {
   return sandbox ? `${effectivePolicy}, sandboxed` : effectivePolicy;
 }
@@ -53,6 +79,17 @@ export function policyText({ effectivePolicy, sandbox }: Row): string {
 export function sandboxText({ hosts, write }: Frozen<Grants>): string {
   const grants = [...hosts, ...write];
   return grants.length > 0 ? `sandboxed with ${grants.join(", ")}` : "sandboxed";
+}
+
+export function matchesWords(row: Row, query: string): boolean {
+  if (!query) return true;
+  const text = [row.name, stateText(row), row.harness, row.model, row.cwd, row.source, row.effectivePolicy, row.mode]
+    .join(" ")
+    .toLowerCase();
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }
 
 export interface TreeRow {

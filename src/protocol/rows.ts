@@ -15,11 +15,15 @@ const item = z.object({
   multiSelect: z.boolean(),
   allowsOther: z.boolean(),
   optional: z.boolean().optional().describe("a form's field that may be left out"),
+  default: z.array(z.string()).optional().describe("option ids or text, taken when it is left out"),
+  hint: z.string().optional().describe("what its text must be like"),
   secret: z.boolean().optional().describe("its answer is kept out of the journal"),
 });
 export type Item = z.infer<typeof item>;
 
-export const answers = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
+const answer = z.union([z.string(), z.object({ text: z.string() })]);
+export const answers = z.record(z.string(), z.union([answer, z.array(answer)]));
+export type Answer = z.infer<typeof answer>;
 export type Answers = z.infer<typeof answers>;
 
 export const requestOption = z.object({
@@ -43,6 +47,9 @@ export const pendingRequest = z.object({
   items: z.array(item).optional(),
   toolCall: z.custom<ToolCallUpdate>().optional(),
   command: z.string().optional(),
+  cwd: z.string().optional().describe("where the command runs"),
+  url: z.string().optional().describe("the address that a form wants the person to open"),
+  suggestedRules: z.array(z.string()).optional().describe("what `remember` adds, unless it is given others"),
   plan: z.string().optional().describe("Markdown"),
   note: z.string().optional().describe("the daemon's own words on why it asks"),
 });
@@ -128,6 +135,7 @@ export const row = z.object({
   usage: usage.nullable(),
   treeUsage: usage.nullable().describe("its own and its descendants'"),
   worktree: worktree.optional(),
+  source: z.string().optional().describe("the project that its worktree, or the one that it works in, is of"),
   changes: z
     .object({ files: z.number(), added: z.number(), removed: z.number(), ahead: z.number() })
     .optional()
@@ -142,6 +150,7 @@ export const row = z.object({
     .nullish()
     .describe("for it and its descendants together"),
   effort: z.string().nullish(),
+  turnId: z.string().optional().describe("the `promptId` of its running turn"),
   looping: z.boolean().optional().describe("it repeats one failing tool call"),
   activity: z.string().optional().describe("what it is doing now"),
   paused: z

@@ -21,8 +21,11 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort"],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/remove": ["force"],
-  "_acpmux/send": ["literal", "retry"],
-  "_acpmux/permission_respond": ["remember"],
+  "_acpmux/send": ["literal", "retry", "now"],
+  "_acpmux/subsession/send": ["now"],
+  "_acpmux/set_rules": ["tree"],
+  "_acpmux/search": ["offset"],
+  "_acpmux/permission_respond": ["remember", "rules", "message"],
 };
 
 /** `daemon` is its greeting. One from before this table supports none of it. */

@@ -21,9 +21,16 @@ export function exactObject<Shape extends z.ZodRawShape>(shape: Shape) {
   });
 }
 
+function inPlainWords(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === "invalid_type" && issue.expected === "int") return "give a whole number";
+  if (issue.code === "too_small" && issue.origin === "number")
+    return `give ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
+  return issue.code === "too_big" && issue.origin === "number" ? `give at most ${issue.maximum}` : undefined;
+}
+
 /** Parses `input`, or refuses it in one sentence that starts with `subject` and names the field. */
 export function validate<Output>(schema: z.ZodType<Output>, input: unknown, reason: Reason, subject: string): Output {
-  const parsed = schema.safeParse(input);
+  const parsed = schema.safeParse(input, { error: inPlainWords });
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const field = issue?.path.length ? `${issue.path.join(".")}: ` : "";

@@ -1,6 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { promptText, type SessionEvent } from "../protocol/events.js";
-import { textAt } from "../protocol/json.js";
+import { dig, textAt } from "../protocol/json.js";
+import { LIMITS } from "../protocol/limits.js";
+import { toolOutputIn } from "../transcript/tool-view.js";
 import { DIALOGUE_KINDS, isToolProgress, replyText, TOOL_UPDATES } from "../transcript/updates.js";
 import type { Buffered, Committer } from "./committer.js";
 import type { Database } from "./database.js";
@@ -57,7 +59,7 @@ export class SearchIndex implements Buffered {
     return hasMore;
   }
 
-  /** Passages with the exact phrase, then those with all its words; within each, the newest session's first. */
+  /** Passages with the exact phrase, then those with a word that begins with each of its words; within each, the newest session's first. */
   *find(query: string, journalId?: number): Generator<Passage> {
     const words = searchable(query).split(/\s+/).filter(Boolean).slice(0, MAX_QUERY_WORDS);
     // Quoted, nothing in a query is FTS5 syntax.
@@ -66,7 +68,9 @@ export class SearchIndex implements Buffered {
     const [low, high] =
       journalId === undefined ? [0, Number.MAX_SAFE_INTEGER] : [journalId * SPAN, journalId * SPAN + MAX_SEQ];
     yield* this.matching(phrase, low, high);
-    if (words.length > 1) yield* this.matching(`(${words.map(quoted).join(" ")}) NOT ${phrase}`, low, high);
+    // One or two letters would begin a large share of all words.
+    const beginnings = words.map((word) => (word.length < 3 ? quoted(word) : `${quoted(word)}*`)).join(" ");
+    if (words.length > 0) yield* this.matching(`(${beginnings}) NOT ${phrase}`, low, high);
   }
 
   erase(journalId: number): void {
@@ -94,7 +98,7 @@ export class SearchIndex implements Buffered {
     const id = journalId * SPAN + event.seq;
     const piece = replyText(event);
     if (piece === undefined) {
-      const text = event.kind === "user_message" ? promptText(event.prompt) : textAt(event, "update", "title");
+      const text = event.kind === "user_message" ? promptText(event.prompt) : toolText(event);
       if (text) this.pending.set(id, text);
       return isToolProgress(event) ? open : undefined;
     }
@@ -123,6 +127,13 @@ export class SearchIndex implements Buffered {
       if (rows.length < 100) return;
     }
   }
+}
+
+function toolText(event: SessionEvent): string {
+  const update = dig(event, "update");
+  return [textAt(update, "title"), toolOutputIn(update).slice(0, LIMITS.searchedOutputChars)]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** libsql binds every number as a float, which FTS5 does not take for a bound. */

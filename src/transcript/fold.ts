@@ -1,6 +1,6 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { EventOf, SessionEvent } from "../protocol/events.js";
-import { isObject, type JsonObject, listAt, textAt, withoutNulls } from "../protocol/json.js";
+import { dig, isObject, type JsonObject, listAt, numberAt, textAt, withoutNulls } from "../protocol/json.js";
 
 /** A tool call with all that its updates have said so far. */
 export interface ToolCall {
@@ -10,6 +10,11 @@ export interface ToolCall {
   finished: boolean;
   /** Its title says what it does. Claude opens each call under a placeholder, before the input is known. */
   titled: boolean;
+  /** The end of the output that came in pieces, and the exit code that came with it. */
+  streamed: string;
+  exitCode?: number;
+  /** The policy or the rule that allowed it. */
+  approvedBy?: string;
 }
 
 /** What one event adds to a transcript. */
@@ -21,19 +26,38 @@ export type Piece =
   | { type: "steps"; steps: { text: string; status: string }[] }
   | { type: "event"; event: Exclude<SessionEvent, { kind: "update" }> };
 
+const MAX_STREAMED_CHARS = 200_000;
+
 /** Reads a session's events in order, for the terminal, the page and export alike. */
 export class Fold {
   private readonly calls = new Map<string, ToolCall>();
+  /** The tool call that each open request is about. */
+  private readonly asking = new Map<string, string>();
   private speaking: "reply" | "thought" | undefined;
 
   take(event: SessionEvent): Piece | undefined {
     if (event.kind === "update") return this.takeUpdate(event);
+    if (event.kind === "permission_request" && event.toolCall)
+      this.asking.set(event.permissionId, event.toolCall.toolCallId);
+    const approved = event.kind === "permission_decision" && this.takeDecision(event);
+    if (approved) return { type: "tool", call: approved };
+    if (event.kind === "user_message") this.speaking = undefined;
     if (event.kind === "turn_result" || event.kind === "turn_paused") {
       this.speaking = undefined;
       // Some agents number their tool calls from one in every turn.
       for (const [id, call] of this.calls) if (call.finished) this.calls.delete(id);
     }
     return { type: "event", event };
+  }
+
+  /** What a policy or a rule allows is only a mark on its tool call. */
+  private takeDecision({ permissionId, outcome, by, because }: EventOf<"permission_decision">): ToolCall | undefined {
+    const id = this.asking.get(permissionId) ?? "";
+    const known = this.calls.get(id);
+    this.asking.delete(permissionId);
+    if (!known || outcome !== "allowed" || (by !== "policy" && by !== "rule")) return undefined;
+    this.calls.set(id, { ...known, approvedBy: because });
+    return this.calls.get(id);
   }
 
   private takeUpdate({ seq, update }: EventOf<"update">): Piece | undefined {
@@ -63,13 +87,23 @@ export class Fold {
   private takeToolCall(seq: number, update: ToolCallUpdate): ToolCall {
     const known = this.calls.get(update.toolCallId);
     const fields = { ...known?.fields, ...withoutNulls(update) };
+    // A call's last update may replace its diffs with a line of text.
+    const diffsIn = (call: unknown) => listAt(call, "content").filter((entry) => dig(entry, "type") === "diff");
+    if (diffsIn(fields).length === 0 && diffsIn(known?.fields).length > 0)
+      fields.content = [...diffsIn(known?.fields), ...listAt(fields, "content")];
     const isPlaceholder =
       fields.status === "pending" && isObject(fields.rawInput) && Object.keys(fields.rawInput).length === 0;
     const call = {
       seq: known?.seq ?? seq,
       fields,
       finished: fields.status === "completed" || fields.status === "failed",
-      titled: Boolean(textAt(fields, "title")) && !isPlaceholder,
+      titled:
+        Boolean(textAt(fields, "title")) && !isPlaceholder && (fields.title !== "bash" || fields.status !== "pending"),
+      streamed: ((known?.streamed ?? "") + (textAt(update, "_meta", "terminal_output_delta", "data") ?? "")).slice(
+        -MAX_STREAMED_CHARS,
+      ),
+      exitCode: numberAt(update, "_meta", "terminal_exit", "exit_code") ?? known?.exitCode,
+      approvedBy: known?.approvedBy,
     };
     this.calls.set(update.toolCallId, call);
     if (!known) this.speaking = undefined;

@@ -1,6 +1,6 @@
 /** What the journal needs to know of an agent's updates. With `fold.ts`, it is all that reads them by ACP's names. */
 
-import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { EventBody } from "../protocol/events.js";
 
 export const TOOL_UPDATES = ["tool_call", "tool_call_update"];
@@ -41,6 +41,18 @@ export function replyOf(events: Iterable<EventBody>): string {
     else messages[messages.length - 1] += text;
   }
   return messages.filter(Boolean).join("\n\n");
+}
+
+/** A conversation that an agent has repeated, as each prompt with what followed it. */
+export function promptsIn(updates: SessionUpdate[]): { prompt: ContentBlock[]; updates: SessionUpdate[] }[] {
+  const turns: { prompt: ContentBlock[]; updates: SessionUpdate[] }[] = [];
+  for (const update of updates) {
+    const last = turns.at(-1);
+    if (update.sessionUpdate !== "user_message_chunk") last?.updates.push(update);
+    else if (last?.updates.length === 0) last.prompt.push(update.content);
+    else turns.push({ prompt: [update.content], updates: [] });
+  }
+  return turns;
 }
 
 /** Whether the model has said or done something. */

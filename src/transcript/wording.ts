@@ -62,6 +62,10 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
   }
 }
 
+export function stepText({ status, text }: { status: string; text: string }): string {
+  return `${status === "completed" ? "✓" : status === "in_progress" ? "▸" : "○"} ${text}`;
+}
+
 export function landedLine({ commit, target, files, check, url }: Landed): string {
   if (files === 0) return `Nothing to land: ${target} has all of its work`;
   const what = `${counted(files, "file")} ${url ? `for ${target}: ${url}` : `on ${target} as ${commit.slice(0, 8)}`}`;
@@ -70,8 +74,11 @@ export function landedLine({ commit, target, files, check, url }: Landed): strin
 
 export function describeDecision(decision: EventOf<"permission_decision">): string {
   const verb = { allowed: "Allowed", denied: "Denied", answered: "Answered", cancelled: "Withdrawn" }[decision.outcome];
+  const remembered = decision.remembered
+    ? `, who remembered ${decision.remembered.rules.join(", ")} for the ${decision.remembered.scope}`
+    : "";
   const who = describeActor({ ...decision, bySession: decision.answeredBy });
-  return `${verb} by ${who}${decision.because ? ` (${decision.because})` : ""}`;
+  return `${verb} by ${who}${decision.because ? ` (${decision.because})` : ""}${remembered}${decision.message ? ` ("${decision.message}")` : ""}`;
 }
 
 export function decisionLine(event: EventOf<"permission_decision">): string {

@@ -7,6 +7,8 @@ export interface Action {
   busy: boolean;
   error: string | undefined;
   run(work: () => Promise<unknown>): Promise<void>;
+  /** For when the person has changed what the error was about. */
+  clear(): void;
 }
 
 /** Something that the person does, whose refusal is shown where they did it. */
@@ -19,7 +21,7 @@ export function useAction(): Action {
       (error) => setState({ busy: false, error: messageOf(error) }),
     );
   }, []);
-  return { busy: state.busy, error: state.error, run };
+  return { busy: state.busy, error: state.error, run, clear: () => state.error && setState({ busy: false }) };
 }
 
 /** A method's result, asked for again after a reconnection, on `reload`, or when `stamp` changes. */
@@ -40,6 +42,16 @@ export function useQuery<Name extends MethodName>(method: Name, params: Params<N
     };
   }, [method, request, online]);
   return { ...state, reload: () => setRound((last) => last + 1) };
+}
+
+/** A number that goes up every few seconds, for what changes with no notification. */
+export function useTick(): number {
+  const [tick, setTick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || setTick((last) => last + 1), 2000);
+    return () => clearInterval(timer);
+  }, []);
+  return tick;
 }
 
 /** `crypto.randomUUID` exists only on HTTPS and localhost. */

@@ -53,7 +53,7 @@ class Daemon {
     const client = pairedClient(offline);
     this.current = client;
     client.onStatus = (connected) => connected || offline();
-    const watch = client.watch({}, (changes, whole) => {
+    const watch = client.watch({ deltas: true }, (changes, whole) => {
       this.board.apply(changes, whole);
       if (whole) void client.greeting().then(({ actor }) => this.publish({ actor, link: "online", loaded: true }));
       else this.batch ??= setTimeout(() => this.publish(), BATCH_MS);

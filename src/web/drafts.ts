@@ -2,7 +2,7 @@ import { useState } from "react";
 
 /** State that outlasts a look at another page and a reload, for as long as the tab is open. */
 export function useDraft<Value>(name: string, blank: Value): [Value, (next: Value | undefined) => void] {
-  const key = `acpmux.draft.${name}`;
+  const key = keyOf(name);
   const [value, setValue] = useState<Value>(() => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? blank);
   const change = (next: Value | undefined) => {
     setValue(next ?? blank);
@@ -14,4 +14,12 @@ export function useDraft<Value>(name: string, blank: Value): [Value, (next: Valu
     }
   };
   return [value, change];
+}
+
+export function forgetDraft(name: string): void {
+  sessionStorage.removeItem(keyOf(name));
+}
+
+function keyOf(name: string): string {
+  return `acpmux.draft.${name}`;
 }

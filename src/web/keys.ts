@@ -1,14 +1,16 @@
 import { useEffect, useEffectEvent } from "react";
+import { isTyping } from "./inbox/aim.js";
+
+export const FIELDS = "textarea, select, dialog, input:not([type=radio], [type=checkbox])";
 
 /** Whether a key is a shortcut, and not typing or a browser's own chord. */
 export function isShortcut({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
-  const typing = "textarea, select, dialog, input:not([type=radio], [type=checkbox])";
-  return !ctrlKey && !metaKey && !altKey && !(target instanceof Element && target.closest(typing));
+  return !ctrlKey && !metaKey && !altKey && !(target instanceof Element && target.closest(FIELDS));
 }
 
 export function useShortcuts(shortcuts: Record<string, () => void>): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
-    if (!isShortcut(event) || !Object.hasOwn(shortcuts, event.key)) return;
+    if (!isShortcut(event) || isTyping() || !Object.hasOwn(shortcuts, event.key)) return;
     event.preventDefault();
     shortcuts[event.key]?.();
   });

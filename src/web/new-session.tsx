@@ -20,13 +20,18 @@ export function NewSession({ onClose }: { onClose(): void }) {
   const found = result?.harnesses.filter(({ path }) => path) ?? [];
   const harness = found.find(({ name, isDefault }) => (chosen ? name === chosen : isDefault)) ?? found[0];
   useEffect(() => dialog.current?.showModal(), []);
+  /** The key makes a second try after a lost connection start nothing new. */
+  const attempt = useRef({ key: randomKey(), isWanted: true });
+  const cancel = () => {
+    attempt.current.isWanted = false;
+    onClose();
+  };
 
   async function start(form: FormData): Promise<void> {
     const field = (name: string) => String(form.get(name) ?? "").trim() || undefined;
     const params = {
       ...{
         name: field("name"),
-        prompt: field("prompt"),
         cwd: field("cwd"),
         model: field("model"),
         mode: field("mode"),
@@ -38,17 +43,23 @@ export function NewSession({ onClose }: { onClose(): void }) {
       base: field("base"),
       budget: budgetFrom(field("budget")),
       retry: true,
-      idempotencyKey: randomKey(),
+      idempotencyKey: attempt.current.key,
     };
     const row = await daemon.call("_acpmux/start", params);
-    location.assign(sessionLink(row.sessionId));
+    const { sessionId } = row;
+    // The prompt is sent only once the agent is up, so that Cancel until then runs nothing.
+    if (!attempt.current.isWanted) return void (await daemon.call("_acpmux/remove", { sessionId }));
+    const prompt = field("prompt");
+    if (prompt) await daemon.call("_acpmux/send", { sessionId, prompt, promptId: attempt.current.key });
+    location.assign(sessionLink(sessionId));
     onClose();
   }
 
   return (
-    <dialog ref={dialog} onClose={onClose} aria-labelledby="new-session">
+    <dialog ref={dialog} onClose={cancel} aria-labelledby="new-session">
       <form
         className="fields"
+        onChange={action.clear}
         onSubmit={(event) => {
           event.preventDefault();
           if (!action.busy) void action.run(() => start(new FormData(event.currentTarget)));
@@ -123,7 +134,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
             (result && !harness ? "No harness was found. Run `acpmux harness install claude`." : undefined)}
         </Problem>
         <div className="actions">
-          <button type="button" onClick={onClose}>
+          <button type="button" onClick={cancel}>
             Cancel
           </button>
           <button type="submit" className="primary" disabled={action.busy || !harness}>

@@ -8,10 +8,58 @@ import { sessionLink } from "./route.js";
 export function Problem({ children }: { children: string | undefined }) {
   if (!children) return null;
   return (
-    <p className="problem" role="alert">
+    <p key={children} className="problem" role="alert" ref={bringIntoView}>
       <WithCode text={children} />
     </p>
   );
+}
+
+function bringIntoView(problem: HTMLElement | null): void {
+  problem?.scrollIntoView({ block: "nearest" });
+}
+
+/** A button that asks once more, in its own place, before it does something that is hard to undo. */
+export function Confirmed({
+  question,
+  onConfirm,
+  children,
+  ...button
+}: {
+  question: string | false;
+  onConfirm(): void;
+  children: string;
+  disabled?: boolean;
+  "aria-label"?: string;
+}) {
+  const [asking, setAsking] = useState(false);
+  const confirm = () => {
+    setAsking(false);
+    onConfirm();
+  };
+  return (
+    <>
+      <button type="button" {...button} onClick={() => (question ? setAsking(true) : onConfirm())}>
+        {children}
+      </button>
+      {asking && (
+        <dialog className="confirm" ref={showModal} aria-label={question || children} onClose={() => setAsking(false)}>
+          <p>{question}</p>
+          <div className="actions">
+            <button type="button" onClick={() => setAsking(false)}>
+              Cancel
+            </button>
+            <button type="button" className="primary" onClick={confirm}>
+              Yes, {children.toLowerCase()}
+            </button>
+          </div>
+        </dialog>
+      )}
+    </>
+  );
+}
+
+function showModal(dialog: HTMLDialogElement | null): void {
+  dialog?.showModal();
 }
 
 /** The daemon's own sentences put commands in backticks. */

@@ -1,5 +1,4 @@
 import { EventEmitter } from "node:events";
-import { isAbsolute } from "node:path";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 
@@ -26,8 +25,8 @@ export class LastingGrants extends EventEmitter<{ changed: [] }> {
     return this.byScope.get(scope) ?? { scope, hosts: [], rules: [] };
   }
 
-  ofProjects(): Remembered[] {
-    return [...this.byScope.values()].filter(({ scope }) => isAbsolute(scope));
+  all(): Remembered[] {
+    return [...this.byScope.values()];
   }
 
   add(scope: string, list: "hosts" | "rules", added: string[]): void {

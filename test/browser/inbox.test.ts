@@ -1,6 +1,7 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { startRig } from "../support/rig.js";
-import { card, openDashboard, press } from "./support/browser.js";
+import { ALLOW, card, DENY, openDashboard, openSession, press } from "./support/browser.js";
 import { busyTeam } from "./support/team.js";
 
 test("every kind of card is decided from the keyboard, oldest first", async () => {
@@ -25,31 +26,32 @@ test("every kind of card is decided from the keyboard, oldest first", async () =
   await card(page, "plan from docs").getByRole("heading", { name: "Document the limits" }).waitFor();
   const focusOn = (label) => card(page, label).and(page.locator(":focus-within")).waitFor();
 
-  await press(page, "a");
+  await page.keyboard.press("j");
+  await press(page, ALLOW);
   expect(await replies.command).toBe("yes");
   await focusOn("question from schema");
   await press(page, "2");
-  await press(page, "Enter");
+  await press(page, ALLOW);
   expect((await replies.question).content).toEqual({ question_0: "In memory" });
   await focusOn("permission from api");
-  await press(page, "d");
+  await press(page, DENY);
   expect(await replies.edit).toBe("no");
   await focusOn("plan from docs");
-  await press(page, "a");
+  await press(page, ALLOW);
   expect(await replies.plan).toBe("exit-plan-default");
   await focusOn("form from lead");
-  await press(page, "Enter");
-  expect(await page.getByRole("alert").textContent()).toMatch(/Port.*needs an answer/);
-  await press(page, "Tab");
-  await press(page, "Tab");
-  await page.keyboard.type("8080\n");
+  await press(page, ALLOW);
+  expect(await page.locator(".item").getByRole("alert").textContent()).toBe("This needs an answer.");
+  await page.getByLabel("Port").pressSequentially("8080\n");
   expect((await replies.form).content).toEqual({ port: 8080 });
   await focusOn("trust from client");
-  await press(page, "a");
+  await press(page, ALLOW);
+  await page.getByText("That has no key.").waitFor();
+  await page.getByRole("button", { name: "Trust this folder" }).click();
   await (await rig.agent("client")).prompted();
-  await focusOn("suggested task from api");
-  await press(page, "a");
-  await rig.when(({ sessions }) => sessions.some((row) => row.personStarted));
+  await page.getByRole("button", { name: "Start it" }).click();
+  await page.getByRole("link", { name: "Started. Open its session" }).waitFor();
+  expect((await rig.row("remove-the-old-throttle")).personStarted).toBe(true);
 
   await page.getByRole("heading", { name: "Nothing waits for you" }).waitFor();
   await expect.poll(() => page.title()).toBe("acpmux");
@@ -82,40 +84,100 @@ test("a question takes several choices and free text", async () => {
   expect((await reply).content).toEqual({ question_0: ["Auth", "Logs"], question_1_custom: "a djoki c/1" });
 });
 
-test("no card that arrives, or moves up, gets a key that was meant for another", async () => {
+test("a card that is decided elsewhere says by whom, keeps its place under the pointer, and passes no key on", async () => {
+  const rig = await startRig();
+  await rig.set("agents.subsessions.answerQuestions", true);
+  const lead = await rig.start("lead");
+  const worker = await rig.child(lead, "worker");
+  worker.question();
+  const asked = await rig.promptOf("worker");
+  lead.command("git push --force");
+  const page = await openDashboard(rig);
+  await card(page, "question from worker").getByText("Which DB?").click();
+  const place = await card(page, "permission from lead").boundingBox();
+  await rig.respond(rig.as(lead), asked, { answers: { q1: "SQLite" } });
+  await page.getByRole("status").getByText("Answered by session lead: SQLite").waitFor();
+  await page.keyboard.press(ALLOW);
+  await page.getByText("Nothing was decided").waitFor();
+  await page.getByText("Nothing was decided").waitFor({ state: "detached" });
+  expect([await card(page, "permission from lead").boundingBox(), (await rig.pending()).length]).toEqual([place, 1]);
+});
+
+test("a dozen cards are cleared at four a second, but not one that is out of view", async () => {
   const rig = await startRig();
   const agent = await rig.start("api");
-  agent.command("first");
-  agent.command("second");
+  const replies = Array.from({ length: 12 }, (_, index) => agent.command(`step ${index}`));
   await agent.sync();
   const page = await openDashboard(rig);
-  const pending = async () => (await rig.pending()).map(({ command }) => command);
-  await page.locator(".card:focus", { hasText: "first" }).waitFor();
-
-  await rig.respond(rig.local, (await rig.pending())[0]);
-  agent.command("third");
-  await page.getByText("Decided elsewhere").waitFor();
-  await page.getByText("third").waitFor();
-  await page.keyboard.press("a");
   await page.keyboard.press("j");
-  await page.locator(".card:focus .card-body[aria-disabled=false]", { hasText: "second" }).waitFor();
-  expect(await pending()).toEqual(["second", "third"]);
+  await page.locator("main").evaluate((main) => main.scrollTo(0, 1e4));
+  await press(page, ALLOW);
+  await page.getByText("That card was out of view").waitFor();
+  expect(await rig.pending()).toHaveLength(12);
+  for (const index of replies.keys()) await page.keyboard.press(index % 2 ? DENY : ALLOW, { delay: 250 });
+  expect(await Promise.all(replies)).toEqual(replies.map((_, index) => (index % 2 ? "no" : "yes")));
+});
 
-  await page.keyboard.down("a");
-  await page.locator(".card:focus .card-body[aria-disabled=false]", { hasText: "third" }).waitFor();
-  await page.keyboard.down("a");
-  await page.keyboard.up("a");
-  await press(page, "d");
-  await page.getByRole("heading", { name: "Nothing waits for you" }).waitFor();
+test("English typed, and clicks made, while cards come and go allow only what was meant", {
+  timeout: 180_000,
+}, async () => {
+  const rig = await startRig();
+  const agent = await rig.start("api");
+  const page = await openDashboard(rig);
+  const prose = ["ok and then", "data", "a", "add a dad joke, Jack\n", "yes just ask\n", "okay 1 2 a d"];
+  const steps = fc.sample(
+    fc.tuple(fc.constantFrom("ask", "ask", "vanish", "type", "type", "click", "visit"), fc.nat(999)),
+    { seed: Number(process.env.CARD_SEED ?? 1), numRuns: 70, unbiased: true },
+  );
+  const meant = new Set();
+  for (const [index, [step, dice]] of steps.entries()) {
+    const pending = await rig.pending();
+    const some = pending[dice % pending.length];
+    if (step === "ask") agent.command(`command ${index}`);
+    else if (step === "vanish" && some) await rig.respond(rig.local, some);
+    else if (step === "visit")
+      await (dice % 2 ? openSession(page, rig, "api") : page.getByRole("link", { name: /^Inbox/ }).click());
+    else if (step === "type") await page.keyboard.type(prose[dice % prose.length], { delay: 15 });
+    else if (step === "click" && some) {
+      const button = page.locator(`[data-id=${some.permissionId}] .primary`);
+      await button.hover();
+      const { x, y } = await button.boundingBox();
+      meant.add(some.permissionId);
+      // Between aiming and clicking, another card goes and one comes. The click is a slow double one.
+      if (pending[0] !== some) await rig.respond(rig.local, pending[0]);
+      agent.command(`late ${index}`);
+      for (const delay of [400, 0]) await page.mouse.click(x + 9, y + 9, { delay });
+    }
+    if (await page.getByRole("dialog").count()) await page.keyboard.press("Escape");
+    await agent.sync();
+  }
+  const decided = (await rig.events("api", "permission_decision")).filter(({ by }) => by === "person");
+  expect(decided.filter(({ permissionId }) => !meant.has(permissionId))).toEqual([]);
+  expect(decided.length).toBeGreaterThan(1);
+});
 
-  const late = agent.command("fourth");
-  await page.getByText("fourth").waitFor();
-  await page.keyboard.press("a");
-  await page.keyboard.press("j");
-  await press(page, "d");
-  await late;
-  const outcomes = (await rig.events("api", "permission_decision")).map(({ outcome }) => outcome);
-  expect(outcomes).toEqual(["denied", "allowed", "denied", "denied"]);
+test("equal requests are one card, whose rule is edited, remembered and then revoked in Settings", async () => {
+  const rig = await startRig();
+  const lead = await rig.start("lead");
+  const workers = [await rig.child(lead, "one"), await rig.child(lead, "two")];
+  const replies = workers.map((worker) => worker.command("npm test -- --run"));
+  await Promise.all(workers.map((worker) => worker.sync()));
+  const page = await openDashboard(rig);
+  await page.getByRole("button", { name: "Allow once for 2" }).waitFor();
+  await page.getByRole("button", { name: "Remember…" }).click();
+  expect(await page.getByLabel("Rules to remember").inputValue()).toBe("execute:npm test*");
+  await page.getByLabel("Rules to remember").fill("execute:npm *");
+  await page.reload();
+  await page.getByRole("button", { name: "remember for this project" }).click();
+  expect([...(await Promise.all(replies)), await lead.command("npm ci")]).toEqual(["yes", "yes", "yes"]);
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByRole("button", { name: "Revoke execute:npm *" }).click();
+  await page.getByText("are listed here").waitFor();
+  lead.command("npm ci");
+  await page.getByRole("link", { name: /^Inbox/ }).click();
+  await page.getByRole("button", { name: "Say why not…" }).click();
+  await page.getByLabel("Why not").pressSequentially("Use pnpm.\n");
+  expect((await lead.prompted()).prompts[0]).toContain('The user denied "npm ci", and says: Use pnpm.');
 });
 
 test("notifications come only once they are turned on", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { initRepository } from "../support/git.js";
 import { startRig } from "../support/rig.js";
 import { openDashboard, openSession, seriousFaults } from "./support/browser.js";
 import { busyTeam } from "./support/team.js";
@@ -32,15 +33,25 @@ test("a session is started, prompted, queued for, cancelled, renamed and stopped
   await expect.poll(() => composer.inputValue()).toBe("");
   await composer.fill("next");
   await page.getByRole("button", { name: "Queue" }).click();
-  await page.getByText("1 queued").waitFor();
-  await page.getByRole("button", { name: "Cancel turn" }).click();
-  await page.getByText("echo: next").waitFor();
+  await page.getByRole("list", { name: "1 queued" }).getByRole("button", { name: "Edit" }).click();
+  await page.getByLabel("Queued prompt").fill("hold the edited one");
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("button", { name: "Edit" }).waitFor();
+  await page.getByRole("button", { name: "Cancel turn" }).dblclick({ delay: 100 });
+  await page.locator(".prompt", { hasText: "hold the edited one" }).waitFor();
+  expect((await rig.row("api")).state).toBe("working");
+  await composer.fill("at once");
+  await composer.press("Alt+Enter");
+  await page.getByText("echo: at once").waitFor();
 
   await page.getByRole("button", { name: "Rename" }).click();
   await page.keyboard.type("backend\n");
   await page.getByRole("heading", { name: "backend" }).waitFor();
   await page.getByRole("button", { name: "Stop" }).click();
   await rig.inState("backend", "stopped");
+  await page.getByRole("button", { name: "Remove" }).click();
+  await page.getByRole("button", { name: "Yes, remove" }).click();
+  await page.getByText("No sessions yet").waitFor();
 });
 
 test("the level is changed for one session, or for its tree", async () => {
@@ -57,6 +68,7 @@ test("the level is changed for one session, or for its tree", async () => {
   ]);
   await page.getByLabel("Mode").selectOption("acceptEdits");
   await page.getByLabel("Whole tree").check();
+  await page.getByText("Widens worker from ask in mode default to ask in mode acceptEdits.").waitFor();
   await page.getByRole("button", { name: "Apply" }).click();
   await worker.until(({ mode }) => mode === "acceptEdits");
 });
@@ -132,7 +144,82 @@ test("the tree is filtered, folded and searched, transcripts too", async () => {
   await shows(["lead", "api", "schema"]);
   await page.getByRole("searchbox").fill("adds the limiter");
   await page.getByRole("region", { name: "In transcripts" }).getByRole("link").click();
-  await page.getByRole("heading", { name: "lead", level: 1 }).waitFor();
+  await page.locator(".block.found", { hasText: "adds the limiter" }).waitFor();
+});
+
+test("commands and files are completed, and a pasted image is sent", async () => {
+  const rig = await startRig();
+  initRepository(rig.project, { "src/limit.js": "" });
+  const agent = await rig.start("api");
+  agent.update({
+    sessionUpdate: "available_commands_update",
+    availableCommands: [{ name: "review", description: "Review code" }],
+  });
+  const page = await openDashboard(rig);
+  await openSession(page, rig, "api");
+  const composer = page.getByLabel("Prompt for api");
+  for (const [typed, offered] of [
+    ["/rev", "Review code"],
+    ["@lim", "@src/limit.js"],
+  ]) {
+    await composer.pressSequentially(typed);
+    await page.getByRole("button", { name: offered }).waitFor();
+    await composer.press("Tab");
+  }
+  await composer.evaluate((field) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File(["picture"], "a.png", { type: "image/png" }));
+    field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+  });
+  await page.getByAltText("Attachment 1").waitFor({ state: "attached" });
+  await composer.press("Enter");
+  await agent.prompted();
+  expect(agent.received.at(-1).params.prompt).toEqual([
+    { type: "image", mimeType: "image/png", data: btoa("picture") },
+    { type: "text", text: "/review @src/limit.js " },
+  ]);
+});
+
+test("a code block that is longer than a block, and than a page of events, stays code", async () => {
+  const rig = await startRig();
+  const agent = await (await rig.start("api", { prompt: "hold" })).prompted();
+  agent.say("```js\n");
+  for (let line = 0; line < 1500; line++)
+    agent.update({
+      sessionUpdate: "agent_message_chunk",
+      content: { type: "text", text: `# not a heading, line ${line}\n\n` },
+      _meta: {},
+    });
+  agent.say("```\n\nThe end.");
+  await agent.sync();
+  const page = await openDashboard(rig);
+  await openSession(page, rig, "api");
+  await page.locator(".markdown p", { hasText: "The end." }).waitFor();
+  expect([
+    await page.locator(".markdown h1").count(),
+    await page.locator(".markdown pre").last().textContent(),
+  ]).toEqual([0, expect.stringContaining("line 1499")]);
+});
+
+test("Cancel during Starting… runs nothing", async () => {
+  const rig = await startRig();
+  let letStart;
+  rig.onPuppet = (agent) =>
+    Object.assign(agent.handlers, {
+      initialize: () =>
+        new Promise((resolve) => {
+          letStart = () => resolve({ protocolVersion: 1 });
+        }),
+    });
+  const page = await openDashboard(rig);
+  await page.getByRole("button", { name: /^New/ }).click();
+  await page.getByLabel("First prompt").fill("hello");
+  await page.getByLabel("Folder").fill(rig.project);
+  await page.getByRole("button", { name: "Start", exact: true }).click();
+  await expect.poll(() => letStart).toBeDefined();
+  await page.getByRole("button", { name: "Cancel" }).click();
+  letStart();
+  expect([(await rig.puppets[0].gone()).prompts, await rig.names()]).toEqual([[], []]);
 });
 
 test.each([

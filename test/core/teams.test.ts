@@ -11,6 +11,7 @@ const idOf = (agent) => agent.env.ACPMUX_SESSION_ID;
 describe("waking", () => {
   test("an idle parent gets one notice for all its news, with states and ids and none of a child's words", async () => {
     const rig = await startRig();
+    await rig.set("agents.subsessions.answerQuestions", true);
     const lead = await (await rig.start("lead", { prompt: "hold" })).prompted();
     const children = [];
     for (const name of ["done", "crashes", "asks", "seen", "quiet"])

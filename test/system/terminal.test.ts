@@ -18,12 +18,14 @@ test("attach shows the transcript, prompts, asks inline, cancels and detaches", 
   terminal.press("half a thought");
   await terminal.shows(/> half a thought$/);
   const allowed = (await rig.child(agent, "worker")).command("make");
-  await terminal.shows(/1 waiting: Tab\n> half a thought$/);
+  await terminal.shows(/1 waiting: Tab.*\n> half a thought$/);
   terminal.press("Tab");
   await terminal.shows(/worker waits on a permission\n +\$ make[\s\S]*Allow it\?/);
-  terminal.press("y");
+  terminal.press("you know, ok and then", "Enter");
+  await terminal.shows(/nothing was decided/);
+  expect(await rig.pending()).toHaveLength(1);
+  terminal.press("C-u", "y", "Enter");
   expect(await allowed).toBe("yes");
-
   await terminal.shows(/api working.*\n> half a thought$/);
   terminal.resize(40, 12);
   agent.say("still here\x1b[2J\x1b]0;title\x07 after a resize");
@@ -48,14 +50,22 @@ test("bare acpmux shows the live tree, decides what waits, and attaches", async 
   terminal.resize(44, 10);
   await terminal.shows(/^acpmux +2 sessions[\s\S]*q quit$/);
   terminal.press("d");
-  await terminal.shows(/Decline to answer/);
-  terminal.press("Down", "Enter");
+  await terminal.shows(/Type a number/);
+  terminal.press("2", "Enter");
   expect((await answered).content).toEqual({ question_0: "SQLite" });
   await terminal.shows(/0 waiting/);
   terminal.press("Down", "Enter");
   await terminal.shows(/worker working.*\n>$/);
   terminal.press("C-d");
   await terminal.shows(/▸ └ worker/);
+  terminal.resize(80, 24);
+  terminal.press("/", "work", "Enter");
+  await terminal.shows(/1 session with "work"/);
+  terminal.press("x");
+  await terminal.shows(/Type "remove"/);
+  terminal.press("remove", "Enter");
+  await terminal.shows(/No session matches/);
+  expect(await rig.names()).toEqual(["lead"]);
   terminal.press("q");
   await terminal.shows(/exit 0/);
 });
@@ -66,8 +76,38 @@ test("run asks for a permission inline, with no passphrase", async () => {
   const agent = await (await rig.agent("api")).prompted();
   const allowed = agent.command("make");
   await terminal.shows(/Allow it\?/);
-  terminal.press("y");
+  terminal.press("y", "Enter");
   expect(await allowed).toBe("yes");
   agent.endTurn();
   await terminal.shows(/Allowed by the opener[\s\S]*exit 0/);
+});
+
+test("attach renders Markdown, completes, edits the queue, switches the model, recalls history, and keeps the cursor at the caret", async () => {
+  const rig = await startRig();
+  const agent = await rig.start("api");
+  await rig.prompt("api", "from last time");
+  agent.update({
+    sessionUpdate: "available_commands_update",
+    availableCommands: [{ name: "review", description: "Review code" }],
+  });
+  const terminal = inTerminal(rig, ["attach", "api"], AS_PERSON);
+  await terminal.shows(/api idle/);
+  terminal.press("Up");
+  await terminal.shows(/> from last time$/);
+  terminal.press("C-u", ":model large", "Enter");
+  await terminal.shows(/api idle +large/);
+  terminal.press("hold", "Enter");
+  await agent.prompted(2);
+  agent.say("## Done\n\n| 名前 | n |\n| - | - |\n| abc | **1** |\n\n- one\n\n");
+  await terminal.shows(/Done\n\n名前 {2}n\nabc {3}1\n\n• one/);
+  terminal.press("/rev");
+  await terminal.shows(/\/review +Review code/);
+  terminal.press("Tab", "this", "Enter");
+  await terminal.shows(/queued: \/review this/);
+  terminal.press("C-r");
+  await terminal.shows(/> \/review this$/);
+  terminal.press("C-u", "日本語", "Left");
+  await expect.poll(terminal.cursor).toBe(`6,${terminal.screen().split("\n").length - 1}`);
+  terminal.press("C-s");
+  expect((await agent.prompted(3)).prompts.at(-1)).toBe("日本語");
 });

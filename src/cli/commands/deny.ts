@@ -8,10 +8,11 @@ export const denyCommand: Register = (program, cli) => {
     .description("Deny or decline a request")
     .argument("<session>")
     .argument("[id]", "which request, if it has several")
-    .addHelpText("after", examples("acpmux deny api"))
-    .action(async (session, id) => {
+    .option("-m, --message <text>", "tell the agent why")
+    .addHelpText("after", examples('acpmux deny api -m "Use pnpm here"'))
+    .action(async (session, id, { message }) => {
       const { sessionId, sessionName, permissionId, command, title } = await pickRequest(cli, session, id);
-      await cli.call("_acpmux/permission_respond", { sessionId, permissionId });
+      await cli.call("_acpmux/permission_respond", { sessionId, permissionId, message });
       cli.result({ sessionId, permissionId }, `Denied for ${sessionName}: ${oneLine(command ?? title)}`);
     });
 };

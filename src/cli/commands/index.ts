@@ -16,6 +16,7 @@ import { doctorCommand } from "./doctor.js";
 import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
 import { hostCommand } from "./host.js";
+import { importCommand } from "./import.js";
 import { landCommand } from "./land.js";
 import { lastCommand } from "./last.js";
 import { lsCommand } from "./ls.js";
@@ -23,6 +24,7 @@ import { newCommand } from "./new.js";
 import { overviewCommand } from "./overview.js";
 import { pendingCommand } from "./pending.js";
 import { personCommand } from "./person.js";
+import { projectRulesCommand } from "./rules.js";
 import { runCommand } from "./run.js";
 import { searchCommand } from "./search.js";
 import { sendCommand } from "./send.js";
@@ -37,7 +39,16 @@ import { worktreeCommand } from "./worktree.js";
 
 /** As the help shows them. */
 export const COMMAND_GROUPS: Record<string, Register[]> = {
-  "Work:": [newCommand, runCommand, sendCommand, dispatchCommand, attachCommand, waitCommand, acpCommand],
+  "Work:": [
+    newCommand,
+    runCommand,
+    sendCommand,
+    dispatchCommand,
+    attachCommand,
+    waitCommand,
+    importCommand,
+    acpCommand,
+  ],
   "Look:": [
     overviewCommand,
     digestCommand,
@@ -49,7 +60,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     sessionCommand,
   ],
   "Merge:": [diffCommand, landCommand, worktreeCommand],
-  "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, taskCommand],
+  "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, projectRulesCommand, taskCommand],
   "Set up:": [
     demoCommand,
     doctorCommand,

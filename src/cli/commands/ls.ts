@@ -1,23 +1,45 @@
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { Option } from "@commander-js/extra-typings";
 import { branches, inTreeOrder } from "../../protocol/row-text.js";
+import type { Row } from "../../protocol/rows.js";
 import { type Cli, examples, type Register } from "../cli.js";
-import { printRows } from "../show-rows.js";
+import { printRows, STATE_STYLES } from "../show-rows.js";
 
 export const lsCommand: Register = (program, cli) => {
   program
     .command("ls")
     .description("List the sessions")
     .option("-t, --tree", "show each under its parent")
-    .addHelpText("after", examples("acpmux ls --tree"))
-    .action(({ tree }) => listSessions(cli, tree ?? false));
+    .addOption(
+      new Option("--state <states...>", "only those in one of these states").choices([
+        ...Object.keys(STATE_STYLES),
+        "paused",
+      ]),
+    )
+    .option("--cwd <folder>", "only those that work in it, or in a worktree of it")
+    .addHelpText("after", examples("acpmux ls --tree", "acpmux ls --state input failed --cwd ."))
+    .action(({ tree, state, cwd }) => {
+      const folder = cwd && (existsSync(cwd) ? realpathSync(cwd) : resolve(cwd));
+      const isIn = (path?: string) => !folder || `${path}/`.startsWith(folder === "/" ? folder : `${folder}/`);
+      const isInState = (row: Row) =>
+        !state || state.includes(row.state) || (state.includes("paused") && Boolean(row.paused));
+      return listSessions(
+        cli,
+        tree ?? false,
+        state || folder ? (row) => isInState(row) && (isIn(row.cwd) || isIn(row.source)) : undefined,
+      );
+    });
 };
 
-export async function listSessions(cli: Cli, tree: boolean): Promise<void> {
-  const { sessions } = await cli.persist("_acpmux/sessions", {});
+export async function listSessions(cli: Cli, tree: boolean, wanted?: (row: Row) => boolean): Promise<void> {
+  const sessions = (await cli.persist("_acpmux/sessions", {})).sessions.filter((row) => wanted?.(row) ?? true);
   await cli.warnOfHosts();
   const trails = new Map(tree ? inTreeOrder(sessions).map(({ row, trail }) => [row, trail]) : []);
   const rows = tree ? [...trails.keys()] : sessions;
   cli.result({ sessions: rows }, () => {
-    if (rows.length === 0) cli.note('No sessions yet. Start one with `acpmux run "your prompt"`.');
+    if (rows.length === 0)
+      cli.note(wanted ? "No session matches." : 'No sessions yet. Start one with `acpmux run "your prompt"`.');
     else printRows(rows, (row) => branches(trails.get(row) ?? []) + row.name);
   });
 }

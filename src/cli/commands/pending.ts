@@ -20,6 +20,8 @@ export const pendingCommand: Register = (program, cli) => {
           out.line(`${index > 0 ? "\n" : ""}${requestHeading(request)}`, "yellow");
           out.line(indent(requestDetails(request)));
           const options = optionLines(request);
+          if (request.suggestedRules)
+            out.line(indent(`--remember team|project adds ${request.suggestedRules.join(", ")}`), "dim");
           out.line(indent([howToDecide(request), ...(options.length > 2 ? options : [])].join("\n")), "dim");
         }
       });

@@ -1,5 +1,5 @@
 import { examples, type Register } from "../cli.js";
-import { readPrompt, withPromptOptions } from "../input.js";
+import { number, readPrompt, withPromptOptions } from "../input.js";
 import { startAndStream, withStartOptions } from "../start.js";
 import { onPromptOption } from "../stream-turn.js";
 
@@ -8,6 +8,8 @@ export const runCommand: Register = (program, cli) => {
     .description("Start a session, and stream its reply to one prompt")
     .option("-d, --detach", "print its name and leave it working")
     .option("-q, --quiet", "print only the reply")
+    .option("--timeout <seconds>", "cancel the turn after this long, with exit code 3", number)
+    .option("--rm", "remove the session afterwards")
     .addOption(onPromptOption())
     .addHelpText(
       "after",

@@ -7,6 +7,7 @@ export const sendCommand: Register = (program, cli) => {
   withPromptOptions(program.command("send").argument("<session>").argument("[text...]", "the prompt (default: stdin)"))
     .description("Send a session a prompt, and stream the reply")
     .option("--no-wait", "queue it and return")
+    .option("--now", "reach the running turn, or else cancel it and go first")
     .option("--retry", "wait out rate limits and overloads")
     .option("-q, --quiet", "print only the reply")
     .option("--prompt-id <id>", "a prompt with this id never runs twice")
@@ -21,6 +22,7 @@ export const sendCommand: Register = (program, cli) => {
         sessionId,
         prompt,
         retry,
+        now: options.now,
         promptId: options.promptId ?? randomKey(),
       });
       if (options.wait) await streamTurn(cli, turn, options);

@@ -14,8 +14,12 @@ export const waitCommand: Register = (program, cli) => {
     .option("--all", "wait for all of them, not the first")
     .option("--timeout <seconds>", "give up after this long, with exit code 3", number)
     .addHelpText("after", examples("acpmux wait api docs --all --timeout 600"))
-    .action(async (sessionIds, { all, timeout }) => {
+    .action(async (names, { all, timeout }) => {
       const client = await cli.client();
+      // By id from here on, since a name may be given to another session meanwhile.
+      const sessionIds = await Promise.all(
+        names.map(async (sessionId) => (await cli.persist("_acpmux/info", { sessionId })).sessionId),
+      );
       const deadline = timeout === undefined ? undefined : Date.now() + timeout * 1000;
       if (err.isTerminal && !cli.json) await showProgress(cli, sessionIds);
       const result = await client.persist(() => {

@@ -1,43 +1,60 @@
-import { costText, stateText } from "../../protocol/row-text.js";
+import wrapAnsi from "wrap-ansi";
+import { contextOf, costText, policyText, stateText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
-import { oneLine, out, plain } from "../output.js";
+import { oneLine, out, plain, widthOf } from "../output.js";
 import { STATE_STYLES } from "../show-rows.js";
 import type { LineEditor } from "./line-editor.js";
-import { Box, Text } from "./screen.js";
+import { Box, Text, useCursor } from "./screen.js";
 
 interface Props {
   row: Row;
-  /** The end of the reply, which has no line break yet. */
-  openLine: string;
+  /** The end of the reply, which is still being written. */
+  openRows: string;
   editor: LineEditor;
+  queue: string[];
+  completions: string[];
   waiting: number;
   online: boolean;
   size: { columns: number };
 }
 
 const EDITOR_ROWS = 4;
+const LIST_ROWS = 3;
 
-export function AttachView({ row, openLine, editor, waiting, online, size }: Props) {
+export function AttachView({ row, openRows, editor, queue, completions, waiting, online, size }: Props) {
   const state = online ? out.paint(STATE_STYLES[row.state], stateText(row)) : out.paint("red", "reconnecting");
-  const facts = [row.queued > 0 && `${row.queued} queued`, row.effectivePolicy, costText(row.treeUsage)];
-  const keys = waiting > 0 ? out.paint("yellow", `${waiting} waiting: Tab`) : out.paint("dim", "^C cancel  ^D detach");
-  const start = Math.max(0, editor.cursor - (EDITOR_ROWS - 1) * size.columns);
-  const shown = (from: number, to: number) => plain(editor.text.slice(from, to)).replaceAll("\t", " ");
-  const [underCursor = " ", ...after] = shown(editor.cursor, start + EDITOR_ROWS * size.columns);
+  const context = contextOf(row);
+  const facts = [row.model, row.effort, policyText(row), costText(row.treeUsage)].filter(Boolean).join(" · ");
+  const status = [
+    `${out.paint("bold", row.name)} ${state}`,
+    waiting > 0 && out.paint("yellow", `${waiting} waiting: Tab`),
+    context && out.paint(context.isNearlyFull ? "yellow" : "dim", context.text),
+    out.paint("dim", `${oneLine(facts)}  ^G keys`),
+  ];
+  const above = [
+    ...(openRows ? openRows.replaceAll("\t", "  ").split("\n") : []),
+    " ",
+    ...queue.slice(-LIST_ROWS).map((text) => out.paint("dim", `queued: ${oneLine(text)}`)),
+    ...completions.slice(0, 2 * LIST_ROWS).map((text) => out.paint("cyan", oneLine(text))),
+    status.filter(Boolean).join("  "),
+  ];
+  const rowsOf = (text: string) =>
+    wrapAnsi(`> ${plain(text).replaceAll("\t", " ")}`, size.columns - 1, {
+      hard: true,
+      trim: false,
+      wordWrap: false,
+    }).split("\n");
+  const toCaret = rowsOf(editor.text.slice(0, editor.cursor));
+  const first = Math.max(0, toCaret.length - EDITOR_ROWS);
+  // The terminal's own cursor, which is where an input method opens.
+  useCursor().setCursorPosition({ x: widthOf(toCaret.at(-1) ?? ""), y: above.length + toCaret.length - 1 - first });
   return (
     <Box flexDirection="column">
-      {openLine && <Text>{openLine.replaceAll("\t", "  ")}</Text>}
-      <Text> </Text>
-      <Text wrap="truncate">
-        {out.paint("bold", row.name)} {state} {out.paint("dim", oneLine(facts.filter(Boolean).join(" · ")))}
-        {"  "}
-        {keys}
-      </Text>
-      <Text>
-        {out.paint("cyan", ">")} {shown(start, editor.cursor)}
-        <Text inverse>{underCursor}</Text>
-        {after.join("")}
-      </Text>
+      {[...above, ...rowsOf(editor.text).slice(first, first + EDITOR_ROWS)].map((text, index) => (
+        <Text key={index} wrap="truncate">
+          {text || " "}
+        </Text>
+      ))}
     </Box>
   );
 }

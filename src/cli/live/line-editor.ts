@@ -1,3 +1,4 @@
+import type { Interface } from "node:readline";
 import { createInterface, type Key } from "node:readline";
 import { PassThrough } from "node:stream";
 
@@ -6,10 +7,17 @@ const BREAK = "␤";
 
 /** Node's own line editing and history, with nothing drawn. A paste is never sent by a line break in it. */
 export class LineEditor {
-  private readonly editing = createInterface({ input: new PassThrough(), terminal: true, historySize: 200 });
+  private readonly editing: Interface;
   private pasted: string | undefined;
 
-  constructor(onLine: (text: string) => void) {
+  /** `history` is what was sent before, the newest first. */
+  constructor(onLine: (text: string) => void, history: string[] = []) {
+    this.editing = createInterface({
+      input: new PassThrough(),
+      terminal: true,
+      historySize: 200,
+      history: history.map((text) => text.replace(/\r\n?|\n/g, BREAK)),
+    });
     this.editing.on("line", (line) => line.trim() && onLine(line.replaceAll(BREAK, "\n")));
   }
 
@@ -39,6 +47,16 @@ export class LineEditor {
 
   insert(text: string): void {
     this.editing.write(text.replace(/\r\n?|\n/g, BREAK));
+  }
+
+  /** The word that ends at the caret. */
+  get word(): string {
+    return /[^\s␤]*$/.exec(this.text.slice(0, this.cursor).slice(-300))?.[0] ?? "";
+  }
+
+  replaceWord(word: string): void {
+    for (const _char of this.word) this.editing.write("", { name: "backspace" });
+    this.insert(word);
   }
 
   clear(): void {

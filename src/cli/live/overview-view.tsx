@@ -1,5 +1,13 @@
 import { revealHidden } from "../../protocol/request-text.js";
-import { branches, costText, stateText, type TreeRow } from "../../protocol/row-text.js";
+import {
+  branches,
+  changesText,
+  costText,
+  counted,
+  policyText,
+  stateText,
+  type TreeRow,
+} from "../../protocol/row-text.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import { oneLine, out } from "../output.js";
 import { STATE_STYLES } from "../show-rows.js";
@@ -11,15 +19,16 @@ interface Props {
   requests: PendingRequest[];
   tasks: number;
   problem: string | undefined;
+  filter: string;
   size: { columns: number; rows: number };
 }
 
-const KEYS = "↑↓ move  ↵ attach  d decide  n new  q quit";
+const KEYS = "↵ attach  d decide  n new  / filter  s stop  x remove  q quit";
 
-export function OverviewView({ tree, selected, requests, tasks, problem, size }: Props) {
+export function OverviewView({ tree, selected, requests, tasks, problem, filter, size }: Props) {
   const working = tree.filter(({ row }) => row.state === "working").length;
   const counts = [
-    `${tree.length} sessions`,
+    counted(tree.length, "session") + (filter && ` with "${filter}"`),
     `${working} working`,
     `${requests.length} waiting`,
     tasks > 0 && `${tasks} suggested (acpmux task ls)`,
@@ -36,7 +45,7 @@ export function OverviewView({ tree, selected, requests, tasks, problem, size }:
   const rows =
     tree.length > 0
       ? rowLines(tree.slice(first, first + room), selected - first, size.columns)
-      : ["No sessions yet. n starts one here."];
+      : [filter ? "No session matches. / and Enter shows all." : "No sessions yet. n starts one."];
   const lines = (texts: string[]) =>
     texts.map((text, index) => (
       <Text key={index} wrap="truncate">
@@ -49,7 +58,9 @@ export function OverviewView({ tree, selected, requests, tasks, problem, size }:
       <Box flexGrow={1} />
       {lines(foot)}
       <Text wrap={problem ? "wrap" : "truncate"}>
-        {problem ? out.paint("red", oneLine(problem, 3 * size.columns)) : out.paint("dim", KEYS)}
+        {problem
+          ? out.paint("red", oneLine(problem, 3 * size.columns))
+          : out.paint("dim", KEYS.length > size.columns ? KEYS.replace(/ {2}[/sx] \w+/g, "") : KEYS)}
       </Text>
     </Box>
   );
@@ -59,9 +70,8 @@ function rowLines(shown: TreeRow[], selected: number, columns: number): string[]
   const cells = shown.map(({ row, trail }) => [
     (branches(trail) + row.name).slice(0, Math.floor(columns / 2)),
     stateText(row),
-    ...[row.harness, row.effectivePolicy, row.mode ?? "(its own)", costText(row.treeUsage)].map((text) =>
-      oneLine(text, 20),
-    ),
+    ...[row.harness, policyText(row), costText(row.treeUsage)].map((text) => oneLine(text, 24)),
+    oneLine(row.activity ?? changesText(row)),
   ]);
   const width = (column: number) => Math.max(...cells.map((line) => line[column]?.length ?? 0));
   return shown.map(({ row }, index) => {

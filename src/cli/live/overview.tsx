@@ -1,22 +1,27 @@
+import { homedir } from "node:os";
 import type { Key } from "node:readline";
 import { Board } from "../../client/board.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
-import { inTreeOrder, type TreeRow } from "../../protocol/row-text.js";
-import type { PendingRequest } from "../../protocol/rows.js";
+import { counted, inTreeOrder, matchesWords, type TreeRow } from "../../protocol/row-text.js";
+import type { PendingRequest, Row } from "../../protocol/rows.js";
+import { line, select } from "../ask.js";
 import type { Cli } from "../cli.js";
 import { decideInline } from "../decide-inline.js";
+import { plain } from "../output.js";
 import { watchRequest } from "../request-queue.js";
 import { startSession } from "../start.js";
 import { Attachment } from "./attach.js";
 import { OverviewView } from "./overview-view.js";
 import { Screen } from "./screen.js";
 
-type Choice = "attach" | "decide" | "new" | "quit";
+type Choice = "attach" | "decide" | "new" | "stop" | "remove" | "quit";
 
 const CHOICES: Record<string, Choice> = {
   return: "attach",
   d: "decide",
   n: "new",
+  s: "stop",
+  x: "remove",
   q: "quit",
   "^c": "quit",
   "^d": "quit",
@@ -28,16 +33,19 @@ export class Overview {
   private readonly board = new Board();
   private selectedId: string | undefined;
   private problem: string | undefined;
+  private filter = "";
+  private isFiltering = false;
   private choose: (choice: Choice) => void = () => {};
   private readonly screen = new Screen({
     fullScreen: true,
-    onKey: (_text, key) => this.onKey(key),
+    onKey: (text, key) => (this.isFiltering || text === "/" ? this.onFilterKey(text, key) : this.onKey(key)),
     render: (size) => {
       const tree = this.tree();
       const { board, problem } = this;
       return (
         <OverviewView
           {...{ tree, size, problem }}
+          filter={this.isFiltering ? `${this.filter}▏` : this.filter}
           selected={this.position(tree)}
           requests={board.requests()}
           tasks={board.tasks.length}
@@ -60,7 +68,7 @@ export class Overview {
 
   /** The client has one watch, which whatever the person chooses then takes over. */
   private async show(): Promise<Choice> {
-    const watch = (await this.cli.client()).watch({}, (changes, whole) => {
+    const watch = (await this.cli.client()).watch({ deltas: true }, (changes, whole) => {
       this.board.apply(changes, whole);
       this.screen.open();
       this.screen.refresh();
@@ -77,13 +85,50 @@ export class Overview {
   private async act(choice: Choice): Promise<void> {
     const tree = this.tree();
     const selected = tree[this.position(tree)]?.row;
-    const row = choice === "new" ? (await startSession(this.cli, {}, undefined)).row : selected;
+    const row = choice === "new" ? await this.startNew() : selected;
     if (!row) return;
     this.selectedId = row.sessionId;
+    if (choice === "stop" || choice === "remove") return this.end(choice, row);
     if (choice !== "decide") return new Attachment(this.cli, row).run();
     // The selected session's first, then all the others.
     for (const request of new Set([...this.board.requestsOf(row.sessionId), ...this.board.requests()]))
       await this.decide(request);
+  }
+
+  private async startNew(): Promise<Row> {
+    const found = (await this.cli.persist("_acpmux/harnesses", {})).harnesses.filter(({ path }) => path);
+    const choices = found.map(({ name }) => ({ value: name, label: name }));
+    const model =
+      found.length > 1
+        ? await select("Which harness?", choices, undefined, found.find(({ isDefault }) => isDefault)?.name)
+        : undefined;
+    const cwd = await line(
+      "In which folder?",
+      (typed) => typed.replace(/^~(?=\/|$)/, homedir()) || undefined,
+      undefined,
+      process.cwd(),
+    );
+    return (await startSession(this.cli, { model, cwd }, undefined)).row;
+  }
+
+  private async end(verb: "stop" | "remove", { sessionId, name }: Row): Promise<void> {
+    const below =
+      [...this.board.rows.keys()].filter((id) => this.board.path(id).some((row) => row.sessionId === sessionId))
+        .length - 1;
+    const whom = `${name}${below > 0 ? ` and ${counted(below, "descendant")}` : ""}`;
+    if (!(await line(`Type "${verb}" to ${verb} ${whom}, or Enter alone to leave it.`, (typed) => typed === verb)))
+      return;
+    if (verb === "stop") await this.cli.persist("_acpmux/stop", { sessionId });
+    else this.problem = (await this.cli.call("_acpmux/remove", { sessionId })).kept.join(" ") || undefined;
+  }
+
+  private onFilterKey(text: string | undefined, { name, ctrl }: Key): void {
+    const hasBegun = this.isFiltering;
+    this.isFiltering = !ctrl && name !== "return" && name !== "escape";
+    if (!hasBegun || name === "escape" || ctrl) this.filter = "";
+    else if (this.isFiltering)
+      this.filter = name === "backspace" ? this.filter.slice(0, -1) : this.filter + plain(text ?? "");
+    this.screen.refresh();
   }
 
   private async decide(request: PendingRequest): Promise<void> {
@@ -103,7 +148,7 @@ export class Overview {
   }
 
   private tree(): TreeRow[] {
-    return inTreeOrder(this.board.rows.values());
+    return inTreeOrder([...this.board.rows.values()].filter((row) => matchesWords(row, this.filter)));
   }
 
   private position(tree: TreeRow[]): number {

@@ -11,9 +11,9 @@ export interface View {
 
 // Where CI is set, Ink draws nothing until it exits, even on a terminal.
 process.env.CI = "false";
-const { Box, Text, render, useStdout } = await import("ink");
+const { Box, Text, render, useCursor, useStdout } = await import("ink");
 
-export { Box, Text };
+export { Box, Text, useCursor };
 
 const PASTE_MARKS = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
 const OTHER_SCREEN = { on: "\x1b[?1049h\x1b[H", off: "\x1b[?1049l" };

@@ -20,7 +20,8 @@ export const overviewHandlers: Handlers<OverviewMethod> = {
     ],
   }),
 
-  async "_acpmux/search"({ query, sessionId, limit, ...asked }, call) {
+  async "_acpmux/search"({ query, sessionId, offset = 0, ...asked }, call) {
+    const limit = offset + asked.limit;
     const { hub, connection } = call;
     const masked = connection.isAgent || asked.masked === true;
     const within = sessionId === undefined ? undefined : hub.sessions.get(sessionId);
@@ -34,13 +35,13 @@ export const overviewHandlers: Handlers<OverviewMethod> = {
     return {
       hits: ranked
         .sort((first, second) => first.rank - second.rank)
-        .slice(0, limit)
+        .slice(offset, limit)
         .map(({ hit }) => hit),
     };
   },
 
-  "_acpmux/watch": ({ sessionId }, call) =>
-    watch(call, sessionId === undefined ? undefined : call.hub.sessions.get(sessionId)),
+  "_acpmux/watch": ({ sessionId, deltas }, call) =>
+    watch(call, sessionId === undefined ? undefined : call.hub.sessions.get(sessionId), deltas),
 
   "_acpmux/wait": wait,
 

@@ -61,6 +61,11 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
     const digest = await read("_acpmux/digest", params, call);
     return { ...digest, teams: teamsOnHost(call.host, digest) };
   },
+  "_acpmux/set_level": steer("_acpmux/set_level", AGAIN),
+  "_acpmux/set_effort": steer("_acpmux/set_effort", AGAIN),
+  "_acpmux/queue/edit": steer("_acpmux/queue/edit", ONCE),
+  "_acpmux/queue": (params, call) => read("_acpmux/queue", params, call),
+  "_acpmux/complete": (params, call) => read("_acpmux/complete", params, call),
   "_acpmux/set_model": steer("_acpmux/set_model", AGAIN),
   "_acpmux/rename": steer("_acpmux/rename", ONCE),
   "session/cancel": steer("session/cancel", ONCE),
@@ -121,8 +126,8 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
     return { prompts: host.mirror.requests().filter((prompt) => wanted(prompt.sessionId)) };
   },
 
-  "_acpmux/watch": async ({ sessionId }, call) =>
-    watchOnHost(call, call.host, (await call.host.find(sessionId)).sessionId),
+  "_acpmux/watch": async ({ sessionId, deltas }, call) =>
+    watchOnHost(call, call.host, (await call.host.find(sessionId)).sessionId, deltas),
 
   async "_acpmux/attach"(params, call) {
     const { host, connection } = call;

@@ -28,10 +28,10 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     );
   },
 
-  "_acpmux/send"({ sessionId, prompt, literal, retry, promptId = randomUUID() }, { hub, actor, connection }) {
+  "_acpmux/send"({ sessionId, prompt, literal, retry, now, promptId = randomUUID() }, { hub, actor, connection }) {
     const session = hub.sessions.get(sessionId);
     return {
-      ...hub.commands.send(actor, session, prompt, { promptId, literal, retry, env: connection.env }),
+      ...hub.commands.send(actor, session, prompt, { promptId, literal, retry, now, env: connection.env }),
       sessionId: session.id,
       name: session.name,
     };
@@ -91,11 +91,17 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
   "_acpmux/set_budget": changing((session, { budget }, { hub, actor }) =>
     hub.commands.setBudget(actor, session, budget),
   ),
+  "_acpmux/set_level": async ({ sessionId, ...wanted }, { hub, actor }) => ({
+    effects: await hub.commands.setLevel(actor, hub.sessions.get(sessionId), wanted),
+  }),
+  "_acpmux/set_effort": changing((session, { effort }, { hub, actor }) =>
+    hub.commands.setEffort(actor, session, effort),
+  ),
   "_acpmux/set_model": changing((session, { model }, { hub, actor }) => hub.commands.setModel(actor, session, model)),
 
-  async "_acpmux/set_rules"({ sessionId, rules }, { hub, actor }) {
+  async "_acpmux/set_rules"({ sessionId, rules, tree }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
-    await hub.commands.setRules(actor, session, rules);
+    await hub.commands.setRules(actor, session, rules, tree);
     return { rules: copyRules(session.level.rules), warnings: hub.views.ruleWarnings(session) };
   },
 

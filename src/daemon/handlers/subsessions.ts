@@ -72,8 +72,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     return { timedOut, sessions: signal.aborted ? [] : show(call, targets) };
   },
 
-  "_acpmux/subsession/send": changing((session, { text }, { hub, actor, callKey }) =>
-    hub.commands.send(actor, session, text, { promptId: callKey }),
+  "_acpmux/subsession/send": changing((session, { text, now }, { hub, actor, callKey }) =>
+    hub.commands.send(actor, session, text, { promptId: callKey, now }),
   ),
 
   async "_acpmux/subsession/changes"({ sessionId, paths }, { hub }) {

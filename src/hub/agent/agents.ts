@@ -146,6 +146,8 @@ export class Agents {
       listener: {
         isReplaying: () => session.record.agent?.replaying === true,
         update: record,
+        replayed: (update) => session.replay?.push(update),
+        steered: (promptId, injected) => events.emit("agent_steered", { session, promptId, injected }),
         described(update) {
           if (!session.launchedAgent) return;
           record(update);

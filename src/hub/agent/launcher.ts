@@ -111,7 +111,7 @@ export class Launcher {
     );
     await agent.greet();
     const outdated = olderThanPin(session.harnessFamily, agent.about.version);
-    if (outdated) sessions.apply(session, { type: "agent_changed", fields: { outdated } });
+    sessions.apply(session, { type: "agent_changed", fields: { outdated, steers: agent.about.steers || undefined } });
     const how = await this.openConversation(session, agent, opening);
     if (session.level.mode === null && agent.reportedMode)
       sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });
@@ -130,7 +130,11 @@ export class Launcher {
     const apply = (change: SessionChange) => this.core.sessions.apply(session, change);
     const { conversation, forkOf, lastTurn } = session.record;
     const own = conversation?.prompted ? conversation.id : undefined;
-    const ways = { resume: own, load: own, fork: lastTurn ? undefined : forkOf?.conversationId };
+    const ways = {
+      resume: session.replay ? undefined : own,
+      load: own,
+      fork: lastTurn ? undefined : forkOf?.conversationId,
+    };
     for (const how of ["resume", "load", "fork"] as const) {
       const earlier = ways[how];
       if (!earlier) continue;
@@ -140,6 +144,11 @@ export class Launcher {
       apply({ type: "conversation_opened", id, prompted: true });
       return how;
     }
+    if (session.replay)
+      throw new AcpmuxError(
+        "harness.failed",
+        `${session.record.harness} could not load the conversation ${own}. Check its id and its folder.`,
+      );
     apply({ type: "agent_changed", fields: { replaying: undefined } });
     apply({ type: "conversation_opened", id: await agent.open(opening), prompted: false });
     return forkOf || lastTurn?.startSeq ? "transcript" : "new";

@@ -10,10 +10,14 @@ import {
 } from "../../authority/change.js";
 import { liftsBar } from "../../authority/life-cycle.js";
 import { modeExceeds, sameLevel, sameMode } from "../../authority/order.js";
+import type { Effect, Wanted } from "../../authority/plan-change.js";
+import { planChange } from "../../authority/plan-change.js";
 import { type Level, lineage } from "../../authority/standing.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { type Attribution, describeActor } from "../../protocol/events.js";
 import type { Grants, Policy, Rules } from "../../protocol/levels.js";
+import { copyRules } from "../../protocol/levels.js";
+import { assertNoLinkIn } from "../../workspace/globs.js";
 import { knownModes, writesPastGrants } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
 import type { Core } from "../parts.js";
@@ -38,8 +42,71 @@ export class Levels {
     );
   }
 
-  async setRules(actor: Caller, session: Session, rules: Rules): Promise<void> {
-    await this.apply(session, changeRules(actor, session, rules), attribution(actor));
+  /** Resolves with what it did, or with `dryRun` would do. `widening` names all the sessions that the caller agreed to widen. */
+  async setLevel(
+    actor: Caller,
+    session: Session,
+    wanted: Wanted & { dryRun?: boolean; widening?: string[] },
+  ): Promise<Effect[]> {
+    const { sessions, settings } = this.core;
+    if (wanted.mode !== undefined) this.assertKnownMode(session, wanted.mode);
+    const { steps, effects } = planChange(actor, session.subtree(), wanted, settings.current);
+    const unexpected = effects.find(
+      ({ widens, sessionId }) => widens && wanted.widening?.includes(sessionId) === false,
+    );
+    if (unexpected)
+      throw new AcpmuxError(
+        "policy_changed",
+        `That would now widen ${unexpected.name} too, so nothing was changed. Look at it again.`,
+      );
+    if (wanted.dryRun) return effects;
+    // Only a harness can still refuse, and only a wider mode. So those come first, and are taken back if one does.
+    const before = new Map(steps.map(({ sessionId }) => [sessionId, sessions.get(sessionId).level]));
+    try {
+      for (const step of steps) if ("mode" in step) await this.setMode(actor, sessions.get(step.sessionId), step.mode);
+    } catch (error) {
+      for (const [id, level] of before)
+        await this.apply(sessions.get(id), { level, widens: false, narrows: false, lifts: false }, { by: "daemon" });
+      throw error;
+    }
+    await Promise.all(
+      steps.map((step) => "policy" in step && this.setPolicy(actor, sessions.get(step.sessionId), step.policy)),
+    );
+    return effects;
+  }
+
+  /** With `tree`, its descendants get its approve rules too. Its other rules bind them anyway. */
+  async setRules(actor: Caller, session: Session, rules: Rules, tree = false): Promise<void> {
+    const added = rules.autoApprove.filter((rule) => !session.level.rules.autoApprove.includes(rule));
+    assertNoLinkIn(added, session.record.cwd, session.environment);
+    const changeOf = (target: Session) =>
+      target === session ? changeRules(actor, target, rules) : withApprovals(actor, target, rules.autoApprove);
+    const dropped = session.level.rules.autoApprove.filter((rule) => !rules.autoApprove.includes(rule));
+    await this.applyToEach(actor, tree ? session.subtree() : [session], changeOf);
+    this.core.grants.remove(session.id, dropped);
+  }
+
+  approveInTree(actor: Caller, root: Session, rules: string[]): void {
+    void this.applyToEach(actor, root.subtree(), (target) => withApprovals(actor, target, rules));
+  }
+
+  /** Takes rules and hosts that were remembered for a team from all of its sessions. */
+  async revokeInTree(actor: Caller, root: Session, revoked: string[]): Promise<void> {
+    const without = (list: readonly string[]) => list.filter((each) => !revoked.includes(each));
+    for (const session of root.subtree()) {
+      const { rules, sandbox } = session.level;
+      const level = {
+        ...session.level,
+        rules: { ...rules, autoApprove: without(rules.autoApprove) },
+        sandbox: sandbox && { ...sandbox, hosts: without(sandbox.hosts) },
+      };
+      await this.apply(
+        session,
+        { level, widens: false, narrows: true, lifts: false },
+        attribution(actor),
+        new Set(root.subtree()),
+      );
+    }
   }
 
   /** What is taken away leaves its descendants too, and what is added reaches them. */
@@ -166,4 +233,9 @@ export class Levels {
     const way = known.length > 0 ? `Choose from ${known.join(", ")}.` : "Its harness offers no modes.";
     throw new AcpmuxError("mode.unknown", `${session.name} has no mode "${mode}". ${way}`);
   }
+}
+
+function withApprovals(actor: Caller, target: Session, added: readonly string[]): Change {
+  const rules = copyRules(target.level.rules);
+  return changeRules(actor, target, { ...rules, autoApprove: [...new Set([...rules.autoApprove, ...added])] });
 }

@@ -1,9 +1,10 @@
 import type { SessionConfigOption } from "@agentclientprotocol/sdk";
 import { assertMaySetOption } from "../../authority/change.js";
 import type { AcpAgent } from "../../harness/acp-agent.js";
-import { optionFor } from "../../harness/offer.js";
+import { optionFor, valuesOf } from "../../harness/offer.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
-import { ownMode, putOnModel, wantedMode } from "../agent/controls.js";
+import { textAt } from "../../protocol/json.js";
+import { ownMode, putAtEffort, putOnModel, wantedMode } from "../agent/controls.js";
 import type { Launcher } from "../agent/launcher.js";
 import type { Core } from "../parts.js";
 import type { SessionChange } from "../session/changes.js";
@@ -17,7 +18,14 @@ export class Options {
     private readonly core: Core,
     private readonly launcher: Launcher,
     private readonly levels: Levels,
-  ) {}
+  ) {
+    core.events.on("agent_ready", ({ session }) => this.learn(session, false));
+    core.events.on("mode_reported", ({ session }) => this.learn(session, true));
+    core.events.on(
+      "turn_ended",
+      ({ session, result }) => result.outcome === "completed" && this.learnFromCommand(session),
+    );
+  }
 
   list(session: Session): SessionConfigOption[] {
     const offer = this.core.sessions.offerOf(session);
@@ -33,6 +41,11 @@ export class Options {
     this.keep(session, { type: "model_set", model });
   }
 
+  async setEffort(session: Session, effort: string): Promise<void> {
+    await putAtEffort(session, await this.agentOf(session), effort);
+    this.keep(session, { type: "settings_learned", fields: { effort } });
+  }
+
   async set(actor: Caller, session: Session, id: string, value: string | boolean): Promise<void> {
     const offer = this.core.sessions.offerOf(session);
     const option = offer.configOptions.find((offered) => offered.id === id);
@@ -42,6 +55,7 @@ export class Options {
       throw new AcpmuxError("request.invalid", `${session.name} has no option "${id}". Its options are: ${known}.`);
     }
     if (option === optionFor(offer, "model")) return this.setModel(session, String(value));
+    if (option === optionFor(offer, "thought_level")) return this.setEffort(session, String(value));
     if (option === optionFor(offer, "mode") || id === toggleOption?.id) {
       const mode = id === toggleOption?.id && value === toggleOption.off ? session.level.mode : value;
       return this.levels.setMode(actor, session, ownMode(session, String(mode)));
@@ -55,6 +69,34 @@ export class Options {
       );
     });
     this.keep(session, { type: "option_set", id, value });
+  }
+
+  /** What the agent says that it runs on. A change that it reports later is someone's choice, and outlasts the agent. */
+  private learn(session: Session, mayBeChosen: boolean): void {
+    const offer = this.core.sessions.offerOf(session);
+    const [model, effort] = (["model", "thought_level"] as const).map((category) =>
+      textAt(optionFor(offer, category), "currentValue"),
+    );
+    const { reported: before = {} } = session.record;
+    if (model === before.model && effort === before.effort) return;
+    const chosen = {
+      ...(model !== before.model && model && { model }),
+      ...(effort !== before.effort && model === before.model && { effort }),
+    };
+    this.keep(session, {
+      type: "settings_learned",
+      fields: { reported: { model, effort }, ...(mayBeChosen && session.record.reported && chosen) },
+    });
+  }
+
+  /** Claude obeys `/effort high` without reporting the change. */
+  private learnFromCommand(session: Session): void {
+    const { command } = session.record.lastTurn ?? {};
+    const [, name, value = ""] = /^\/(effort|model) +(\S+)$/.exec(command ?? "") ?? [];
+    const offered = valuesOf(
+      optionFor(this.core.sessions.offerOf(session), name === "model" ? "model" : "thought_level"),
+    );
+    if (name && offered.includes(value)) this.keep(session, { type: "settings_learned", fields: { [name]: value } });
   }
 
   private keep(session: Session, change: SessionChange): void {

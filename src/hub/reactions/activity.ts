@@ -1,6 +1,7 @@
-import { dig, textAt } from "../../protocol/json.js";
+import { dig } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { Fold } from "../../transcript/fold.js";
+import { viewOf } from "../../transcript/tool-view.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
@@ -30,12 +31,13 @@ export function watchActivity({ events, sessions }: Core): void {
     const piece = state.fold.take({ kind: "update", update, seq: ++seq, at: 0 });
     if (piece?.type !== "tool") return;
     const { call } = piece;
+    const view = viewOf(call);
     if (call.finished && call.seq !== state.failure?.seq) {
       const what = JSON.stringify([call.fields.title, dig(call.fields, "rawInput", "command") ?? call.fields.rawInput]);
       const count = (state.failure?.call === what ? state.failure.count : 0) + 1;
-      state.failure = call.fields.status === "failed" ? { call: what, count, seq: call.seq } : undefined;
+      state.failure = view.status === "failed" ? { call: what, count, seq: call.seq } : undefined;
     }
-    const title = call.titled && !call.finished ? textAt(call.fields, "title")?.slice(0, 200) : undefined;
+    const title = call.titled && !call.finished ? view.title.slice(0, 200) : undefined;
     show(session, title, (state.failure?.count ?? 0) >= LIMITS.repeatedFailures);
   });
 

@@ -129,8 +129,8 @@ export class Notifier {
       return {
         sessionName: lead.name,
         event: "finished",
-        title: `The team of ${lead.name} is done`,
-        text: `${facts.filter(Boolean).join(", ")}. ${lastReply(store.journal, lead)}`,
+        title: `The team of ${lead.name} is done (${facts.filter(Boolean).join(", ")})`,
+        text: lastReply(store.journal, lead),
       };
     });
   }

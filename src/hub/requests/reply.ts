@@ -13,6 +13,10 @@ export interface Reply {
   answers?: Answers;
   liftAncestors?: boolean;
   remember?: "team" | "project";
+  /** With `remember`: in place of the suggested ones. */
+  rules?: string[];
+  /** With a denial: why. */
+  message?: string;
   claimsAuthor?: boolean;
   /** Tells a repeat of this very call, after a lost connection, from a second decision. */
   callKey?: string;
@@ -33,6 +37,20 @@ export function choiceOf(actor: Caller, reply: Reply, request: PendingRequest): 
   const way =
     options.length > 0 ? `Choose from ${options.map((offered) => offered.optionId).join(", ")}.` : "It takes answers.";
   throw new AcpmuxError("request.invalid", `${sessionName}'s request has no option "${optionId}". ${way}`);
+}
+
+export function rulesToRemember(
+  { rules, remember }: Reply,
+  { kind, suggestedRules = [] }: PendingRequest,
+  allowed: boolean,
+): string[] {
+  if (!remember || kind === "network") return [];
+  if (allowed && kind === "permission" && (rules ?? suggestedRules).length > 0) return rules ?? suggestedRules;
+  const why =
+    allowed && kind === "permission"
+      ? "No rule follows from that request. Give one, as with --rule"
+      : "Only an allowed permission or host is remembered. Leave that out";
+  throw new AcpmuxError("request.invalid", `${why}.`);
 }
 
 export function itemsToAnswer({ items, kind, sessionName }: PendingRequest): Item[] {

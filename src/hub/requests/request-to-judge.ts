@@ -7,14 +7,16 @@ import { isWithin, RUNS_CODE } from "../../authority/paths.js";
 import type { Subject } from "../../authority/rules.js";
 import { readScript } from "../../authority/shell.js";
 import type { Standing } from "../../authority/standing.js";
+import { lineage } from "../../authority/standing.js";
 import type { Ask, Deed } from "../../harness/ask.js";
 import { realLocation } from "../../workspace/folders.js";
+import { absoluteGlob } from "../../workspace/globs.js";
 import { protectedTargets } from "../../workspace/protected-targets.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
 
 /** A request as the rules see it. */
-export function requestToJudge({ home, catalog }: Core, session: Session, ask: Ask): RequestToJudge {
+export function requestToJudge({ home, catalog, grants }: Core, session: Session, ask: Ask): RequestToJudge {
   const { cwd: folder, agent } = session.record;
   const { command } = ask;
   const deed: Deed = ask.deed ?? { kind: ask.kind, paths: [] };
@@ -35,9 +37,16 @@ export function requestToJudge({ home, catalog }: Core, session: Session, ask: A
   return {
     ...action,
     kind: ask.kind,
-    runsIn,
+    // A `cd` may fail, or be skipped, so the command may be in any folder on the way.
+    runsIn: (script?.enters ?? []).reduce(
+      (places, next) => places.flatMap((place) => [place, locate(next, place.written)]),
+      [runsIn],
+    ),
+    remembered: grants.all().length > 0 ? grants.of(session.project).rules : [],
     writes,
-    reads: [...new Set(named.flatMap(({ words }) => words.slice(1)))].map((word) => inShell("read", word)),
+    reads: [...new Set(named.flatMap(({ words }) => words.slice(1)))]
+      .filter((word) => !word.startsWith("-") && word.length < 4096)
+      .map((word) => inShell("read", word)),
     asksForRules: agent?.asksForReads === true,
     onItsBehalf,
     around: {
@@ -59,10 +68,12 @@ export function actionOf(session: Session, deed: Deed, base: string, more: Parti
   const locations = deed.paths.map((path) => locate(path, base));
   // As written and as resolved: an approval must match both, and a denial either.
   const both = locations.flatMap(({ written, real }) => [written, real ?? "/"]);
+  const folderOf = ({ id }: Standing) => lineage<Session>(session).find((each) => each.id === id)?.record.cwd ?? base;
   return {
     locations,
     subjectFor: (node) => ({
       ...more,
+      absolute: (glob, followLinks) => absoluteGlob(glob, folderOf(node), session.environment, followLinks),
       kind: deed.kind,
       alsoKinds: deed.alsoKinds ?? [],
       paths: both.map((path) => [path, ...relativeSpellings(path, session, node)]),

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { modeChange } from "../../authority/change.js";
 import { effectivePolicy, hasFullAccess } from "../../authority/order.js";
 import type { Settings } from "../../authority/standing.js";
@@ -5,8 +6,13 @@ import type { Ask } from "../../harness/ask.js";
 import type { PendingRequest, RequestOption } from "../../protocol/rows.js";
 import type { OpenRequest, OwnRequest, Session } from "../session/session.js";
 
-export function requestView(session: Session, { record, ask }: OpenRequest, settings: Settings): PendingRequest {
-  const { kind, title, items, toolCall, command, plan } = ask;
+export function requestView(
+  session: Session,
+  { record, ask, suggestedRules }: OpenRequest,
+  settings: Settings,
+): PendingRequest {
+  const { kind, title, items, toolCall, command, plan, url, deed } = ask;
+  const folder = deed && "folder" in deed ? deed.folder : session.record.cwd;
   return {
     sessionId: session.id,
     sessionName: session.name,
@@ -22,6 +28,14 @@ export function requestView(session: Session, { record, ask }: OpenRequest, sett
     toolCall,
     command,
     plan,
+    url,
+    cwd:
+      command === undefined
+        ? undefined
+        : folder
+          ? resolve(session.record.cwd, folder)
+          : "(a folder that its harness did not name)",
+    suggestedRules: suggestedRules?.length ? suggestedRules : undefined,
     note: ask.note ?? noteOn(session, ask, settings),
   };
 }

@@ -2,7 +2,9 @@ import { checkAnswers } from "../../authority/answers.js";
 import { authorizeDecision, isAnswerable, policyChanged } from "../../authority/decide.js";
 import type { Verdict } from "../../authority/judge.js";
 import { judge } from "../../authority/judge.js";
+import { assertMayDrive } from "../../authority/remote.js";
 import { assertFullAccessAllowed } from "../../authority/start.js";
+import { suggestRules } from "../../authority/suggest.js";
 import type { Ask, Decision } from "../../harness/ask.js";
 import { readRequest } from "../../harness/families.js";
 import type { AgentRequest } from "../../harness/family.js";
@@ -13,16 +15,20 @@ import type { PendingRequest } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
+import { assertNoLinkIn } from "../../workspace/globs.js";
 import type { Levels } from "../levels/levels.js";
 import type { Core } from "../parts.js";
 import { maskDeep } from "../secrets.js";
 import type { OwnRequest } from "../session/session.js";
 import { attribution, type Caller, type OpenRequest, type RequestRecord, type Session } from "../session/session.js";
-import { answersForRecord, choiceOf, itemsToAnswer, type Reply } from "./reply.js";
+import { answersForRecord, choiceOf, itemsToAnswer, type Reply, rulesToRemember } from "./reply.js";
 import { requestToJudge } from "./request-to-judge.js";
 import { ownAsk, requestView, trustCard } from "./request-view.js";
 
-type Decided = Pick<EventOf<"permission_decision">, "outcome" | "by" | "byRemote" | "answeredBy" | "because"> & {
+type Decided = Pick<
+  EventOf<"permission_decision">,
+  "outcome" | "by" | "byRemote" | "answeredBy" | "because" | "message" | "remembered"
+> & {
   callKey?: string;
 };
 
@@ -30,6 +36,8 @@ type Decided = Pick<EventOf<"permission_decision">, "outcome" | "by" | "byRemote
 export class Requests {
   private readonly records: Table<RequestRecord>;
   private readonly decisions: Table<Decided>;
+  /** Gives an agent the reason for a denial. It is called before the denial is sent, so that the reason is there first. */
+  onReason: (actor: Caller, session: Session, text: string) => void = () => {};
 
   constructor(
     private readonly core: Core,
@@ -46,6 +54,7 @@ export class Requests {
     events.on("agent_gone", ({ session, ending }) => this.withdrawAgents(session, ending.why));
     events.on("agents_adopted", () => this.rejudge(sessions.all()));
     events.on("settings_changed", () => this.rejudge(sessions.all()));
+    core.grants.on("changed", () => this.rejudge(sessions.all()));
     events.on("levels_changed", (changed) => this.rejudge(changed.sessions));
   }
 
@@ -103,25 +112,47 @@ export class Requests {
     );
     const { bySession: answeredBy, byRemote } = attribution(actor);
     const author = { by, byRemote, callKey: reply.callKey };
-    if (choice.kind === "deny") this.close(session, request, choice, { outcome: "denied", ...author });
+    const allows = choice.kind === "option" && choice.option.kind.startsWith("allow");
+    const rules = rulesToRemember(reply, view, allows);
+    assertNoLinkIn(rules, session.record.cwd, session.environment);
+    const message = allows || choice.kind === "answers" ? undefined : reply.message?.trim() || undefined;
+    if (message) assertMayDrive(actor, session, settings);
+    if (message && request.record.origin && !ask.takesReason)
+      this.onReason(
+        actor,
+        session,
+        `The user denied "${(ask.command ?? ask.title).slice(0, 200)}", and says: ${message}`,
+      );
+    if (choice.kind === "deny")
+      this.close(session, request, { ...choice, message }, { outcome: "denied", message, ...author });
     else if (choice.kind === "answers") {
       const items = itemsToAnswer(view);
       const picked = checkAnswers(items, maskDeep(items), reply.answers ?? {});
       this.close(session, request, { kind: "answers", picked }, { outcome: "answered", answeredBy, ...author });
     } else {
-      const { optionId, kind, switchesTo, lifts } = choice.option;
+      const { optionId, switchesTo, lifts } = choice.option;
       if (switchesTo && lifts) assertFullAccessAllowed(session.modes, switchesTo, settings);
-      const allowed = kind.startsWith("allow");
+      const remembered = reply.remember && rules.length > 0 ? { scope: reply.remember, rules } : undefined;
       this.close(
         session,
         request,
         { kind: "option", optionId },
-        { outcome: allowed ? "allowed" : "denied", ...author },
+        { outcome: allows ? "allowed" : "denied", message, remembered, ...author },
       );
+      if (remembered) this.remember(actor, session, remembered);
       // An approved plan ends planning, whether or not the option names the mode that follows.
-      const mode = switchesTo ?? (allowed && ask.kind === "plan" ? session.level.mode : null);
+      const mode = switchesTo ?? (allows && ask.kind === "plan" ? session.level.mode : null);
       if (mode) this.levels.switchMode(session, mode, { by, byRemote }, reply.liftAncestors && by === "person");
     }
+  }
+
+  private remember(
+    actor: Caller,
+    session: Session,
+    { scope, rules }: { scope: "team" | "project"; rules: string[] },
+  ): void {
+    this.core.grants.add(scope === "project" ? session.project : session.root.id, "rules", rules);
+    if (scope === "team") this.levels.approveInTree(actor, session.root, rules);
   }
 
   /** The agent's own requests. */
@@ -186,7 +217,11 @@ export class Requests {
 
   private decideByPolicy(session: Session, request: OpenRequest): boolean {
     const verdict = this.judge(session, request.ask);
-    if (verdict.action === "ask") return false;
+    if (verdict.action === "ask") {
+      request.suggestedRules ??=
+        request.ask.kind === "permission" ? suggestRules(session, requestToJudge(this.core, session, request.ask)) : [];
+      return false;
+    }
     const { by, because } = verdict;
     const once = request.ask.options?.find((option) => option.kind === "allow_once" && !option.switchesTo);
     if (verdict.action === "deny") this.close(session, request, { kind: "deny" }, { outcome: "denied", by, because });

@@ -4,6 +4,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Level } from "../../authority/standing.js";
 import type { Budget } from "../../protocol/budgets.js";
 import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
+import { textAt } from "../../protocol/json.js";
 import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
 import type { Closure } from "./gate.js";
@@ -36,7 +37,8 @@ export type SessionChange =
   | { type: "conversation_opened"; id: string; prompted: boolean }
   | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
   | { type: "agent_gone"; why: string }
-  | { type: "prompt_queued"; promptId: string }
+  | { type: "prompt_queued"; promptId: string; first?: boolean }
+  | { type: "prompt_steered"; promptId: string; sent: SentPrompt }
   | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
   | { type: "turn_started"; promptId: string; sent: SentPrompt }
   | { type: "turn_cancelling"; pausing?: boolean }
@@ -119,8 +121,15 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "agent_gone":
       if (agent?.ready) journal({ kind: "agent_exited", why: change.why });
       return { agent: undefined };
+    case "prompt_steered":
+      journal({ kind: "user_message", promptId: change.promptId, ...change.sent, steered: true });
+      return { queue: queueBut(change.promptId) };
     case "prompt_queued":
-      return { queue: [...record.queue, change.promptId], closures: closuresBut("stopped"), news: undefined };
+      return {
+        queue: change.first ? [change.promptId, ...record.queue] : [...record.queue, change.promptId],
+        closures: closuresBut("stopped"),
+        news: undefined,
+      };
     case "prompt_dropped": {
       const { sent, result } = change;
       // It never ran, but what was typed is kept, and whoever waits for its turn gets a result.
@@ -136,8 +145,10 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       } = change;
       const retries = goesOn ? goesOn.retries : retry ? 0 : undefined;
       journal({ kind: "user_message", promptId, ...sent });
+      const isUsers = !sent.bySession && !sent.author && !sent.literal && sent.prompt.length === 1;
+      const command = isUsers ? /^\/.{1,100}$/.exec(textAt(sent.prompt[0], "text")?.trim() ?? "")?.[0] : undefined;
       return {
-        turn: { promptId, retries, startSeq: journal({ kind: "turn_started", promptId }) },
+        turn: { promptId, retries, command, startSeq: journal({ kind: "turn_started", promptId }) },
         landFailure: undefined,
         queue: queueBut(promptId),
         conversation: conversation && { ...conversation, prompted: true },
@@ -155,7 +166,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return change.fields;
     case "turn_ended":
       journal({ kind: "turn_result", ...change.result });
-      return { turn: undefined, lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0 } };
+      return { turn: undefined, lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0, command: turn?.command } };
     case "metered":
       return change.totals;
     case "checkout_changed":

@@ -24,6 +24,8 @@ export type Closure =
   | { reason: "budget" }
   /** Its provider refuses for now. Sessions with the same `signIn` wait together. */
   | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded"; until: number; signIn: string }
+  /** Its conversation is open in its harness's own terminal, and had `said` prompts in it when it left. */
+  | { reason: "terminal"; pid: number; said: number }
   /** There is no room for its agent. */
   | { reason: "memory" };
 
@@ -45,6 +47,7 @@ export function refusalAt(closure: Frozen<Closure>, session: Standing): AcpmuxEr
 export function pauseOf(closure: Frozen<Closure>): Row["paused"] {
   switch (closure.reason) {
     case "budget":
+    case "terminal":
     case "memory":
       return { reason: closure.reason };
     case "limit":

@@ -42,6 +42,10 @@ export interface AgentRecord {
   worksUnprompted?: boolean;
   /** It has reported a running total of cost, or the tokens behind one. */
   hasTallied?: boolean;
+  /** It takes a prompt into a running turn. */
+  steers?: boolean;
+  /** The queued prompts that it has been offered in that way, and has not answered for yet. */
+  steering?: string[];
   /** The estimate of what it has cost since its last report. */
   unreportedCost?: number;
 }
@@ -82,7 +86,14 @@ export type SessionRecord = Frozen<{
   context?: { used: number; size: number };
   agent?: AgentRecord;
   /** `pausing` says that it was cancelled only to go on later. `retries` is absent if a failure is final. */
-  turn?: { promptId: string; startSeq: number; cancelling?: boolean; pausing?: boolean; retries?: number };
+  turn?: {
+    promptId: string;
+    startSeq: number;
+    cancelling?: boolean;
+    pausing?: boolean;
+    retries?: number;
+    command?: string;
+  };
   budget?: Budget;
   effort?: string;
   /** The model and the effort that its harness chose by itself. */
@@ -91,7 +102,8 @@ export type SessionRecord = Frozen<{
   retry?: boolean;
   /** Prompt ids, in order. */
   queue: string[];
-  lastTurn?: TurnResult & { startSeq: number };
+  /** `command` is its prompt, if that was a short slash command of the user's. */
+  lastTurn?: TurnResult & { startSeq: number; command?: string };
   usage?: Spent;
   treeUsage?: Spent;
   /** The estimate for the open turn. It is part of `usage` until the harness's own figures replace it. */

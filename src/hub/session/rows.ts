@@ -15,7 +15,7 @@ export function rowOf(session: Session, settings: Settings): Row {
   const reasons = session.closure("barred")
     ? `but barred from running: it is wider than ${session.parent?.name}, and its harness has no asking mode`
     : explainLevel(session, settings);
-  const { startSeq: _startSeq, ...lastTurn } = record.lastTurn ?? { startSeq: 0 };
+  const { startSeq: _startSeq, command: _command, ...lastTurn } = record.lastTurn ?? { startSeq: 0, command: "" };
   return {
     sessionId: record.id,
     name: record.name,
@@ -24,6 +24,7 @@ export function rowOf(session: Session, settings: Settings): Row {
     model: record.model ?? record.reported?.model ?? null,
     effort: record.effort ?? record.reported?.effort ?? null,
     budget: record.budget ?? null,
+    turnId: record.turn?.promptId,
     looping: session.looping || undefined,
     cwd: record.cwd,
     parent: record.parent,
@@ -52,6 +53,7 @@ export function rowOf(session: Session, settings: Settings): Row {
     retrying: session.retrying || undefined,
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
+    source: record.worktree || record.enclosure ? session.project : undefined,
     changes: session.worktree && record.changes,
     conflicts: record.conflicts && [...record.conflicts],
     landed: record.landed as Landed | undefined,

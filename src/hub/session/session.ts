@@ -1,4 +1,4 @@
-import type { McpServer } from "@agentclientprotocol/sdk";
+import type { McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
 import { bindingRules } from "../../authority/judge.js";
 import { describeRemote } from "../../authority/remote.js";
 import { kindOfRule } from "../../authority/rules.js";
@@ -13,8 +13,10 @@ import type { ModeTable } from "../../protocol/levels.js";
 import type { RequestOption, SessionState } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
 import { hasFailed, isBusy } from "../../protocol/states.js";
+import { enclosureOfClone } from "../../sandbox/enclosure.js";
 import type { Environment } from "../../system/home.js";
 import type { Worktree } from "../../workspace/checkout.js";
+import { projectOf } from "../../workspace/repository.js";
 import type { AgentState } from "./agent-state.js";
 import { type Closure, type Gate, gateOf } from "./gate.js";
 import type { SessionRecord } from "./record.js";
@@ -62,6 +64,8 @@ export interface OwnRequest {
 export interface OpenRequest {
   record: RequestRecord;
   ask: Ask;
+  /** The rules that would allow its like. */
+  suggestedRules?: string[];
   /** Nothing waits on it any more, but the person can still decide it for next time. */
   inBackground?: boolean;
 }
@@ -85,6 +89,8 @@ export class Session implements Standing {
   doing: string | undefined;
   /** Its harness is trying a model request again. */
   retrying = false;
+  /** Set while its conversation is to be read from its harness. The next agent loads it into this. */
+  replay: SessionUpdate[] | undefined;
   /** How many of its calls wait for sessions that are not its own. */
   waitsOnOthers = 0;
   /** The clients that follow it or wait for it. */
@@ -180,6 +186,12 @@ export class Session implements Standing {
   /** Its worktree, unless that has gone with a land. */
   get worktree(): Worktree | undefined {
     return this.closure("checkout") ? undefined : this.record.worktree;
+  }
+
+  /** What the person's lasting grants for it are kept under. */
+  get project(): string {
+    const { enclosure, worktree, cwd } = this.record;
+    return enclosure?.project ?? (worktree ? enclosureOfClone(worktree).project : projectOf(cwd));
   }
 
   /** The first session of its team. */

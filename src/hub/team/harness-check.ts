@@ -5,34 +5,54 @@ import { newId } from "../../identity/tokens.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { offeredModes } from "../agent/controls.js";
 import type { Core } from "../parts.js";
-import type { Caller } from "../session/session.js";
+import type { Caller, Session } from "../session/session.js";
 import type { StartRequest } from "./start-draft.js";
 import type { Starts } from "./starts.js";
 import type { Stops } from "./stops.js";
+
+type Parts = { starts: Starts; stops: Stops };
 
 /** Claude reports within 5 s whether it is signed in. */
 const SIGN_IN_REPORT_MS = 6000;
 
 /** Starts a harness as any session would, in an empty folder and with no prompt, and removes the session again. */
-export async function checkHarness(
-  { home, sessions }: Core,
-  { starts, stops }: { starts: Starts; stops: Stops },
+export async function withTrialSession<Found>(
+  { home }: Core,
+  { starts, stops }: Parts,
+  actor: Caller,
+  request: StartRequest,
+  look: (session: Session) => Promise<Found>,
+): Promise<Found> {
+  const cwd = join(home.dir, "launch", "empty");
+  mkdirSync(cwd, { recursive: true });
+  const session = await starts.start(actor, {
+    ...request,
+    cwd,
+    policy: "deny-all",
+    name: newId("trial-"),
+    isTrial: true,
+  });
+  return look(session).finally(() => stops.remove(actor, session));
+}
+
+export function checkHarness(
+  core: Core,
+  parts: Parts,
   actor: Caller,
   request: StartRequest,
 ): Promise<Result<"_acpmux/harness/check">> {
-  const cwd = join(home.dir, "launch", "empty");
-  mkdirSync(cwd, { recursive: true });
-  const session = await starts.start(actor, { ...request, cwd, policy: "deny-all", name: newId("doctor-") });
-  const about = session.agent?.about ?? {};
-  if (about.reportsSignIn)
-    await sessions.until(() => about.signedIn !== undefined, AbortSignal.timeout(SIGN_IN_REPORT_MS));
-  const listed = Object.values(session.modes).flat();
-  const unknownModes = offeredModes(session, sessions.offerOf(session)).filter((mode) => !listed.includes(mode));
-  await stops.remove(actor, session);
-  return {
-    version: about.version,
-    signedIn: about.signedIn,
-    signIn: signInAdvice(session.harnessFamily, session.record.harness),
-    unknownModes,
-  };
+  const { sessions } = core;
+  return withTrialSession(core, parts, actor, request, async (session) => {
+    const about = session.agent?.about ?? {};
+    if (about.reportsSignIn)
+      await sessions.until(() => about.signedIn !== undefined, AbortSignal.timeout(SIGN_IN_REPORT_MS));
+    const listed = Object.values(session.modes).flat();
+    const unknownModes = offeredModes(session, sessions.offerOf(session)).filter((mode) => !listed.includes(mode));
+    return {
+      version: about.version,
+      signedIn: about.signedIn,
+      signIn: signInAdvice(session.harnessFamily, session.record.harness),
+      unknownModes,
+    };
+  });
 }

@@ -5,7 +5,7 @@ import { sandboxAtStart } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart } from "../../authority/start.js";
 import { AcpmuxError } from "../../protocol/errors.js";
-import { projectOf } from "../../workspace/repository.js";
+import { assertNoLinkIn } from "../../workspace/globs.js";
 import { grantedPaths } from "../levels/granted-paths.js";
 import type { Core } from "../parts.js";
 import type { Caller } from "../session/session.js";
@@ -36,9 +36,9 @@ export function judgeStart(core: Core, actor: Caller, request: StartRequest, dra
   }
   const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
   const folderTrusted = trust.covers(folder);
-  const sandbox = sandboxFor(core, actor, draft);
+  const sandbox = request.isTrial ? undefined : sandboxFor(core, actor, draft);
   if (wantsCheckout(draft, sandbox !== undefined)) assertMayCheckOut(actor, folder, outsideCaller, folderTrusted);
-  const remembered = core.grants.of(draft.enclosing?.project ?? projectOf(folder)).rules;
+  assertNoLinkIn(draft.work.rules?.autoApprove ?? [], folder, draft.env);
   const level = levelAtStart(
     {
       actor,
@@ -49,7 +49,6 @@ export function judgeStart(core: Core, actor: Caller, request: StartRequest, dra
       folderTrusted,
       sandbox,
       rules: draft.work.rules,
-      remembered,
     },
     settings,
   );

@@ -32,6 +32,8 @@ export interface StartRequest extends Work {
   mode?: string;
   parent?: string;
   fork?: string;
+  /** The harness's own id for an earlier conversation to go on with. */
+  adopts?: string;
 
   wake?: boolean;
   prompt?: string | ContentBlock[];
@@ -42,6 +44,8 @@ export interface StartRequest extends Work {
   launchFields?: LaunchFields;
 
   personStarted?: boolean;
+  /** It never gets a prompt, so it needs no sandbox and spends nothing. */
+  isTrial?: boolean;
   /** Wait through a trust card too, as an editor's start must. */
   untilUp?: boolean;
 }

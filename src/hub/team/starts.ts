@@ -94,7 +94,7 @@ export class Starts {
     id: string,
   ): Promise<Workplace & { level: Level }> {
     const { sandbox } = judgeStart(this.core, actor, request, draft);
-    this.parts.budgets.assertCountable(draft);
+    if (!request.isTrial) this.parts.budgets.assertCountable(draft);
     const workplace = await makeWorkplace(
       this.core,
       draft,
@@ -148,6 +148,7 @@ export class Starts {
       personStarted: request.personStarted,
       needsParentCheck: { starterLevel: holds.stamp(starter) },
       closures: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" }] : [],
+      conversation: request.adopts ? { id: request.adopts, prompted: true } : undefined,
       forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
       // A harness's fork goes on from its source's running totals.
       ...(forkable && { reportedCost: source.record.reportedCost, reportedTokens: source.record.reportedTokens }),
@@ -155,6 +156,7 @@ export class Starts {
       startKey,
     });
     if (actor.kind !== "session" && actor.kind !== "unproven") session.launchFields = request.launchFields ?? {};
+    if (request.adopts) session.replay = [];
     if (source) store.journal.copyConversation(source.record.journalId, session.record.journalId);
     const why = explainLevel(session, settings.current);
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });

@@ -53,11 +53,19 @@ export class Tasks {
   }
 
   async accept(actor: Caller, taskId: string): Promise<Session> {
-    const { sessionId: parent, prompt } = this.get(taskId);
+    const { sessionId: parent, prompt, title } = this.get(taskId);
+    const stem =
+      title
+        .toLowerCase()
+        .match(/[a-z\d]+/g)
+        ?.join("-")
+        .slice(0, 40) ?? "task";
+    const isTaken = this.core.sessions.all().some(({ name }) => name === stem);
     const session = await this.starts.start(actor, {
       parent,
       prompt,
       personStarted: true,
+      name: isTaken ? this.core.sessions.freeName(stem) : stem,
       author: `session ${this.core.sessions.get(parent).name}, as a task that the user accepted`,
       idempotencyKey: `task ${taskId}`,
     });

@@ -20,7 +20,7 @@ export type Admission =
 export function admit(session: Session, takeSlot: () => boolean): Admission {
   const { record, gate, agentState } = session;
   const [promptId] = record.queue;
-  if (record.turn) return { step: "wait" };
+  if (record.turn || record.agent?.steering?.length) return { step: "wait" };
   if (promptId === undefined) return { step: "rest" };
   if (gate.reason !== "open") {
     const error = refusalAt(gate, session);

@@ -27,6 +27,8 @@ export interface Sending {
   /** It quotes an agent or a program, so no harness may read a command or a file's name into it. */
   literal?: boolean;
   retry?: boolean;
+  /** It goes before all that is queued. */
+  now?: boolean;
 }
 
 /** A stored format. `remote` is what is needed to check a remote sender again. */
@@ -50,7 +52,7 @@ export class PromptQueue {
     sender: Sender,
     session: Session,
     prompt: string | ContentBlock[],
-    { promptId: id, author, literal, retry }: Sending,
+    { promptId: id, author, literal, retry, now }: Sending,
   ): Receipt {
     const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
     if (earlier) return earlier;
@@ -64,20 +66,32 @@ export class PromptQueue {
     const promptId = id ?? randomUUID();
     const receipt = { promptId, afterSeq: this.core.store.journal.lastSeq(journalId) };
     if (id !== undefined) this.receipts.put(keyOf(session, id), receipt);
+    this.put(sender, session, promptId, prompt, { author, literal, retry });
+    this.core.sessions.apply(session, { type: "prompt_queued", promptId, first: now });
+    return receipt;
+  }
+
+  /** Also replaces a queued prompt, whose sender is then whoever replaced it. */
+  put(
+    sender: Sender,
+    session: Session,
+    promptId: string,
+    prompt: string | ContentBlock[],
+    { author, literal, retry }: Sending,
+  ): void {
+    const remote = sender.kind === "remote" ? sender : undefined;
     this.prompts.put(keyOf(session, promptId), {
       prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
       ...(sender.kind === "daemon" ? { by: sender.kind } : attribution(sender)),
-      author:
-        author ??
-        (sender.kind === "remote" && sender.cap?.starter
-          ? `session ${sender.cap.starter.name} on another machine`
-          : undefined),
-      literal,
-      retry,
-      remote: sender.kind === "remote" ? { deviceId: sender.device.id, cap: sender.cap } : undefined,
+      author: author ?? (remote?.cap?.starter && `session ${remote.cap.starter.name} on another machine`),
+      ...{ literal, retry },
+      remote: remote && { deviceId: remote.device.id, cap: remote.cap },
     });
-    this.core.sessions.apply(session, { type: "prompt_queued", promptId });
-    return receipt;
+  }
+
+  peek(session: Session, promptId: string): SentPrompt {
+    const { remote: _remote, ...sent } = this.prompts.get(keyOf(session, promptId)) ?? { prompt: [], by: "daemon" };
+    return sent;
   }
 
   /** What a paused turn is sent when it goes on. Its own prompt is never sent again. */
@@ -99,7 +113,7 @@ export class PromptQueue {
 
   /** Takes a prompt out, to be run or dropped. */
   take(session: Session, promptId: string): SentPrompt {
-    const { remote: _remote, ...sent } = this.prompts.get(keyOf(session, promptId)) ?? { prompt: [], by: "daemon" };
+    const sent = this.peek(session, promptId);
     this.prompts.delete(keyOf(session, promptId));
     return sent;
   }

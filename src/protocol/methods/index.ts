@@ -5,9 +5,11 @@ import { daemonMethods } from "./daemon.js";
 import type { Method } from "./define.js";
 import { deviceMethods } from "./devices.js";
 import { digestMethods } from "./digest.js";
+import { grantMethods } from "./grants.js";
 import { hostMethods } from "./hosts.js";
 import { sandboxMethods } from "./sandboxes.js";
 import { sessionMethods } from "./sessions.js";
+import { steeringMethods } from "./steering.js";
 import { subsessionMethods } from "./subsessions.js";
 
 /** The one declaration of each method. Dispatch, the client's types, the MCP tools and the reference come from it. */
@@ -18,6 +20,8 @@ export const methods = {
   ...checkoutMethods,
   ...sandboxMethods,
   ...digestMethods,
+  ...grantMethods,
+  ...steeringMethods,
   ...daemonMethods,
   ...deviceMethods,
   ...hostMethods,

@@ -18,7 +18,7 @@ import {
   text,
   textOrBlocks,
 } from "./define.js";
-import { budget, rules } from "./work-fields.js";
+import { budget, ruleList, rules } from "./work-fields.js";
 
 const event = z.custom<SessionEvent>();
 const tree = z.boolean().optional().describe("its descendants too");
@@ -68,6 +68,7 @@ export const sessionMethods = {
       sessionId,
       prompt: textOrBlocks,
       promptId: key.optional(),
+      now: z.boolean().optional().describe("into the running turn, or else cancel that turn and go first"),
       retry: z.boolean().optional().describe("wait out a rate limit; default: as the session was started"),
       literal: z.boolean().optional().describe("no harness reads a command or a file's name into it"),
     }),
@@ -94,7 +95,12 @@ export const sessionMethods = {
     link: "relays",
     readOnly: true,
     params: ofSession,
-    result: row.extend({ rules, modes: z.array(z.string()), models: z.array(z.string()) }),
+    result: row.extend({
+      rules,
+      modes: z.array(z.string()),
+      models: z.array(z.string()),
+      efforts: z.array(z.string()).optional(),
+    }),
   },
   "_acpmux/last": {
     summary: "The text of a session's latest reply.",
@@ -119,7 +125,8 @@ export const sessionMethods = {
     result: z.object({ events: z.array(event), hasMore: z.boolean() }),
   },
   "_acpmux/search": {
-    summary: "Searches prompts, replies and tool calls' titles: the exact phrase first, then all its words.",
+    summary:
+      "Searches prompts, replies, and tool calls with the start of their output: the exact phrase first, then words that begin so.",
     actors: ANYONE,
     link: "relays",
     readOnly: true,
@@ -127,6 +134,7 @@ export const sessionMethods = {
       query: z.string().max(10_000),
       sessionId: sessionId.optional(),
       limit: pageSize.default(50),
+      offset: z.number().int().min(0).max(10_000).optional(),
       masked: z.boolean().optional().describe("mask secrets, as for an agent"),
     }),
     result: z.object({ hits: z.array(hit) }),
@@ -152,7 +160,10 @@ export const sessionMethods = {
     actors: ANYONE,
     link: "relays",
     readOnly: true,
-    params: z.object({ sessionId: sessionId.optional() }),
+    params: z.object({
+      sessionId: sessionId.optional(),
+      deltas: z.boolean().optional().describe("send only the requests that came or went"),
+    }),
     result: z.custom<Changes>(),
   },
   "_acpmux/wait": {
@@ -186,6 +197,8 @@ export const sessionMethods = {
       answers: answers.optional(),
       liftAncestors: z.boolean().optional().describe("with an option that lifts: widen the ancestors to match"),
       remember: z.enum(["team", "project"]).optional().describe("with an allow: also allow the like from now on"),
+      rules: ruleList.unwrap().optional().describe("with `remember`: in place of the request's `suggestedRules`"),
+      message: z.string().max(10_000).optional().describe("with a denial: the reason, which the agent is told"),
       answeredBy: z.unknown().optional().describe("refused: the daemon records who decided"),
       _meta: meta({}),
     }),
@@ -203,6 +216,40 @@ export const sessionMethods = {
     actors: PROVEN,
     link: "relays",
     params: z.object({ sessionId, mode: key, tree }),
+    result: row,
+  },
+  "_acpmux/set_level": {
+    summary:
+      "Sets a policy and a mode together, all or nothing, and says what that does to each session of the tree. `tree` widens descendants only along with it.",
+    actors: PROVEN,
+    link: "relays",
+    params: z.object({
+      sessionId,
+      policy: policy.nullish(),
+      mode: key.optional(),
+      tree,
+      dryRun: z.boolean().optional(),
+      widening: z.array(sessionId).optional().describe("refuse if it would widen any other"),
+    }),
+    result: z.object({
+      effects: z.array(
+        z.object({
+          sessionId: z.string(),
+          name: z.string(),
+          from: z.string(),
+          to: z.string(),
+          widens: z.boolean(),
+          outrunsParent: z.boolean(),
+        }),
+      ),
+    }),
+  },
+  "_acpmux/set_effort": {
+    summary: "Sets how hard a session's model thinks.",
+    actors: NOT_AGENTS,
+    link: "relays",
+    command: "acpmux session set",
+    params: z.object({ sessionId, effort: key }),
     result: row,
   },
   "_acpmux/set_model": {
@@ -225,7 +272,7 @@ export const sessionMethods = {
     summary: "Replaces a session's rules. Widening needs the person.",
     actors: PROVEN,
     link: "relays",
-    params: z.object({ sessionId, rules }),
+    params: z.object({ sessionId, rules, tree: tree.describe("its descendants get its approve rules too") }),
     result: z.object({ rules, warnings: z.array(z.string()).optional().describe("where a rule cannot bind") }),
   },
   "_acpmux/rename": {

@@ -74,7 +74,7 @@ export const subsessionMethods = {
     summary: "Send a sub-session its next prompt. It queues behind a running turn, and does not answer a question.",
     actors: SESSION,
     link: "stays",
-    params: z.object({ sessionId, text }),
+    params: z.object({ sessionId, text, now: z.boolean().optional().describe("Reach its running turn at once") }),
     result: row,
   },
   "_acpmux/subsession/stop": {
@@ -127,7 +127,7 @@ export const subsessionMethods = {
       sessionId,
       permissionId: key,
       answers: answers.describe(
-        'For every item, its id to an option\'s id or label; a list if multiSelect; free text if allowsOther. {"q1":"SQLite"}',
+        'For every item, its id to an option\'s id or label; a list if multiSelect; {"text":…} if allowsOther. {"q1":"SQLite"}',
       ),
     }),
     result: row,

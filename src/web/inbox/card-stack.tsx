@@ -1,79 +1,132 @@
-import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
-import { useShortcuts } from "../keys.js";
+import type { ReactNode } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { FIELDS, isShortcut } from "../keys.js";
+import { CHORD, isBounce, isInView, isTyping, noteTyping, STEADY_MS, steadyFor } from "./aim.js";
 import { Card } from "./card.js";
-import { type Entry, keepingPlaces } from "./entries.js";
+import type { Entry } from "./entries.js";
+import { keepingPlaces } from "./entries.js";
 
 const MAX_CARDS = 50;
-/** How long a card that was decided elsewhere stays, unless it has the focus. */
-const LINGER_MS = 2500;
-/** For this long after cards have moved, none can be decided: the second half of a double click would hit the next. */
-const SETTLE_MS = 300;
+/** How long a decided card stays, at the least. It stays for as long as the pointer is among the cards. */
+const LINGER_MS = 4000;
 
 interface Props {
   entries: Entry[];
-  focusFirst?: boolean;
   /** Shown when there is no card. */
   children?: ReactNode;
 }
 
 /**
- * Keys go to the card that has the focus, and only the person moves the focus: by j and k, or by deciding a card. One
- * that arrives never takes it, and one that is decided elsewhere keeps it and takes no keys.
+ * No letter decides anything, so prose cannot. A chord decides the card that the person has aimed at: by j and k, by a
+ * click, or by deciding the one before it. A key of prose takes the aim away, and a card that arrives never gets it.
  */
-export function CardStack({ entries, focusFirst = false, children }: Props) {
+export function CardStack({ entries, children }: Props) {
   const stack = useRef<HTMLDivElement>(null);
   const [kept, setKept] = useState({ entries, shown: entries });
-  const [decided, setDecided] = useState<ReadonlySet<string>>(new Set());
-  const [settling, setSettling] = useState(false);
-  const settled = useRef<number>(undefined);
+  const [refusal, setRefusal] = useState("");
+  const pointer = useRef({ inside: false, at: 0 });
   if (kept.entries !== entries) setKept({ entries, shown: keepingPlaces(kept.shown, entries) });
   const pending = new Set(entries.map(({ id }) => id));
-  const shown = kept.shown.filter(({ id }) => !decided.has(id));
   const goneIds = kept.shown.flatMap(({ id }) => (pending.has(id) ? [] : id)).join();
-
+  const hidden = new Set([...pending].slice(MAX_CARDS));
   const cards = () => [...(stack.current?.querySelectorAll<HTMLElement>(".card") ?? [])];
-  const focused = () => cards().find((card) => card.contains(document.activeElement));
-  const isOpen = (card: HTMLElement) => !card.classList.contains("gone");
+  const aimed = () => cards().find((card) => card.contains(document.activeElement));
 
   function neighbour(step: 1 | -1): HTMLElement | undefined {
-    const from = focused();
+    const from = aimed();
     const inOrder = step === 1 || !from ? cards() : cards().reverse();
-    return inOrder.slice(from ? inOrder.indexOf(from) + 1 : 0).find(isOpen);
+    return inOrder.slice(from ? inOrder.indexOf(from) + 1 : 0).find((card) => !card.matches(".gone, .deciding"));
   }
 
-  function holdDecisions(): void {
-    setSettling(true);
-    clearTimeout(settled.current);
-    settled.current = setTimeout(() => setSettling(false), SETTLE_MS);
+  function decideByChord(event: KeyboardEvent): string {
+    const card = aimed();
+    const control = card?.querySelector<HTMLElement>(`[aria-keyshortcuts="Control+${event.key}"]`);
+    if (!card || card.matches(".gone, .deciding")) return "Nothing was decided: j and k choose a card.";
+    if (isBounce(event)) return "That came too soon after the last. Press it again.";
+    if (!control) return "That has no key. Use its button.";
+    if (!isInView(card)) {
+      visit(card);
+      return "That card was out of view. Read it, and press again.";
+    }
+    const next = neighbour(1) ?? neighbour(-1);
+    const movesOn = next && steadyFor(next) >= STEADY_MS && !card.querySelector(".item");
+    control.dispatchEvent(new CustomEvent("chord", { bubbles: true }));
+    if (movesOn) visit(next);
+    return "";
   }
 
-  function onDecided(id: string): void {
-    if (focused()?.dataset.id === id) visit(neighbour(1) ?? neighbour(-1));
-    setDecided((earlier) => new Set(earlier).add(id));
-    holdDecisions();
-  }
+  const onKey = useEffectEvent((event: KeyboardEvent) => {
+    const { key, ctrlKey, metaKey } = event;
+    const field = event.target instanceof Element && event.target.closest(FIELDS);
+    if (cards().length === 0 || (field && !field.closest(".card"))) return;
+    if ((ctrlKey || metaKey) && (key === "Enter" || (key === "Backspace" && !field))) {
+      event.preventDefault();
+      return setRefusal(decideByChord(event));
+    }
+    if (!isShortcut(event) || key.length > 1 || (/\d| /.test(key) && !isTyping() && aimed())) return;
+    if ((key === "j" || key === "k") && !isTyping()) {
+      setRefusal("");
+      return visit(neighbour(key === "j" ? 1 : -1));
+    }
+    noteTyping();
+    if (key === " ") event.preventDefault();
+    if (aimed() && document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    if (pending.size > 0)
+      setRefusal(`Letters decide nothing. j and k choose a card, ${CHORD}↵ allows it and ${CHORD}⌫ denies it.`);
+  });
+  useEffect(() => {
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
 
   const sweep = useEffectEvent(() => {
-    const stays = ({ id }: Entry) => pending.has(id) || id === focused()?.dataset.id;
-    if (!shown.every(stays)) holdDecisions();
-    setKept((last) => ({ ...last, shown: last.shown.filter(stays) }));
+    if (pointer.current.inside || performance.now() - pointer.current.at < LINGER_MS) return;
+    setKept((last) => ({ ...last, shown: last.shown.filter(({ id }) => pending.has(id)) }));
   });
   useEffect(() => {
     const timer = goneIds ? setInterval(sweep, LINGER_MS) : undefined;
     return () => clearInterval(timer);
   }, [goneIds]);
   useEffect(() => {
-    if (focusFirst) stack.current?.querySelector<HTMLElement>(".card")?.focus({ preventScroll: true });
-  }, [focusFirst]);
-  useShortcuts({ j: () => visit(neighbour(1)), k: () => visit(neighbour(-1)) });
+    const timer = refusal ? setTimeout(() => setRefusal(""), LINGER_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [refusal]);
 
+  /** On a session's page the cards grow upwards, so their frame keeps its height while the pointer is in it. */
+  function trackPointer(inside: boolean, frame: HTMLElement): void {
+    pointer.current = { inside, at: performance.now() };
+    frame.style.setProperty("--held-height", inside ? `${frame.offsetHeight}px` : "auto");
+  }
+
+  const onAnswered = (id: string) => {
+    const next = aimed()?.dataset.id === id && (neighbour(1) ?? neighbour(-1));
+    if (next && steadyFor(next) >= STEADY_MS) visit(next);
+  };
   return (
-    <div className="cards" ref={stack}>
-      {shown.slice(0, MAX_CARDS).map((entry) => (
-        <Card key={entry.id} entry={entry} gone={!pending.has(entry.id)} settling={settling} onDecided={onDecided} />
-      ))}
-      {shown.length > MAX_CARDS && <p className="muted">{shown.length - MAX_CARDS} more wait behind these.</p>}
-      {shown.length === 0 && children}
+    <div
+      className="cards"
+      ref={stack}
+      onPointerEnter={({ currentTarget }) => trackPointer(true, currentTarget)}
+      onPointerLeave={({ currentTarget }) => trackPointer(false, currentTarget)}
+    >
+      {kept.shown
+        .filter(({ id }) => !hidden.has(id))
+        .map((entry) => (
+          <Card
+            key={entry.id}
+            entry={entry}
+            gone={!pending.has(entry.id)}
+            onRefused={setRefusal}
+            onAnswered={onAnswered}
+          />
+        ))}
+      {hidden.size > 0 && <p className="muted">{hidden.size} more wait behind these.</p>}
+      {pending.size === 0 && children}
+      {refusal && (
+        <p className="toast" role="status">
+          {refusal}
+        </p>
+      )}
     </div>
   );
 }

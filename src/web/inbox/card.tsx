@@ -1,15 +1,21 @@
-import type { KeyboardEvent } from "react";
+import type { MouseEvent as ClickEvent, ReactNode, RefObject } from "react";
+import { useEffect, useLayoutEffect, useRef, useState } from "react";
+import { whatBecameOf } from "../../client/decided.js";
+import { hasReason, someOf } from "../../protocol/errors.js";
 import { revealHidden } from "../../protocol/request-text.js";
-import type { PendingRequest } from "../../protocol/rows.js";
+import type { PendingRequest, Task } from "../../protocol/rows.js";
 import { useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
+import { forgetDraft } from "../drafts.js";
 import { isShortcut } from "../keys.js";
 import { Ago, Path, Problem, WithCode } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { Markdown } from "../text/markdown.js";
 import { ToolDetails } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
-import { Choice, type Decide, OptionChoices } from "./choices.js";
+import { isTyping, STEADY_MS, steadyFor } from "./aim.js";
+import type { Decide } from "./choices.js";
+import { Choice, OptionChoices } from "./choices.js";
 import type { Entry } from "./entries.js";
 import { ItemsForm } from "./items-form.js";
 
@@ -17,79 +23,128 @@ interface Props {
   entry: Entry;
   /** It is no longer pending. */
   gone: boolean;
-  settling: boolean;
-  onDecided(id: string): void;
+  onRefused(why: string): void;
+  /** Its question or form was answered from the keyboard. */
+  onAnswered(id: string): void;
 }
 
-export function Card({ entry, gone, settling, onDecided }: Props) {
+export function Card({ entry, gone, onRefused, onAnswered }: Props) {
+  const { id, sessionId } = entry;
+  const element = useRef<HTMLElement>(null);
   const action = useAction();
-  const held = gone || settling || action.busy;
-  const kind = "task" in entry ? "suggested task" : entry.request.kind;
-  const act = (call: () => Promise<unknown>) => held || action.run(() => call().then(() => onDecided(entry.id)));
-  const decide: Decide = (choice) =>
-    act(() =>
-      daemon.call("_acpmux/permission_respond", { sessionId: entry.sessionId, permissionId: entry.id, ...choice }),
-    );
+  const isSteady = useSteadiness(element);
+  const [verdict, setVerdict] = useState<ReactNode>();
+  const requests = "requests" in entry ? entry.requests : [];
+  const [request] = requests;
+  const kind = request?.kind ?? "suggested task";
+  const isRequest = request !== undefined;
+  const isOver = gone || verdict !== undefined;
 
-  function onKeyDown({ nativeEvent: event, currentTarget: card }: KeyboardEvent<HTMLElement>): void {
-    if (event.key === "Escape") card.focus();
-    // A key that is held down was pressed for an earlier card.
-    if (!isShortcut(event) || event.repeat || gone) return;
-    if (event.key === "o") return void location.assign(sessionLink(entry.sessionId));
-    if (event.key === "Enter" && event.target instanceof Element && event.target.matches("a, button")) return;
-    // Digits choose within the question that has the focus, else the first.
-    const group = (event.target instanceof Element && event.target.closest(".item")) || card;
-    const selector = `[aria-keyshortcuts="${CSS.escape(event.key)}"]`;
-    const control = (/^\d$/.test(event.key) ? group : card).querySelector<HTMLElement>(selector);
-    if (!control) return;
-    event.preventDefault();
-    if (control instanceof HTMLInputElement) control.focus();
-    control.click();
+  useEffect(() => {
+    if (gone && isRequest) void whatBecameOf(daemon.client, { sessionId, permissionId: id }).then(setVerdict);
+  }, [gone, isRequest, sessionId, id]);
+
+  const act = (work: () => Promise<ReactNode>) =>
+    isOver || action.busy || action.run(() => work().then((said) => setVerdict((known) => known ?? said)));
+  const decide: Decide = (choice) =>
+    act(async () => {
+      for (const [index, { sessionId, permissionId }] of requests.entries()) {
+        const decided = daemon.call("_acpmux/permission_respond", { ...choice, sessionId, permissionId });
+        // A rule that is remembered settles the others by itself.
+        await decided.catch(
+          (error) => (index > 0 && hasReason(error, "permission.already_decided")) || Promise.reject(error),
+        );
+      }
+      forgetDraft(`answers ${id}`);
+      if (request?.items && element.current?.matches(":has(:focus-visible), :focus-visible")) onAnswered(id);
+      return "Decided";
+    });
+
+  /** A click counts only on a card that has stood still, and a key on a button only when it is no part of prose. */
+  function guardClick(event: ClickEvent<HTMLElement>): void {
+    if (!(event.target instanceof Element && event.target.closest(".actions button"))) return;
+    const why =
+      event.detail === 0
+        ? isTyping() && "That key was part of some typing, and decided nothing."
+        : steadyFor(event.currentTarget) < STEADY_MS && "That card had only just moved. Click again.";
+    if (!why) return;
+    event.stopPropagation();
+    onRefused(why);
   }
 
   return (
     <article
-      className={`card ${kind.replace(" ", "-")}${gone && !action.busy ? " gone" : ""}`}
-      data-id={entry.id}
+      ref={element}
+      className={`card ${kind.replace(" ", "-")}${isOver ? " gone" : action.busy ? " deciding" : ""}`}
+      data-id={id}
+      data-count={requests.length}
       tabIndex={-1}
-      aria-label={`${kind} from ${"task" in entry ? entry.task.sessionName : entry.request.sessionName}`}
-      onKeyDown={onKeyDown}
+      aria-label={`${kind} from ${"task" in entry ? entry.task.sessionName : request?.sessionName}`}
+      onClickCapture={guardClick}
+      onKeyDown={(event) => onCardKey(event.nativeEvent, event.currentTarget)}
     >
       <header>
         <span className="kind">{kind}</span>
-        <Path sessionId={entry.sessionId} />
-        {gone && !action.busy ? <strong role="status">Decided elsewhere</strong> : <Ago at={entry.at} />}
-      </header>
-      <fieldset aria-disabled={held} className="card-body">
-        {"request" in entry ? (
-          <RequestBody request={entry.request} decide={decide} />
-        ) : (
-          <>
-            <h2>{revealHidden(entry.task.title)}</h2>
-            <Verbatim text={entry.task.prompt} whole />
-            <p className="muted">It would run as a chat of your own, which that session cannot steer.</p>
-            <div className="actions">
-              <Choice
-                primary
-                shortcut="a"
-                onClick={() => act(() => daemon.call("_acpmux/task_accept", { taskId: entry.id }))}
-              >
-                Start it
-              </Choice>
-              <Choice shortcut="d" onClick={() => act(() => daemon.call("_acpmux/task_dismiss", { taskId: entry.id }))}>
-                Dismiss
-              </Choice>
-            </div>
-          </>
+        <Path sessionId={sessionId} />
+        {requests.length > 1 && (
+          <span className="others">and {someOf(requests.slice(1).map(({ sessionName }) => sessionName))}</span>
         )}
+        <Ago at={entry.at} />
+      </header>
+      <fieldset aria-disabled={isOver || action.busy || !isSteady} className="card-body">
+        {request && <RequestBody request={request} count={requests.length} decide={decide} error={action.error} />}
+        {"task" in entry && <TaskBody task={entry.task} act={act} error={action.error} />}
       </fieldset>
-      <Problem>{action.error}</Problem>
+      {isOver && (
+        <strong className="verdict" role="status">
+          {verdict ?? "Decided elsewhere"}
+        </strong>
+      )}
     </article>
   );
 }
 
-function RequestBody({ request, decide }: { request: PendingRequest; decide: Decide }) {
-  const { kind, title, command, items, plan, note, toolCall } = request;
+/** Whether the card has stood still for long enough to be clicked. It is measured again whenever the page changes. */
+function useSteadiness(element: RefObject<HTMLElement | null>): boolean {
+  const [isSteady, setSteady] = useState(false);
+  useLayoutEffect(() => {
+    const left = STEADY_MS - (element.current ? steadyFor(element.current) : 0);
+    setSteady(left <= 0);
+    const timer = left > 0 ? setTimeout(() => setSteady(true), left + 10) : undefined;
+    return () => clearTimeout(timer);
+  });
+  return isSteady;
+}
+
+/** A digit chooses within the item that has the focus, else the first, and moves on to the next item. */
+function onCardKey(event: KeyboardEvent, card: HTMLElement): void {
+  if (event.key === "Escape") card.focus();
+  if (!isShortcut(event) || isTyping() || !/^\d$/.test(event.key)) return;
+  const item = (event.target instanceof Element && event.target.closest(".item")) || card.querySelector(".item");
+  const option = item?.querySelector<HTMLInputElement>(`[aria-keyshortcuts="${event.key}"]`);
+  if (!option) return;
+  event.preventDefault();
+  option.click();
+  (
+    (option.type === "radio" &&
+      item?.nextElementSibling?.matches(".item") &&
+      item.nextElementSibling.querySelector("input")) ||
+    option
+  ).focus();
+}
+
+function RequestBody({
+  request,
+  count,
+  decide,
+  error,
+}: {
+  request: PendingRequest;
+  count: number;
+  decide: Decide;
+  error?: string;
+}) {
+  const { kind, title, command, cwd, url, items, plan, note, toolCall } = request;
   const titleIsRepeated = title === command || (kind === "question" && items);
   return (
     <>
@@ -99,12 +154,63 @@ function RequestBody({ request, decide }: { request: PendingRequest; decide: Dec
       ) : (
         !items && <ToolDetails toolCall={toolCall} command={command} whole />
       )}
+      {cwd && (
+        <p className="muted folder">
+          in {revealHidden(cwd)}
+          {count > 1 && ", and in each other's own folder"}
+        </p>
+      )}
+      {url && <Verbatim text={url} whole />}
+      {url && /^https?:\/\//.test(url) && (
+        <a href={url} target="_blank" rel="noreferrer noopener">
+          Open that address in a new tab
+        </a>
+      )}
       {note && (
         <p className="muted">
           <WithCode text={note} />
         </p>
       )}
-      {items ? <ItemsForm items={items} decide={decide} /> : <OptionChoices request={request} decide={decide} />}
+      {items ? (
+        <ItemsForm id={request.permissionId} items={items} decide={decide} error={error} />
+      ) : (
+        <OptionChoices request={request} count={count} decide={decide} error={error} />
+      )}
+    </>
+  );
+}
+
+function TaskBody({
+  task: { taskId, title, prompt },
+  act,
+  error,
+}: {
+  task: Task;
+  act(work: () => Promise<ReactNode>): void;
+  error?: string;
+}) {
+  const start = async () => (
+    <a href={sessionLink((await daemon.call("_acpmux/task_accept", { taskId })).sessionId)}>
+      Started. Open its session
+    </a>
+  );
+  return (
+    <>
+      <h2>{revealHidden(title)}</h2>
+      <Verbatim text={prompt} whole />
+      <p className="muted">It would run as a chat of your own, which that session cannot steer.</p>
+      <div className="actions">
+        <Choice primary chord="Enter" onChoose={() => act(start)}>
+          Start it
+        </Choice>
+        <Choice
+          chord="Backspace"
+          onChoose={() => act(() => daemon.call("_acpmux/task_dismiss", { taskId }).then(() => "Dismissed"))}
+        >
+          Dismiss
+        </Choice>
+      </div>
+      <Problem>{error}</Problem>
     </>
   );
 }

@@ -1,13 +1,14 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
+import { useState } from "react";
 import type { Params } from "../../protocol/methods/index.js";
 import { optionLasts, optionWarning, revealHidden, usualOption } from "../../protocol/request-text.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import { daemon } from "../daemon.js";
-import { Key } from "../parts.js";
+import { useDraft } from "../drafts.js";
+import { Key, Problem } from "../parts.js";
+import { CHORD } from "./aim.js";
 
-export type Decide = (
-  choice: Pick<Params<"_acpmux/permission_respond">, "optionId" | "answers" | "liftAncestors">,
-) => void;
+export type Decide = (choice: Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">) => void;
 
 const VERBS = {
   permission: ["Allow once", "Deny"],
@@ -19,51 +20,140 @@ const VERBS = {
   form: ["Accept", "Decline"],
 };
 
-export function Choice(props: { primary?: boolean; shortcut?: string; onClick(): void; children: ReactNode }) {
-  const { primary, shortcut, onClick, children } = props;
+export function Choice({
+  primary,
+  chord,
+  onChoose,
+  children,
+}: {
+  primary?: boolean;
+  chord?: "Enter" | "Backspace";
+  onChoose(): void;
+  children: ReactNode;
+}) {
+  const listen = (button: HTMLButtonElement | null) => {
+    button?.addEventListener("chord", onChoose);
+    return () => button?.removeEventListener("chord", onChoose);
+  };
   return (
-    <button type="button" className={primary ? "primary" : undefined} aria-keyshortcuts={shortcut} onClick={onClick}>
+    <button
+      ref={listen}
+      type="button"
+      className={primary ? "primary" : undefined}
+      aria-keyshortcuts={chord && `Control+${chord}`}
+      onClick={onChoose}
+    >
       {children}
-      {shortcut && <Key>{shortcut === "Enter" ? "↵" : shortcut}</Key>}
+      {chord && <Key>{CHORD + (chord === "Enter" ? "↵" : "⌫")}</Key>}
     </button>
   );
 }
 
-/** The two usual choices are in our words, so that an agent cannot label its yes "No". The others have no single key. */
-export function OptionChoices({ request, decide }: { request: PendingRequest; decide: Decide }) {
+/** The two usual choices are in our words, so that an agent cannot label its yes "No". One that lasts has no key. */
+export function OptionChoices({
+  request,
+  count,
+  decide,
+  error,
+}: {
+  request: PendingRequest;
+  count: number;
+  decide: Decide;
+  error?: string;
+}) {
   const [liftAncestors, setLiftAncestors] = useState(false);
+  const [draft, setDraft] = useDraft<{ reason?: string; rules?: string }>(`answers ${request.permissionId}`, {});
   const [yes, no] = VERBS[request.kind];
-  const usual = usualOption(request);
-  const remote = daemon.state.actor === "remote" || daemon.board.rows.get(request.sessionId)?.host;
-  const others = (request.options ?? []).filter(
-    (option) => option !== usual && option.kind !== "reject_once" && !(remote && optionLasts(option)),
+  const row = daemon.board.rows.get(request.sessionId);
+  const mayLast = daemon.state.actor !== "remote" && !row?.host;
+  const offered = (request.options ?? []).filter(
+    (option) => option.kind !== "reject_once" && (mayLast || !optionLasts(option)),
   );
-  const mayLift = others.some(({ lifts }) => lifts) && daemon.board.rows.get(request.sessionId)?.parent;
+  const usual = offered.find((option) => option === usualOption(request));
+  const others = offered.filter((option) => option !== usual);
+  const rules = draft.rules
+    ?.split("\n")
+    .map((rule) => rule.trim())
+    .filter(Boolean);
+  const toggle = (part: keyof typeof draft, start: string) =>
+    setDraft({ ...draft, [part]: draft[part] === undefined ? start : undefined });
   return (
     <>
       <div className="actions">
         {usual && (
-          <Choice primary shortcut="a" onClick={() => decide({ optionId: usual.optionId })}>
+          <Choice
+            primary
+            chord={optionLasts(usual) || rules || draft.reason !== undefined ? undefined : "Enter"}
+            onChoose={() => decide({ optionId: usual.optionId })}
+          >
             {yes}
-            {usual.kind === "allow_always" && <span className="tag">lasts</span>}
+            {count > 1 && ` for ${count}`} {optionLasts(usual) && <span className="tag">lasts</span>}
           </Choice>
         )}
-        <Choice shortcut="d" onClick={() => decide({})}>
+        <Choice chord="Backspace" onChoose={() => decide({ message: draft.reason })}>
           {no}
         </Choice>
         {others.map((option) => (
-          <Choice key={option.optionId} onClick={() => decide({ optionId: option.optionId, liftAncestors })}>
-            {revealHidden(option.name)}
-            <span className="tag warning">{optionWarning(option) ?? "allows once"}</span>
+          <Choice key={option.optionId} onChoose={() => decide({ optionId: option.optionId, liftAncestors })}>
+            {revealHidden(option.name)} <span className="tag warning">{optionWarning(option) ?? "allows once"}</span>
           </Choice>
         ))}
+        {mayLast && usual && request.suggestedRules && (
+          <button
+            type="button"
+            className="quiet"
+            aria-expanded={rules !== undefined}
+            onClick={() => toggle("rules", request.suggestedRules?.join("\n") ?? "")}
+          >
+            Remember…
+          </button>
+        )}
+        {request.toolCall !== undefined || request.plan !== undefined ? (
+          <button
+            type="button"
+            className="quiet"
+            aria-expanded={draft.reason !== undefined}
+            onClick={() => toggle("reason", "")}
+          >
+            Say why not…
+          </button>
+        ) : null}
       </div>
-      {mayLift && (
+      {draft.reason !== undefined && (
+        <input
+          aria-label="Why not"
+          placeholder="What it should do instead. Enter denies with this."
+          value={draft.reason}
+          onChange={({ target }) => setDraft({ ...draft, reason: target.value })}
+          onKeyDown={({ key, nativeEvent }) =>
+            key === "Enter" && !nativeEvent.isComposing && decide({ message: draft.reason })
+          }
+        />
+      )}
+      {rules && usual && (
+        <>
+          <textarea
+            className="rules"
+            aria-label="Rules to remember, one on each line"
+            value={draft.rules}
+            onChange={({ target }) => setDraft({ ...draft, rules: target.value })}
+          />
+          <div className="actions">
+            {(["team", "project"] as const).map((remember) => (
+              <Choice key={remember} onChoose={() => decide({ optionId: usual.optionId, remember, rules })}>
+                Allow and remember for this {remember}
+              </Choice>
+            ))}
+          </div>
+        </>
+      )}
+      {others.some(({ lifts }) => lifts) && row?.parent && (
         <label className="check muted">
           <input type="checkbox" checked={liftAncestors} onChange={({ target }) => setLiftAncestors(target.checked)} />
           If I lift it, lift its ancestors too. A parent cannot steer a child that is wider.
         </label>
       )}
+      <Problem>{error}</Problem>
     </>
   );
 }

@@ -1,15 +1,29 @@
+import { samenessOf } from "../../protocol/request-text.js";
 import type { PendingRequest, Task } from "../../protocol/rows.js";
+import { daemon } from "../daemon.js";
 
-/** One card. */
-export type Entry = { id: string; at: number; sessionId: string } & ({ request: PendingRequest } | { task: Task });
+/** One card. `requests` are equal, each from a session of the same team. */
+export type Entry = { id: string; at: number; sessionId: string } & (
+  | { requests: [PendingRequest, ...PendingRequest[]] }
+  | { task: Task }
+);
 
 export function entriesOf(requests: PendingRequest[], tasks: Task[] = []): Entry[] {
+  const groups = new Map<string, [PendingRequest, ...PendingRequest[]]>();
+  for (const request of requests) {
+    const path = daemon.board.path(request.sessionId);
+    const key = `${path[0]?.sessionId} ${samenessOf(request, path.at(-1)?.cwd ?? "")}`;
+    const group = groups.get(key);
+    // The same request twice from one session is two decisions.
+    if (group && !group.some(({ sessionId }) => sessionId === request.sessionId)) group.push(request);
+    else groups.set(group ? request.permissionId : key, [request]);
+  }
   return [
-    ...requests.map((request) => ({
-      id: request.permissionId,
-      at: request.askedAt,
-      sessionId: request.sessionId,
-      request,
+    ...[...groups.values()].map((group) => ({
+      id: group[0].permissionId,
+      at: group[0].askedAt,
+      sessionId: group[0].sessionId,
+      requests: group,
     })),
     ...tasks.map((task) => ({ id: task.taskId, at: task.suggestedAt, sessionId: task.sessionId, task })),
   ].sort((first, second) => first.at - second.at);

@@ -1,6 +1,7 @@
 import { useMemo } from "react";
 import { useDaemon } from "../daemon.js";
 import { Empty, Key } from "../parts.js";
+import { CHORD } from "./aim.js";
 import { CardStack } from "./card-stack.js";
 import { DigestView } from "./digest.js";
 import { entriesOf } from "./entries.js";
@@ -14,12 +15,11 @@ export function Inbox() {
       <header className="page-head">
         <h1>Inbox</h1>
         <p className="hints wide-only">
-          <Key>j</Key>
-          <Key>k</Key> move <Key>a</Key> allow <Key>d</Key> deny <Key>1</Key>–<Key>9</Key> choose <Key>↵</Key> answer{" "}
-          <Key>o</Key> open
+          <Key>j</Key> <Key>k</Key> choose a card <Key>{CHORD}↵</Key> allow <Key>{CHORD}⌫</Key> deny <Key>1</Key>–
+          <Key>9</Key> pick
         </p>
       </header>
-      <CardStack entries={entries} focusFirst>
+      <CardStack entries={entries}>
         <Empty title="Nothing waits for you">
           <p>
             {working > 0 && `${working} ${working === 1 ? "session is" : "sessions are"} working. `}

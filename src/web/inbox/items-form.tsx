@@ -1,6 +1,8 @@
 import { useId, useState } from "react";
-import type { Item } from "../../protocol/rows.js";
-import { Key } from "../parts.js";
+import { freeText } from "../../protocol/request-text.js";
+import type { Answer, Item } from "../../protocol/rows.js";
+import { useDraft } from "../drafts.js";
+import { Key, Problem } from "../parts.js";
 import { Choice, type Decide } from "./choices.js";
 
 interface Draft {
@@ -8,17 +10,32 @@ interface Draft {
   text: string;
 }
 
-const BLANK: Draft = { options: [], text: "" };
+function defaultOf({ options, default: values = [] }: Item): Draft {
+  return options.length > 0 ? { options: values, text: "" } : { options: [], text: values.join(", ") };
+}
 
 /** A question's or a form's items. The daemon checks the answers, and its refusal names the item. */
-export function ItemsForm({ items, decide }: { items: Item[]; decide: Decide }) {
-  const [drafts, setDrafts] = useState<Record<string, Draft>>({});
+export function ItemsForm({ id, items, decide, error }: { id: string; items: Item[]; decide: Decide; error?: string }) {
+  const [stored, setStored] = useDraft<Record<string, Draft>>(`answers ${id}`, {});
+  // A secret is never written to the browser's store.
+  const [secrets, setSecrets] = useState<Record<string, Draft>>({});
+  const [edited, setEdited] = useState<string>();
+  const draftOf = (item: Item) => (item.secret ? secrets : stored)[item.id] ?? defaultOf(item);
+  const faulty =
+    error === undefined ? undefined : items.find(({ prompt }) => error.includes(`"${prompt.slice(0, 200)}"`));
+
   const answer = () => {
-    const given = Object.entries(drafts).map(([id, { options, text }]): [string, string[]] => [
-      id,
-      text.trim() ? [...options, text] : options,
-    ]);
+    const given = items.map((item): [string, Answer[]] => {
+      const { options, text } = draftOf(item);
+      return [item.id, text.trim() ? [...options, freeText(item, text)] : options];
+    });
+    setEdited(undefined);
     decide({ answers: Object.fromEntries(given.filter(([, values]) => values.length > 0)) });
+  };
+  const change = (item: Item, draft: Draft) => {
+    if (item.secret) setSecrets({ ...secrets, [item.id]: draft });
+    else setStored({ ...stored, [item.id]: draft });
+    if (item === faulty) setEdited(item.id);
   };
   return (
     <>
@@ -26,25 +43,41 @@ export function ItemsForm({ items, decide }: { items: Item[]; decide: Decide }) 
         <ItemField
           key={item.id}
           item={item}
-          draft={drafts[item.id] ?? BLANK}
-          onChange={(draft) => setDrafts({ ...drafts, [item.id]: draft })}
-          onEnter={answer}
+          draft={draftOf(item)}
+          problem={
+            item === faulty && edited !== item.id
+              ? `This ${/(?:needs|takes|cannot) [^"]*$/.exec(error ?? "")?.[0] ?? "is not accepted."}`
+              : undefined
+          }
+          onChange={(draft) => change(item, draft)}
+          onEnter={(field) =>
+            item === items.at(-1)
+              ? answer()
+              : field.closest(".item")?.nextElementSibling?.querySelector("input")?.focus()
+          }
         />
       ))}
       <div className="actions">
-        <Choice primary shortcut="Enter" onClick={answer}>
+        <Choice primary chord="Enter" onChoose={answer}>
           Answer
         </Choice>
-        <Choice shortcut="d" onClick={() => decide({})}>
+        <Choice chord="Backspace" onChoose={() => decide({})}>
           Decline
         </Choice>
       </div>
+      <Problem>{faulty ? undefined : error}</Problem>
     </>
   );
 }
 
-function ItemField(props: { item: Item; draft: Draft; onChange(draft: Draft): void; onEnter(): void }) {
-  const { item, draft, onChange, onEnter } = props;
+function ItemField(props: {
+  item: Item;
+  draft: Draft;
+  problem?: string;
+  onChange(draft: Draft): void;
+  onEnter(field: Element): void;
+}) {
+  const { item, draft, problem, onChange, onEnter } = props;
   const group = useId();
   const pick = (id: string, on: boolean) => {
     const others = draft.options.filter((picked) => picked !== id);
@@ -79,14 +112,15 @@ function ItemField(props: { item: Item; draft: Draft; onChange(draft: Draft): vo
           type={item.secret ? "password" : "text"}
           autoComplete="off"
           aria-label={item.options.length > 0 ? `Your own answer to: ${item.prompt}` : item.prompt}
-          placeholder={item.options.length > 0 ? "Or your own answer" : undefined}
+          placeholder={item.options.length > 0 ? "Or your own answer" : item.hint}
           value={draft.text}
           onChange={({ target }) => onChange({ options: item.multiSelect ? draft.options : [], text: target.value })}
-          onKeyDown={({ key, repeat, nativeEvent }) =>
-            key === "Enter" && !repeat && !nativeEvent.isComposing && onEnter()
+          onKeyDown={({ key, repeat, ctrlKey, metaKey, nativeEvent, currentTarget }) =>
+            key === "Enter" && !(repeat || ctrlKey || metaKey || nativeEvent.isComposing) && onEnter(currentTarget)
           }
         />
       )}
+      <Problem>{problem}</Problem>
     </fieldset>
   );
 }

@@ -1,66 +1,102 @@
 import { memo, type ReactNode, useState } from "react";
 import { describeActor, type EventOf, promptText, type SessionEvent } from "../../protocol/events.js";
-import { textAt } from "../../protocol/json.js";
+import { dig, listAt } from "../../protocol/json.js";
 import { revealHidden } from "../../protocol/request-text.js";
-import { describeDecision, noticeOf } from "../../transcript/wording.js";
+import type { ToolCall } from "../../transcript/fold.js";
+import { statusText, viewOf } from "../../transcript/tool-view.js";
+import { describeDecision, noticeOf, stepText } from "../../transcript/wording.js";
+import { daemon } from "../daemon.js";
+import { sessionLink } from "../route.js";
 import { Markdown } from "../text/markdown.js";
 import { ToolDetails } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
 import type { Block } from "./timeline.js";
 
-const STEP_MARKS: Record<string, string> = { completed: "✓", in_progress: "▸" };
+export const BlockView = memo(
+  ({ block, unfolded, isFound }: { block: Block; unfolded: Set<number>; isFound: boolean }) => {
+    const fold = { seq: block.seq, unfolded };
+    return (
+      <div className={`block ${block.type}${isFound ? " found" : ""}`}>
+        {block.type === "reply" && <Markdown text={block.text} />}
+        {block.type === "event" && <EventView event={block.event} />}
+        {block.type === "steps" && (
+          <div className="plan-text steps">
+            <span className="author">Steps</span>
+            {block.steps.map(stepText).join("\n")}
+          </div>
+        )}
+        {block.type === "thought" && (
+          <Folded {...fold} summary="Thought">
+            <Markdown text={block.text} />
+          </Folded>
+        )}
+        {block.type === "tool" && <ToolCallView call={block.call} {...fold} />}
+      </div>
+    );
+  },
+);
 
-export const BlockView = memo(({ block, unfolded }: { block: Block; unfolded: Set<number> }) => {
-  const fold = { seq: block.seq, unfolded };
-  return (
-    <div className={`block ${block.type}`}>
-      {block.type === "reply" && <Markdown text={block.text} />}
-      {block.type === "event" && <EventView event={block.event} />}
-      {block.type === "steps" && (
-        <div className="plan-text steps">
-          <span className="author">Steps</span>
-          {block.steps.map(({ status, text }) => `${STEP_MARKS[status] ?? "○"} ${text}`).join("\n")}
-        </div>
+/** What a reader should not miss is open from the start: a failure, and an edit that nobody was asked about. */
+function ToolCallView({ call, ...fold }: { call: ToolCall; seq: number; unfolded: Set<number> }) {
+  const view = viewOf(call);
+  const target =
+    view.session &&
+    daemon.state.rows.find(({ name, sessionId }) => view.session === name || view.session === sessionId);
+  const isEdit = listAt(call.fields, "content").some((entry) => dig(entry, "type") === "diff");
+  const summary = (
+    <>
+      <span className="call">
+        {revealHidden((target ? view.title.replace(target.sessionId, target.name) : view.title).slice(0, 300))}
+      </span>
+      {view.status === "failed" ? (
+        <span className="tag danger">{statusText(view)}</span>
+      ) : (
+        <span className={`mark ${view.status}`} role="img" aria-label={view.status} />
       )}
-      {block.type === "thought" && (
-        <Folded {...fold} summary="Thought">
-          <Markdown text={block.text} />
-        </Folded>
+      {call.approvedBy && (
+        <span className="tag" title={`Allowed by ${call.approvedBy}`}>
+          auto
+        </span>
       )}
-      {block.type === "tool" && (
-        <Folded
-          {...fold}
-          summary={
-            <>
-              <span className="call">
-                {revealHidden((textAt(block.call.fields, "title") ?? "A tool call").slice(0, 300))}
-              </span>
-              {block.call.fields.status === "failed" && <span className="tag danger">failed</span>}
-            </>
-          }
-        >
-          <ToolDetails toolCall={block.call.fields} command={textAt(block.call.fields, "rawInput", "command")} />
-        </Folded>
-      )}
-    </div>
+    </>
   );
-});
+  return (
+    <>
+      {target && (
+        <a className="open-session" href={sessionLink(target.sessionId)} aria-label={`Open ${target.name}`}>
+          Open
+        </a>
+      )}
+      <Folded {...fold} summary={summary} startsOpen={view.status === "failed" || (isEdit && view.status === "done")}>
+        <ToolDetails
+          toolCall={call.fields}
+          command={view.command === view.title && view.title.length < 80 ? "" : view.command}
+          output={view.output}
+        />
+      </Folded>
+    </>
+  );
+}
 
 function Folded({
   seq,
   unfolded,
   summary,
   children,
+  startsOpen = false,
 }: {
+  startsOpen?: boolean;
   seq: number;
   unfolded: Set<number>;
   summary: ReactNode;
   children: ReactNode;
 }) {
-  const [open, setOpen] = useState(unfolded.has(seq));
+  // The set holds those that the person has turned the other way.
+  const [isTurned, setTurned] = useState(unfolded.has(seq));
+  const open = isTurned !== startsOpen;
   const onToggle = (nowOpen: boolean) => {
-    unfolded[nowOpen ? "add" : "delete"](seq);
-    setOpen(nowOpen);
+    unfolded[nowOpen === startsOpen ? "delete" : "add"](seq);
+    setTurned(nowOpen !== startsOpen);
   };
   return (
     <details open={open} onToggle={({ currentTarget }) => onToggle(currentTarget.open)}>
@@ -79,6 +115,7 @@ function EventView({ event }: { event: SessionEvent }) {
           <span className="author">
             From {describeActor(event)}
             {event.kind === "prompt_dropped" && ", never sent"}
+            {event.kind === "user_message" && event.steered && ", into the running turn"}
             <time>{new Date(event.at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}</time>
           </span>
           {promptText(event.prompt)}

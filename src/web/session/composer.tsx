@@ -1,57 +1,151 @@
-import { useState } from "react";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { useRef, useState } from "react";
+import { LIMITS, mebibytes } from "../../protocol/limits.js";
 import type { Row } from "../../protocol/rows.js";
 import { isOccupied } from "../../protocol/states.js";
-import { randomKey, useAction } from "../calls.js";
+import { randomKey, useAction, useQuery } from "../calls.js";
 import { daemon } from "../daemon.js";
+import { useDraft } from "../drafts.js";
 import { Problem } from "../parts.js";
+import { Queue } from "./queue.js";
 
-/** What was typed outlasts a look at another session. Its id makes a second try after an error safe. */
-const drafts = new Map<string, { text: string; promptId: string }>();
+const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
+const MAX_IMAGE_BYTES = LIMITS.requestBytes / 4;
+/** A second click this soon was meant for the turn that the first one cancelled. */
+const DOUBLE_CLICK_MS = 1000;
 
-export function Composer({ row: { sessionId, name, state, queued } }: { row: Row }) {
+type Picture = ContentBlock & { type: "image" };
+
+export function Composer({ row }: { row: Row }) {
+  const { sessionId, name, state, turnId } = row;
   const action = useAction();
-  const [text, setText] = useState(drafts.get(sessionId)?.text ?? "");
+  const field = useRef<HTMLTextAreaElement>(null);
+  const cancelledAt = useRef(-DOUBLE_CLICK_MS);
+  // Its id makes a second try after an error safe.
+  const [{ text, promptId }, setDraft] = useDraft(`prompt ${sessionId}`, { text: "", promptId: "" });
+  const [pictures, setPictures] = useState<Picture[]>([]);
+  const completions = useCompletions(sessionId, text);
   const occupied = isOccupied(state);
-  const edit = (next: string) => {
-    drafts.set(sessionId, { text: next, promptId: randomKey() });
-    setText(next);
-  };
-  async function send(): Promise<void> {
-    const draft = drafts.get(sessionId);
-    if (!draft?.text.trim() || action.busy) return;
+  const isEmpty = !text.trim() && pictures.length === 0;
+
+  function edit(next: string): void {
+    setDraft({ text: next, promptId: randomKey() });
+    action.clear();
+  }
+
+  async function send(now = false): Promise<void> {
+    field.current?.focus();
+    if (isEmpty || action.busy) return;
     await action.run(async () => {
-      await daemon.call("_acpmux/send", { sessionId, prompt: draft.text, promptId: draft.promptId });
-      const typedSince = drafts.get(sessionId)?.text ?? "";
-      edit(typedSince.startsWith(draft.text) ? typedSince.slice(draft.text.length) : typedSince);
+      const prompt: ContentBlock[] = [...pictures, ...(text.trim() ? [{ type: "text" as const, text }] : [])];
+      await daemon.call("_acpmux/send", {
+        sessionId,
+        prompt,
+        promptId: promptId || randomKey(),
+        now: now || undefined,
+      });
+      const typedSince = field.current?.value ?? "";
+      edit(typedSince.startsWith(text) ? typedSince.slice(text.length) : typedSince);
+      setPictures([]);
     });
   }
+
+  function cancel(): void {
+    if (performance.now() - cancelledAt.current < DOUBLE_CLICK_MS) return;
+    cancelledAt.current = performance.now();
+    void action.run(() => daemon.call("session/cancel", { sessionId, _meta: { acpmux: { promptId: turnId } } }));
+  }
+
+  function complete(word: string): void {
+    edit(`${text.replace(/\S*$/, () => word)} `);
+    field.current?.focus();
+  }
+
   return (
     <div className="composer">
+      {row.queued > 0 && <Queue row={row} />}
       <Problem>{action.error}</Problem>
+      {completions.list.length > 0 && (
+        <div className="completions">
+          {completions.list.map(({ word, detail }) => (
+            <button key={word} type="button" aria-pressed={word === completions.chosen} onClick={() => complete(word)}>
+              <span className="call">{word}</span> <span className="muted call">{detail}</span>
+            </button>
+          ))}
+        </div>
+      )}
       <div className="box">
+        {pictures.map((picture, index) => (
+          <button
+            key={index}
+            type="button"
+            className="quiet"
+            title="Remove it"
+            onClick={() => setPictures(pictures.filter((other) => other !== picture))}
+          >
+            <img alt={`Attachment ${index + 1}`} src={`data:${picture.mimeType};base64,${picture.data}`} />
+          </button>
+        ))}
         <textarea
+          ref={field}
           rows={1}
           aria-label={`Prompt for ${name}`}
           placeholder={occupied ? "Queue a prompt" : `Prompt ${name}`}
           value={text}
           onChange={({ target }) => edit(target.value)}
+          onPaste={({ clipboardData }) => {
+            const files = [...clipboardData.files];
+            if (files.length > 0)
+              void action.run(async () => setPictures([...pictures, ...(await Promise.all(files.map(pictureFrom)))]));
+          }}
           onKeyDown={(event) => {
-            if (event.key === "Escape") event.currentTarget.blur();
-            if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+            const { key, shiftKey, altKey, nativeEvent } = event;
+            const isForList = completions.chosen && ["Tab", "ArrowUp", "ArrowDown"].includes(key);
+            if (key === "Escape") event.currentTarget.blur();
+            if (nativeEvent.isComposing || shiftKey || (key !== "Enter" && !isForList)) return;
             event.preventDefault();
-            void send();
+            if (key === "Enter") void send(altKey);
+            else if (key === "Tab") complete(completions.chosen ?? "");
+            else completions.move(key === "ArrowUp" ? -1 : 1);
           }}
         />
-        {queued > 0 && <span className="tag">{queued} queued</span>}
         {occupied && (
-          <button type="button" onClick={() => action.run(() => daemon.call("session/cancel", { sessionId }))}>
+          <button type="button" onClick={cancel}>
             Cancel turn
           </button>
         )}
-        <button type="button" className="primary" disabled={!text.trim()} onClick={send}>
+        {turnId && !isEmpty && (
+          <button type="button" title="Into the running turn (Alt+Enter)" onClick={() => send(true)}>
+            Send now
+          </button>
+        )}
+        <button type="button" className="primary" disabled={isEmpty} onClick={() => send()}>
           {occupied ? "Queue" : "Send"}
         </button>
       </div>
     </div>
   );
+}
+
+/** For a `/` that begins the prompt, or an `@` that begins its last word. */
+function useCompletions(sessionId: string, text: string) {
+  const word = /^\/\S*$|(?<=^|\s)@\S*$/.exec(text.slice(-300))?.[0] ?? "";
+  const found = useQuery("_acpmux/complete", { sessionId, word }).result?.completions ?? [];
+  const [position, setPosition] = useState({ word, index: 0 });
+  const list = word ? found.filter((each) => each.word[0] === word[0]).slice(0, 8) : [];
+  const index = position.word === word ? position.index : 0;
+  return {
+    list,
+    chosen: list[index]?.word,
+    move: (step: number) => setPosition({ word, index: (index + step + list.length) % list.length }),
+  };
+}
+
+async function pictureFrom(file: File): Promise<Picture> {
+  if (!IMAGE_TYPES.test(file.type) || file.size > MAX_IMAGE_BYTES)
+    throw new Error(`Paste a PNG, JPEG, GIF or WebP image of at most ${mebibytes(MAX_IMAGE_BYTES)}.`);
+  const reader = new FileReader();
+  reader.readAsDataURL(file);
+  await new Promise((resolve) => reader.addEventListener("loadend", resolve));
+  return { type: "image", mimeType: file.type, data: String(reader.result).split(",")[1] ?? "" };
 }

@@ -1,123 +1,152 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
 import { budgetText } from "../../protocol/budgets.js";
-import { POLICIES } from "../../protocol/levels.js";
-import { costText } from "../../protocol/row-text.js";
+import { contextOf, costText, counted } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
-import { type Action, useAction, useQuery } from "../calls.js";
-import { daemon } from "../daemon.js";
-import { Options, Path, Problem, State } from "../parts.js";
+import type { Action } from "../calls.js";
+import { useAction, useQuery } from "../calls.js";
+import { daemon, useDaemon } from "../daemon.js";
+import { Confirmed, Options, Path, Problem, State } from "../parts.js";
+import { LevelControls } from "./level-controls.js";
 
 export function SessionHead({ row, children }: { row: Row; children: ReactNode }) {
   const { sessionId } = row;
   const action = useAction();
-  const [renaming, setRenaming] = useState(false);
+  const [isOpen, setOpen] = useState(false);
+  const info = useQuery("_acpmux/info", { sessionId }, [row.live, row.model]).result;
+  const below = useDaemon().rows.filter(
+    (other) => other !== row && daemon.board.path(other.sessionId).includes(row),
+  ).length;
+  const whom = below > 0 ? `${row.name} and ${counted(below, "descendant")}` : row.name;
   const [own, tree] = [costText(row.usage), costText(row.treeUsage)];
+  const context = contextOf(row);
   const facts = [
-    row.model ? `${row.harness}/${row.model}` : row.harness,
-    row.cwd,
-    row.worktree?.branch,
+    row.harness,
+    row.worktree?.branch ?? row.cwd,
     own,
     tree !== own && `${tree} with its tree`,
     row.budget && `budget ${budgetText(row.budget)}`,
   ];
-  const rename = (name: string) =>
-    action.run(() => daemon.call("_acpmux/rename", { sessionId, name }).then(() => setRenaming(false)));
+
+  async function remove(): Promise<void> {
+    const { kept } = await daemon.call("_acpmux/remove", { sessionId });
+    location.assign("#/");
+    if (kept.length > 0) alert(kept.join("\n"));
+  }
+
   return (
-    <header className="session-head">
+    <header className={isOpen ? "session-head open" : "session-head"}>
       <div className="title">
         <Path sessionId={sessionId} above />
-        {renaming ? (
-          <input
-            aria-label="Name"
-            defaultValue={row.name.split("/").at(-1)}
-            ref={selectOnce}
-            onKeyDown={({ key, currentTarget }) => {
-              if (key === "Enter") void rename(currentTarget.value.trim());
-              if (key === "Escape") setRenaming(false);
-            }}
-          />
-        ) : (
-          <h1>{row.name}</h1>
-        )}
+        <h1>{row.name}</h1>
         <State row={row} />
-        <span className="actions">
-          <button type="button" onClick={() => setRenaming(!renaming)}>
-            {renaming ? "Keep the name" : "Rename"}
-          </button>
-          <button
-            type="button"
-            title="Stops its sub-sessions too. A prompt resumes it."
+        {context && (
+          <span className={context.isNearlyFull ? "gauge unasked" : "gauge muted"}>
+            <meter value={context.share} aria-hidden /> {context.text}
+          </span>
+        )}
+        <button type="button" className="narrow-only quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          Details
+        </button>
+        <span className="actions detail">
+          <Rename row={row} action={action} />
+          <Confirmed
+            question={below > 0 && `Stop ${whom}? A prompt resumes each.`}
             disabled={row.state === "stopped"}
-            onClick={() => action.run(() => daemon.call("_acpmux/stop", { sessionId }))}
+            onConfirm={() => action.run(() => daemon.call("_acpmux/stop", { sessionId }))}
           >
             Stop
-          </button>
+          </Confirmed>
+          <Confirmed
+            question={`Remove ${whom}, with the transcript? A worktree that holds work is kept.`}
+            onConfirm={() => action.run(remove)}
+          >
+            Remove
+          </Confirmed>
         </span>
       </div>
-      <p className="muted">{facts.filter(Boolean).join(" · ")}</p>
-      <LevelControls row={row} action={action} />
+      <p className="muted detail" title={row.cwd}>
+        {facts.filter(Boolean).join(" · ")}
+      </p>
+      <div className="level detail">
+        <Switch
+          label="Model"
+          value={row.model}
+          values={info?.models}
+          onChoose={(model) => action.run(() => daemon.call("_acpmux/set_model", { sessionId, model }))}
+        />
+        <Switch
+          label="Effort"
+          value={row.effort}
+          values={info?.efforts}
+          onChoose={(effort) => action.run(() => daemon.call("_acpmux/set_effort", { sessionId, effort }))}
+        />
+        <LevelControls row={row} modes={info?.modes ?? []} />
+      </div>
       <Problem>{action.error}</Problem>
       {children}
     </header>
   );
 }
 
-function selectOnce(input: HTMLInputElement | null): void {
-  input?.select();
+function Switch({
+  label,
+  value,
+  values = [],
+  onChoose,
+}: {
+  label: string;
+  value?: string | null;
+  values?: string[];
+  onChoose(value: string): void;
+}) {
+  if (values.length === 0) return null;
+  return (
+    <label>
+      {label}
+      <select value={value ?? ""} onChange={({ target }) => onChoose(target.value)}>
+        {!value && <option value="">its own</option>}
+        <Options values={value ? [...values, value] : values} />
+      </select>
+    </label>
+  );
 }
 
-/** Nothing changes until Apply: arrow keys walk a closed list through every level on the way. */
-function LevelControls({ row, action }: { row: Row; action: Action }) {
-  const { sessionId } = row;
-  const modes = useQuery("_acpmux/info", { sessionId }, row.live).result?.modes ?? [];
-  const [draft, setDraft] = useState<{ policy?: string; mode?: string; tree?: boolean }>({});
-  const policy = draft.policy ?? row.policy ?? "";
-  const mode = draft.mode ?? row.mode ?? "";
-  async function apply(): Promise<void> {
-    const { tree } = draft;
-    // The tree is given what is shown, unless the person chose one half only.
-    const both = tree && draft.policy === undefined && draft.mode === undefined;
-    if (both || draft.policy !== undefined) {
-      await daemon.call("_acpmux/set_policy", {
-        sessionId,
-        policy: POLICIES.find((each) => each === policy) ?? null,
-        tree,
-      });
-    }
-    if (mode && (both || draft.mode !== undefined)) await daemon.call("_acpmux/set_mode", { sessionId, mode, tree });
-    setDraft({});
-  }
+function Rename({ row: { sessionId, name }, action }: { row: Row; action: Action }) {
+  const [draft, setDraft] = useState<string>();
+  const edit = (next: string | undefined) => {
+    setDraft(next);
+    action.clear();
+  };
+  const save = () =>
+    action.run(() =>
+      daemon.call("_acpmux/rename", { sessionId, name: draft?.trim() ?? "" }).then(() => setDraft(undefined)),
+    );
+  if (draft === undefined)
+    return (
+      <button type="button" onClick={() => edit(name.split("/").at(-1))}>
+        Rename
+      </button>
+    );
   return (
-    <div className="level">
-      <label>
-        Policy
-        <select value={policy} onChange={({ target }) => setDraft({ ...draft, policy: target.value })}>
-          <option value="">default</option>
-          <Options values={POLICIES} />
-        </select>
-      </label>
-      <label>
-        Mode
-        <select value={mode} onChange={({ target }) => setDraft({ ...draft, mode: target.value })}>
-          {row.mode === null && <option value="">its own</option>}
-          <Options values={row.mode === null ? modes : [...modes, row.mode]} />
-        </select>
-      </label>
-      <label className="check">
-        <input
-          type="checkbox"
-          checked={draft.tree ?? false}
-          onChange={({ target }) => setDraft({ ...draft, tree: target.checked })}
-        />
-        Whole tree
-      </label>
-      {(draft.tree || draft.policy !== undefined || draft.mode !== undefined) && (
-        <button type="button" className="primary" disabled={action.busy} onClick={() => action.run(apply)}>
-          Apply
-        </button>
-      )}
-      <span className="muted why">{row.levelFrom}</span>
-    </div>
+    <>
+      <input
+        aria-label="Name"
+        value={draft}
+        ref={selectOnce}
+        onChange={({ target }) => edit(target.value)}
+        onKeyDown={({ key }) => (key === "Enter" ? save() : key === "Escape" && edit(undefined))}
+      />
+      <button type="button" className="primary" onClick={save}>
+        Save
+      </button>
+      <button type="button" onClick={() => edit(undefined)}>
+        Keep the name
+      </button>
+    </>
   );
+}
+
+function selectOnce(input: HTMLInputElement | null): void {
+  input?.select();
 }

@@ -37,7 +37,11 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
           </nav>
         )}
       </SessionHead>
-      {view.has("changes") ? <ChangesTab row={row} /> : <Transcript sessionId={sessionId} />}
+      {view.has("changes") ? (
+        <ChangesTab row={row} />
+      ) : (
+        <Transcript key={view.get("at")} sessionId={sessionId} at={Number(view.get("at")) || undefined} />
+      )}
       <CardStack entries={entries} />
       <Composer row={row} />
     </div>

@@ -1,5 +1,7 @@
 import type { SessionEvent } from "../../protocol/events.js";
+import { dig } from "../../protocol/json.js";
 import { Fold, type Piece } from "../../transcript/fold.js";
+import { cutMarkdown } from "../../transcript/markdown-cuts.js";
 import { noticeOf } from "../../transcript/wording.js";
 
 /** What the transcript shows as one thing. `seq` is that of its first event. */
@@ -28,10 +30,31 @@ export class Timeline {
       const position = this.toolPositions.get(piece.call.seq) ?? this.blocks.length;
       this.toolPositions.set(piece.call.seq, position);
       this.blocks[position] = { ...piece, seq: piece.call.seq };
-    } else if (piece && "text" in piece && piece.continues && last?.type === piece.type && !isFull(last.text)) {
-      this.blocks[this.blocks.length - 1] = { ...last, text: last.text + piece.text };
+    } else if (piece && "text" in piece) {
+      const earlier = piece.continues && last?.type === piece.type ? last : undefined;
+      if (earlier) this.blocks.pop();
+      this.blocks.push(
+        ...partsOf((earlier?.text ?? "") + piece.text).map((text, index) => ({
+          ...piece,
+          text,
+          seq: index === 0 ? (earlier?.seq ?? event.seq) : event.seq + index / 1024,
+        })),
+      );
     } else if (piece && (piece.type !== "event" || isShown(piece.event)))
       this.blocks.push({ ...piece, seq: event.seq });
+  }
+
+  /** The block that holds an event. */
+  blockAt(seq: number): number | undefined {
+    const update = dig(
+      this.events.find((event) => event.seq === seq),
+      "update",
+    );
+    const tool = this.blocks.findLast(
+      (block) =>
+        block.type === "tool" && block.seq <= seq && block.call.fields.toolCallId === dig(update, "toolCallId"),
+    );
+    return (tool ?? this.blocks.findLast((block) => block.seq <= seq))?.seq;
   }
 
   /** Older events can continue into the first block and open the tool calls of any, so all are made again. */
@@ -45,9 +68,10 @@ export class Timeline {
   }
 }
 
-function isFull(text: string): boolean {
-  if (text.length < CUT_AFTER_CHARS) return false;
-  return text.length > MAX_BLOCK_CHARS || (text.endsWith("\n\n") && text.split("```").length % 2 === 1);
+function partsOf(text: string): string[] {
+  const [done, rest] =
+    text.length < CUT_AFTER_CHARS ? ["", text] : cutMarkdown(text.slice(0, MAX_BLOCK_CHARS + 1), MAX_BLOCK_CHARS);
+  return done ? [done, ...partsOf(rest + text.slice(MAX_BLOCK_CHARS + 1))] : [text];
 }
 
 function isShown(event: SessionEvent): boolean {

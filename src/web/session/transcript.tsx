@@ -1,4 +1,5 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
+import type { VirtualizerHandle } from "virtua";
 import { Virtualizer } from "virtua";
 import { Problem } from "../parts.js";
 import { BlockView } from "./block-view.js";
@@ -8,10 +9,11 @@ const NEAR_END_PX = 8;
 const NEAR_START_PX = 1500;
 
 /** It stays at the end for as long as the person leaves it there, and loads older pages as they near the start. */
-export function Transcript({ sessionId }: { sessionId: string }) {
-  const { blocks, hasOlder, prepended, error, loadOlder } = useTimeline(sessionId);
+export function Transcript({ sessionId, at }: { sessionId: string; at: number | undefined }) {
+  const { blocks, hasOlder, prepended, error, found, loadOlder } = useTimeline(sessionId, at);
+  const list = useRef<VirtualizerHandle>(null);
   const scroller = useRef<HTMLElement>(null);
-  const last = useRef({ top: 0, height: 0, following: true });
+  const last = useRef({ top: 0, height: 0, following: at === undefined });
   const [awayFromEnd, setAwayFromEnd] = useState(false);
   // Kept here, as a block that scrolls out of view leaves the page.
   const [unfolded] = useState(() => new Set<number>());
@@ -23,7 +25,8 @@ export function Transcript({ sessionId }: { sessionId: string }) {
     // A block that turns out shorter than it was guessed to be moves the view up too.
     const scrolledUp = scrollTop < last.current.top - Math.max(0, last.current.height - scrollHeight) - 1;
     const atEnd = scrollHeight - clientHeight - scrollTop < NEAR_END_PX;
-    const following = toEnd || atEnd || (last.current.following && !scrolledUp);
+    const following =
+      toEnd || (atEnd && (at === undefined || scrollTop > 0)) || (last.current.following && !scrolledUp);
     if (following && !atEnd) element.scrollTop = scrollHeight;
     last.current = { top: element.scrollTop, height: scrollHeight, following };
     setAwayFromEnd(!following);
@@ -37,6 +40,10 @@ export function Transcript({ sessionId }: { sessionId: string }) {
       if (element) observer.observe(element);
     return () => observer.disconnect();
   }, []);
+  const showFound = useEffectEvent(() =>
+    list.current?.scrollToIndex(blocks?.findIndex(({ seq }) => seq === found) ?? 0, { align: "center" }),
+  );
+  useEffect(() => void (found && showFound()), [found]);
   // A page may hold nothing that shows, and then nothing resizes.
   useEffect(() => void (blocks && onResize()), [blocks]);
 
@@ -44,8 +51,8 @@ export function Transcript({ sessionId }: { sessionId: string }) {
     <div className="transcript">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which the keyboard must be able to do. */}
       <section ref={scroller} className="blocks" aria-label="Transcript" tabIndex={0} onScroll={() => track()}>
-        <Virtualizer data={blocks ?? []} shift={prepended}>
-          {(block) => <BlockView key={block.seq} block={block} unfolded={unfolded} />}
+        <Virtualizer ref={list} data={blocks ?? []} shift={prepended}>
+          {(block) => <BlockView key={block.seq} block={block} unfolded={unfolded} isFound={block.seq === found} />}
         </Virtualizer>
         <Problem>{error}</Problem>
         {!blocks && <p className="muted loading">Loading…</p>}

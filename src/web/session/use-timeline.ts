@@ -1,5 +1,8 @@
 import { useEffect, useRef, useState } from "react";
 import { messageOf } from "../../protocol/errors.js";
+import type { SessionEvent } from "../../protocol/events.js";
+import type { EventPage } from "../../transcript/cursor.js";
+import { isStreamedText } from "../../transcript/updates.js";
 import { daemon } from "../daemon.js";
 import { type Block, Timeline } from "./timeline.js";
 
@@ -9,12 +12,15 @@ export interface TimelineView {
   /** The last change added blocks at the start. */
   prepended: boolean;
   error?: string;
+  /** The `seq` of the block that holds the place that was asked for. */
+  found?: number;
 }
 
 const PAGE_EVENTS = 1000;
+const MAX_REPLY_EVENTS = 30_000;
 
 /** The newest page of a session, then whatever follows it; and a way to load the page before. */
-export function useTimeline(sessionId: string): TimelineView & { loadOlder(): void } {
+export function useTimeline(sessionId: string, at: number | undefined): TimelineView & { loadOlder(): void } {
   const [view, setView] = useState<TimelineView>({ blocks: undefined, hasOlder: false, prepended: false });
   const older = useRef(() => {});
   useEffect(() => {
@@ -31,12 +37,20 @@ export function useTimeline(sessionId: string): TimelineView & { loadOlder(): vo
     const load = async () => {
       const beforeSeq = timeline.firstSeq;
       await untilReachable(sessionId, closed.signal);
-      const page = await client.persist(() =>
-        client.call("_acpmux/events", { sessionId, beforeSeq, limit: PAGE_EVENTS }),
-      );
+      let page: EventPage = { events: [], hasMore: true };
+      // Back to the place that was asked for, and never only to the middle of a reply, which would then be misread.
+      const needsMore = ([first]: SessionEvent[]) =>
+        !first ||
+        (at !== undefined && first.seq > at) ||
+        (isStreamedText(first) && page.events.length < MAX_REPLY_EVENTS);
+      while (page.hasMore && needsMore(page.events) && !closed.signal.aborted) {
+        const range = { beforeSeq: page.events[0]?.seq ?? beforeSeq, limit: PAGE_EVENTS };
+        const { events, hasMore } = await client.persist(() => client.call("_acpmux/events", { sessionId, ...range }));
+        page = { events: events.concat(page.events), hasMore };
+      }
       timeline.prepend(page.events);
       loading = false;
-      show({ hasOlder: page.hasMore, prepended: beforeSeq !== undefined });
+      show({ hasOlder: page.hasMore, prepended: beforeSeq !== undefined, found: at && timeline.blockAt(at) });
       return page.events.at(-1)?.seq ?? 0;
     };
     older.current = () => {
@@ -60,7 +74,7 @@ export function useTimeline(sessionId: string): TimelineView & { loadOlder(): vo
     };
     load().then(follow).catch(fail);
     return () => closed.abort();
-  }, [sessionId]);
+  }, [sessionId, at]);
   return { ...view, loadOlder: () => older.current() };
 }
 

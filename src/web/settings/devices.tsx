@@ -1,9 +1,9 @@
-import { useAction, useQuery } from "../calls.js";
+import { useAction, useQuery, useTick } from "../calls.js";
 import { daemon } from "../daemon.js";
-import { Ago, Problem } from "../parts.js";
+import { Ago, Confirmed, Problem } from "../parts.js";
 
 export function Devices() {
-  const { result, error, reload } = useQuery("_acpmux/device/list", {});
+  const { result, error, reload } = useQuery("_acpmux/device/list", {}, useTick());
   const action = useAction();
   return (
     <section>
@@ -31,13 +31,13 @@ export function Devices() {
                 Full access
               </label>
             )}
-            <button
-              type="button"
+            <Confirmed
+              question={Boolean(current) && "Revoke this browser? It then needs a new link from acpmux web."}
               aria-label={`Revoke ${name}`}
-              onClick={() => action.run(() => daemon.call("_acpmux/device/remove", { device: id }).then(reload))}
+              onConfirm={() => action.run(() => daemon.call("_acpmux/device/remove", { device: id }).then(reload))}
             >
-              Revoke
-            </button>
+              Revoke{" "}
+            </Confirmed>
           </div>
         ))}
       </div>

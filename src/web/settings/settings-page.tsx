@@ -1,10 +1,11 @@
 import { POLICIES } from "../../protocol/levels.js";
 import type { SettingKey, SettingRow } from "../../protocol/settings.js";
-import { useAction, useQuery } from "../calls.js";
+import { useAction, useQuery, useTick } from "../calls.js";
 import { daemon, useDaemon } from "../daemon.js";
 import { Options, Problem } from "../parts.js";
 import { BrowserSettings } from "./browser-settings.js";
 import { Devices } from "./devices.js";
+import { RememberedGrants } from "./remembered-grants.js";
 import { Setting } from "./setting.js";
 
 const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKey, string>>> }[] = [
@@ -39,7 +40,7 @@ const CHOICES: Record<string, readonly string[]> = {
 
 export function SettingsPage() {
   const isPerson = useDaemon().actor === "person";
-  const { result, error, reload } = useQuery("_acpmux/settings/list", {});
+  const { result, error, reload } = useQuery("_acpmux/settings/list", {}, useTick());
   const rows = new Map(result?.settings.map((row) => [row.key, row]));
   return (
     <div className="page settings">
@@ -68,6 +69,7 @@ export function SettingsPage() {
           ))}
         </section>
       ))}
+      <RememberedGrants />
       <BrowserSettings />
       {isPerson && <Devices />}
     </div>
@@ -108,6 +110,7 @@ function DaemonSetting({
             key={value}
             type={typeof value === "number" ? "number" : "text"}
             defaultValue={value}
+            onChange={action.clear}
             onKeyDown={({ key: pressed, currentTarget }) => pressed === "Enter" && currentTarget.blur()}
             onBlur={({ target }) =>
               target.value !== String(value) && save(typeof value === "number" ? Number(target.value) : target.value)

@@ -1,6 +1,7 @@
 import { Component, type ReactNode } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
+import { Highlighted } from "./highlight.js";
 import { Verbatim } from "./verbatim.js";
 
 /** Parsing takes more than linear time on some input, so a text beyond this is shown as it is. */
@@ -18,6 +19,15 @@ const COMPONENTS: Components = {
     ) : (
       children
     ),
+  code: ({ className, children }) => (
+    <code>
+      {className && typeof children === "string" ? (
+        <Highlighted code={children} language={className.replace("language-", "")} />
+      ) : (
+        children
+      )}
+    </code>
+  ),
   input: ({ checked }) => (checked ? "☑" : "☐"),
 };
 

@@ -1,20 +1,33 @@
 import { useMemo } from "react";
 import { diffsOf, type FileDiff } from "../../protocol/diff-text.js";
 import { dig, listAt, textAt } from "../../protocol/json.js";
+import { toolOutputIn } from "../../transcript/tool-view.js";
 import { Verbatim } from "./verbatim.js";
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour begins with ESC.
+const COLOURS = /\x1b\[[\d;]*m/g;
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "skipped" };
 
 /** What a tool call would do or has done: its command, its diffs, else its input; then what it put out. */
-export function ToolDetails({ toolCall, command, whole }: { toolCall: unknown; command?: string; whole?: boolean }) {
+export function ToolDetails({
+  toolCall,
+  command,
+  whole,
+  output = toolOutputIn(toolCall),
+}: {
+  toolCall: unknown;
+  command?: string;
+  whole?: boolean;
+  output?: string;
+}) {
   const diffs = useMemo(() => diffsOf(toolCall), [toolCall]);
   const input = dig(toolCall, "rawInput");
   const explained = command !== undefined || diffs.length > 0;
   const places = listAt(toolCall, "locations").flatMap((place) => textAt(place, "path") ?? []);
-  const output = listAt(toolCall, "content").flatMap((entry) => textAt(entry, "content", "text") ?? []);
+
   return (
     <>
-      {command !== undefined && <Verbatim className="command" text={command} whole={whole} />}
+      {command && <Verbatim className="command" text={command} whole={whole} />}
       {diffs.map((diff) => (
         <Diff key={diff.path + diff.lines[0]} {...diff} />
       ))}
@@ -22,7 +35,9 @@ export function ToolDetails({ toolCall, command, whole }: { toolCall: unknown; c
       {!explained && Object.keys(input ?? {}).length > 0 && (
         <Verbatim text={JSON.stringify(input, null, 2)} whole={whole} />
       )}
-      {output.length > 0 && <Verbatim className="output" text={output.join("\n").replace(/^```\w*\n|\n```$/g, "")} />}
+      {output && diffs.length === 0 && (
+        <Verbatim className="output" text={output.replace(COLOURS, "").replace(/\r+$/gm, "")} />
+      )}
     </>
   );
 }

@@ -1,12 +1,13 @@
 import { type Ref, useMemo, useState } from "react";
 import { VList } from "virtua";
+import { revealHidden } from "../../protocol/request-text.js";
 import { changesText, costText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { useDaemon } from "../daemon.js";
 import { Empty, State } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { TranscriptHits } from "./transcript-hits.js";
-import { FILTERS, type Filter, visibleRows } from "./visible-rows.js";
+import { FILTERS, type Filter, summaryUnder, visibleRows } from "./visible-rows.js";
 
 const INDENT_PX = 16;
 const MAX_INDENTS = 6;
@@ -65,7 +66,7 @@ export function Sessions({ search, currentId }: { search: Ref<HTMLInputElement>;
                   onClick={() => toggle(row.sessionId)}
                 />
               )}
-              <SessionLink row={row} />
+              <SessionLink row={row} below={folded.has(row.sessionId) ? summaryUnder(rows, row) : ""} />
             </div>
           )}
         </VList>
@@ -75,12 +76,14 @@ export function Sessions({ search, currentId }: { search: Ref<HTMLInputElement>;
   );
 }
 
-function SessionLink({ row }: { row: Row }) {
+function SessionLink({ row, below }: { row: Row; below: string }) {
   return (
     <a href={sessionLink(row.sessionId)} title={row.levelFrom}>
       <span className="name">{row.name}</span>
       <State row={row} />
       <span className="facts">
+        {below && <strong className="unasked">{below} below · </strong>}
+        {row.activity && `${revealHidden(row.activity)} · `}
         {changesText(row) && <span className={row.conflicts && "unasked"}>{changesText(row)} · </span>}
         {row.harness} · {row.sandbox && "sandboxed · "}
         <span className={row.modeRank === "asking" || row.sandbox ? undefined : "unasked"}>

@@ -49,10 +49,13 @@ export function card(page, label) {
   return page.getByRole("article", { name: label, exact: true });
 }
 
-/** Presses a key once the card that has the focus takes decisions. */
+export const ALLOW = "Control+Enter";
+export const DENY = "Control+Backspace";
+
+/** Presses a key once the card that has the focus has stood still. */
 export async function press(page, key) {
   await page.locator(".card:focus-within .card-body[aria-disabled=false]").waitFor();
-  await page.keyboard.press(key);
+  await page.keyboard.press(key, { delay: 130 });
 }
 
 export async function seriousFaults(page) {

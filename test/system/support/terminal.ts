@@ -30,6 +30,7 @@ export function inTerminal(rig, args, env = {}, program = [process.execPath, rig
   const screen = (...flags) => tmux("capture-pane", "-p", ...flags).trimEnd();
   return {
     screen,
+    cursor: () => tmux("display-message", "-p", "#{cursor_x},#{cursor_y}").trim(),
     press: (...keys) => tmux("send-keys", ...keys),
     paste: (text) => tmux("set-buffer", text, ";", "paste-buffer", "-p"),
     resize: (columns, rows) => tmux("resize-window", "-x", String(columns), "-y", String(rows)),

@@ -38,13 +38,17 @@ function beginMarkdown({ name, harness, cwd, levelFrom }: Row): (event: SessionE
     last = part;
   };
   const narrator = new Narrator({
+    verbatim(text, language) {
+      const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+      out.line(`\n${indent(`${fence}${language}\n${text}\n${fence}`)}\n`);
+    },
     reply(text) {
       begin("reply");
       out.write(text);
     },
     aside(text) {
       begin("aside");
-      out.line(text.replace(/^· /, "- "));
+      out.line(text.replace(/^· /, "- ").replace(/^(?=[✓✗])/, "- "));
     },
   });
   out.line(`# ${name}\n\n${harness} in ${cwd}; ${levelFrom}.`);

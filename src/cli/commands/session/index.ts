@@ -4,6 +4,8 @@ import { exportCommand } from "./export.js";
 import { forkCommand } from "./fork.js";
 import { forwardCommand } from "./forward.js";
 import { infoCommand } from "./info.js";
+import { openCommand } from "./open.js";
+import { queueCommand } from "./queue.js";
 import { renameCommand } from "./rename.js";
 import { rmCommand } from "./rm.js";
 import { rulesCommand } from "./rules.js";
@@ -15,6 +17,8 @@ const COMMANDS = [
   infoCommand,
   setCommand,
   rulesCommand,
+  queueCommand,
+  openCommand,
   cancelCommand,
   stopCommand,
   renameCommand,

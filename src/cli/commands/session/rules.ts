@@ -13,9 +13,10 @@ export const rulesCommand: Register = (session, cli) => {
     .option("--ask <rule>", "always ask, for its descendants too", repeated)
     .option("--approve <rule>", "allow it unasked. It needs the person", repeated)
     .option("--remove <rule>", "take a rule out", repeated)
+    .option("--tree", "give its descendants its approve rules too")
     .option("--clear", "take all rules out first")
     .addHelpText("after", examples("acpmux session rules api --approve 'execute:npm test*' --deny 'execute:git push*'"))
-    .action(async (sessionId, { deny = [], ask = [], approve = [], remove = [], clear }) => {
+    .action(async (sessionId, { deny = [], ask = [], approve = [], remove = [], clear, tree }) => {
       let { rules, state } = await cli.persist("_acpmux/info", { sessionId });
       if (state === "unreachable")
         throw new AcpmuxError(
@@ -26,7 +27,7 @@ export const rulesCommand: Register = (session, cli) => {
       if (missing)
         throw usageError(`${sessionId} has no rule "${missing}". \`acpmux session rules ${sessionId}\` shows them.`);
       let warnings: string[] | undefined;
-      if (clear || [deny, ask, approve, remove].flat().length > 0) {
+      if (clear || tree || [deny, ask, approve, remove].flat().length > 0) {
         const edit = (list: keyof Rules, added: string[]) => [
           ...new Set([...rules[list].filter((rule) => !clear && !remove.includes(rule)), ...added]),
         ];
@@ -35,7 +36,7 @@ export const rulesCommand: Register = (session, cli) => {
           ask: edit("ask", ask),
           autoApprove: edit("autoApprove", approve),
         };
-        ({ rules, warnings = [] } = await cli.persist("_acpmux/set_rules", { sessionId, rules: edited }));
+        ({ rules, warnings = [] } = await cli.persist("_acpmux/set_rules", { sessionId, rules: edited, tree }));
         for (const warning of warnings) cli.warn(warning);
       }
       const lines = RULE_LISTS.flatMap((list) => rules[list].map((rule) => `${list.padEnd(13)}${rule}`));

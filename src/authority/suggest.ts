@@ -1,0 +1,32 @@
+/** The approve rules that would cover a request and its like. The person sees them, and can edit them, first. */
+
+import { RULE_KINDS } from "../protocol/levels.js";
+import type { RequestToJudge } from "./judge.js";
+import { isProtected, liesInFolder } from "./paths.js";
+import type { Standing } from "./standing.js";
+
+/** Commands whose further arguments leave them the same kind of thing. Any other is suggested exactly as it is. */
+const ROUTINE =
+  /^(git (add|commit|status|diff|log|show|stash)|(npm|pnpm|yarn|bun) (test|run [\w:.-]+)|cargo (test|build|check|clippy|fmt)|go (test|build|vet)|pytest|make [\w-]+)(?= |$)/;
+
+export function suggestRules(session: Standing, request: RequestToJudge): string[] {
+  const { kind, script, paths, texts, incomplete } = request.subjectFor(session);
+  if (request.kind !== "permission" || incomplete || (script && !script.plain)) return [];
+  const inFolder = request.locations.every(
+    (location) => liesInFolder(location, request.around) && !isProtected(location, request.around),
+  );
+  const exact = (text: string) => (text.includes("*") ? undefined : text);
+  const forCommand = (command: string) =>
+    command.startsWith("acpmux land ")
+      ? "acpmux land *"
+      : ROUTINE.test(command)
+        ? `${ROUTINE.exec(command)?.[0]}*`
+        : exact(command);
+  const forText = (text: string) =>
+    kind === "fetch" && URL.canParse(text) ? exact(new URL(text).origin)?.concat("/*") : exact(text);
+  const globs =
+    script?.written.map(forCommand) ??
+    (paths.length === 0 ? texts.map(forText) : inFolder ? ["./*"] : paths.map(([path = "*"]) => exact(path)));
+  const isUsable = RULE_KINDS.some((each) => each === kind) && globs.every((glob) => glob && glob.length < 900);
+  return isUsable ? [...new Set(globs)].map((glob) => `${kind}:${glob}`) : [];
+}

@@ -1,0 +1,34 @@
+import type { Changes } from "../protocol/events.js";
+import type { PendingRequest } from "../protocol/rows.js";
+
+/** What one watcher has been sent of each session's requests, so that it is sent only what differs. */
+export class SentRequests {
+  private readonly bySession = new Map<string, Map<string, string>>();
+
+  deltasOf(changes: Changes): Changes {
+    const now = new Map(
+      [...changes.removed, ...changes.sessions.map(({ sessionId }) => sessionId)].map((id) => [
+        id,
+        new Map<string, string>(),
+      ]),
+    );
+    const prompts = changes.prompts.filter((request) => {
+      const stamp = stampOf(request);
+      now.get(request.sessionId)?.set(request.permissionId, stamp);
+      return this.bySession.get(request.sessionId)?.get(request.permissionId) !== stamp;
+    });
+    const closed = [...now].flatMap(([id, open]) =>
+      [...(this.bySession.get(id)?.keys() ?? [])].filter((permissionId) => !open.has(permissionId)),
+    );
+    for (const [id, open] of now) {
+      if (open.size > 0) this.bySession.set(id, open);
+      else this.bySession.delete(id);
+    }
+    return { ...changes, prompts, closed };
+  }
+}
+
+/** The parts of a request that can change while it waits. */
+function stampOf({ sessionName, note, options }: PendingRequest): string {
+  return `${sessionName} ${note} ${options?.map(({ lifts }) => lifts)}`;
+}

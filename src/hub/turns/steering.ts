@@ -1,0 +1,75 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Core } from "../parts.js";
+import type { Requests } from "../requests/requests.js";
+import type { Caller, Session } from "../session/session.js";
+import type { PromptQueue, Receipt, Sending } from "./prompt-queue.js";
+import { authorOf, promptFor } from "./prompt-text.js";
+import type { Turns } from "./turns.js";
+
+/** Changes what a session will be told next: by reaching its running turn, or by editing its queue. */
+export class Steering {
+  constructor(
+    private readonly core: Core,
+    private readonly parts: { queue: PromptQueue; requests: Requests; turns: Turns },
+  ) {
+    core.events.on("agent_steered", ({ session, promptId, injected }) => this.settle(session, promptId, injected));
+    parts.requests.onReason = (actor, session, text) => this.explainDenial(actor, session, text);
+  }
+
+  /** It is queued first, so that it is not lost if the turn ends before the agent takes it. */
+  sendNow(sender: Caller, session: Session, prompt: string | ContentBlock[], how: Sending): Receipt {
+    const before = session.record.queue.length;
+    const { turn } = session.record;
+    const receipt = this.parts.turns.submit(sender, session, prompt, { ...how, now: true });
+    const isNew = session.record.queue.length > before;
+    // An agent that waits on a request would read nothing until that is decided.
+    if (turn && isNew && (session.waitingOn || !this.offer(session, receipt.promptId)))
+      this.parts.turns.cancel(session, turn.promptId);
+    return receipt;
+  }
+
+  edit(sender: Caller, session: Session, promptId: string, prompt: string | ContentBlock[] | null): void {
+    const { queue, turns } = this.parts;
+    if (!session.record.queue.includes(promptId) || session.record.agent?.steering?.includes(promptId))
+      throw new AcpmuxError(
+        "request.invalid",
+        `That prompt is not in ${session.name}'s queue: its turn has begun, or it was withdrawn.`,
+      );
+    if (prompt === null) return void turns.cancel(session, promptId);
+    const earlier = queue.peek(session, promptId);
+    // What an agent wrote may still be in it.
+    queue.put(sender, session, promptId, prompt, {
+      retry: earlier.retry,
+      literal: earlier.literal || authorOf(earlier) !== undefined,
+    });
+    this.core.sessions.touch(session);
+  }
+
+  private explainDenial(sender: Caller, session: Session, text: string): void {
+    const { promptId } = this.parts.turns.submit(sender, session, text, { now: true, literal: true });
+    if (!session.harnessFamily.denialEndsTurn) this.offer(session, promptId);
+  }
+
+  private offer(session: Session, promptId: string): boolean {
+    const { agent, record } = session;
+    if (!agent || !record.agent?.steers || !record.turn || record.turn.cancelling) return false;
+    this.core.sessions.apply(session, {
+      type: "agent_changed",
+      fields: { steering: [...(record.agent.steering ?? []), promptId] },
+    });
+    agent.steer(promptId, promptFor(session, agent, this.parts.queue.peek(session, promptId), ""));
+    return true;
+  }
+
+  private settle(session: Session, promptId: string, injected: boolean): void {
+    const { sessions, events } = this.core;
+    sessions.apply(session, {
+      type: "agent_changed",
+      fields: { steering: session.record.agent?.steering?.filter((id) => id !== promptId) },
+    });
+    if (injected && session.record.queue.includes(promptId))
+      sessions.apply(session, { type: "prompt_steered", promptId, sent: this.parts.queue.take(session, promptId) });
+    events.emit("gate_opened", { session });
+  }
+}
