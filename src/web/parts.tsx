@@ -27,7 +27,7 @@ export function Confirmed({
 }: {
   question: string | false;
   onConfirm(): void;
-  children: string;
+  children: ReactNode;
   disabled?: boolean;
   "aria-label"?: string;
 }) {
@@ -42,14 +42,14 @@ export function Confirmed({
         {children}
       </button>
       {asking && (
-        <dialog className="confirm" ref={showModal} aria-label={question || children} onClose={() => setAsking(false)}>
+        <dialog className="confirm" ref={showModal} aria-label={question || undefined} onClose={() => setAsking(false)}>
           <p>{question}</p>
           <div className="actions">
             <button type="button" onClick={() => setAsking(false)}>
               Cancel
             </button>
             <button type="button" className="primary" onClick={confirm}>
-              Yes, {children.toLowerCase()}
+              Yes, {String([children].flat().join("")).trim().toLowerCase()}
             </button>
           </div>
         </dialog>

@@ -203,7 +203,7 @@ test("a code block that is longer than a block, and than a page of events, stays
 
 test("Cancel during Starting… runs nothing", async () => {
   const rig = await startRig();
-  let letStart;
+  let letStart: () => void;
   rig.onPuppet = (agent) =>
     Object.assign(agent.handlers, {
       initialize: () =>

@@ -10,7 +10,7 @@ const steerable = (outcome) => (agent) =>
 
 test("send --now goes into the running turn once, over a crash, and streams that turn's end", async () => {
   const rig = await startRig();
-  let inject;
+  let inject: (result) => void;
   rig.onPuppet = steerable(
     () =>
       new Promise((resolve) => {
