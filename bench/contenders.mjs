@@ -10,7 +10,8 @@ import { connect } from "../dist/index.js";
 import { installAcpx } from "../scripts/acpx.mjs";
 import { processesWithHome, proportionalMemory, runNode, sum } from "./measure.mjs";
 
-const BIN = resolve(import.meta.dirname, "../dist/acpmux.js");
+const BIN = process.env.BENCH_BIN ?? resolve(import.meta.dirname, "../dist/acpmux.js");
+const SHELL = resolve(import.meta.dirname, "../test/support/shell-agent.mjs");
 const INSTANT = resolve(import.meta.dirname, "agents/instant.mjs");
 const LIGHT = resolve(import.meta.dirname, "agents/light.bash");
 const PERSON_KEY = "the-key-of-a-benchmark";
@@ -121,13 +122,15 @@ export class Acpmux extends Scratch {
   home = join(this.root, "home");
   #connections = [];
 
-  constructor() {
+  constructor(bin = BIN) {
     super();
+    this.bin = bin;
     this.env.ACPMUX_HOME = this.home;
     const harnesses = {
       instant: { argv: [process.execPath, INSTANT], family: "claude" },
       tooled: { argv: [process.execPath, INSTANT, "--tools"], family: "claude" },
       light: { argv: ["bash", LIGHT] },
+      shell: { argv: [process.execPath, SHELL], family: "claude" },
     };
     const families = { light: { modes: { asking: ["ask"], edits: ["edit"] } } };
     mkdirSync(this.home);
@@ -136,7 +139,7 @@ export class Acpmux extends Scratch {
 
   /** Resolves when the daemon says that it is ready. */
   async spawn() {
-    const args = [BIN, "daemon", "run", "--person-key-fd", "3", "--ready-fd", "4"];
+    const args = [this.bin, "daemon", "run", "--person-key-fd", "3", "--ready-fd", "4"];
     const flags = process.env.BENCH_DAEMON_FLAGS?.split(" ") ?? [];
     this.daemon = spawn(process.execPath, [...flags, ...args], {
       env: this.env,
@@ -173,8 +176,14 @@ export class Acpmux extends Scratch {
     return this.call("_acpmux/start", { cwd: this.root, ...fields });
   }
 
+  /** Runs one turn, and resolves with its reply. */
+  async reply(sessionId, text) {
+    await this.call("session/prompt", { sessionId, prompt: [{ type: "text", text }] });
+    return (await this.call("_acpmux/last", { sessionId })).text;
+  }
+
   cli(...args) {
-    return this.node([BIN, ...args]);
+    return this.node([this.bin, ...args]);
   }
 
   /** The daemon's and the keeper's. */

@@ -24,14 +24,12 @@ export async function medians(rounds, contenders, { warmUps = 1 } = {}) {
   return samples.map(median);
 }
 
-/** Runs Node, and times the first byte on its stdout and its exit. */
+/** Runs Node, and times it until its exit. */
 export async function runNode(args, options) {
   const start = performance.now();
   const child = spawn(process.execPath, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
   const run = { stdout: "", stderr: "" };
-  child.stdout.once("data", () => {
-    run.firstOutput = performance.now() - start;
-  });
+
   for (const name of ["stdout", "stderr"]) {
     child[name].on("data", (bytes) => {
       run[name] += bytes;

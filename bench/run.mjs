@@ -6,13 +6,16 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { newerNode } from "../scripts/acpx.mjs";
 import { run, send } from "./cases/commands.mjs";
 import { crowd } from "./cases/crowd.mjs";
+import { diff } from "./cases/diff.mjs";
 import { history } from "./cases/history.mjs";
+import { lead } from "./cases/lead.mjs";
 import { idle, memory } from "./cases/memory.mjs";
+import { sandbox } from "./cases/sandbox.mjs";
 import { fairness, flood, turn } from "./cases/turns.mjs";
 import { closeAll } from "./contenders.mjs";
 import { heading } from "./report.mjs";
 
-const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle };
+const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle, diff, sandbox, lead };
 const named = process.argv.slice(2);
 
 if (named.some((name) => !Object.hasOwn(CASES, name))) {

@@ -5,6 +5,7 @@ import { licencesOf } from "./licences.mjs";
 
 const PROGRAMS = {
   acpmux: "src/cli/main.ts",
+  daemon: "src/daemon/main.ts",
   keeper: "src/keeper/main.ts",
   shim: "src/shim/main.ts",
   gateway: "src/gateway/main.ts",
@@ -16,7 +17,10 @@ const PROGRAMS = {
 const STYLES = ["base", "layout", "tree", "cards", "session", "text", "changes", "settings"];
 const transform = { target: "es2023", define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '""' } };
 
-/** One build each, with all that the program needs at its start in one chunk. What it imports lazily is in others. */
+/**
+ * One build each. The command line has all that it needs at its start in one chunk, and the rest in others. Every other
+ * program is one file, because it may outlive an upgrade that deletes the chunks.
+ */
 function buildProgram([name, source]) {
   return build({
     input: { [name]: source },
@@ -33,7 +37,7 @@ function buildProgram([name, source]) {
       dir: "dist",
       chunkFileNames: `${name}-[hash].js`,
       comments: false,
-      codeSplitting: { groups: [{ name: "start", tags: ["$initial"] }] },
+      codeSplitting: name === "acpmux" && { groups: [{ name: "start", tags: ["$initial"] }] },
     },
   });
 }
@@ -52,7 +56,7 @@ async function buildPage() {
   return page;
 }
 
-// Only on request: a daemon that runs from this folder still loads the chunks of the build that it started with.
+// Only on request: a command that runs from this folder still loads the chunks of the build that it started with.
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
 const builds = await Promise.all([...Object.entries(PROGRAMS).map(buildProgram), buildPage()]);
 chmodSync("dist/acpmux.js", 0o755);

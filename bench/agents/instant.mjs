@@ -1,4 +1,4 @@
-// An ACP agent that answers at once. A prompt's first word says how: `flood N`, `ask`, `token`, or anything else.
+// An ACP agent that answers at once. A prompt's first word says how: `flood N`, `work MS`, `ask`, `token`, or anything else.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
@@ -7,6 +7,7 @@ const modes = { currentModeId: "default", availableModes: [{ id: "default", name
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const update = (body) => send({ method: "session/update", params: { sessionId, update: body } });
 const say = (text) => update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
+const REPORT = "I changed the handler, added two tests for it, and they pass. ".repeat(6);
 let onAnswer;
 
 /** Starts each MCP server and lists its tools, as a real harness does. */
@@ -69,6 +70,8 @@ const handlers = {
   async "session/prompt"({ prompt }) {
     const [word, count] = prompt.at(-1).text.split(" ");
     if (word === "flood") await flood(Number(count));
+    else if (word === "work")
+      await new Promise((resolve) => setTimeout(resolve, Number(count))).then(() => say(REPORT));
     else if (word === "ask") await ask();
     else say(word === "token" ? process.env.ACPMUX_SESSION_TOKEN : "done");
     return { stopReason: "end_turn" };

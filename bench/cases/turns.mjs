@@ -11,7 +11,7 @@ export async function flood() {
   const clients = [await (await new Acpmux().launch()).acpClient(), await barePipe()];
   const turnOn = (client) => () => timed(async () => assert.equal(await client.prompt(FLOOD), FLOOD_CHARACTERS));
   const [ours, bare] = await medians(11, clients.map(turnOn));
-  atMost(2, "A turn of 50,000 chunks", ours, "bare pipe", bare);
+  atMost(1.2, "A turn of 50,000 chunks", ours, "bare pipe", bare);
   const acpx = new Acpx();
   await acpx.start("flooded");
   const turnOnAcpx = async () => {
@@ -36,7 +36,7 @@ export async function turn() {
     clients.map((client) => () => medianTurn(client)),
     { warmUps: 20 },
   );
-  atMost(8, "An instant turn", ours, "bare pipe", bare);
+  atMost(5, "An instant turn", ours, "bare pipe", bare);
 }
 
 export async function fairness() {
@@ -53,5 +53,5 @@ export async function fairness() {
   flooding = false;
   await floods;
   atMost("", "An instant turn while another session floods", median(times), "alone", alone);
-  atMost("", "The slowest of those 1,000", Math.max(...times), "alone", alone);
+  atMost(40, "The slowest of those 1,000", Math.max(...times), "alone", alone);
 }

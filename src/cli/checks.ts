@@ -24,9 +24,11 @@ export async function* findings(cli: Cli): AsyncGenerator<Finding> {
   try {
     yield* daemonFindings(cli);
   } catch (error) {
-    yield { check: "daemon", status: "problem", detail: "It does not start.", fix: messageOf(error) };
+    yield { check: "daemon", status: "problem", detail: "It cannot be used.", fix: messageOf(error) };
     return;
   }
+  // No harness can be started until those are mended.
+  if ((await (await cli.client()).greeting()).problems?.length) return;
   yield await sandboxFinding(cli);
   const { harnesses } = await cli.call("_acpmux/harnesses", {});
   for (const finding of harnesses.map((harness) => harnessFinding(cli, harness))) yield await finding;

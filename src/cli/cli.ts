@@ -4,7 +4,9 @@ import { connect } from "../client/connect.js";
 import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import { VERSION } from "../protocol/version.js";
+import { ownProgram } from "../system/programs.js";
 import { note, out } from "./output.js";
+import { keepVigil } from "./vigil.js";
 
 /** Each file in `commands/` exports one. */
 export type Register = (program: Command, cli: Cli) => void;
@@ -48,8 +50,9 @@ export class Cli {
 
   /** The connection that the command started with. */
   client(): Promise<Client> {
-    this.own ??= connect().then(async (client) => {
-      const { version, configProblem } = await client.greeting();
+    this.own ??= this.connectUpgrading().then(async (client) => {
+      const { version, configProblem, problems = [] } = await client.greeting();
+      keepVigil(client, problems, (problem) => this.warn(problem));
       if (configProblem) this.warn(configProblem);
       if (version !== VERSION) {
         this.warn(
@@ -126,6 +129,17 @@ export class Cli {
   async close(): Promise<void> {
     const person = await this.person?.catch(() => undefined);
     await person?.call("_acpmux/person/lock", {}).catch(() => {});
+  }
+
+  /** After an upgrade, the first command replaces a daemon that was started on demand. Its agents go on. */
+  private async connectUpgrading(): Promise<Client> {
+    const client = await connect();
+    const { version, program, actor } = await client.greeting();
+    if (version === VERSION || program !== ownProgram("acpmux") || (actor !== "local" && actor !== "person"))
+      return client;
+    await (await import("./stop-daemon.js")).stopDaemon(client);
+    client.close();
+    return connect();
   }
 
   private async howToProve(): Promise<string> {

@@ -2,14 +2,25 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../client/client.js";
 import { connect } from "../client/connect.js";
 import { hasReason } from "../protocol/errors.js";
+import { resolveHome } from "../system/home.js";
+import { daemonPid, unresponsive } from "../system/liveness.js";
 
 const TAKE_OVER_MS = 20_000;
 
-export function connectIfRunning(): Promise<Client | undefined> {
-  return connect({ start: false }).catch((error) => {
-    if (hasReason(error, "daemon.unavailable")) return undefined;
-    throw error;
-  });
+const REOPEN_MS = 3000;
+
+/** A daemon whose socket was deleted puts it back in a moment, so one whose process still runs is waited for. */
+export async function connectIfRunning(): Promise<Client | undefined> {
+  for (const deadline = Date.now() + REOPEN_MS; ; await sleep(50)) {
+    try {
+      return await connect({ start: false });
+    } catch (error) {
+      if (!hasReason(error, "daemon.unavailable")) throw error;
+      const pid = daemonPid(resolveHome());
+      if (pid === undefined) return undefined;
+      if (Date.now() > deadline) throw unresponsive("daemon", pid);
+    }
+  }
 }
 
 /** Returns once the process has let go of the home, so that the next command can start another. */
@@ -18,7 +29,8 @@ export async function stopDaemon(client: Client, endAgents?: boolean): Promise<v
     client.onStatus = resolve;
   });
   await client.call("_acpmux/shutdown", { endAgents }).catch((error) => {
-    if (!hasReason(error, "daemon.disconnected")) throw error;
+    // A daemon that died has stopped, but has not ended its agents.
+    if (endAgents || !hasReason(error, "daemon.disconnected")) throw error;
   });
   await gone;
   // The system closes a dying process's socket a moment before it releases the lock.
@@ -32,7 +44,9 @@ export async function inPlaceOfStandIn<Ready>(start: () => Promise<Ready>): Prom
       return await start();
     } catch (error) {
       if (!hasReason(error, "daemon.already_running") || Date.now() > deadline) throw error;
-      const client = await connectIfRunning();
+      const client = await connect({ start: false }).catch((refusal) => {
+        if (!hasReason(refusal, "daemon.unavailable")) throw refusal;
+      });
       const status = await client?.call("_acpmux/status", {}).catch(() => undefined);
       if (status && !status.standIn) throw error;
       if (client && status) await stopDaemon(client);

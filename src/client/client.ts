@@ -55,6 +55,11 @@ export class Client {
     private readonly proof: Proof = {},
   ) {}
 
+  /** False once a connection is lost, until something needs another. */
+  get isConnected(): boolean {
+    return this.link !== undefined && !this.closed;
+  }
+
   /** Who the daemon takes this client to be, and what it has to say for itself. */
   async greeting(): Promise<Greeting> {
     return (await this.persist(() => this.connect())).greeting;

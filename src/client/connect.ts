@@ -4,6 +4,7 @@ import type { Proof } from "../protocol/methods/acp.js";
 import { inheritable } from "../system/environment.js";
 import { type Environment, resolveHome } from "../system/home.js";
 import { LineBuffer, splitLines } from "../system/lines.js";
+import { answerOf, daemonPid } from "../system/liveness.js";
 import { tryConnect, writeSoon } from "../system/sockets.js";
 import { Client, type Dial } from "./client.js";
 import { reachDaemon } from "./reach.js";
@@ -52,13 +53,29 @@ export function socketDial(env: Environment, start = true): Dial {
     );
     socket.on("data", (chunk: Buffer) => lines.push(chunk));
     socket.on("close", listener.closed);
-    return { send: (text) => writeSoon(socket, `${text}\n`), close: () => socket.end() };
+    return { send: (text) => writeSoon(socket, `${text}\n`), close: () => socket.end().unref() };
   };
 }
 
 /** Connects to the daemon of `ACPMUX_HOME`, starting it if need be. */
 export async function connect({ env = process.env, personKey, start }: ConnectOptions = {}): Promise<Client> {
-  const client = new Client(socketDial(env, start), proofFrom(env, personKey));
-  await client.greeting();
+  const dial = socketDial(env, start);
+  let isConnected = false;
+  const client = new Client(
+    (listener, again) =>
+      dial(listener, again).finally(() => {
+        isConnected = true;
+      }),
+    proofFrom(env, personKey),
+  );
+  await answerOf(
+    "daemon",
+    () => daemonPid(resolveHome(env)),
+    client.greeting(),
+    () => isConnected,
+  ).catch((error) => {
+    client.close();
+    throw error;
+  });
   return client;
 }

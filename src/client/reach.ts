@@ -4,6 +4,7 @@ import { AcpmuxError, type Reason } from "../protocol/errors.js";
 import { textAt } from "../protocol/json.js";
 import { inheritable } from "../system/environment.js";
 import { createHome, type Environment, type Home } from "../system/home.js";
+import { firstLine, ownProgram, startOrphan } from "../system/programs.js";
 import { tryConnect } from "../system/sockets.js";
 
 /** After a lost connection, whoever stopped the daemon gets this long to start the next one. */
@@ -34,8 +35,6 @@ async function connectWithin(home: Home, ms: number): Promise<Socket | undefined
 }
 
 async function launchDaemon(home: Home, env: Environment, standIn: boolean): Promise<void> {
-  // Loaded here, to keep `child_process` out of the start-up of every command that finds a daemon running.
-  const { firstLine, ownProgram, startOrphan } = await import("../system/programs.js");
   createHome(home);
   const argv = [
     process.execPath,

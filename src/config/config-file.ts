@@ -14,6 +14,7 @@ export class ConfigFile extends EventEmitter<{ changed: [] }> {
   /** What is wrong with the file as it is now. */
   problem: string | undefined;
   private stamp: string | undefined;
+  private text: string;
   private readonly lastGood: Table<string>;
 
   /** A broken file is refused, unless agents may be waiting for this daemon: then the last good one is used. */
@@ -25,7 +26,8 @@ export class ConfigFile extends EventEmitter<{ changed: [] }> {
     super();
     this.lastGood = store.table("meta");
     const fallback = agentsWaiting ? this.lastGood.get("config") : undefined;
-    this.current = parseConfig(fallback ?? readText(path), path);
+    this.text = fallback ?? readText(path);
+    this.current = parseConfig(this.text, path);
     this.refresh();
   }
 
@@ -36,7 +38,15 @@ export class ConfigFile extends EventEmitter<{ changed: [] }> {
     this.stamp = stamp;
     try {
       const text = readText(this.path);
+      // An editor may empty or remove a file while it saves, and the defaults may be wider than what the file said.
+      if (text.trim() === "" && this.text.trim() !== "") {
+        throw new AcpmuxError(
+          "config.invalid",
+          `${this.path} is empty or missing. To go back to the defaults, write {} in it.`,
+        );
+      }
       this.current = parseConfig(text, this.path);
+      this.text = text;
       this.problem = undefined;
       if (text !== this.lastGood.get("config")) this.lastGood.put("config", text);
     } catch (error) {

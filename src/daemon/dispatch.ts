@@ -70,14 +70,13 @@ export async function dispatch(request: Request, name: string, params: unknown):
     if (connection.isSandboxed) assertMayCallFromSandbox(actor, name);
     assertMayCall(actor, name, method);
     const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
-    if (committer.failure && !method.readOnly) throw committer.failure;
+    const addsWork = !method.readOnly && !method.relieves;
+    if (addsWork) hub.assertCanWork();
     const call = { ...request, hub: scopedHub(hub, actor), actor };
     const host = ownerOf(call, textAt(parsed, "sessionId"));
     const handler = handlers[name] as (params: unknown, call: Call) => unknown;
     const result = await (host ? serveOnHost(host, name, parsed, call) : handler(parsed, call));
-    await committer.committed().catch((failure) => {
-      if (!method.readOnly) throw failure;
-    });
+    await (addsWork ? committer.saved() : committer.committed().catch(() => {}));
     return connection.shown(result);
   } catch (error) {
     if (!(error instanceof AcpmuxError)) log(`${name} failed`, error);

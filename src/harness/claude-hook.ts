@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 /**
  * Claude runs this before some tool calls, as `claude-hook.js MODE_FILE`. It makes Claude ask about those that would
  * otherwise get past the session's mode.
@@ -8,7 +9,9 @@ import { json } from "node:stream/consumers";
 import { dig, textAt } from "../protocol/json.js";
 
 const call = await json(process.stdin);
-const sessionMode = readFileSync(process.argv[2] ?? "", "utf8");
+const [modeFile = ""] = process.argv.slice(2);
+// Claude goes on unasked if a hook fails, so a missing file must not be an error.
+const sessionMode = existsSync(modeFile) ? readFileSync(modeFile, "utf8") : "";
 const callMode = textAt(call, "permission_mode") ?? "";
 
 // A subagent's definition can name a mode of its own.

@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import type { Hub } from "../hub/hub.js";
 import { AcpmuxError, hasReason, messageOf } from "../protocol/errors.js";
 import type { Table } from "../store/table.js";
+import { clock } from "../system/clock.js";
 import type { Host } from "./host.js";
 import type { Hosts } from "./hosts.js";
 
@@ -12,7 +13,7 @@ const LOCAL = "local";
 
 /** Chooses the machine for a dispatch. The choice is committed before it is acted on, so that a repeat goes there too. */
 export class Placement {
-  private readonly chosen: Table<string>;
+  private readonly chosen: Table<{ machine: string; at: number }>;
   private readonly underWay = new Map<string, Promise<string>>();
   /** The machine of each start that is under way, so that a burst spreads before any row shows it. */
   private readonly arriving = new Map<string, string>();
@@ -22,6 +23,7 @@ export class Placement {
     private readonly hosts: Hosts,
   ) {
     this.chosen = hub.store.table("placements");
+    hub.events.on("expired", ({ before }) => this.chosen.expire(before));
   }
 
   /** `wanted` is a host's name, `local` or `auto`. */
@@ -33,7 +35,7 @@ export class Placement {
 
   private async choose(wanted: string, key: string, attempt: Attempt): Promise<string> {
     const earlier = this.chosen.get(key);
-    if (earlier !== undefined) return attempt(this.hostCalled(earlier));
+    if (earlier !== undefined) return attempt(this.hostCalled(earlier.machine));
     if (wanted !== "auto") {
       await this.hostCalled(wanted)?.link.ready();
       return this.tryOn(wanted, key, attempt);
@@ -56,7 +58,7 @@ export class Placement {
   }
 
   private async tryOn(machine: string, key: string, attempt: Attempt): Promise<string> {
-    this.chosen.put(key, machine);
+    this.chosen.put(key, { machine, at: clock.now() });
     this.arriving.set(key, machine);
     try {
       await this.hub.store.committer.committed();

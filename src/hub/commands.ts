@@ -65,6 +65,7 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     importConversation: rooms.conversations.adopt.bind(rooms.conversations),
     openInTerminal: (_actor: Caller, session: Session, pid: number) => rooms.conversations.open(session, pid),
     takeBack: (_actor: Caller, session: Session) => rooms.conversations.takeBack(session),
+    collect: rooms.tidying.collect.bind(rooms.tidying),
     setGrants: levels.setGrants.bind(levels),
     setOption: options.set.bind(options),
     acceptTask: tasks.accept.bind(tasks),

@@ -52,6 +52,8 @@ export interface HubEvents {
   prompt_dropped: { session: Session; result: TurnResult };
   task_suggested: { session: Session; title: string };
   tasks_changed: Record<string, never>;
+  /** A call that was made before then need not be recognised any more if it is repeated. */
+  expired: { before: number };
   /** After each commit that changed a row. A removed session is among them. */
   rows_committed: { sessions: Set<Session> };
 }

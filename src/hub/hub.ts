@@ -4,6 +4,7 @@ import { SettingsStore } from "../config/user-settings.js";
 import { Devices } from "../identity/devices.js";
 import { Keys } from "../identity/keys.js";
 import { KeeperLink } from "../keeper/link.js";
+import { AcpmuxError } from "../protocol/errors.js";
 import { Bubblewrap } from "../sandbox/bubblewrap.js";
 import { enclosureOfClone } from "../sandbox/enclosure.js";
 import type { Store } from "../store/store.js";
@@ -87,16 +88,22 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     events: events as Pick<EventQueue, "on">,
     notifier: rooms.notifier as Pick<Notifier, "requestWaits">,
 
+    /** Refuses work before any of it is done, if it could not be saved or could not reach an agent. */
+    assertCanWork(): void {
+      const wasIdle = store.committer.probe();
+      const problem = store.committer.problem ?? (wasIdle ? keeper.problem : undefined);
+      if (problem) throw new AcpmuxError(problem.reason, `Nothing was done. ${problem.message}`);
+    },
     /** Lets no more turns begin. Agents go on under the keeper, unless `endAgents`. */
     async drain(endAgents: boolean): Promise<void> {
       rooms.turns.pause();
-      if (endAgents && !store.committer.failure) await rooms.agents.endAll("the daemon was stopped with its agents");
+      if (endAgents) await rooms.agents.endAll("the daemon was stopped with its agents");
     },
 
-    async close(): Promise<void> {
+    async close({ forGood }: { forGood: boolean }): Promise<void> {
       events.drain();
       store.committer.commit();
-      await keeper.close();
+      if (forGood) await keeper.close();
     },
   };
 }

@@ -27,6 +27,7 @@ import { Conversations } from "./team/conversations.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
 import { Tasks } from "./team/tasks.js";
+import { Tidying } from "./team/tidying.js";
 import { TrustGate } from "./team/trust-gate.js";
 import { Waits } from "./team/waits.js";
 import { Wakes } from "./team/wakes.js";
@@ -64,7 +65,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
 
   const chores = new Chores(core, sandboxes);
   const reviews = new Reviews(core);
-  const setups = new Setups(core, { chores, requests, turns });
+  const setups = new Setups(core, { agents, chores, requests, turns });
   const lands = new Lands(core, { agents, chores, requests, reviews, turns });
 
   const stops = new Stops(core, { agents, chores, lands, queue, requests, sandboxes, turns });
@@ -73,6 +74,7 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   const trustGate = new TrustGate(core, requests, turns);
   const conversations = new Conversations(core, { agents, launcher, starts, stops });
   const tasks = new Tasks(core, starts);
+  const tidying = new Tidying(core, { queue, stops });
   const waits = new Waits(sessions, turns.slots, core.settings);
   const wakes = new Wakes(core, turns);
 
@@ -84,6 +86,6 @@ export function buildRooms(core: Core, keeper: KeeperLink, devices: Devices) {
   return {
     ...{ agents, sandboxes, levels, options, requests, network, turns },
     ...{ queue, steering, conversations, budgets, capacity, chores, reviews, setups, lands },
-    ...{ stops, starts, trustGate, tasks, waits, wakes, search, notifier },
+    ...{ stops, starts, trustGate, tasks, tidying, waits, wakes, search, notifier },
   };
 }

@@ -49,6 +49,10 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     /** Rejects with the reason if there is no sandbox on this machine. */
     assertSandboxWorks: (env: Environment) => core.bubblewrap.assertWorks(env),
     keeperPid: () => keeper.pid,
+    problems: () =>
+      [...new Set([store.committer.problem, store.database.damage, keeper.problem])].flatMap(
+        (problem) => problem?.message ?? [],
+      ),
 
     info(session: Session): Result<"_acpmux/info"> {
       const offer = sessions.offerOf(session);

@@ -58,7 +58,8 @@ export class Keeper extends EventEmitter<KeeperEvents> {
     this.daemon = socket;
     this.revive = hello.revive;
     const agents = Object.fromEntries([...this.agents].map(([id, agent]) => [id, agent.note]));
-    sendFrame(socket, { type: "welcome", pid: process.pid, agents, applied: this.applied });
+    const released = this.lastNumber - this.kept.length;
+    sendFrame(socket, { type: "welcome", pid: process.pid, agents, applied: this.applied, released });
     for (const kept of this.kept) this.send(kept);
     this.throttleAll();
     this.emit("attended");

@@ -1,13 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
+import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
+import { within } from "../system/clock.js";
 import { inheritable } from "../system/environment.js";
 import { type Home, socketPath } from "../system/home.js";
+import { answerOf, isSuspended, unresponsive } from "../system/liveness.js";
 import { log } from "../system/log.js";
 import { firstLine, ownProgram, startOrphan } from "../system/programs.js";
 import { tryConnect } from "../system/sockets.js";
@@ -18,13 +21,17 @@ interface Position {
   socket: string;
   /** The number of its last output that is in the database. */
   committed: number;
+  pid?: number;
 }
 
 type Outgoing = { number: number; agent: string } & ({ type: "write"; line: string } | { type: "end" });
 
 interface LinkEvents {
-  /** The agents that a keeper holds, with their notes. It comes before any of their output. */
-  welcome: [agents: Record<string, string>];
+  /**
+   * The agents that a keeper holds, with their notes. It comes before any of their output. `isAhead` says that the
+   * database lacks output that was once committed, as after a restore from a backup.
+   */
+  welcome: [agents: Record<string, string>, isAhead: boolean];
   lines: [agent: string, lines: Buffer];
   overflow: [agent: string];
   exit: [agent: string, exit: Exit];
@@ -34,6 +41,7 @@ interface LinkEvents {
 
 const ACK_AFTER_BYTES = 32 * 1024;
 const ACK_AFTER_MS = 100;
+const GOODBYE_MS = 2000;
 /** An empty keeper stays this long, so that a script's next `run` does not pay for a new one. */
 const LINGER_MS = 5000;
 
@@ -43,6 +51,8 @@ const LINGER_MS = 5000;
  */
 export class KeeperLink extends EventEmitter<LinkEvents> {
   pid: number | null = null;
+  /** How often a keeper has died under this daemon. */
+  losses = 0;
   private socket: Socket | undefined;
   private opening: Promise<void> | undefined;
   private position: Position | undefined;
@@ -69,8 +79,13 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     this.unapplied = this.outbox.load().sort((first, second) => first.number - second.number);
   }
 
+  get problem(): AcpmuxError | undefined {
+    return this.pid && isSuspended(this.pid) ? unresponsive("keeper", this.pid) : undefined;
+  }
+
   /** Takes over the keeper that an earlier daemon left. False if there is none. */
   async adopt(): Promise<boolean> {
+    this.dismissStrangers();
     // It turns a daemon away until it has noticed that the last one is gone.
     for (let attempt = 0; this.position && attempt < 200; attempt++) {
       const socket = await tryConnect(socketPath(this.home.dir, this.position.socket));
@@ -117,6 +132,8 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
 
   end(agent: string): void {
     this.post({ type: "end", number: ++this.lastCommand, agent });
+    // An agent must be ended even if that cannot be saved. Being told twice does no harm.
+    this.store.committer.committed().catch(() => this.socket && sendFrame(this.socket, { type: "end", agent }));
   }
 
   /** Leaves the agents with the keeper, which then starts no daemon of its own. */
@@ -126,30 +143,44 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     if (!this.store.committer.failure) this.acknowledge();
     this.socket = undefined;
     sendFrame(socket, { type: "goodbye" });
-    await once(socket.end(), "close").catch(() => {});
+    await within(
+      GOODBYE_MS,
+      once(socket.end(), "close").catch(() => {}),
+    );
+  }
+
+  /** A keeper that the database does not know of holds agents that nobody can reach. Without its socket it ends them. */
+  private dismissStrangers(): void {
+    const pattern = socketPath(this.home.dir, "keeper-########.sock");
+    const [folder, [prefix = ""]] = [dirname(pattern), basename(pattern).split("#")];
+    const own = this.position && socketPath(this.home.dir, this.position.socket);
+    for (const name of readdirSync(folder)) {
+      if (name.startsWith(prefix) && join(folder, name) !== own) rmSync(join(folder, name), { force: true });
+    }
   }
 
   private async startKeeper(): Promise<void> {
     const position = { socket: `keeper-${randomBytes(4).toString("hex")}.sock`, committed: 0 };
     this.position = position;
     this.positions.put("keeper", position);
-    await this.store.committer.committed();
+    await this.store.committer.saved();
     const path = socketPath(this.home.dir, position.socket);
     const argv = [process.execPath, ownProgram("keeper"), path, this.home.log];
     const env = { ...inheritable(process.env), ACPMUX_HOME: this.home.dir };
     await firstLine(startOrphan(argv, env, this.home.log));
     const socket = await tryConnect(path);
     if (!socket || !(await this.greet(socket, position))) {
+      this.losses++;
       throw new AcpmuxError("daemon.unavailable", `The keeper did not start. ${this.home.log} says why.`);
     }
   }
 
   private greet(socket: Socket, position: Position): Promise<boolean> {
     sendFrame(socket, { type: "hello", committed: position.committed, revive: this.revive });
-    return new Promise((resolve) => {
+    const greeted = new Promise<boolean>((resolve) => {
       readFrames<Report>(socket, (report, body) => {
         if (report.type === "welcome") {
-          this.welcome(socket, report);
+          this.welcome(socket, report, position);
           resolve(true);
         } else if (socket === this.socket) this.receive(report, body, position);
       });
@@ -157,13 +188,17 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
         resolve(false);
         if (socket !== this.socket) return;
         log("the keeper died");
+        this.losses++;
         this.forget();
         this.emit("lost");
       });
     });
+    return answerOf("keeper", () => position.pid, greeted);
   }
 
-  private welcome(socket: Socket, { pid, agents, applied }: Welcome): void {
+  private welcome(socket: Socket, { pid, agents, applied, released = 0 }: Welcome, position: Position): void {
+    const isAhead = released > position.committed;
+    this.positions.put("keeper", Object.assign(position, { pid, committed: Math.max(position.committed, released) }));
     this.socket = socket;
     this.pid = pid;
     this.applied = applied;
@@ -172,7 +207,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     for (const command of this.unapplied) this.sendOutgoing(command);
     for (const agent of Object.keys(agents)) this.agents.add(agent);
     this.lingerIfEmpty();
-    this.emit("welcome", agents);
+    this.emit("welcome", agents, isAhead);
   }
 
   private receive(report: Exclude<Report, Welcome>, body: Buffer, position: Position): void {
@@ -198,7 +233,10 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     this.unackedBytes = 0;
     // Not sooner, which would cost each turn a page of the database. To send a command again does no harm.
     this.dropApplied(this.applied);
-    this.store.committer.afterCommit(() => this.acknowledge());
+    this.store.committer.afterCommit(() => {
+      if (this.store.committer.problem) this.ackTimer ??= setTimeout(() => this.acknowledgeAfterCommit(), ACK_AFTER_MS);
+      else this.acknowledge();
+    });
   }
 
   private acknowledge(): void {
@@ -234,7 +272,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     if (this.agents.size > 0) return;
     clearTimeout(this.lingerTimer);
     this.lingerTimer = setTimeout(() => {
-      if (this.store.committer.failure) return this.lingerIfEmpty();
+      if (this.store.committer.problem) return this.lingerIfEmpty();
       void this.close();
       this.forget();
     }, LINGER_MS);

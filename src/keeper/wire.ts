@@ -38,6 +38,8 @@ export interface Welcome {
   /** Every agent that runs, or whose exit is not committed yet, with its note. */
   agents: Record<string, string>;
   applied: number;
+  /** The number of the last output that a daemon acknowledged, and that the keeper therefore no longer has. */
+  released?: number;
 }
 
 /** `applied` is the number of the last command carried out. */

@@ -7,7 +7,9 @@ export type Reason =
   | "daemon.already_running"
   | "daemon.disconnected"
   | "daemon.unavailable"
+  | "daemon.unresponsive"
   | "daemon.unsupported"
+  | "database.damaged"
   | "database.too_new"
   | "device.not_found"
   | "disk_full"
@@ -23,6 +25,7 @@ export type Reason =
   | "host.unsupported"
   | "internal"
   | "interrupted"
+  | "keeper.unresponsive"
   | "land.busy"
   | "land.check_failed"
   | "land.conflict"
@@ -94,6 +97,11 @@ export class AcpmuxError extends Error {
     message: string,
   ) {
     super(message);
+  }
+
+  /** The daemon's program has a copy of this class of its own, and its errors reach the command that loaded it. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && value.name === "AcpmuxError";
   }
 }
 

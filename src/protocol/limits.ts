@@ -30,6 +30,7 @@ export const LIMITS = {
   searchedOutputChars: 8000,
   toolWaitSeconds: 49,
   openTasks: 50,
+  receiptDays: 30,
   inviteSeconds: 300,
   relinkSeconds: 30,
 } as const;

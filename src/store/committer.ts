@@ -1,6 +1,7 @@
-import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { AcpmuxError, hasReason, messageOf } from "../protocol/errors.js";
 import { log } from "../system/log.js";
 import type { Database } from "./database.js";
+import type { Reserve } from "./reserve.js";
 
 /** Holds changes in memory until they are committed. */
 export interface Buffered {
@@ -11,20 +12,36 @@ export interface Buffered {
 }
 
 const RETRY_MS = 500;
+/** A commit as recent as this shows that the disk can be written. */
+const FRESH_MS = 2;
 
 /**
  * Commits everything that changed in one turn of the event loop as one transaction. Whatever leaves the daemon waits
  * for that commit, so nobody acts on something that a crash could take back.
  */
 export class Committer {
-  /** Set while commits fail. Changes are kept and retried, and the keeper, unacknowledged, pauses the agents. */
+  /** Set while commits fail. Changes are kept and retried. */
   failure: AcpmuxError | undefined;
+  /** How often the disk has run short. */
+  faults = 0;
+  /** Set while commits live on the reserve. */
+  private shortage: AcpmuxError | undefined;
   private dirty = new Set<Buffered>();
   private callbacks: (() => void)[] = [];
   private onFailure: ((error: AcpmuxError) => void)[] = [];
   private scheduled = false;
+  private lastWrittenAt = 0;
+  private retry: NodeJS.Timeout | undefined;
 
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly reserve: Reserve,
+  ) {}
+
+  /** While there is one, no new work is accepted, and the keeper, unacknowledged, pauses the agents. */
+  get problem(): AcpmuxError | undefined {
+    return this.failure ?? this.shortage;
+  }
 
   changed(buffer: Buffered): void {
     this.dirty.add(buffer);
@@ -46,27 +63,63 @@ export class Committer {
     });
   }
 
+  /** The same, but it waits out a full disk. For a change that cannot be taken back, and so must not be called refused. */
+  saved(): Promise<void> {
+    return this.committed().catch((failure) => {
+      if (!hasReason(failure, "disk_full")) throw failure;
+      return new Promise((resolve) => this.afterCommit(resolve));
+    });
+  }
+
+  /** Tries a write of its own unless a commit has just been made, and says whether it did. `problem` is then up to date. */
+  probe(): boolean {
+    if (this.problem || performance.now() - this.lastWrittenAt < FRESH_MS) return false;
+    this.checkRoom();
+    if (!this.problem) this.tryToWrite([]);
+    return true;
+  }
+
   commit(): void {
     const { dirty, callbacks, onFailure } = this;
     this.onFailure = [];
-    try {
-      if (dirty.size > 0) {
-        this.database.transaction(() => {
-          for (const buffer of dirty) buffer.write();
-        });
-      }
-    } catch (error) {
-      const failure = this.fail(error);
-      for (const reject of onFailure) reject(failure);
+    if (dirty.size > 0 || this.failure) this.tryToWrite(dirty);
+    if (this.failure) {
+      for (const reject of onFailure) reject(this.failure);
       return;
     }
-    if (this.failure) log("the database can be written again");
-    this.failure = undefined;
     this.scheduled = false;
     this.dirty = new Set();
     this.callbacks = [];
     for (const buffer of dirty) buffer.written();
     for (const callback of callbacks) callback();
+  }
+
+  /** One transaction, now. If the disk is full it is tried again on the reserve. */
+  transact(work: () => void): void {
+    try {
+      this.database.transaction(work);
+    } catch (error) {
+      if (hasReason(error, "database.damaged")) throw error;
+      this.runShort(messageOf(error));
+      this.database.transaction(work);
+    }
+    if (this.shortage) this.database.emptyLog();
+  }
+
+  /** For after some other write has failed, which may be the first sign of a full disk. */
+  checkRoom(): void {
+    if (this.reserve.isDiskFull) this.runShort("no space is left");
+  }
+
+  /** Spends the reserve, and accepts no new work until it can be put back. */
+  private runShort(cause: string): void {
+    this.reserve.spend();
+    this.database.emptyLog();
+    if (this.shortage) return;
+    log(`the disk is full: ${cause}`);
+    this.faults++;
+    this.shortage = this.diskFull(cause, "Stopping, narrowing and removing still work");
+    void this.waitForRoom();
   }
 
   private schedule(): void {
@@ -75,15 +128,43 @@ export class Committer {
     setImmediate(() => this.commit());
   }
 
-  private fail(error: unknown): AcpmuxError {
+  /** With no buffers it writes a mark, only to see whether it can. */
+  private tryToWrite(buffers: Iterable<Buffered>): void {
+    const all = [...buffers];
+    try {
+      this.transact(() => {
+        for (const buffer of all) buffer.write();
+        if (all.length === 0) this.database.run("REPLACE INTO meta VALUES ('probe', ?)", [String(Math.random())]);
+      });
+    } catch (error) {
+      return void this.fail(error);
+    }
+    this.failure = undefined;
+    this.lastWrittenAt = performance.now();
+  }
+
+  private fail(error: unknown): void {
     if (!this.failure) log("cannot commit", error);
-    this.failure = new AcpmuxError(
+    this.failure = hasReason(error, "database.damaged")
+      ? error
+      : this.diskFull(messageOf(error), "Stopping, narrowing and removing work, but are saved only when there is room");
+    clearTimeout(this.retry);
+    this.retry = setTimeout(() => this.commit(), RETRY_MS);
+  }
+
+  /** Nothing announces free space, so this polls. */
+  private async waitForRoom(): Promise<void> {
+    do await new Promise((resolve) => setTimeout(resolve, RETRY_MS).unref());
+    while (this.failure || !(await this.reserve.refill()));
+    this.shortage = undefined;
+    log("the disk has room again");
+  }
+
+  private diskFull(cause: string, meanwhile: string): AcpmuxError {
+    return new AcpmuxError(
       "disk_full",
-      `The disk that holds ${this.database.path} is full or failing (${messageOf(error)}). Agents are paused, ` +
-        "nothing is lost, and all goes on by itself once there is room.",
+      `The disk that holds ${this.database.path} is full or failing (${cause}). Agents are paused and new work is ` +
+        `refused until there is room. ${meanwhile}: see \`acpmux gc\` and \`acpmux worktree ls\`.`,
     );
-    // Nothing announces free space, so this is the one place that polls.
-    setTimeout(() => this.commit(), RETRY_MS);
-    return this.failure;
   }
 }

@@ -33,6 +33,8 @@ export function toFormat4(database: Database): void {
   database.exec(`
     CREATE TABLE checkouts (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE grants (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+    UPDATE receipts SET body = json_set(body, '$.at', unixepoch() * 1000);
+    UPDATE placements SET body = json_object('machine', body ->> '$', 'at', unixepoch() * 1000);
     DROP INDEX events_audit;
     CREATE INDEX events_audit ON events (at)
       WHERE kind IN ('permission_decision', 'level_changed', 'stopped', 'landed', 'land_failed', 'budget_changed');`);

@@ -26,7 +26,7 @@ export type Listener = (events: SessionEvent[]) => void;
 export class Journal implements Buffered {
   private pending = new Map<number, SessionEvent[]>();
   private copies: { from: number; to: number; lastSeq: number }[] = [];
-  private readonly erased = new Set<number>();
+
   private readonly lastSeqs = new Map<number, number>();
   private readonly listeners = new Map<number, Set<Listener>>();
 
@@ -89,7 +89,10 @@ export class Journal implements Buffered {
       Math.max(...ids) + 1,
       ...(kinds ?? []),
     ]);
-    return { events: rows.map((row) => JSON.parse(row.body)), hasMore: sizes.length > ids.length };
+    return {
+      events: rows.map((row) => this.database.parse<SessionEvent>(row.body)),
+      hasMore: sizes.length > ids.length,
+    };
   }
 
   /** Every committed event of a range, a page in memory at a time. With `newest`, from the last backwards. */
@@ -112,7 +115,9 @@ export class Journal implements Buffered {
        ORDER BY at DESC, id DESC LIMIT ?2`,
       [journalIds ? JSON.stringify(journalIds) : null, limit],
     );
-    return rows.reverse().map((row) => ({ journalId: Math.floor(row.id / SPAN), event: JSON.parse(row.body) }));
+    return rows
+      .reverse()
+      .map((row) => ({ journalId: Math.floor(row.id / SPAN), event: this.database.parse<SessionEvent>(row.body) }));
   }
 
   /** The listener gets each commit's events, once they are committed. */
@@ -132,9 +137,8 @@ export class Journal implements Buffered {
     this.committer.changed(this);
   }
 
-  erase(journalId: number): void {
-    this.erased.add(journalId);
-    this.committer.changed(this);
+  forget(journalId: number): void {
+    this.lastSeqs.delete(journalId);
   }
 
   write(): void {
@@ -160,16 +164,12 @@ export class Journal implements Buffered {
         ]);
       }
     }
-    for (const journalId of this.erased) {
-      this.database.run("DELETE FROM events WHERE id > ? AND id <= ?", [journalId * SPAN, journalId * SPAN + MAX_SEQ]);
-    }
   }
 
   written(): void {
     const committed = this.pending;
     this.pending = new Map();
-    for (const journalId of this.erased) this.lastSeqs.delete(journalId);
-    this.erased.clear();
+
     this.copies = [];
     for (const [journalId, events] of committed)
       for (const listener of this.listeners.get(journalId) ?? []) listener(events);

@@ -8,7 +8,7 @@ const documents = (table: string) => `CREATE TABLE ${table} (id TEXT PRIMARY KEY
 type Step = string | ((database: Database) => void);
 
 /** Step N takes a database from version N to N + 1. A released step is never edited. */
-const MIGRATIONS: Step[] = [
+export const MIGRATIONS: Step[] = [
   `
   CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, at INTEGER NOT NULL, body TEXT NOT NULL);
   CREATE INDEX events_audit ON events (at) WHERE kind IN ('permission_decision', 'level_changed', 'stopped');
@@ -44,6 +44,9 @@ export function migrate(database: Database, migrations: readonly Step[] = MIGRAT
         "and was left untouched. Upgrade acpmux, or set ACPMUX_HOME to another folder.",
     );
   }
+  // It takes effect only on a file that is still empty.
+  if (version === 0) database.exec("PRAGMA auto_vacuum = INCREMENTAL");
+  database.exec("PRAGMA secure_delete = FAST");
   // With WAL and NORMAL, a commit survives any crash of a process; only a power cut can lose the last few.
   database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216");
   for (const [index, step] of migrations.entries()) {

@@ -36,7 +36,6 @@ const WORD_BREAK = "\u200b";
 export class SearchIndex implements Buffered {
   private readonly marks: Table<Mark>;
   private pending = new Map<number, string>();
-  private erased: number[] = [];
 
   constructor(
     private readonly database: Database,
@@ -73,24 +72,18 @@ export class SearchIndex implements Buffered {
     if (words.length > 0) yield* this.matching(`(${beginnings}) NOT ${phrase}`, low, high);
   }
 
-  erase(journalId: number): void {
-    this.erased.push(journalId);
+  forget(journalId: number): void {
     this.marks.delete(String(journalId));
-    this.committer.changed(this);
   }
 
   write(): void {
     for (const [id, text] of this.pending) {
       this.database.run("REPLACE INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", [id, searchable(text)]);
     }
-    for (const journalId of this.erased) {
-      this.database.run(`DELETE FROM search WHERE ${ROWID_BETWEEN}`, [journalId * SPAN, journalId * SPAN + MAX_SEQ]);
-    }
   }
 
   written(): void {
     this.pending = new Map();
-    this.erased = [];
   }
 
   /** Returns the passage that is open after the event. */

@@ -2,8 +2,10 @@ import { closeSync, openSync } from "node:fs";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { Committer } from "./committer.js";
 import { Database } from "./database.js";
+import { Eraser } from "./eraser.js";
 import { Journal } from "./journal.js";
 import { migrate } from "./migrations.js";
+import { Reserve } from "./reserve.js";
 import { SearchIndex } from "./search.js";
 import { Table } from "./table.js";
 
@@ -12,8 +14,12 @@ export class Store {
   readonly committer: Committer;
   readonly journal: Journal;
   readonly search: SearchIndex;
+  readonly eraser: Eraser;
 
   constructor(path: string) {
+    const reserve = new Reserve(`${path}.reserve`);
+    // Even to open a database takes a little room.
+    if (reserve.isDiskFull) reserve.spend();
     try {
       closeSync(openSync(path, "a", 0o600));
       this.database = new Database(path);
@@ -25,7 +31,11 @@ export class Store {
         `Cannot open ${path} (${messageOf(error)}). Check that its disk has room and that it is acpmux's database.`,
       );
     }
-    this.committer = new Committer(this.database);
+    this.committer = new Committer(this.database, reserve);
+    this.eraser = new Eraser(this.database, this.committer);
+    this.eraser.makeShrinkable();
+    // Not at once, which would keep the first command waiting.
+    setTimeout(() => this.committer.problem || void reserve.refill(), 200).unref();
     this.journal = new Journal(this.database, this.committer);
     this.search = new SearchIndex(this.database, this.committer, this.journal);
   }
@@ -33,6 +43,13 @@ export class Store {
   /** Each table, or each id of `meta`, has one owner, who knows the type of its documents. */
   table<Document>(name: string): Table<Document> {
     return new Table(this.database, this.committer, name);
+  }
+
+  /** The transcript leaves the file with the eraser's next run. */
+  removeJournal(journalId: number): void {
+    this.journal.forget(journalId);
+    this.search.forget(journalId);
+    this.eraser.doom(journalId);
   }
 
   close(): void {

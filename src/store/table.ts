@@ -15,13 +15,13 @@ export class Table<Document> implements Buffered {
   get(id: string): Document | undefined {
     if (this.pending.has(id)) return this.pending.get(id);
     const row = this.database.get<{ body: string }>(`SELECT body FROM ${this.table} WHERE id = ?`, [storable(id)]);
-    return row && JSON.parse(row.body);
+    return row && this.database.parse<Document>(row.body);
   }
 
   /** Everything that is committed. It is read as one string, which is several times faster than row by row. */
   load(): Document[] {
     const row = this.database.get<{ list: string | null }>(`SELECT group_concat(body) AS list FROM ${this.table}`);
-    return JSON.parse(`[${row?.list ?? ""}]`);
+    return this.database.parse(`[${row?.list ?? ""}]`);
   }
 
   put(id: string, document: Document): void {
@@ -41,6 +41,15 @@ export class Table<Document> implements Buffered {
       `${owner}0`,
     ]);
     for (const { id } of stored) this.delete(id);
+  }
+
+  /** For documents with an `at`. Deletes some that are older than `time`, and says whether there may be more. */
+  expire(time: number): boolean {
+    const old = this.database.all<{ id: string }>(`SELECT id FROM ${this.table} WHERE body ->> 'at' < ? LIMIT 1000`, [
+      time,
+    ]);
+    for (const { id } of old) this.delete(id);
+    return old.length === 1000;
   }
 
   write(): void {

@@ -11,6 +11,7 @@ export interface Home {
   config: string;
   database: string;
   lock: string;
+  pid: string;
   log: string;
 }
 
@@ -32,6 +33,7 @@ export function resolveHome(env: Environment = process.env): Home {
     config: join(dir, "config.json"),
     database: join(dir, "acpmux.db"),
     lock: join(dir, "daemon.lock"),
+    pid: join(dir, "daemon.pid"),
     log: join(dir, "daemon.log"),
   };
 }

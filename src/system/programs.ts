@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { accessSync, closeSync, constants, openSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Readable } from "node:stream";
@@ -7,7 +6,7 @@ import type { Environment } from "./home.js";
 
 /** One of this package's own programs. The build puts them, and every shared chunk, in one folder. */
 export function ownProgram(
-  name: "acpmux" | "keeper" | "shim" | "gateway" | "door" | "claude-hook" | "demo-agent" | "web",
+  name: "acpmux" | "daemon" | "keeper" | "shim" | "gateway" | "door" | "claude-hook" | "demo-agent" | "web",
 ): string {
   return join(dirname(fileURLToPath(import.meta.url)), name === "web" ? name : `${name}.js`);
 }
@@ -36,6 +35,8 @@ function isExecutable(path: string): boolean {
  * does not reach it. Returns the pipe that the program has as descriptor 3.
  */
 export function startOrphan(argv: string[], env: Environment, logPath: string): Readable {
+  // Loaded here, to keep it out of the start-up of every command that finds a daemon running.
+  const { spawn } = process.getBuiltinModule("node:child_process");
   const log = openSync(logPath, "a", 0o600);
   const shell = spawn("/bin/sh", ["-c", '"$@" &', "sh", ...argv], {
     cwd: "/",

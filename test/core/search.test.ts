@@ -16,7 +16,7 @@ test("a phrase that was streamed in pieces is found, while it streams and after 
   for (const query of ["connection was refused", "REFUSED connection", "zurich", "连接"]) {
     expect(await search(rig.local, query), query).toMatchObject(whole);
   }
-  expect(await search(rig.local, "conn")).toEqual([]);
+  expect(await search(rig.local, "nection")).toEqual([]);
   await rig.kill();
   await rig.launch();
   expect((await rig.cli(["search", "was", "refused"])).stdout).toMatch(/api +The connection was refused/);

@@ -26,6 +26,10 @@ export class TestDaemon {
   bin = BIN;
   /** For running as another user. */
   spawnOptions = {};
+  /** A command that every process of acpmux is started through. */
+  wrapper = [];
+  /** A module for the daemon to load first, which the test can then send messages. */
+  preload;
   /** Set before `launch`, for `pass`. */
   drivenClock = false;
   process;
@@ -72,8 +76,11 @@ export class TestDaemon {
   async launch(...flags) {
     const args = ["daemon", "run", "--person-key-fd", "3", "--ready-fd", "4", ...flags];
     const stdio = ["ignore", "ignore", "pipe", "pipe", "pipe"];
-    const clock = { nodeFlags: ["--import", join(import.meta.dirname, "time.mjs")], stdio: [...stdio, "ipc"] };
-    const child = this.spawn(args, this.drivenClock ? clock : { stdio });
+    const preload = this.drivenClock ? join(import.meta.dirname, "time.mjs") : this.preload;
+    const child = this.spawn(
+      args,
+      preload ? { nodeFlags: ["--import", preload], stdio: [...stdio, "ipc"] } : { stdio },
+    );
     const log = text(child.stderr);
     child.stdio[3].on("error", () => {}).end(`${PERSON_KEY}\n`);
     const ready = await firstLine(child.stdio[4]);
@@ -104,7 +111,8 @@ export class TestDaemon {
 
   spawn(args, { env = {}, nodeFlags = [], ...options } = {}) {
     const all = { cwd: this.project, env: { ...this.env, ...env }, ...this.spawnOptions, ...options };
-    const child = spawn(process.execPath, [...nodeFlags, this.bin, ...args], all);
+    const [program, ...words] = [...this.wrapper, process.execPath, ...nodeFlags, this.bin, ...args];
+    const child = spawn(program, words, all);
     this.children.add(child);
     child.on("exit", () => this.children.delete(child));
     return child;
@@ -124,6 +132,10 @@ export class TestDaemon {
 
   row(sessionId) {
     return this.person.call("_acpmux/info", { sessionId });
+  }
+
+  status() {
+    return this.local.call("_acpmux/status", {});
   }
 
   async names() {

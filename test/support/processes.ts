@@ -12,11 +12,12 @@ export function isRunning(pid) {
 }
 
 /** The command lines of the processes that belong to a home. Linux only. */
-export function processesIn(home) {
+export function processesIn(home, { withPids = false } = {}) {
   return readdirSync("/proc").flatMap((pid) => {
     try {
       if (!readFileSync(`/proc/${pid}/environ`, "latin1").split("\0").includes(`ACPMUX_HOME=${home}`)) return [];
-      return [readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ")];
+      const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
+      return [withPids ? { pid: Number(pid), command } : command];
     } catch {
       return [];
     }

@@ -5,7 +5,7 @@ import { git, initRepository, writeFiles } from "./git.js";
 
 /** A daemon whose project is a repository, and whose agents run their prompts as shell scripts. */
 export class Workshop extends TestDaemon {
-  async open({ files, config = {}, unprivileged = false, drivenClock = false } = {}) {
+  prepare({ files, config = {} }) {
     const agent = join(this.folder("agent"), "shell-agent.mjs");
     copyFileSync(join(import.meta.dirname, "shell-agent.mjs"), agent);
     this.baseConfig = {
@@ -15,6 +15,10 @@ export class Workshop extends TestDaemon {
     this.reconfigure(config);
     writeFiles(this.env.HOME, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n" });
     initRepository(this.project, files);
+  }
+
+  async open({ unprivileged = false, drivenClock = false, ...project } = {}) {
+    this.prepare(project);
     this.drivenClock = drivenClock;
     if (unprivileged) this.dropPrivileges();
     await this.launch();

@@ -63,10 +63,22 @@ test("the packed package, installed with scripts off, runs the demo, the dashboa
   ).toBe("");
 });
 
-test("it installs from a git URL", async () => {
+test.each([
+  ["into a project", [], "node_modules/.bin"],
+  ["globally", ["--global"], "bin"],
+])("it installs from a git URL %s", async (_how, flags, bin) => {
   const rig = new Rig();
   const prefix = rig.folder("prefix");
-  await run(prefix, "npm", "install", "--prefix", prefix, "--no-audit", `git+file://${await copyOfCheckout(rig)}`);
-  rig.bin = join(prefix, "node_modules/.bin/acpmux");
+  await run(
+    prefix,
+    "npm",
+    "install",
+    ...flags,
+    "--prefix",
+    prefix,
+    "--no-audit",
+    `git+file://${await copyOfCheckout(rig)}`,
+  );
+  rig.bin = join(prefix, bin, "acpmux");
   expect((await rig.cli(["demo"])).code).toBe(0);
 });

@@ -1,9 +1,11 @@
 import { closeSync, readSync, writeSync } from "node:fs";
 import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
 import { connect } from "../../client/connect.js";
-import { asAcpmuxError, messageOf } from "../../protocol/errors.js";
+import { AcpmuxError, asAcpmuxError, messageOf } from "../../protocol/errors.js";
+import { counted } from "../../protocol/row-text.js";
 import { resolveHome } from "../../system/home.js";
 import { examples, type Register } from "../cli.js";
+import { loadDaemon } from "../daemon-program.js";
 import { usageError } from "../exit.js";
 import { number } from "../input.js";
 import { out } from "../output.js";
@@ -31,8 +33,8 @@ export const daemonCommand: Register = (program, cli) => {
       for (const name of Object.keys(process.env))
         if (/^ACPMUX_(PERSON_KEY|SESSION_)/.test(name)) delete process.env[name];
       try {
-        const { startDaemon } = await import("../../daemon/main.js");
-        const start = () => startDaemon(resolveHome(), { personKey, standIn, listen });
+        const { startDaemon } = await loadDaemon();
+        const start = () => startDaemon(resolveHome(), { personKey, standIn, onDemand, listen });
         const ready = await (onDemand || standIn ? start() : inPlaceOfStandIn(start));
         report(onDemand ? ON_DEMAND_FD : readyFd, ready);
       } catch (error) {
@@ -66,8 +68,33 @@ export const daemonCommand: Register = (program, cli) => {
     .action(async ({ endAgents }) => {
       // Agents may be running under the keeper alone, and only a daemon can end them in good order.
       const client = endAgents ? await connect() : await connectIfRunning();
-      if (client) await stopDaemon(client, endAgents);
+      await client?.persist(() => stopDaemon(client, endAgents));
       cli.result({ stopped: client !== undefined }, client ? "The daemon has stopped." : "No daemon was running.");
+    });
+
+  daemon
+    .command("salvage")
+    .description(
+      "End the daemon and its agents, and replace a damaged database by all that can be read of it. The old file is kept",
+    )
+    .addHelpText("after", examples("acpmux daemon salvage"))
+    .action(async () => {
+      if (cli.insideAgent)
+        throw new AcpmuxError("permission.person_required", "An agent cannot replace the database. Tell the user.");
+      const client = await connectIfRunning();
+      if (client) await stopDaemon(client, true);
+      const salvaged = await (await loadDaemon()).salvage(resolveHome());
+      const { sessions, rows, damaged, orphans, keptAs } = salvaged;
+      cli.result(salvaged, () => {
+        out.line(
+          `Saved ${counted(sessions, "session")}, in ${counted(rows, "row")}. The old database is kept as ${keptAs}.`,
+        );
+        out.line(damaged.length > 0 ? `Some of these could not be read: ${damaged.join(", ")}.` : "Nothing was lost.");
+        if (orphans.length > 0)
+          out.line(`These lost their parent, and are stopped under deny-all: ${orphans.join(", ")}.`);
+        if (damaged.some((table) => table === "settings" || table === "keys"))
+          out.line("Check `acpmux settings list` and `acpmux doctor`.");
+      });
     });
 
   daemon

@@ -13,6 +13,7 @@ import { diffCommand } from "./diff.js";
 import { digestCommand } from "./digest.js";
 import { dispatchCommand } from "./dispatch.js";
 import { doctorCommand } from "./doctor.js";
+import { gcCommand } from "./gc.js";
 import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
 import { hostCommand } from "./host.js";
@@ -72,6 +73,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     hostCommand,
     deviceCommand,
     daemonCommand,
+    gcCommand,
     guideCommand,
     completionCommand,
   ],

@@ -1,6 +1,7 @@
 import { AcpmuxError } from "../../protocol/errors.js";
 import { resolveHome } from "../../system/home.js";
 import { examples, type Register } from "../cli.js";
+import { loadDaemon } from "../daemon-program.js";
 
 export const personCommand: Register = (program, cli) => {
   const person = program
@@ -26,7 +27,7 @@ export const personCommand: Register = (program, cli) => {
     .action(async () => {
       if (cli.insideAgent)
         throw new AcpmuxError("permission.person_required", "An agent cannot reset the passphrase. Tell the user.");
-      const { resetPerson } = await import("../../daemon/main.js");
+      const { resetPerson } = await loadDaemon();
       await resetPerson(resolveHome());
       cli.result(
         { enrolled: false },

@@ -1,6 +1,8 @@
-import { AcpmuxError } from "../../protocol/errors.js";
+import { AcpmuxError, hasReason } from "../../protocol/errors.js";
 import { stateText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
+import { resolveHome } from "../../system/home.js";
+import { answerOf, daemonPid } from "../../system/liveness.js";
 import { type Cli, examples, type Register } from "../cli.js";
 import { number } from "../input.js";
 import { err } from "../output.js";
@@ -22,14 +24,25 @@ export const waitCommand: Register = (program, cli) => {
       );
       const deadline = timeout === undefined ? undefined : Date.now() + timeout * 1000;
       if (err.isTerminal && !cli.json) await showProgress(cli, sessionIds);
-      const result = await client.persist(() => {
+      const waited = client.persist(() => {
         const timeoutSeconds = deadline && Math.max(0, deadline - Date.now()) / 1000;
         return client.call("_acpmux/wait", { sessionIds, all, timeoutSeconds });
       });
+      const result = await (timeout === undefined ? waited : Promise.race([waited, overdue(timeout, waited)]));
       cli.result(result, () => printRows(result.sessions));
       assertDone(result.sessions, result.timedOut ? timeout : undefined);
     });
 };
+
+/** The daemon keeps the time. This is for one that has stopped answering. */
+async function overdue<Answer>(seconds: number, answer: Promise<Answer>): Promise<Answer> {
+  await new Promise((resolve) => setTimeout(resolve, Math.min(seconds * 1000, 2 ** 31 - 1)).unref());
+  return answerOf("daemon", () => daemonPid(resolveHome()), answer).catch((error) => {
+    throw hasReason(error, "daemon.unresponsive")
+      ? new AcpmuxError("timeout", `No result after ${seconds} s. ${error.message}`)
+      : error;
+  });
+}
 
 async function showProgress(cli: Cli, names: string[]): Promise<void> {
   const shown = new Map<string, string>();

@@ -6,6 +6,7 @@ import type { acpMethods } from "../../protocol/methods/acp.js";
 import type { Parsed } from "../../protocol/methods/index.js";
 import { ADDED_FIELDS } from "../../protocol/support.js";
 import { VERSION } from "../../protocol/version.js";
+import { ownProgram } from "../../system/programs.js";
 import { acpViewOf } from "../acp-view.js";
 import { type Call, type Handlers, startRequest } from "./handler.js";
 
@@ -34,6 +35,8 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
           enrolled: hub.keys.enrolled,
           keyRejected,
           configProblem: actor === "unpaired" || connection.isSandboxed ? undefined : hub.config.problem,
+          problems: actor === "unpaired" ? undefined : hub.views.problems(),
+          program: daemon.isOnDemand && connection.transport === "socket" ? ownProgram("acpmux") : undefined,
           hostProblems: seesHosts(connection.actor) ? daemon.hosts.problems() : undefined,
         },
       },

@@ -22,13 +22,15 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     cores: availableParallelism(),
     fullAccess: actor.kind === "remote" ? (actor.device.fullAccess ?? false) : undefined,
     enrolled: hub.keys.enrolled,
-    problems: [hub.config.problem, hub.store.committer.failure?.message].flatMap((problem) => problem ?? []),
+    problems: [hub.config.problem ?? [], hub.views.problems()].flat(),
   }),
 
   async "_acpmux/shutdown"({ endAgents = false }, { daemon }) {
     await daemon.shutdown(endAgents);
     return {};
   },
+
+  "_acpmux/gc": ({ olderThanSeconds, dryRun }, { hub, actor }) => hub.commands.collect(actor, olderThanSeconds, dryRun),
 
   "_acpmux/schema": () => ({ methods: describeMethods() }),
 

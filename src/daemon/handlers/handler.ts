@@ -15,6 +15,7 @@ import type { Connection } from "../connection.js";
 export interface Daemon {
   readonly startedAt: number;
   readonly standIn: boolean;
+  readonly isOnDemand: boolean;
   readonly webUrl: string;
   readonly hosts: Hosts;
   readonly placement: Placement;

@@ -4,6 +4,8 @@ import { hashSecret } from "../../identity/tokens.js";
 import type { KeeperLink } from "../../keeper/link.js";
 import type { Spawn } from "../../keeper/wire.js";
 import { LIMITS, mebibytes } from "../../protocol/limits.js";
+import type { Table } from "../../store/table.js";
+import { clock } from "../../system/clock.js";
 import { splitLines } from "../../system/lines.js";
 import { log } from "../../system/log.js";
 import { killProcessesOf } from "../../system/processes.js";
@@ -16,15 +18,28 @@ import { describeExit } from "./failures.js";
 
 const LOST: Ending = { why: "the keeper or the machine went down", outcome: "outcome_unknown" };
 
+const UNRECORDED: Ending = { why: "the database has lost some of what the agent said", outcome: "outcome_unknown" };
+/** A keeper that has not ended an agent by then is not going to, and the daemon kills it instead. */
+const KEEPER_ENDS_MS = 4000;
+const MOST_ATTEMPTS = 5;
+const LOOK_MS = 500;
+
 /** The running agents. It ties each to its session, and turns what it writes into events. */
 export class Agents {
   private readonly owners = new Map<string, Session>();
   private readonly exits = new Map<string, () => void>();
+  /** The agents that no session has any more, but whose processes may still run. The next daemon finishes them. */
+  private readonly dying: Record<string, true>;
+  /** How many agents something else has killed, such as a system that is out of memory. */
+  private killed = 0;
+  private readonly meta: Table<Record<string, true>>;
 
   constructor(
     private readonly core: Core,
     private readonly keeper: KeeperLink,
   ) {
+    this.meta = core.store.table("meta");
+    this.dying = this.meta.get("dying") ?? {};
     keeper.on("lines", (id, lines) => this.receive(id, lines));
     keeper.on("overflow", (id) => {
       const why = `the agent wrote a line of more than ${mebibytes(LIMITS.agentLineBytes)}`;
@@ -34,6 +49,8 @@ export class Agents {
     });
     keeper.on("exit", (id, exit) => {
       const session = this.owners.get(id);
+      // A sandbox passes a signal on as a shell does.
+      if (session && (exit.signal === "SIGKILL" || exit.code === 128 + 9)) this.killed++;
       if (session) this.detach(session, { why: describeExit(exit), outcome: "failed" }, Promise.resolve());
       this.exits.get(id)?.();
     });
@@ -47,9 +64,34 @@ export class Agents {
     return this.owners.size;
   }
 
+  /**
+   * Does the work again, once all is well, if it fails while the disk is full, the keeper dies or something kills an
+   * agent. Such a failure says nothing of the work, and must not cost the prompts that wait for it.
+   */
+  async despiteFaults(work: () => Promise<void>, isWanted: () => boolean): Promise<void> {
+    const { committer } = this.core.store;
+    const faults = () => this.keeper.losses + committer.faults + this.killed;
+    for (let attempt = 1; ; attempt++) {
+      const before = faults();
+      try {
+        return await work();
+      } catch (error) {
+        committer.checkRoom();
+        if (attempt === MOST_ATTEMPTS || (faults() === before && !this.isHindered)) throw error;
+        while (this.isHindered && isWanted()) await new Promise<void>((resolve) => clock.after(LOOK_MS, resolve));
+        if (!isWanted()) throw error;
+      }
+    }
+  }
+
+  /** Whether the disk or the keeper keeps agents from running, through no fault of theirs. */
+  get isHindered(): boolean {
+    return Boolean(this.core.store.committer.problem ?? this.keeper.problem);
+  }
+
   /** Takes over what the last daemon left running. */
   async recover(): Promise<void> {
-    const adopt = (held: Record<string, string>) => this.adopt(held);
+    const adopt = (held: Record<string, string>, isAhead = false) => this.adopt(held, isAhead);
     this.keeper.once("welcome", adopt);
     if (await this.keeper.adopt()) return;
     this.keeper.off("welcome", adopt);
@@ -95,15 +137,29 @@ export class Agents {
   }
 
   private expectExit(id: string): Promise<void> {
-    return new Promise((resolve) =>
-      this.exits.set(id, () => {
+    return new Promise((resolve) => {
+      const exited = () => {
+        timer.cancel();
         this.exits.delete(id);
         resolve();
-      }),
-    );
+      };
+      const timer = clock.after(KEEPER_ENDS_MS, () => void killProcessesOf(id).then(exited));
+      this.exits.set(id, exited);
+    });
   }
 
-  private adopt(held: Record<string, string>): void {
+  private noteUntilGone(id: string, gone: Promise<void>): void {
+    this.dying[id] = true;
+    this.meta.put("dying", this.dying);
+    void gone.then(() => {
+      delete this.dying[id];
+      this.meta.put("dying", this.dying);
+    });
+  }
+
+  private adopt(held: Record<string, string>, isAhead: boolean): void {
+    for (const id of Object.keys(this.dying))
+      this.noteUntilGone(id, id in held ? this.expectExit(id) : killProcessesOf(id));
     const { sessions, events } = this.core;
     const recorded = new Set<string>();
     for (const session of sessions.all()) {
@@ -112,6 +168,7 @@ export class Agents {
       recorded.add(record.id);
       session.launchFields = JSON.parse(held[record.id] ?? "{}");
       if (!(record.id in held)) this.detach(session, LOST, killProcessesOf(record.id));
+      else if (isAhead) void this.end(session, UNRECORDED);
       else if (!record.ready) void this.end(session, { why: "the daemon restarted", outcome: "cancelled" });
       else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });
     }
@@ -167,6 +224,7 @@ export class Agents {
     const { sessions, events } = this.core;
     const { agent, agentState, record } = session;
     if (record.agent) this.owners.delete(record.agent.id);
+    if (record.agent) this.noteUntilGone(record.agent.id, gone);
     agent?.close(ending.why);
     sessions.apply(session, { type: "agent_gone", why: ending.why });
     const next: AgentState =

@@ -38,10 +38,14 @@ export class Launcher {
 
   private async launch(session: Session, signal: AbortSignal): Promise<void> {
     const { sessions, events } = this.core;
+    const attempt = () =>
+      this.bringToLevel(session, signal).catch(async (error) => {
+        await this.agents.end(session, { why: "its start failed", outcome: "failed" });
+        throw error;
+      });
     try {
-      await this.bringToLevel(session, signal);
+      await this.agents.despiteFaults(attempt, () => !signal.aborted);
     } catch (cause) {
-      await this.agents.end(session, { why: "its start failed", outcome: "failed" });
       const error = launchFailure(session, signal.aborted ? signal.reason : cause);
       sessions.setAgentState(session, { phase: "none" });
       events.emit("launch_failed", { session, error });

@@ -14,8 +14,13 @@ export function modeFileOf(home: Home, session: Session): string {
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
 export function keepModeFiles({ events, home }: Core): void {
   const write = (session: Session) => {
-    if (session.agent && session.harnessFamily.wantsModeFile)
+    if (!session.agent || !session.harnessFamily.wantsModeFile) return;
+    try {
       ensureFile(modeFileOf(home, session), wantedMode(session) ?? "");
+    } catch {
+      // As on a full disk. Without its file a hook asks, whereas the old file might name a wider mode.
+      rmSync(modeFileOf(home, session), { force: true });
+    }
   };
   events.on("agent_ready", ({ session }) => write(session));
   events.on("levels_changed", ({ sessions }) => sessions.forEach(write));

@@ -42,6 +42,13 @@ export class ModeGuard {
     const switching: AgentState = { phase: "switching", agent, settled };
     sessions.apply(session, { type: "agent_changed", fields: { inMode: false } });
     sessions.setAgentState(session, switching);
+    // Nothing reaches an agent before it is saved, and one that is being narrowed must not run on until then.
+    if (!mayRefuse) {
+      const endUnlessTold = () =>
+        session.agentState === switching ? this.end(session, "it could not be told its narrower mode") : undefined;
+      if (this.agents.isHindered) void endUnlessTold();
+      else this.core.store.committer.committed().catch(endUnlessTold);
+    }
     await settled;
     return attempt;
   }

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
 import { Git } from "../../workspace/git.js";
 import { projectOf } from "../../workspace/repository.js";
+import type { Agents } from "../agent/agents.js";
 import type { Core } from "../parts.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
@@ -19,7 +20,7 @@ export class Setups {
 
   constructor(
     private readonly core: Core,
-    private readonly parts: { chores: Chores; requests: Requests; turns: Turns },
+    private readonly parts: { agents: Agents; chores: Chores; requests: Requests; turns: Turns },
   ) {
     core.events.on("prompt_queued", ({ session }) => this.consider(session));
     core.events.on("gate_opened", ({ session }) => this.consider(session));
@@ -34,7 +35,9 @@ export class Setups {
     const mustWait = session.stoppedBy || session.closure("landing") || session.closure("trust");
     if (!isDue || mustWait || this.underWay.has(session) || !this.core.sessions.has(session)) return;
     this.underWay.add(session);
-    void (session.closure("checkout") ? this.renew(session) : this.setUp(session))
+    const prepare = () => (session.closure("checkout") ? this.renew(session) : this.setUp(session));
+    void this.parts.agents
+      .despiteFaults(prepare, () => !session.stoppedBy)
       .catch((error) => this.fail(session, asAcpmuxError(error)))
       .then(() => {
         this.underWay.delete(session);

@@ -54,7 +54,7 @@ export class Search {
     this.behind.clear();
     this.timer = undefined;
     // A full disk is reported elsewhere, and the next search catches up.
-    this.catchUp(sessions).catch(() => {});
+    if (!this.store.committer.problem) this.catchUp(sessions).catch(() => {});
   }
 
   private async catchUp(sessions: Session[]): Promise<void> {

@@ -36,6 +36,7 @@ export class Sessions implements Buffered {
     // A parent's journal is older than its children's.
     for (const record of this.records.load().sort((first, second) => first.journalId - second.journalId))
       this.register(record);
+    for (const doomed of store.eraser.doomed) this.lastJournalId = Math.max(this.lastJournalId, doomed);
   }
 
   get size(): number {
@@ -126,8 +127,7 @@ export class Sessions implements Buffered {
     session.parent?.children.delete(session);
     this.records.delete(session.id);
     this.offers.delete(session.id);
-    this.store.journal.erase(journalId);
-    this.store.search.erase(journalId);
+    this.store.removeJournal(journalId);
     this.touch(session);
   }
 

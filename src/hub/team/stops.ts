@@ -1,7 +1,8 @@
 import { assertReaches, stopReaches } from "../../authority/actors.js";
 import { assertMayDiscardWork } from "../../authority/land.js";
 import { stopperAfter } from "../../authority/life-cycle.js";
-import { AcpmuxError } from "../../protocol/errors.js";
+import { AcpmuxError, hasReason } from "../../protocol/errors.js";
+import { within } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Chores } from "../checkouts/chores.js";
@@ -23,6 +24,8 @@ export interface StopsParts {
   lands: Lands;
   sandboxes: Sandboxes;
 }
+
+const ERASE_WAIT_MS = 5000;
 
 /** Stopping and removing, each for a whole subtree. */
 export class Stops {
@@ -87,6 +90,11 @@ export class Stops {
       if (why) kept.push(why);
       if (session.level.sandbox) await sandboxes.remove(session.id);
     }
+    // A long transcript goes on being erased afterwards. On a full disk the next removal, or the next day, does it.
+    const erased = this.core.store.eraser.erase().catch((error) => {
+      if (hasReason(error, "database.damaged")) throw error;
+    });
+    await within(ERASE_WAIT_MS, erased);
     return { removed: targets.map(({ id }) => id), kept };
   }
 }

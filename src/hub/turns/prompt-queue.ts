@@ -6,6 +6,7 @@ import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
 import type { Cap } from "../../protocol/levels.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
+import { clock } from "../../system/clock.js";
 import type { Core } from "../parts.js";
 import type { SentPrompt } from "../session/changes.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
@@ -37,7 +38,7 @@ type Queued = SentPrompt & { remote?: { deviceId: string; cap?: Cap } };
 /** The prompts that wait for their turn. A session's record holds only their ids, so that it stays small. */
 export class PromptQueue {
   private readonly prompts: Table<Queued>;
-  private readonly receipts: Table<Receipt>;
+  private readonly receipts: Table<Receipt & { at: number }>;
 
   constructor(
     private readonly core: Core,
@@ -55,7 +56,7 @@ export class PromptQueue {
     { promptId: id, author, literal, retry, now }: Sending,
   ): Receipt {
     const earlier = id === undefined ? undefined : this.receipts.get(keyOf(session, id));
-    if (earlier) return earlier;
+    if (earlier) return { promptId: earlier.promptId, afterSeq: earlier.afterSeq };
     const { queue, journalId } = session.record;
     if (queue.length >= LIMITS.queuedPrompts) {
       throw new AcpmuxError(
@@ -65,7 +66,7 @@ export class PromptQueue {
     }
     const promptId = id ?? randomUUID();
     const receipt = { promptId, afterSeq: this.core.store.journal.lastSeq(journalId) };
-    if (id !== undefined) this.receipts.put(keyOf(session, id), receipt);
+    if (id !== undefined) this.receipts.put(keyOf(session, id), { ...receipt, at: clock.now() });
     this.put(sender, session, promptId, prompt, { author, literal, retry });
     this.core.sessions.apply(session, { type: "prompt_queued", promptId, first: now });
     return receipt;
@@ -116,6 +117,10 @@ export class PromptQueue {
     const sent = this.peek(session, promptId);
     this.prompts.delete(keyOf(session, promptId));
     return sent;
+  }
+
+  expireReceipts(time: number): boolean {
+    return this.receipts.expire(time);
   }
 
   forget(session: Session): void {

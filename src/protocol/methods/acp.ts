@@ -29,6 +29,10 @@ export interface Greeting {
   keyRejected?: boolean;
   /** Why the daemon is running on an earlier config.json. */
   configProblem?: string;
+  /** What is wrong with its disk, its database or its keeper. */
+  problems?: string[];
+  /** Set if it was started on demand: where its program was. A command of another version from there replaces it. */
+  program?: string;
   /** Why each host that is out of reach is so. */
   hostProblems?: string[];
 }
@@ -113,6 +117,7 @@ export const acpMethods = {
       "Cancels the prompt that `promptId` names, else this connection's open `session/prompt`s, else the running turn. Other queued prompts still run.",
     actors: PROVEN,
     link: "relays",
+    relieves: true,
     params: z.object({ sessionId, _meta: meta({ promptId: key.optional() }) }),
     result: nothing,
   },
@@ -129,6 +134,7 @@ export const acpMethods = {
     summary: "Sets a session's mode. Widening needs the person.",
     actors: PROVEN,
     link: "stays",
+    relieves: true,
     params: z.object({ sessionId, modeId: key }),
     result: nothing,
   },

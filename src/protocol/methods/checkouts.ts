@@ -48,6 +48,7 @@ export const checkoutMethods = {
     summary: "Removes the worktrees that no session uses, unless they hold work that exists nowhere else.",
     actors: THIS_MACHINE,
     link: "stays",
+    relieves: true,
     command: "acpmux worktree gc",
     params: z.object({ force: z.boolean().optional() }),
     result: z.object({ removed: z.array(z.string()), kept: z.array(z.string()) }),

@@ -39,6 +39,22 @@ export const daemonMethods = {
     params: z.object({ endAgents: z.boolean().optional() }),
     result: nothing,
   },
+  "_acpmux/gc": {
+    summary: "Removes the teams that have been at rest for that long, and gives their space back.",
+    actors: THIS_MACHINE,
+    link: "stays",
+    command: "acpmux gc",
+    relieves: true,
+    params: z.object({
+      olderThanSeconds: z.number().min(0).optional().describe("without it, no session is removed"),
+      dryRun: z.boolean().optional(),
+    }),
+    result: z.object({
+      removed: z.array(z.object({ sessionId: z.string(), name: z.string() })),
+      kept: z.array(z.string()).describe("why each worktree that stays does"),
+      freedBytes: z.number().describe("of the database"),
+    }),
+  },
   "_acpmux/schema": {
     summary: "This table, with JSON Schemas.",
     actors: ANYONE,
@@ -123,6 +139,7 @@ export const daemonMethods = {
     summary: "Trades the passphrase for a person key that expires.",
     actors: THIS_MACHINE,
     link: "stays",
+    relieves: true,
     command: "acpmux unlock",
     params: z.object({
       passphrase,
@@ -138,6 +155,7 @@ export const daemonMethods = {
     summary: "Revokes the unlock key that this connection showed.",
     actors: PERSON,
     link: "stays",
+    relieves: true,
     params: nothing,
     result: nothing,
   },
@@ -161,6 +179,7 @@ export const daemonMethods = {
     summary: "Stops trusting a folder.",
     actors: THIS_MACHINE,
     link: "stays",
+    relieves: true,
     command: "acpmux trust rm",
     params: z.object({ folder: z.string() }),
     result: folders,

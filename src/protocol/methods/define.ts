@@ -18,6 +18,8 @@ export interface Method {
   result: z.ZodType;
   /** It changes nothing that is stored, so it is still served while the disk is full. */
   readOnly?: true;
+  /** It stops, narrows or frees something, so it is served while the disk is full or the keeper does not answer. */
+  relieves?: true;
   /** The name under which the MCP server offers it; the summary is then written for a model. */
   tool?: string;
   /** Fields that the tool's schema calls required, though a call without them is still served. */

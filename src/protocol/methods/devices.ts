@@ -52,6 +52,7 @@ export const deviceMethods = {
     summary: "Revokes a device's key, and closes its connections.",
     actors: PERSON,
     link: "stays",
+    relieves: true,
     command: "acpmux device rm",
     params: z.object({ device: key.describe("its id or name") }),
     result: device,

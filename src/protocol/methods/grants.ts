@@ -36,6 +36,7 @@ export const grantMethods = {
     summary: "Forgets rules or hosts. Running sessions lose them at once.",
     actors: NOT_AGENTS,
     link: "stays",
+    relieves: true,
     command: "acpmux rules",
     params: z.object({ scope: folder, grants: z.array(z.string()).max(400) }),
     result: nothing,

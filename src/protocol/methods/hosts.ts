@@ -104,6 +104,7 @@ export const hostMethods = {
     summary: "Makes one call under a cap, which narrows what the link may do to what its own caller may.",
     actors: ["remote"],
     link: "stays",
+    relieves: true,
     readOnly: true,
     params: z.object({ method: key, params: z.unknown(), cap }),
     result: z.unknown(),

@@ -13,6 +13,7 @@ export const sandboxMethods = {
       "Replaces the hosts or paths that a sandboxed session and its descendants are granted. Adding needs the person.",
     actors: PROVEN,
     link: "relays",
+    relieves: true,
     params: z.object({ sessionId, ...grantFields }),
     result: row,
   },

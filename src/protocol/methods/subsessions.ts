@@ -82,6 +82,7 @@ export const subsessionMethods = {
     summary: "Stop a sub-session and everything it started.",
     actors: SESSION,
     link: "stays",
+    relieves: true,
     params: ofSession,
     result: row,
   },

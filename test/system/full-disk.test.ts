@@ -1,0 +1,160 @@
+import { once } from "node:events";
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { replyText } from "../../src/transcript/updates.js";
+import { isRunning } from "../support/processes.js";
+import { Rig } from "../support/rig.js";
+import { onSmallDisk } from "./support/small-disk.js";
+
+async function smallRig() {
+  const rig = new Rig();
+  const disk = await onSmallDisk(rig, 64);
+  await rig.launch();
+  await expect.poll(() => statSync(disk.inside("acpmux.db.reserve")).size).toBe(6 << 20);
+  return { rig, disk };
+}
+
+const untilWell = (rig) => expect.poll(async () => (await rig.status()).problems).toEqual([]);
+
+test("on a full disk what is refused never runs, and stopping and narrowing work and are saved", async () => {
+  const { rig, disk } = await smallRig();
+  const wide = { prompt: "hold", policy: "approve-all", mode: "bypassPermissions" };
+  const agents = [];
+  for (const name of ["stopped", "narrowed", "ended"]) agents.push(await (await rig.start(name, wide)).prompted());
+  disk.fill();
+
+  for (const args of [
+    ["send", "ended", "refused"],
+    ["run", "refused"],
+  ]) {
+    const { code, stderr } = await rig.cli([...args, "--json"]);
+    expect([code, JSON.parse(stderr).error.reason]).toEqual([1, "disk_full"]);
+  }
+  expect((await rig.cli(["session", "stop", "stopped"])).code).toBe(0);
+  expect((await rig.cli(["session", "set", "narrowed", "--policy", "ask", "--mode", "default"])).code).toBe(0);
+  expect(agents.map(({ pid }) => isRunning(pid))).toEqual([false, false, true]);
+  // Not even the room that the reserve gave is left.
+  disk.fill();
+  expect((await rig.cli(["daemon", "stop", "--end-agents"])).code).toBe(0);
+  expect(isRunning(agents[2].pid)).toBe(false);
+
+  disk.free();
+  await rig.launch();
+  expect(await rig.row("stopped")).toMatchObject({ state: "stopped" });
+  expect(await rig.row("narrowed")).toMatchObject({ effectivePolicy: "ask", mode: "default" });
+  await rig.prompt("ended", "later");
+  expect(rig.puppets.flatMap(({ prompts }) => prompts).filter((text) => text.includes("refused"))).toEqual([]);
+});
+
+test("a daemon starts on a full disk, and removing a session that is larger than the reserve mends it", async () => {
+  const { rig, disk } = await smallRig();
+  const agent = await (await rig.start("big", { prompt: "hold" })).prompted();
+  for (let index = 0; index < 5000; index++)
+    agent.update({ sessionUpdate: "tool_call", toolCallId: `${index}`, title: "t", rawInput: "x".repeat(4000) });
+  agent.endTurn();
+  await rig.inState("big", "idle");
+  await rig.kill();
+  disk.fill();
+  await rig.launch();
+  expect((await rig.cli(["session", "rm", "big"])).code).toBe(0);
+  await untilWell(rig);
+  expect([(await rig.cli(["run", "hi"])).stdout, existsSync(disk.inside("filler"))]).toEqual(["echo: hi\n", true]);
+});
+
+test("a turn that meets a full disk says so, waits, and loses nothing", async () => {
+  const { rig, disk } = await smallRig();
+  const run = rig.spawn(["run", "-q", "-n", "a", "hold"]);
+  run.stdout.resume();
+  const agent = await (await rig.agent("a")).prompted();
+  disk.fill();
+  const pieces = Array.from({ length: 2000 }, (_, index) => `${index} ${"x".repeat(4000)}`);
+  for (const piece of pieces) agent.say(piece);
+  agent.endTurn();
+  expect(String(await once(run.stderr, "data"))).toContain("is full");
+  disk.free();
+  expect(await once(run, "close")).toEqual([0, null]);
+  expect((await rig.events("a")).map((event) => replyText(event) ?? "").join("") === pieces.join("")).toBe(true);
+});
+
+/** Plays a team's life. Each call is followed by a look at whether it happened, which must agree with its answer. */
+async function playLife(rig, life, counts) {
+  const [lead, worker] = [`lead${life}`, `worker${life}`];
+  async function step(call, happened) {
+    for (;;) {
+      const refusal = await call().then(
+        () => undefined,
+        (error) => error,
+      );
+      if (!refusal) return expect.poll(happened).toBe(true);
+      expect(refusal.reason).toBe("disk_full");
+      counts.refused++;
+      await untilWell(rig);
+      expect(await happened()).toBe(false);
+    }
+  }
+  const person = (method, params) => () => rig.person.call(`_acpmux/${method}`, params);
+  const exists = (name) => async () => (await rig.names()).includes(name);
+  const rowHas = (name, holds) => async () => holds(await rig.row(name));
+
+  await step(person("start", { name: lead, cwd: rig.project, prompt: "hold", policy: "approve-edits" }), exists(lead));
+  const leader = await (await rig.agent(lead)).prompted();
+  const asLead = rig.as(leader);
+  await step(
+    () => asLead.call("_acpmux/subsession/start", { name: worker, prompt: "hold", wake: false }),
+    exists(worker),
+  );
+  const agent = await (await rig.agent(worker)).prompted();
+  await step(
+    person("send", { sessionId: worker, prompt: "second" }),
+    rowHas(worker, ({ queued }) => queued === 1),
+  );
+  const allowed = agent.command("make");
+  const request = await rig.promptOf(worker);
+  await step(
+    () => rig.respond(rig.person, request, { optionId: "yes" }),
+    rowHas(worker, ({ waitingOn }) => !waitingOn),
+  );
+  expect(await allowed).toBe("yes");
+  await step(
+    person("set_policy", { sessionId: lead, policy: "ask" }),
+    rowHas(worker, (row) => row.effectivePolicy === "ask"),
+  );
+  agent.endTurn();
+  await rig.inState(worker, "idle");
+  await step(person("stop", { sessionId: lead }), () => !leader.alive && !agent.alive);
+  await expect
+    .poll(async () => (await rig.events(worker, "turn_result")).map(({ outcome }) => outcome))
+    .toEqual(["completed", "completed"]);
+  await step(person("remove", { sessionId: lead }), async () => (await rig.names()).length === 0);
+  expect(rig.puppets.splice(0).flatMap(({ prompts }) => prompts)).toEqual(["hold", "hold", "second"]);
+  asLead.close();
+}
+
+test.each([
+  ["once", 1],
+  ["and so does its retry", 2],
+])(
+  "whichever commit of a team's life fails %s, each call happened or was refused",
+  { timeout: 600_000 },
+  async (_how, count) => {
+    const rig = new Rig();
+    rig.preload = join(import.meta.dirname, "support/failing-commits.mjs");
+    await rig.launch();
+    const failFrom = async (from) => {
+      rig.process.send({ from, count });
+      return (await once(rig.process, "message"))[0];
+    };
+    const counts = { lives: 0, refused: 0 };
+    for (let nth = 1; ; nth++) {
+      await failFrom(nth);
+      await playLife(rig, nth, counts);
+      counts.lives++;
+      const commits = await failFrom(Number.MAX_SAFE_INTEGER);
+      await untilWell(rig);
+      if (commits < nth) break;
+    }
+    console.log(counts);
+    expect(counts.lives > 20 && counts.refused > 0).toBe(true);
+  },
+);
