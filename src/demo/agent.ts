@@ -3,19 +3,24 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { promptText } from "../protocol/events.js";
 import { listAt, textAt } from "../protocol/json.js";
 import { VERSION } from "../protocol/version.js";
-import { play, type Stage } from "./script.js";
+import { DAY } from "./day-script.js";
+import { NIGHT } from "./night-script.js";
+import type { Stage } from "./stage.js";
 
 const NAME = "acpmux-scripted-demo";
-const availableModes = ["default", "acceptEdits", "plan"].map((id) => ({ id, name: id }));
+const availableModes = ["default", "acceptEdits", "plan", "bypassPermissions"].map((id) => ({ id, name: id }));
 
 let servers: acp.McpServer[] = [];
 let tools: Promise<Client> | undefined;
+let spent = 0;
+let isCancelled = false;
 
 async function connectTools(): Promise<Client> {
   const server = servers.find(({ name }) => name === "acpmux");
@@ -40,6 +45,17 @@ function stageFor(sessionId: string, client: acp.AgentContext): Stage {
   return {
     say: (text) => update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: `${text}\n\n` } }),
     write: (path, text) => writeFileSync(path, text),
+    async spend(dollars) {
+      spent += dollars;
+      await update({
+        sessionUpdate: "usage_update",
+        used: Math.round(spent * 20_000),
+        size: 200_000,
+        cost: { amount: spent, currency: "USD" },
+      });
+      await sleep(300);
+      return !isCancelled;
+    },
     tool: (name, args) =>
       inToolCall(
         { title: `${name} ${args.name ?? args.sessionId ?? args.sessionIds}`, kind: "other", rawInput: args },
@@ -100,10 +116,16 @@ acp
     return { sessionId: randomUUID(), modes: { currentModeId: "default", availableModes } };
   })
   .onRequest("session/set_mode", () => ({}))
-  .onNotification("session/cancel", () => {})
+  .onNotification("session/cancel", () => {
+    isCancelled = true;
+  })
   .onRequest("session/prompt", async ({ params, client }) => {
-    await play(promptText(params.prompt.slice(-1)), stageFor(params.sessionId, client));
-    return { stopReason: "end_turn" };
+    const stage = stageFor(params.sessionId, client);
+    const [, part] =
+      Object.entries({ ...NIGHT, ...DAY }).find(([cue]) => promptText(params.prompt).endsWith(cue)) ?? [];
+    isCancelled = false;
+    await (part ? part(stage) : stage.say("I am a script, not a model, and I know only the demo's lines."));
+    return { stopReason: isCancelled ? "cancelled" : "end_turn" };
   })
   .connect(
     acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>),

@@ -1,19 +1,20 @@
 import { openInBrowser } from "../cli/browser.js";
 import type { Cli } from "../cli/cli.js";
 import { interrupted } from "../cli/exit.js";
-import { Narrator } from "../cli/narrator.js";
-import { indent, out, type Style } from "../cli/output.js";
+import { indent, out } from "../cli/output.js";
+import { printDigest } from "../cli/print-digest.js";
 import { requestDetails } from "../cli/request-details.js";
 import { watchRequest } from "../cli/request-queue.js";
 import { requestHeading } from "../cli/show.js";
 import type { Client } from "../client/client.js";
-import { AcpmuxError } from "../protocol/errors.js";
 import { branches, inTreeOrder } from "../protocol/row-text.js";
 import { decisionLine } from "../transcript/wording.js";
+import type { Say } from "./narration.js";
+import { narrate } from "./narration.js";
+import { showNight } from "./night.js";
 import { openScratchDaemon, type ScratchDaemon } from "./scratch-daemon.js";
-import { BRIEF } from "./script.js";
 
-type Say = (text?: string, style?: Style) => void;
+const BRIEF = "Ship the notes service: write the docs, pick a database, and publish it.";
 
 export async function runDemo(cli: Cli): Promise<void> {
   const say: Say = (text, style) => cli.json || out.line(text, style);
@@ -34,7 +35,13 @@ export async function runDemo(cli: Cli): Promise<void> {
   );
 }
 
-async function show(cli: Cli, { client, project, home }: ScratchDaemon, say: Say): Promise<void> {
+async function show(cli: Cli, scratch: ScratchDaemon, say: Say): Promise<void> {
+  const { client, project, home } = scratch;
+  const digest = await showNight(scratch, say);
+  say("\n08:00. $ acpmux digest", "bold");
+  if (!cli.json) printDigest(digest);
+
+  say("\nA day at your desk, with no sandbox", "bold");
   await client.call("_acpmux/settings/set", { key: "agents.subsessions.answerQuestions", value: true });
   say("You start lead under approve-edits, and let sessions answer their sub-sessions' questions.");
   const lead = await client.call("_acpmux/start", {
@@ -43,7 +50,7 @@ async function show(cli: Cli, { client, project, home }: ScratchDaemon, say: Say
     policy: "approve-edits",
     prompt: BRIEF,
   });
-  await narrate(client, lead.sessionId, say);
+  await narrate(client, lead.sessionId, "lead", say);
   const attended = cli.interactive && !cli.json;
   if (attended) {
     const { link } = await client.call("_acpmux/device/invite", {});
@@ -54,9 +61,9 @@ async function show(cli: Cli, { client, project, home }: ScratchDaemon, say: Say
   await client.call("_acpmux/wait", { sessionIds: ["release"] });
   say(`release reports: ${(await client.call("_acpmux/last", { sessionId: "release" })).text.trim()}`);
 
-  const { sessions } = await client.call("_acpmux/sessions", {});
-  const { entries } = await client.call("_acpmux/audit", {});
-  cli.result({ sessions, audit: entries }, () => {
+  const sessions = (await client.call("_acpmux/sessions", {})).sessions.filter(({ cwd }) => cwd === lead.cwd);
+  const { entries } = await client.call("_acpmux/audit", { sessionId: lead.sessionId });
+  cli.result({ sessions, audit: entries, digest }, () => {
     say("\nThe team", "bold");
     out.table(
       ["NAME", "HARNESS", "LEVEL"],
@@ -72,30 +79,8 @@ async function show(cli: Cli, { client, project, home }: ScratchDaemon, say: Say
     });
 }
 
-/** Tells the coordinator's turn. */
-function narrate(client: Client, sessionId: string, say: Say): Promise<void> {
-  const narrator = new Narrator({
-    reply(text) {
-      for (const line of text.split("\n").filter(Boolean)) {
-        if (line.startsWith("## ")) say(`\n${line.slice(3)}`, "bold");
-        else say(`lead: ${line}`);
-      }
-    },
-    aside: say,
-  });
-  return new Promise((resolve, reject) => {
-    const events = client.follow(sessionId, 0, (event) => {
-      if (event.kind !== "turn_result") return narrator.tell(event);
-      events.stop();
-      if (event.error) reject(new AcpmuxError("turn.failed", event.error.message));
-      else resolve();
-    });
-    events.failed.catch(reject);
-  });
-}
-
 async function decide(client: Client, attended: boolean, say: Say): Promise<void> {
-  for (const prompt of (await client.call("_acpmux/pending", {})).prompts) {
+  for (const prompt of (await client.call("_acpmux/pending", { sessionId: "lead", tree: true })).prompts) {
     const { sessionId, permissionId } = prompt;
     say(`\n${requestHeading(prompt)}`, "yellow");
     say(indent(requestDetails(prompt)));

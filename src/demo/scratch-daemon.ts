@@ -14,6 +14,7 @@ export interface ScratchDaemon {
   client: Client;
   home: string;
   project: string;
+  env: Record<string, string>;
   close(): Promise<void>;
 }
 
@@ -23,9 +24,14 @@ export async function openScratchDaemon(): Promise<ScratchDaemon> {
   const [home, project] = [join(root, "home"), join(root, "notes")];
   for (const folder of [home, project]) mkdirSync(folder);
   // It sends Claude's frames, so it is of Claude's family.
-  const scripted = { argv: [process.execPath, ownProgram("demo-agent")], family: "claude" };
+  const scripted = {
+    argv: [process.execPath, ownProgram("demo-agent")],
+    family: "claude",
+    env: { DEMO_SECRET: join(root, "key") },
+  };
+  writeFileSync(scripted.env.DEMO_SECRET, "");
   writeFileSync(join(home, "config.json"), JSON.stringify({ defaultHarness: "scripted", harnesses: { scripted } }));
-  const env = { HOME: root, ACPMUX_HOME: home, PATH: "/usr/bin:/bin" };
+  const env = { HOME: root, ACPMUX_HOME: home, PATH: process.env.PATH ?? "/usr/bin:/bin" };
   const args = [ownProgram("acpmux"), "daemon", "run", "--person-key-fd", "3", "--ready-fd", "4"];
   // Detached, so that Ctrl-C reaches only the demo, which then ends everything in order.
   const daemon = spawn(process.execPath, args, {
@@ -53,6 +59,7 @@ export async function openScratchDaemon(): Promise<ScratchDaemon> {
     client,
     home,
     project,
+    env,
     async close() {
       await client.call("_acpmux/shutdown", { endAgents: true }).catch(() => daemon.kill());
       client.close();

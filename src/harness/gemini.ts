@@ -39,6 +39,7 @@ export const gemini: Family = {
   Observer: GeminiObserver,
   sandbox: GEMINI_NEEDS,
   reportsCost: false,
+  forgetsUnansweredPrompt: true,
   terminalArgs: (id) => ["--resume", id],
   launch({ env, server, asksForReads, writeFile }) {
     const ourTools = `[[rule]]\nmcpName = "${server.name}"\ntoolName = "*"\ndecision = "allow"\npriority = 900\n`;

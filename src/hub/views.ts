@@ -33,7 +33,10 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     trustedFolders: trust.list.bind(trust),
     lastReply: (session: Session) => lastReply(store.journal, session),
     liveAgents: () => agents.count,
-    digest: (roots: Session[], since: number) => digestOf(core, roots, since),
+    async digest(roots: Session[], since: number) {
+      await reviews.settled(roots.flatMap((root) => root.subtree()));
+      return digestOf(core, roots, since);
+    },
     isBudgeted: rooms.budgets.binds.bind(rooms.budgets),
     completions: (session: Session, word: string) => completionsFor(core, session, word),
     queue: (session: Session) =>

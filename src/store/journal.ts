@@ -95,6 +95,12 @@ export class Journal implements Buffered {
     };
   }
 
+  /** The first page after `afterSeq`, and whatever waits to be committed. */
+  withUncommitted(journalId: number, afterSeq: number): SessionEvent[] {
+    const waiting = this.pending.get(journalId)?.filter(({ seq }) => seq > afterSeq) ?? [];
+    return [...this.page(journalId, { afterSeq }).events, ...waiting];
+  }
+
   /** Every committed event of a range, a page in memory at a time. With `newest`, from the last backwards. */
   *read(journalId: number, range: Range): Generator<SessionEvent> {
     for (let next = range; ; ) {

@@ -49,7 +49,7 @@ test("every kind of card is decided from the keyboard, oldest first", async () =
   await page.getByText("That has no key.").waitFor();
   await page.getByRole("button", { name: "Trust this folder" }).click();
   await (await rig.agent("client")).prompted();
-  await page.getByRole("button", { name: "Start it" }).click();
+  await page.getByRole("button", { name: "Start it", exact: true }).click();
   await page.getByRole("link", { name: "Started. Open its session" }).waitFor();
   expect((await rig.row("remove-the-old-throttle")).personStarted).toBe(true);
 

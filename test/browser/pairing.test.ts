@@ -10,10 +10,10 @@ test("a link pairs one browser, once, and leaves no key in a cookie or the addre
   const { link } = await rig.person.call("_acpmux/device/invite", {});
   const first = await newPage();
   await first.goto(link);
-  await first.getByText("secret-project").waitFor();
+  await first.getByText("secret-project").first().waitFor();
   expect([await first.context().cookies(), new URL(first.url()).hash]).toEqual([[], "#/"]);
   await first.reload();
-  await first.getByText("secret-project").waitFor();
+  await first.getByText("secret-project").first().waitFor();
 
   const second = await newPage();
   const frames = [];
@@ -35,6 +35,7 @@ test("pairing again replaces the browser's key, and revoking it empties the page
   await expect.poll(devices).toEqual([expect.not.stringMatching(earlier)]);
   await page.getByRole("link", { name: "Settings" }).click();
   await page.getByRole("button", { name: "Revoke" }).click();
+  await page.getByRole("button", { name: "Yes, revoke" }).click();
   await notPaired(page);
   expect(await page.getByText("api", { exact: true }).count()).toBe(0);
   expect(await devices()).toEqual([]);

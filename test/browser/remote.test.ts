@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { fleet } from "../support/fleet.js";
 import { ALWAYS, ONCE } from "../support/puppet.js";
 import { startRig } from "../support/rig.js";
-import { card, newPage, openDashboard, openSession, press, seriousFaults } from "./support/browser.js";
+import { ALLOW, card, newPage, openDashboard, openSession, press, seriousFaults } from "./support/browser.js";
 
 test("a host's session is in the tree and the inbox, and its page goes on after the link is cut", async () => {
   const { here, hosts, sshd, dispatch } = await fleet("gpu");
@@ -12,7 +12,7 @@ test("a host's session is in the tree and the inbox, and its page goes on after 
   const decided = agent.command("make", [...ONCE, ALWAYS]);
   await card(page, "permission from gpu/job").click({ position: { x: 5, y: 5 } });
   expect(await page.getByRole("button", { name: "Always" }).count()).toBe(0);
-  await press(page, "a");
+  await press(page, ALLOW);
   expect(await decided).toBe("yes");
 
   await openSession(page, here, "gpu/job");

@@ -66,7 +66,7 @@ test("the level is changed for one session, or for its tree", async () => {
     "approve-edits",
     "ask",
   ]);
-  await page.getByLabel("Mode").selectOption("acceptEdits");
+  await page.getByRole("combobox", { name: "Mode", exact: true }).selectOption("acceptEdits");
   await page.getByLabel("Whole tree").check();
   await page.getByText("Widens worker from ask in mode default to ask in mode acceptEdits.").waitFor();
   await page.getByRole("button", { name: "Apply" }).click();
@@ -133,7 +133,7 @@ test("the tree is filtered, folded and searched, transcripts too", async () => {
   const shows = (names) => expect.poll(() => page.locator(".tree .name").allTextContents()).toEqual(names);
   await shows(["lead", "api", "schema", "tests", "docs", "bench", "client"]);
   expect(await page.locator(".branch", { hasText: "schema" }).textContent()).toMatch(
-    /asks: question.*claude · default · ask, inherited from api\$0\.12/,
+    /asks: question.*claude · default · ask, inherited from api~\$0\.12/,
   );
   await page.getByRole("button", { name: "Sub-sessions of api" }).click();
   await shows(["lead", "api", "tests", "docs", "bench", "client"]);

@@ -140,13 +140,16 @@ describe("bad input gets one sentence, its exit code, and leaves no session", ()
   });
 });
 
-test("the demo shows its four scenes without a terminal, and leaves nothing behind", async () => {
+test("the demo shows a night and the two promises without a terminal, and leaves nothing behind", async () => {
   const daemon = new TestDaemon();
   const scratch = daemon.folder("tmp");
   const { code, stdout } = await daemon.cli(["demo"], { env: { TMPDIR: scratch } });
   expect(code).toBe(0);
   for (const shown of [
     "are scripted",
+    "did not land export",
+    "export passed the project's check",
+    "paused: budget",
     "approve-edits, inherited from lead",
     "needs the person",
     "Answered by session lead",
@@ -154,5 +157,18 @@ test("the demo shows its four scenes without a terminal, and leaves nothing behi
   ]) {
     expect(stdout).toContain(shown);
   }
+  expect(stdout).toMatch(/"Search and export are done[^"]*"\n +Not landed yet: 2 files/);
+  expect(stdout).not.toContain("Not landed: ");
   expect(readdirSync(scratch)).toEqual([]);
+});
+
+test("the demo needs nothing but Node, and says what it then cannot show", async () => {
+  const daemon = new TestDaemon();
+  const { code, stdout } = await daemon.cli(["demo"], {
+    env: { PATH: daemon.folder("empty"), TMPDIR: daemon.folder("tmp") },
+  });
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/cannot show the sandbox.*cannot show worktrees.*paused: budget/s),
+  ]);
 });

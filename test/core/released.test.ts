@@ -1,6 +1,10 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
+import { describeMethods } from "../../src/protocol/methods/index.js";
+import { ADDED_FIELDS } from "../../src/protocol/support.js";
+import { firstLine } from "../../src/system/programs.js";
 import { RELEASED, RELEASED_BIN } from "../released/build.mjs";
 import { surfaceOf } from "../released/surface.mjs";
 import { BIN, PERSON_KEY, reasonOf } from "../support/daemon.js";
@@ -29,6 +33,41 @@ test("no released command, flag, method, field, tool, reason or export has gone"
   const present = new Set(await surfaceOf(resolve(import.meta.dirname, "../..")));
   expect(SURFACE.length).toBeGreaterThan(1000);
   expect(SURFACE.filter((line) => !present.has(line))).toEqual([]);
+});
+
+test("every field that a released method has gained is one that clients check for", () => {
+  const fieldsOf = (schema) => {
+    const { _meta, ...own } = schema.properties ?? {};
+    return Object.keys({ ...own, ..._meta?.anyOf?.[0].properties.acpmux.properties });
+  };
+  const { methods: released } = JSON.parse(
+    execFileSync(process.execPath, [RELEASED_BIN, "daemon", "schema"], { encoding: "utf8" }),
+  );
+  const current = describeMethods();
+  const unchecked = Object.entries(released).flatMap(([name, { params }]) =>
+    fieldsOf(current[name].params)
+      .filter((field) => !fieldsOf(params).includes(field) && !ADDED_FIELDS[name]?.includes(field))
+      .map((field) => `${name} ${field}`),
+  );
+  // A daemon that ignores these two only sends more than it was asked to.
+  expect(unchecked).toEqual(["initialize version", "_acpmux/watch deltas"]);
+});
+
+test("nothing is started on the released daemon with a limit that it would ignore", async () => {
+  const rig = await releasedRig();
+  rig.bin = BIN;
+  for (const flags of [["--sandbox"], ["--budget", "$5"], ["--deny", "execute"], ["--base", "main"]]) {
+    for (const command of [["run", "hi"], ["new"], ["dispatch", "-"]]) {
+      const { code, stderr } = await rig.cli([...command, ...flags, "--json"], { input: "hi" });
+      expect([code, JSON.parse(stderr).error.reason]).toEqual([1, "daemon.unsupported"]);
+    }
+  }
+  const editor = rig.spawn(["acp"]);
+  const params = { cwd: rig.project, mcpServers: [], _meta: { acpmux: { sandbox: true } } };
+  editor.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "session/new", params })}\n`);
+  expect(JSON.parse(await firstLine(editor.stdout)).error.data.reason).toBe("daemon.unsupported");
+  expect([await rig.names(), rig.puppets]).toEqual([[], []]);
+  expect((await rig.cli(["run", "hi"])).stdout).toBe("echo: hi\n");
 });
 
 test("a home that the release wrote opens whole, and its queued prompts run", async () => {

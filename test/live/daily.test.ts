@@ -101,7 +101,9 @@ test.each(["claude", "codex"])("the page shows %s's failed command, its unasked 
   const page = await openDashboard(live);
   await openSession(page, live, "lead");
   await page.locator(".hljs-keyword", { hasText: "const" }).waitFor();
-  expect(await page.locator(".blocks").innerText()).toMatch(/auto.*\+ made.*exit 3\s+1 test failed.*Started tests/s);
+  expect(await page.locator(".blocks").innerText()).toMatch(
+    /auto.*\+ made.*exit 3\s+(auto\s+)?1 test failed.*Started tests/s,
+  );
   if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/real-${harness}.png` });
   await page.getByRole("link", { name: "Open tests" }).click();
   await page.getByRole("heading", { name: "tests", level: 1 }).waitFor();

@@ -1,3 +1,4 @@
+import { REPLY_KINDS, replyOf, TOOL_UPDATES } from "../../transcript/updates.js";
 /** What each team has done since a time, read from its journals. */
 
 import { budgetText } from "../../protocol/budgets.js";
@@ -56,6 +57,8 @@ function memberOf({ store, settings }: Core, session: Session, since: number): M
   const row = rowOf(session, settings.current);
   const withEarlier = eventsSince(store.journal, session, since);
   const events = withEarlier.filter(({ at }) => at >= since);
+  // A land that failed and was then mended is no news in the morning.
+  const landedAt = events.findLast(({ kind }) => kind === "landed")?.seq ?? 0;
   const lines = <Line>(lineOf: (event: SessionEvent) => Line | false | undefined) =>
     events.flatMap((event) => lineOf(event) || []).slice(-MAX_LINES) as Line[];
   return {
@@ -63,12 +66,12 @@ function memberOf({ store, settings }: Core, session: Session, since: number): M
     finished: events.filter(
       (event) => event.kind === "turn_result" && event.outcome === "completed" && !shortfallOf(event),
     ).length,
-    reply: maskSecrets(lastReply(store.journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
+    reply: maskSecrets(closingWords(store.journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
     changes: row.changes?.files ? changesText(row) : "",
     landed: lines((event) => event.kind === "landed" && event.files > 0 && landed.parse(event)),
     failures: lines(
       (event) =>
-        (event.kind === "land_failed" || event.kind === "turn_result") &&
+        ((event.kind === "land_failed" && event.seq > landedAt) || event.kind === "turn_result") &&
         noticeOf(event)?.tone === "problem" &&
         noticeOf(event)?.text,
     ),
@@ -93,6 +96,16 @@ function memberOf({ store, settings }: Core, session: Session, since: number): M
       span.to >= since ? { ...span, from: Math.max(since, span.from) } : [],
     ),
   };
+}
+
+/** What it said after its last tool call, which is where an agent reports. */
+function closingWords(journal: Journal, session: Session): string {
+  const { journalId, turn, lastTurn } = session.record;
+  const afterSeq = (turn ?? lastTurn)?.startSeq;
+  const [toolCall] = journal.page(journalId, { afterSeq, kinds: TOOL_UPDATES, newest: true, limit: 1 }).events;
+  const closing =
+    toolCall && replyOf(journal.read(journalId, { afterSeq: toolCall.seq, kinds: REPLY_KINDS, limit: 1000 }));
+  return closing?.trim() || lastReply(journal, session);
 }
 
 /** Oldest first, beginning with the turn that was under way at that time. */

@@ -36,7 +36,7 @@ type Decided = Pick<
 export class Requests {
   private readonly records: Table<RequestRecord>;
   private readonly decisions: Table<Decided>;
-  /** Gives an agent the reason for a denial. It is called before the denial is sent, so that the reason is there first. */
+  /** Gives an agent the reason for a denial. It is called first, so that the reason is queued before a denial ends the turn. */
   onReason: (actor: Caller, session: Session, text: string) => void = () => {};
 
   constructor(

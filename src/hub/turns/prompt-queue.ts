@@ -7,6 +7,7 @@ import type { Cap } from "../../protocol/levels.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
+import { isToolProgress, replyText } from "../../transcript/updates.js";
 import type { Core } from "../parts.js";
 import type { SentPrompt } from "../session/changes.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
@@ -95,8 +96,10 @@ export class PromptQueue {
     return sent;
   }
 
-  /** What a paused turn is sent when it goes on. Its own prompt is never sent again. */
+  /** What a paused turn is sent when it goes on. Its own prompt is never sent to an agent that may have acted on it. */
   keepRestOfTurn(session: Session, promptId: string, why: string, retries: number | undefined): void {
+    const forgotten = this.forgottenPrompt(session);
+    if (forgotten) return void this.prompts.put(keyOf(session, promptId), { ...forgotten, goesOn: { retries } });
     const text = `${FROM_THE_DAEMON} Your turn was interrupted by ${why}, which is over now. Go on from where you were.`;
     this.prompts.put(keyOf(session, promptId), { prompt: [{ type: "text", text }], by: "daemon", goesOn: { retries } });
   }
@@ -125,6 +128,16 @@ export class PromptQueue {
 
   forget(session: Session): void {
     this.receipts.deleteUnder(session.id);
+  }
+
+  /** The running turn's prompt, if its agent has done nothing about it and will not remember it. */
+  private forgottenPrompt({ harnessFamily, record: { journalId, turn } }: Session): SentPrompt | undefined {
+    if (!harnessFamily.forgetsUnansweredPrompt || !turn || turn.cancelling) return undefined;
+    const [message, ...later] = this.core.store.journal.withUncommitted(journalId, turn.startSeq - 2);
+    const hasActed = later.some((event) => isToolProgress(event) || replyText(event) !== undefined);
+    if (message?.kind !== "user_message" || hasActed) return undefined;
+    const { seq: _seq, at: _at, kind: _kind, promptId: _promptId, ...sent } = message;
+    return sent;
   }
 
   /** Undefined for a sender who may send to any session. */

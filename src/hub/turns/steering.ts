@@ -48,7 +48,8 @@ export class Steering {
 
   private explainDenial(sender: Caller, session: Session, text: string): void {
     const { promptId } = this.parts.turns.submit(sender, session, text, { now: true, literal: true });
-    if (!session.harnessFamily.denialEndsTurn) this.offer(session, promptId);
+    // Right behind the denial. Claude keeps what arrives while a request is open until the end of its turn.
+    if (!session.harnessFamily.denialEndsTurn) queueMicrotask(() => this.offer(session, promptId));
   }
 
   private offer(session: Session, promptId: string): boolean {

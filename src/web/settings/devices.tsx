@@ -36,7 +36,7 @@ export function Devices() {
               aria-label={`Revoke ${name}`}
               onConfirm={() => action.run(() => daemon.call("_acpmux/device/remove", { device: id }).then(reload))}
             >
-              Revoke{" "}
+              Revoke
             </Confirmed>
           </div>
         ))}

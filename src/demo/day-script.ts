@@ -1,25 +1,5 @@
-/** What the demo's four agents do. No model is involved: each part is a function. */
-
-export interface Stage {
-  say(text: string): Promise<void>;
-  /** Calls one of the real `acpmux` MCP tools. A refusal comes back as `{error}`. */
-  tool(name: string, args: Record<string, unknown>): Promise<ToolResult>;
-  /** Asks for permission as a harness would, and says whether it was given. */
-  permission(toolCall: { kind: "edit" | "execute"; title: string; path?: string; text?: string }): Promise<boolean>;
-  /** Asks as Claude's AskUserQuestion does. */
-  question(header: string, prompt: string, options: Record<string, string>): Promise<string | undefined>;
-  write(path: string, text: string): void;
-}
-
-interface ToolResult {
-  error?: { reason: string; message: string };
-  levelFrom?: string;
-  lastReply?: string;
-  timedOut?: boolean;
-  sessions?: { state: string; questions: { permissionId: string; items: { id: string; prompt: string }[] }[] }[];
-}
-
-export const BRIEF = "Ship the notes service: write the docs, pick a database, and publish it.";
+/** The demo's second act: the two promises, with the person at hand. */
+import type { Script, Stage } from "./stage.js";
 
 async function coordinator(stage: Stage): Promise<void> {
   const { say, tool } = stage;
@@ -59,8 +39,8 @@ async function coordinator(stage: Stage): Promise<void> {
   await say("release wants to run a command. None of my tools can allow that, so I end my turn and leave it to you.");
 }
 
-const PARTS: Record<string, (stage: Stage) => Promise<void>> = {
-  [BRIEF]: coordinator,
+export const DAY: Script = {
+  "Ship the notes service: write the docs, pick a database, and publish it.": coordinator,
 
   async "Write the README."({ permission, say, write }) {
     const text = "# Notes\n\nA small service that keeps notes.\n";
@@ -81,7 +61,3 @@ const PARTS: Record<string, (stage: Stage) => Promise<void>> = {
     await say(allowed ? "Published (a script only pretends to)." : "Not published: that was denied.");
   },
 };
-
-export function play(prompt: string, stage: Stage): Promise<void> {
-  return PARTS[prompt]?.(stage) ?? stage.say("I am a script, not a model, and I know only the demo's lines.");
-}
