@@ -100,6 +100,8 @@ export interface Family {
   sandbox?: SandboxNeeds;
   /** A denied request ends its turn, so the reason is its next prompt. */
   denialEndsTurn?: true;
+  /** A prompt whose first model request fails leaves no trace in its conversation. */
+  forgetsUnansweredPrompt?: true;
   /** The arguments by which its program opens a conversation in its own terminal. */
   terminalArgs?(conversationId: string): string[];
   /** It takes an addition to its system prompt when a conversation is opened. */

@@ -157,7 +157,7 @@ test("the demo shows a night and the two promises without a terminal, and leaves
   ]) {
     expect(stdout).toContain(shown);
   }
-  expect(stdout).toMatch(/"Search and export are done[^"]*"\n +Not landed yet: 2 files/);
+  expect(stdout).toMatch(/test is not\."\n +Not landed yet: 2 files/);
   expect(stdout).not.toContain("Not landed: ");
   expect(readdirSync(scratch)).toEqual([]);
 });

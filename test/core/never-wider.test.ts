@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { changeMode, changePolicy, harnessChange } from "../../src/authority/change.js";
+import { changeGrants, changeMode, changePolicy, harnessChange } from "../../src/authority/change.js";
 import { holdTo } from "../../src/authority/inherit.js";
 import { effectivePolicy } from "../../src/authority/order.js";
+import { sandboxAtStart } from "../../src/authority/sandbox.js";
 import { lineage } from "../../src/authority/standing.js";
 import { levelAtStart } from "../../src/authority/start.js";
 import { claude } from "../../src/harness/claude.js";
@@ -17,6 +18,7 @@ function pureSystem() {
   const tables = { claude: claude.modes, acme: ACME_MODES };
   const nodes = new Map();
   const subtree = (root) => [...nodes.values()].filter((node) => lineage(node).includes(root));
+  const actorOf = (who) => (who.session ? { kind: "session", session: nodes.get(who.session) } : { kind: who });
   const apply = (node, change) => {
     node.level = change.level;
     if (change.narrows)
@@ -32,13 +34,17 @@ function pureSystem() {
           family,
           policy: effectivePolicy(node, settings),
           mode: level.toggle ?? level.mode,
+          hosts: level.sandbox?.hosts,
         };
       }),
     set: (key, value) => Object.assign(settings, { [key]: value }),
     setDefault: (defaultPolicy) => Object.assign(settings, { defaultPolicy }),
     remove: (name) => subtree(nodes.get(name)).map((node) => nodes.delete(node.name)),
     exit() {},
-    start(kind, { name, family, parent, policy, mode }) {
+    setHosts(who, name, hosts) {
+      apply(nodes.get(name), changeGrants(actorOf(who), nodes.get(name), { hosts }));
+    },
+    start(kind, { name, family, parent, policy, mode, sandbox }) {
       const starter = nodes.get(parent) ?? null;
       const child = { family, modes: tables[family], outsideParent: false };
       const start = {
@@ -48,11 +54,12 @@ function pureSystem() {
         named: { policy, mode },
         defaults: {},
         folderTrusted: true,
+        sandbox: sandboxAtStart({ kind, session: starter }, sandbox, starter ? [starter] : [], settings),
       };
       nodes.set(name, { ...child, id: name, name, parent: starter, level: levelAtStart(start, settings) });
     },
     change(who, name, field, value) {
-      const actor = who.session ? { kind: "session", session: nodes.get(who.session) } : { kind: who };
+      const actor = actorOf(who);
       const node = nodes.get(name);
       apply(
         node,

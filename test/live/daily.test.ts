@@ -20,7 +20,8 @@ test.each(["claude", "codex"])(
     await lead.does({ write: "made.txt" });
     await live.promptOf("lead");
     await live.cli(["deny", "lead", "-m", "Write nothing today."]);
-    expect(await textOf(lead)).toContain("Write nothing today.");
+    // Claude may have begun a model request already, which it then abandons.
+    await expect.poll(() => textOf(lead)).toContain("Write nothing today.");
     lead.always({ text: "Understood." });
     expect((await live.inState("lead", "idle")).lastTurn.outcome).toBe("completed");
   },

@@ -14,7 +14,8 @@ const SETTINGS = [
   ["agents.allowWiderPolicy", [false, false, true]],
 ];
 const MAX_SESSIONS = 12;
-const EXPECTED_REFUSALS = /person_required|full_access_off|not_family|caller_required|max_depth/;
+const HOST_LISTS = [[], ["a.test"], ["b.test"], ["a.test", "b.test"]];
+const EXPECTED_REFUSALS = /person_required|full_access_off|not_family|caller_required|max_depth|sandbox.confined/;
 
 const randomStep = fc.record({
   kind: fc.constantFrom(
@@ -30,9 +31,10 @@ const randomStep = fc.record({
     "default",
     "exit",
     "drift",
+    "grants",
   ),
   actor: fc.constantFrom("person", "person", "local", "session"),
-  dice: fc.array(fc.integer({ min: 0, max: 9999 }), { minLength: 6, maxLength: 6 }),
+  dice: fc.array(fc.integer({ min: 0, max: 9999 }), { minLength: 7, maxLength: 7 }),
 });
 
 function modeIsWider(child, parent) {
@@ -42,12 +44,13 @@ function modeIsWider(child, parent) {
 
 /**
  * Plays seeded random steps on `system` and checks after each that no session is wider than its parent, unless a lift
- * put it there and no ancestor has been narrowed since. `system.rows()` gives `{name, parent, family, policy, mode}`
- * with the effective policy and the mode that the agent is in. Returns how often each thing happened.
+ * put it there and no ancestor has been narrowed since. `system.rows()` gives `{name, parent, family, policy, mode, hosts}`
+ * with the effective policy and the mode that the agent is in. No lift takes a session out of its parent's sandbox.
+ * Returns how often each thing happened.
  */
 export async function playLevels(system, seed, steps) {
   const lifts = new Set();
-  const counts = { started: 0, narrowed: 0, lifted: 0, refused: 0 };
+  const counts = { started: 0, narrowed: 0, lifted: 0, refused: 0, ...(system.setHosts && { confined: 0 }) };
   let rows = [];
   let allowsWider = false;
   let played = 0;
@@ -70,13 +73,26 @@ export async function playLevels(system, seed, steps) {
       const policy = pick([...POLICIES, ...Array(7)]);
       const mode = pick([...Object.keys(MODES[family]), ...Array(7)]);
       const name = `s${played}`;
-      await system.start(parent || actor !== "session" ? actor : "local", { name, family, parent, policy, mode });
+      const sandbox = system.setHosts && pick([true, false, ...HOST_LISTS.map((hosts) => ({ hosts })), ...Array(8)]);
+      await system.start(parent || actor !== "session" ? actor : "local", {
+        name,
+        family,
+        parent,
+        policy,
+        mode,
+        sandbox,
+      });
       counts.started++;
       if (policy && (actor === "person" || (actor === "session" && allowsWider))) lifts.add(`policy ${name}`);
       if (mode && actor === "person") lifts.add(`mode ${name}`);
       return;
     }
     if (kind === "exit") return system.exit(target.name);
+    if (kind === "grants")
+      return (
+        target.hosts &&
+        system.setHosts(actor === "session" ? { session: pick(rows).name } : actor, target.name, pick(HOST_LISTS))
+      );
     const modes = Object.keys(MODES[target.family]);
     if (kind === "drift") return system.drift(target.name, pick(modes.filter((mode) => mode !== "plan")));
     const value = pick(kind === "policy" ? [...POLICIES, null] : modes);
@@ -107,6 +123,11 @@ export async function playLevels(system, seed, steps) {
           policy: POLICIES.indexOf(row.policy) > POLICIES.indexOf(parent.policy),
           mode: modeIsWider(row, parent),
         };
+        if (parent?.hosts) {
+          counts.confined++;
+          if (!row.hosts?.every((host) => parent.hosts.includes(host)))
+            expect.fail(`seed ${seed}, step ${played}: ${JSON.stringify({ step, row, parent })}`);
+        }
         for (const field of ["policy", "mode"].filter((each) => wider?.[each])) {
           counts.lifted++;
           if (!lifts.has(`${field} ${row.name}`))

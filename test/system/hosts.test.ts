@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Client } from "../../src/client/client.js";
@@ -239,6 +239,25 @@ test("the link's key is not on disk, is locked after a restart, and outlasts a n
   await here.launch();
   const info = await here.cli(["session", "info", "gpu/job", "--passphrase-stdin"], { input: "another one\n" });
   expect(info.stdout).toMatch(/state +working/);
+});
+
+test("a host runs a sandbox of its own for a dispatch", async () => {
+  const {
+    hosts: [gpu],
+    dispatch,
+  } = await fleet("gpu");
+  const agent = join(gpu.folder("agent"), "shell-agent.mjs");
+  copyFileSync(join(import.meta.dirname, "../support/shell-agent.mjs"), agent);
+  gpu.reconfigure({ harnesses: { shell: { argv: [process.execPath, agent], family: "claude" } } });
+  const brief = `ls ${gpu.home}/acpmux.db`;
+  for (const [name, sandbox] of [
+    ["boxed", true],
+    ["free", undefined],
+  ])
+    await dispatch({ name, harness: "shell", brief, sandbox });
+  await gpu.person.call("_acpmux/wait", { sessionIds: ["boxed", "free"], all: true });
+  expect((await gpu.cli(["last", "boxed"])).stdout).toContain("No such file");
+  expect((await gpu.cli(["last", "free"])).stdout.trim()).toBe(`${gpu.home}/acpmux.db`);
 });
 
 test("either side can end a pairing at once", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { RELEASED_BIN } from "../released/build.mjs";
-import { BIN } from "../support/daemon.js";
+import { BIN, reasonOf } from "../support/daemon.js";
 import { fleetOn, passphraseOf, programFor } from "../support/fleet.js";
 
 test("a host that the release paired stays linked, whichever end is upgraded first", async () => {
@@ -28,6 +28,8 @@ test("this version drives a host that still runs the release", async () => {
   here.bin = BIN;
   await here.launch();
   await here.local.call("_acpmux/person/unlock", { passphrase: passphraseOf("here") });
+  for (const limit of [{ sandbox: true }, { budget: { usd: 5 } }])
+    expect(await reasonOf(dispatch(limit))).toBe("daemon.unsupported");
   await dispatch({ name: "job", brief: "first" });
   expect((await here.cli(["send", "gpu/job", "new to old"])).stdout).toBe("echo: new to old\n");
 });
