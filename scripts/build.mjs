@@ -37,6 +37,7 @@ function buildProgram([name, source]) {
       dir: "dist",
       chunkFileNames: `${name}-[hash].js`,
       comments: false,
+      minify: name === "acpmux",
       codeSplitting: name === "acpmux" && { groups: [{ name: "start", tags: ["$initial"] }] },
     },
   });

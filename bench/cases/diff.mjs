@@ -27,7 +27,9 @@ export async function diff() {
   ])
     await git(project, ...args);
   const { cwd } = await acpmux.start({ name: "worker", cwd: project, worktree: true });
-  for (let number = 0; number < CHANGED; number++) appendFileSync(join(cwd, pathOf(number * 23)), "one more\n");
+  // The last few are new files.
+  for (let number = 0; number < CHANGED; number++)
+    appendFileSync(join(cwd, pathOf(Math.floor(number * 25.25))), "one more\n");
   // Git reads again every file that is as new as its index, until the index is written at a later time.
   await sleep(2000);
   await git(cwd, "status", "--short");

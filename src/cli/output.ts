@@ -17,6 +17,8 @@ export type Style = keyof typeof STYLES;
 
 /** Drops escape sequences and control characters. One that is split over two pieces loses its ESC, and is inert. */
 export function plain(text: string): string {
+  // To compile the patterns below takes a twentieth of a short command's time.
+  if (/^[\n\t -~]*$/.test(text)) return text;
   return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 

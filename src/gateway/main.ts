@@ -1,3 +1,4 @@
+import { connectEnds } from "./routes.js";
 /**
  * The process that runs one sandbox and is its only way out: to the network, and to the daemon. It is the keeper's
  * child, so a restart of the daemon cuts no connection.
@@ -59,7 +60,7 @@ function newMirrors(): [number, (socket: Socket) => void][] {
       port,
       (near) =>
         routes.connect({ host: "127.0.0.1", port }).then(
-          ({ socket }) => splice(near, socket),
+          (far) => connectEnds(near, far),
           () => near.destroy(),
         ),
     ]);

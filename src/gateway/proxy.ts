@@ -4,19 +4,15 @@ import type { Duplex } from "node:stream";
 import { messageOf } from "../protocol/errors.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import { endpointOfUrl } from "../protocol/hosts-and-ports.js";
-import { splice } from "../system/sockets.js";
 import type { Inside } from "./inside.js";
 import { listenerOn } from "./inside.js";
-import type { Routes } from "./routes.js";
-import { proxyHeaders, Refusal } from "./routes.js";
+import type { Far, Routes } from "./routes.js";
+import { connectEnds, proxyHeaders, Refusal } from "./routes.js";
 
 /** The HTTP proxy that a sandbox is given. Returns the function that serves one connection to it. */
 export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => void {
   /** 127.0.0.1 is the sandbox itself wherever something there listens. Undefined if nothing listens on either side. */
-  async function reach(
-    endpoint: Required<Endpoint> | undefined,
-    plain: boolean,
-  ): Promise<{ socket: Duplex; via?: URL } | undefined> {
+  async function reach(endpoint: Required<Endpoint> | undefined, plain: boolean): Promise<Far | undefined> {
     if (!endpoint) throw new Refusal("that is no host and port");
     if (endpoint.host !== "127.0.0.1" || routes.allows(endpoint)) return routes.connect(endpoint, plain);
     const socket = await inside.connect(endpoint.port);
@@ -29,7 +25,7 @@ export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => vo
       if (!far) return void near.destroy();
       near.write("HTTP/1.1 200 Connection Established\r\n\r\n");
       far.socket.write(head);
-      splice(near, far.socket);
+      connectEnds(near, far);
     } catch (error) {
       const { status, text } = explain(url, error);
       near.end(`HTTP/1.1 ${status} ${text}\r\nConnection: close\r\n\r\n${text}\n`);
@@ -47,7 +43,9 @@ export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => vo
       const path = `${far.via ? `http://${host}` : ""}${pathname}${search}`;
       const outgoing = request({ method, path, headers, createConnection: () => far.socket });
       response.on("close", () => far.socket.destroy());
-      outgoing.on("error", () => response.destroy());
+      // On a direct line the answer goes back unread, and so the request never sees one.
+      far.line?.pourInto(incoming.socket);
+      outgoing.on("error", () => far.line ?? response.destroy());
       outgoing.on("response", (answer) => {
         response.writeHead(answer.statusCode ?? 502, answer.statusMessage, answer.rawHeaders).flushHeaders();
         answer.on("error", () => response.destroy()).pipe(response);

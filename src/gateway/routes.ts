@@ -3,19 +3,36 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { type ClientRequest, request } from "node:http";
-import type { Socket } from "node:net";
 import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import { isGranted, mayResolveTo } from "../authority/network.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import { writeEndpoint } from "../protocol/hosts-and-ports.js";
 import type { GatewayOrders } from "../sandbox/gateway-orders.js";
+import { splice } from "../system/sockets.js";
+import { DirectLine } from "./direct-line.js";
 
 /** Its message is for the agent. */
 export class Refusal extends Error {}
 
 /** Asks the daemon, which may ask the person. With `refused` it only records that. Resolves with why not, if not. */
 export type Consult = (endpoint: Required<Endpoint>, refused?: string) => Promise<string | undefined>;
+
+/** The far end of a connection. `via` is the user's own proxy, if that is what it leads to. */
+export interface Far {
+  socket: Duplex;
+  via?: URL;
+  line?: DirectLine;
+}
+
+/** Copies bytes both ways, until either side has gone. */
+export function connectEnds(near: Duplex, { socket, line }: Far): void {
+  if (!line) return void splice(near, socket);
+  line.pourInto(near);
+  near.on("error", () => socket.destroy()).on("close", () => socket.end(() => socket.destroy()));
+  near.pipe(socket);
+  if (near.destroyed) socket.destroy();
+}
 
 /** Decides where each connection out of the sandbox may go, and makes it. */
 export class Routes {
@@ -43,18 +60,21 @@ export class Routes {
   }
 
   /** `plain` is for a request that is not a tunnel. The user's own proxy is then given the request itself. */
-  async connect(endpoint: Required<Endpoint>, plain = false): Promise<{ socket: Duplex; via?: URL }> {
+  async connect(endpoint: Required<Endpoint>, plain = false): Promise<Far> {
     await this.admit(endpoint);
     const via = usersProxyFor(endpoint, plain);
     // Behind a proxy, this machine may be unable to look names up at all.
     const addresses = await this.addressesOf(endpoint).catch((error) =>
       via && !(error instanceof Refusal) ? [] : Promise.reject(error),
     );
-    const socket = await (via ? throughProxy(via, endpoint, plain) : directly(addresses, endpoint.port));
+    const far: Far = via
+      ? { via, socket: await throughProxy(via, endpoint, plain) }
+      : await DirectLine.open(addresses, endpoint.port).then((line) => ({ line, socket: line.socket }));
+    const { socket } = far;
     this.open.set(socket, endpoint);
     socket.on("error", () => {}).on("close", () => this.open.delete(socket));
     if (!this.allows(endpoint)) socket.destroy();
-    return { socket, via };
+    return far;
   }
 
   private async admit(endpoint: Required<Endpoint>): Promise<void> {
@@ -78,19 +98,6 @@ export class Routes {
     await this.consult(endpoint, why);
     throw new Refusal(why);
   }
-}
-
-async function directly(addresses: LookupAddress[], port: number): Promise<Socket> {
-  const socket = connect({
-    host: "granted",
-    port,
-    autoSelectFamily: true,
-    allowHalfOpen: true,
-    noDelay: true,
-    lookup: (_host, _options, done) => done(null, addresses),
-  });
-  await once(socket, "connect");
-  return socket;
 }
 
 function usersProxyFor({ host }: Endpoint, plain: boolean): URL | undefined {

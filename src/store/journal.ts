@@ -16,6 +16,7 @@ export interface Range {
   /** Take the newest of the range, not the oldest. */
   newest?: boolean;
   limit?: number;
+  maxBytes?: number;
   /** Kinds as stored: an `update` goes by its `sessionUpdate`. */
   kinds?: readonly string[];
 }
@@ -68,7 +69,8 @@ export class Journal implements Buffered {
   }
 
   /** Committed events, oldest first. A page is bounded in bytes as well as in count, but never empty for its size. */
-  page(journalId: number, { afterSeq = 0, beforeSeq = SPAN, newest, limit = 200, kinds }: Range): EventPage {
+  page(journalId: number, range: Range): EventPage {
+    const { afterSeq = 0, beforeSeq = SPAN, newest, limit = 200, maxBytes = LIMITS.pageBytes, kinds } = range;
     const ofKinds = kinds ? ` AND kind IN (${kinds.map(() => "?").join()})` : "";
     const where = `WHERE id > ? AND id < ?${ofKinds}`;
     const sizes = this.database.all<{ id: number; bytes: number }>(
@@ -80,7 +82,7 @@ export class Journal implements Buffered {
       .slice(0, limit)
       .filter((row, index) => {
         bytes += row.bytes;
-        return index === 0 || bytes <= LIMITS.pageBytes;
+        return index === 0 || bytes <= maxBytes;
       })
       .map((row) => row.id);
     if (ids.length === 0) return { events: [], hasMore: false };

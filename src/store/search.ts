@@ -50,7 +50,12 @@ export class SearchIndex implements Buffered {
     const mark = this.marks.get(String(journalId)) ?? { seq: 0 };
     const newest = this.journal.committedSeq(journalId);
     if (mark.seq >= newest) return false;
-    const { events, hasMore } = this.journal.page(journalId, { afterSeq: mark.seq, kinds: INDEXED_KINDS, limit: 1000 });
+    const { events, hasMore } = this.journal.page(journalId, {
+      afterSeq: mark.seq,
+      kinds: INDEXED_KINDS,
+      limit: 300,
+      maxBytes: PASSAGE_CHARS,
+    });
     let { open } = mark;
     for (const event of events) open = this.take(journalId, event, open);
     this.marks.put(String(journalId), { seq: (hasMore && events.at(-1)?.seq) || newest, open });

@@ -11,12 +11,17 @@ import { GitError } from "./git.js";
 const STATUSES: Record<string, ChangedFile["status"]> = { A: "added", C: "added", D: "deleted", R: "renamed" };
 
 const DIFF = `${ON_SCRATCH_INDEX}
-git add --intent-to-add --ignore-errors . 2>/dev/null || true
-git update-index -z --force-remove --stdin
+git ls-files --others --exclude-standard -z >"$scratch/new"
+# To name a few files spares git a look at all the others. To name thousands would cost more than that look.
+[ $(wc -c <"$scratch/new") -lt 5000 ] || printf . >"$scratch/new"
+[ ! -s "$scratch/new" ] || git --literal-pathspecs add --intent-to-add --ignore-errors \\
+  --pathspec-from-file="$scratch/new" --pathspec-file-nul 2>/dev/null || true
+cat >"$scratch/prepared"
+[ ! -s "$scratch/prepared" ] || git update-index -z --force-remove --stdin <"$scratch/prepared"
 git --literal-pathspecs diff "$@"`;
 
 const FLAGS = [
-  ...["--raw", "--numstat", "-z", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative"],
+  ...["--raw", "-z", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative"],
   ...["--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=none"],
 ];
 
@@ -32,24 +37,39 @@ export async function differenceOf(
   { paths = [] as string[], withPatch = true } = {},
 ): Promise<Difference> {
   const [base, input] = await Promise.all([checkout.base(), checkout.untrackedPreparations()]);
-  const args = [...FLAGS, ...(withPatch ? ["--patch"] : []), base, "--", ...paths];
-  const finished = await run(checkout.git.invocation(["/bin/sh", "-c", DIFF, "sh", ...args]), {
-    input,
-    maxBytes: LIMITS.diffBytes,
-  });
-  const { truncated, stdout } = finished;
-  if (finished.code !== 0 && !truncated) throw new GitError(finished);
-  const listEnd = stdout.indexOf("\0\0");
-  const files = readFiles(stdout.toString("utf8", 0, listEnd < 0 ? undefined : listEnd));
-  const patchEnd = truncated ? stdout.lastIndexOf("\n") + 1 : undefined;
-  return { base, files, patch: listEnd < 0 ? "" : stdout.toString("utf8", listEnd + 2, patchEnd), truncated };
+  async function diff(format: "--patch" | "--numstat") {
+    const argv = ["/bin/sh", "-c", DIFF, "sh", ...FLAGS, format, base, "--", ...paths];
+    const finished = await run(checkout.git.invocation(argv), { input, maxBytes: LIMITS.diffBytes });
+    const { truncated, stdout } = finished;
+    if (finished.code !== 0 && !truncated) throw new GitError(finished);
+    const listEnd = stdout.indexOf("\0\0");
+    const files = readFiles(stdout.toString("utf8", 0, listEnd < 0 ? undefined : listEnd));
+    const patchEnd = truncated ? stdout.lastIndexOf("\n") + 1 : undefined;
+    return { base, files, patch: listEnd < 0 ? "" : stdout.toString("utf8", listEnd + 2, patchEnd), truncated };
+  }
+  if (!withPatch) return diff("--numstat");
+  // Git would compare every file a second time to count its lines, so they are counted in the patch where that is whole.
+  const difference = await diff("--patch");
+  const parts = `\n${difference.patch}`.split("\ndiff --git ").slice(1);
+  const isWhole = !difference.truncated && parts.length === difference.files.length;
+  const files = isWhole
+    ? difference.files.map((file, index) => ({ ...file, ...countsIn(parts[index] ?? "") }))
+    : (await diff("--numstat")).files;
+  return { ...difference, files };
+}
+
+function countsIn(patchOfFile: string): Partial<ChangedFile> {
+  const firstHunk = patchOfFile.indexOf("\n@@ ");
+  if (firstHunk < 0) return patchOfFile.includes("\nBinary files ") ? { binary: true } : {};
+  const linesWith = (sign: string) => patchOfFile.slice(firstHunk).split(`\n${sign}`).length - 1;
+  return { added: linesWith("+"), removed: linesWith("-") };
 }
 
 export async function filesBetween(git: Git, from: string, to: string): Promise<ChangedFile[]> {
-  return readFiles(await git.run("diff-tree", "-r", ...FLAGS, from, to));
+  return readFiles(await git.run("diff-tree", "-r", ...FLAGS, "--numstat", from, to));
 }
 
-/** Reads `--raw --numstat -z`, which lists every file twice: with its status, and then with its counts. */
+/** Reads `--raw -z`, which lists every file with its status. With `--numstat` it then lists each again, with its counts. */
 function readFiles(listing: string): ChangedFile[] {
   const fields = listing.split("\0").reverse();
   const files: ChangedFile[] = [];

@@ -16,7 +16,7 @@ function install(rig, version) {
   for (const name of readdirSync(dirname(BIN)).filter((each) => each.endsWith(".js"))) {
     writeFileSync(
       join(dist, renamed(name)),
-      renamed(readFileSync(join(dirname(BIN), name), "utf8")).replaceAll(`"${VERSION}"`, `"${version}"`),
+      renamed(readFileSync(join(dirname(BIN), name), "utf8")).replaceAll(VERSION, version),
     );
   }
   rig.bin = join(dist, "acpmux.js");

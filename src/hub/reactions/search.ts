@@ -65,7 +65,8 @@ export class Search {
       if (this.indexedTo.get(session) === newest) continue;
       for (let more = true; more && this.sessions.has(session); ) {
         more = search.advance(session.record.journalId);
-        if (performance.now() < sliceEnds) continue;
+        // Most of the work is done by the commit, so each full page gets one of its own.
+        if (!more && performance.now() < sliceEnds) continue;
         await Promise.all([committer.committed(), new Promise(setImmediate)]);
         sliceEnds = performance.now() + SLICE_MS;
       }
