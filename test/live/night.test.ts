@@ -141,3 +141,21 @@ test.each(["claude", "codex", "gemini", "opencode"])(
     expect((await live.inState("lead", "idle")).lastTurn.outcome).toBe("completed");
   },
 );
+
+test.each(["claude", "codex", "gemini", "opencode"])(
+  "%s overshoots a budget in dollars by at most two model requests",
+  async (harness) => {
+    const live = await startLive();
+    // Claude's are its own prices. For OpenCode they are those of the scripted model, and only serve in mid-turn.
+    const price = { input: 1000, output: 0 };
+    live.configure({ prices: { codex: price, gemini: price, opencode: price } });
+    const usd = harness === "claude" ? 0.5 : 100;
+    const lead = await live.lead({ harness, policy: "approve-all", budget: { usd } });
+    let served = 0;
+    lead.always(() => ({ run: `echo ${served}`, usage: { input: 10_000 + served++ } }));
+    const { usage } = await live.rowWhen("lead", ({ paused, queued }) => paused?.reason === "budget" && queued > 0);
+    const each = harness === "claude" ? usage.cost.amount / served : 10;
+    console.log({ harness, requestsPastBudget: (served * each - usd) / each, shown: usage.cost.amount });
+    expect(served * each).toBeLessThanOrEqual(usd + 2 * each);
+  },
+);

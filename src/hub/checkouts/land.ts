@@ -127,7 +127,7 @@ export class Land {
       );
     }
     core.sessions.apply(worker, { type: "gate_closed", closure: { ...closure, passed: { candidate, check } } });
-    await core.store.committer.committed();
+    await core.store.committer.saved();
     return { candidate, check };
   }
 

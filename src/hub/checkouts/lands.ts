@@ -64,7 +64,7 @@ export class Lands {
         closure: { reason: "landing", order, who: attribution(actor) },
       });
     }
-    const land = this.underWay.get(worker) ?? this.begin(worker, this.core.store.committer.committed());
+    const land = this.underWay.get(worker) ?? this.begin(worker, this.core.store.committer.saved());
     land.listeners++;
     return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
   }
