@@ -82,7 +82,7 @@ test("on a terminal, `host add` asks for each passphrase, and `attach` decides a
   const agent = await gpu.agent("job");
   const decided = agent.command("make");
   await terminal.shows(/Allow it\?/);
-  terminal.press("y");
+  type(terminal, "y");
   await expect.poll(() => terminal.screen().split("Allow it?")[1]).toMatch(/acpmux passphrase/);
   type(terminal, passphraseOf("here"));
   expect(await decided).toBe("yes");

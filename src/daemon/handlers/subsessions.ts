@@ -13,35 +13,10 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   async "_acpmux/subsession/start"(params, call) {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
-    const {
-      prompt,
-      name,
-      harness,
-      model,
-      cwd,
-      worktree,
-      base,
-      sandbox,
-      budget,
-      effort,
-      policy,
-      mode,
-      wake = true,
-    } = params;
-    const request = startRequest(call, {
-      name,
-      harness,
-      model,
-      cwd,
-      worktree,
-      base,
-      sandbox,
-      budget,
-      effort,
-      policy,
-      mode,
-      wake,
-    });
+    const { prompt, name, harness, model, cwd, policy, mode, wake = true } = params;
+    const { worktree, base, sandbox, budget, effort } = params;
+    const work = { worktree, base, sandbox, budget, effort };
+    const request = startRequest(call, { name, harness, model, cwd, policy, mode, wake, ...work });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
 
