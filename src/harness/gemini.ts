@@ -3,11 +3,11 @@ import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { textAt } from "../protocol/json.js";
 import type { Deed } from "./ask.js";
 import type { Family } from "./family.js";
-import { GuessingObserver } from "./guessing-observer.js";
+import { Observer } from "./observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
 import { GEMINI_NEEDS } from "./sandbox-needs.js";
 
-class GeminiObserver extends GuessingObserver {
+class GeminiObserver extends Observer {
   override update(update: SessionUpdate): void {
     super.update(update);
     if (update.sessionUpdate === "agent_thought_chunk" && textAt(update, "content", "text")?.includes("[Retry "))

@@ -12,6 +12,7 @@ import { existingFolder, realLocation } from "../workspace/folders.js";
 import { assertNoLinkIn } from "../workspace/globs.js";
 import { projectOf } from "../workspace/repository.js";
 import { collectWorktrees } from "./checkouts/leftovers.js";
+import { assertFolderExists } from "./checkouts/making.js";
 import type { Core } from "./parts.js";
 import type { Rooms } from "./rooms.js";
 import type { LandOrder } from "./session/gate.js";
@@ -125,6 +126,7 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
 
     land(actor: Caller, session: Session, order: LandOrder, timeoutMs?: number) {
       assertDrives(actor, session);
+      assertFolderExists(session);
       return lands.land(actor, session, order, timeoutMs);
     },
 

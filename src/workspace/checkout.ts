@@ -56,8 +56,11 @@ export class Checkout {
   }
 
   async target(): Promise<string | undefined> {
-    const { target, source, clone } = this.worktree;
-    return target ?? (clone ? undefined : new Git(source, this.git.env).currentBranch());
+    const { target, source, clone, base } = this.worktree;
+    if (target || clone) return target;
+    // A branch that lacks its base would gain commits that its diff does not show.
+    const git = new Git(source, this.git.env);
+    return !base || (await git.contains("HEAD", base)) ? git.currentBranch() : undefined;
   }
 
   /** The commit that its work is measured from: where it began, or the last of its target that it has merged. */

@@ -1,3 +1,5 @@
+import { someOf } from "../protocol/errors.js";
+import { submodulesOf } from "./inner-repositories.js";
 /** Puts the files into a new checkout: git's, the ignored ones that the project asks for, and submodules. */
 
 import { once } from "node:events";
@@ -11,7 +13,6 @@ import { userHomeOf } from "../system/home.js";
 import { launch, run } from "../system/run.js";
 import type { Checkout, Worktree } from "./checkout.js";
 import { Git, outputOf } from "./git.js";
-import type { Prepared } from "./prepared.js";
 import { stampOf, stampsOf } from "./prepared.js";
 
 export function baseRefOf({ path }: Worktree): string {
@@ -44,19 +45,31 @@ export async function checkOut({ worktree, repository, git }: Checkout, base: st
     await git.run("config", key, value);
   await git.run("checkout", "--quiet", "-b", branch, base);
   if (target) await git.ask("branch", target, base);
+  // Many builds take their version from a tag.
+  const tags = await repository.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags");
+  if (tags) await run(git.invocation(["git", "update-ref", "--stdin"]), { input: `${tags}\n` });
 }
 
-/** Copies the ignored files that `.worktreeinclude` lists. Each end runs in its own sandbox, if it has one. */
-export async function copyIncluded(from: Git, { git }: Checkout): Promise<Prepared> {
+/** Copies the ignored files that `.worktreeinclude` lists. Each end runs in its own sandbox, if it has one. Returns any warning. */
+export async function copyIncluded(from: Git, { git, prepared }: Checkout): Promise<string[]> {
   const others = ["ls-files", "--others", "--ignored", "-z"];
-  if (!existsSync(join(from.folder, ".worktreeinclude"))) return {};
-  const wanted = await from.list(...others, "--exclude-from=.worktreeinclude");
-  const ignored = await run(from.invocation(["git", "check-ignore", "--stdin", "-z"]), { input: wanted.join("\0") });
-  const paths = ignored.stdout
-    .toString()
-    .split("\0")
-    .filter((path) => path && stampOf(join(git.folder, path)) === "absent");
-  if (paths.length === 0) return {};
+  if (!existsSync(join(from.folder, ".worktreeinclude"))) return [];
+  const ignoredIn = async (checkout: Git, files: string[]) => {
+    const { stdout } = await run(checkout.invocation(["git", "check-ignore", "--stdin", "-z"]), {
+      input: files.join("\0"),
+    });
+    return stdout.toString().split("\0").filter(Boolean);
+  };
+  const listed = await ignoredIn(from, await from.list(...others, "--exclude-from=.worktreeinclude"));
+  const wanted = listed.filter((path) => stampOf(join(git.folder, path)) === "absent");
+  const paths = await ignoredIn(git, wanted);
+  const copied = new Set(paths);
+  const left = wanted.filter((path) => !copied.has(path));
+  const warnings =
+    left.length > 0
+      ? [`The worktree's own .gitignore does not cover ${someOf(left)}, so no copy was made that git could commit.`]
+      : [];
+  if (paths.length === 0) return warnings;
   const packing = launch(from.invocation(["tar", "-cf", "-", "--null", "-T", "-"]));
   packing.stdin.end(paths.map((path) => `./${path}\0`).join(""));
   const ends = [once(packing, "close"), readAll(packing.stderr)] as const;
@@ -64,7 +77,8 @@ export async function copyIncluded(from: Git, { git }: Checkout): Promise<Prepar
   const [unpacked, [code], problem] = await Promise.all([unpacking.finally(() => packing.stdout.resume()), ...ends]);
   if (code !== 0) throw new Error(`.worktreeinclude cannot be copied: ${problem.trim()}`);
   outputOf(unpacked);
-  return stampsOf(git.folder, paths);
+  Object.assign(prepared, stampsOf(git.folder, paths));
+  return warnings;
 }
 
 /**
@@ -72,16 +86,17 @@ export async function copyIncluded(from: Git, { git }: Checkout): Promise<Prepar
  * warning for each that stays empty.
  */
 export async function fillSubmodules(git: Git, gitDir: string): Promise<string[]> {
-  if (!existsSync(join(git.folder, ".gitmodules"))) return [];
-  const listed = await git.ask("config", "--file", ".gitmodules", "-z", "--get-regexp", "^submodule\\..*\\.path$");
   const warnings: string[] = [];
-  for (const [, name = "", path = ""] of (listed ?? "").matchAll(/submodule\.([^\n]+)\.path\n([^\0]+)/g)) {
+  for (const [name, path] of await submodulesOf(git)) {
     const local = join(gitDir, "modules", name);
     const hasCopy = isWithin(local, join(gitDir, "modules")) && existsSync(local);
     const fromCopy = ["-c", `submodule.${name}.url=${local}`, "-c", "protocol.file.allow=always"];
     try {
       await git.run(...(hasCopy ? fromCopy : []), "submodule", "--quiet", "update", "--init", "--checkout", "--", path);
       const inner = git.in(join(git.folder, path));
+      // A push from there must go where the person's would.
+      const upstream = hasCopy && (await git.ask("config", "--file", join(local, "config"), "remote.origin.url"));
+      if (upstream) await inner.run("config", "remote.origin.url", upstream);
       // Whatever is not behind a remote's ref is then the worker's.
       await inner.run("update-ref", "refs/remotes/acpmux/start", "HEAD");
       warnings.push(...(await fillSubmodules(inner, local)));

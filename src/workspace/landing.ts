@@ -1,3 +1,4 @@
+import { strayRepositories, submodulesWithWork } from "./inner-repositories.js";
 /** The git side of a land: the commit to check, and moving the target to it. */
 
 import { createHash } from "node:crypto";
@@ -13,7 +14,6 @@ import { filesBetween, pathsOf } from "./diff.js";
 import type { Git } from "./git.js";
 import { GitError, outputOf } from "./git.js";
 import { authorIn, mergeTrees } from "./repository.js";
-import { submodulesWithWork } from "./unsaved-work.js";
 
 /** A branch to land on. `git` is in the folder that has it checked out, if one has. */
 export interface Target {
@@ -37,7 +37,7 @@ export interface Candidate {
 export async function tipOf({ branch, clone }: Target, repository: Git): Promise<string> {
   const tip = await (clone?.publishBranch() ?? repository.commitOf(`refs/heads/${branch}`));
   if (tip) return tip;
-  throw new AcpmuxError("land.no_target", `The branch ${branch} is gone. Create it again, or merge the work by hand.`);
+  throw new AcpmuxError("land.no_target", `There is no branch ${branch} here. Create it, and land again.`);
 }
 
 /** Works out what would land, and changes no checkout. */
@@ -50,6 +50,8 @@ export async function candidateFor(
   await assertFinished(checkout, name);
   const repository = checkout.repository.with(await authorIn(checkout.repository));
   const tip = await tipOf(target, repository);
+  // A clone has a branch of that name too, which its agent may merge.
+  if (checkout.worktree.clone) await checkout.git.ask("branch", "--force", target.branch, tip);
   const work = await checkout.snapshot(`Add the work of ${name}`);
   if (await repository.contains(tip, work)) return { work, tip, commit: tip, merged: tip, files: [] };
   const { tree, conflicts } = await mergeTrees(repository, tip, work);
@@ -77,16 +79,45 @@ async function squashMessage(repository: Git, tip: string, work: string, name: s
   return subjects.length === 1 ? `${subjects[0]?.slice(0, 1000)}` : `Add the work of ${name}\n\n${list.join("\n")}`;
 }
 
-async function assertFinished({ git, worktree }: Checkout, name: string): Promise<void> {
-  const unmerged = await git.list("diff", "--name-only", "--diff-filter=U", "-z");
-  const paths = unmerged.map((path) => `:(literal)${path}`);
-  const marked = unmerged.length > 0 && (await git.ask("grep", "--name-only", "^<<<<<<< ", "--", ...paths));
+/** An agent that cannot write `.git` resolves a conflict in a text file by taking its markers out, and no more. */
+async function unresolvedFiles(git: Git): Promise<string[]> {
+  const MARKER = "^<<<<<<< ";
+  const status = await git.list(
+    "status",
+    "--porcelain",
+    "-z",
+    "--no-renames",
+    "--untracked-files=no",
+    "--ignore-submodules=all",
+  );
+  const withCode = (codes: RegExp) => status.filter((entry) => codes.test(entry)).map((entry) => entry.slice(3));
+  const changedByBoth = withCode(/^(UU|AA)/).map((path) => `:(literal)${path}`);
+  const mended =
+    changedByBoth.length > 0 &&
+    (await git.ask("grep", "-I", "--files-without-match", "-z", MARKER, "--", ...changedByBoth));
+  const added = (await git.commitOf("MERGE_HEAD"))
+    ? await git.list("diff", "--name-only", "-z", `-G${MARKER}HEAD`, "HEAD")
+    : [];
+  return [
+    ...new Set([...withCode(/^(U.|.U|AA|DD)/).filter((path) => !(mended || "").split("\0").includes(path)), ...added]),
+  ];
+}
+
+async function assertFinished({ git, worktree, prepared }: Checkout, name: string): Promise<void> {
+  const unresolved = await unresolvedFiles(git);
   const folders = await git.run("rev-parse", "--git-path", "rebase-merge", "--git-path", "rebase-apply");
-  if (marked || folders.split("\n").some((folder) => existsSync(resolve(git.folder, folder)))) {
-    const where = marked ? ` in ${someOf(unmerged, 20)}` : "";
+  if (unresolved.length > 0 || folders.split("\n").some((folder) => existsSync(resolve(git.folder, folder)))) {
+    const where = unresolved.length > 0 ? ` in ${someOf(unresolved, 20)}` : "";
     throw new AcpmuxError(
       "land.conflict",
       `${name} has an unfinished merge or rebase${where}. Finish it, and land again.`,
+    );
+  }
+  const strays = (await strayRepositories(git)).filter((path) => !(path in prepared));
+  if (strays.length > 0) {
+    throw new AcpmuxError(
+      "land.failed",
+      `${name} has made a repository of its own in ${someOf(strays)}, whose files would not land. Delete the .git in it, and run \`git rm --cached\` on it if it was added.`,
     );
   }
   const submodules = await submodulesWithWork(git);
@@ -162,6 +193,6 @@ export async function moveTarget(target: Target, repository: Git, { tip, commit 
 function targetDirty(branch: string, what: string): AcpmuxError {
   return new AcpmuxError(
     "land.target_dirty",
-    `The checkout of ${branch} has ${what}. Nothing was landed. Commit that or move it away, and land again.`,
+    `The checkout of ${branch} has ${what}. Nothing was landed. Commit that, finish it or move it away, and land again.`,
   );
 }

@@ -4,8 +4,11 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Git } from "./git.js";
 
-/** By path. A folder's ends in a slash, and stands for all that is in it. */
-export type Prepared = Record<string, { stamp: string; untracked?: boolean }>;
+/** By path. A folder's ends in a slash. The empty path has the `times` between which setups and checks ran. */
+export type Prepared = Record<string, { stamp: string; untracked?: boolean; times?: [number, number][] }>;
+
+/** The clock that stamps files runs a little behind the system's. */
+const FILE_CLOCK_LAG_MS = 20;
 
 /** Ignored folders that hold only what a tool can make again. */
 const CACHES = /(^|\/)(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|\.venv)\//;
@@ -39,7 +42,9 @@ export async function noteWhatIsMade<Result>(
 ): Promise<Result> {
   const before = await uncommitted(git);
   const own = new Set(before.filter(({ path }) => !isPrepared(git, prepared, path)).map(({ path }) => path));
+  const began = Date.now() - FILE_CLOCK_LAG_MS;
   const result = await work();
+  prepared[""] = { stamp: "", times: [...(prepared[""]?.times ?? []), [began, Date.now() + 1]] };
   for (const { path, code } of await uncommitted(git)) {
     if (!own.has(path))
       prepared[path] = { stamp: stampOf(join(git.folder, path)), untracked: code === "??" || undefined };
@@ -51,12 +56,22 @@ export async function noteWhatIsMade<Result>(
 export async function ownFiles(git: Git, prepared: Prepared): Promise<string[]> {
   const found: string[] = [];
   for (const { path, code } of await uncommitted(git)) {
-    if (isPrepared(git, prepared, path) || (code === "!!" && CACHES.test(path))) continue;
+    if (code === "!!" && CACHES.test(path)) continue;
     const isIgnoredFolder = code === "!!" && path.endsWith("/");
     const files = isIgnoredFolder ? await git.list("ls-files", "--others", "-z", "--", `:(literal)${path}`) : [path];
-    found.push(...files.filter((file) => !isPrepared(git, prepared, file)).slice(0, 10));
+    // A folder that a setup made can still be given work afterwards.
+    const isOurs = (file: string) =>
+      isPrepared(git, prepared, file) || (isIgnoredFolder && path in prepared && isByProduct(git, prepared, file));
+    found.push(...files.filter((file) => !isOurs(file)).slice(0, 10));
   }
   return found;
+}
+
+/** For an ignored file: whether it is a cache, or was last written while a setup or a check ran. */
+export function isByProduct(git: Git, prepared: Prepared, path: string): boolean {
+  if (CACHES.test(path)) return true;
+  const writtenAt = lstatSync(join(git.folder, path), { throwIfNoEntry: false })?.ctimeMs ?? 0;
+  return prepared[""]?.times?.some(([from, to]) => from <= writtenAt && writtenAt <= to) ?? false;
 }
 
 function isPrepared(git: Git, prepared: Prepared, path: string): boolean {

@@ -1,11 +1,11 @@
+import { ignoredInSubmodules, strayRepositories, submodulesWithWork } from "./inner-repositories.js";
+import { isByProduct } from "./prepared.js";
 /** Whether removing a checkout would lose anything. */
 
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { someOf } from "../protocol/errors.js";
 import type { Checkout } from "./checkout.js";
 import { asCommitId } from "./checkout.js";
-import type { Git } from "./git.js";
 import { ownFiles } from "./prepared.js";
 import { mergeTrees } from "./repository.js";
 
@@ -18,7 +18,10 @@ export async function unsavedWork(checkout: Checkout): Promise<string | undefine
   if (existsSync(worktree.path)) {
     const files = await ownFiles(git, prepared);
     if (files.length > 0) return `it has uncommitted or ignored files (${someOf(files)})`;
-    const submodules = await submodulesWithWork(git);
+    const strays = (await strayRepositories(git)).filter((path) => !(path in prepared));
+    if (strays.length > 0) return `it has a repository of its own (${someOf(strays)})`;
+    const ignored = (await ignoredInSubmodules(git)).filter((path) => !isByProduct(git, prepared, path));
+    const submodules = [...(await submodulesWithWork(git)), ...ignored];
     if (submodules.length > 0) return `it has work in a submodule (${someOf(submodules)})`;
     const ownRefs = worktree.clone
       ? await git.run("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash")
@@ -30,26 +33,15 @@ export async function unsavedWork(checkout: Checkout): Promise<string | undefine
   return undefined;
 }
 
-export async function submodulesWithWork(git: Git): Promise<string[]> {
-  if (!existsSync(join(git.folder, ".gitmodules"))) return [];
-  const work = "$(git status --porcelain; git rev-list -1 HEAD --branches --glob='refs/stas[h]' --not --remotes)";
-  const found = await git.run(
-    "submodule",
-    "--quiet",
-    "foreach",
-    "--recursive",
-    `[ -z "${work}" ] || echo "$displaypath"`,
-  );
-  return found.split("\n").filter(Boolean);
-}
-
 /** Whether another branch has the commit, or all of its changes, as after a squash or a rebase. */
 async function isElsewhere(checkout: Checkout, tip: string): Promise<boolean> {
   const { repository, worktree } = checkout;
   const others = ["--not", `--exclude=${worktree.branch}`, "--branches", "--remotes"];
   if (!(await repository.run("rev-list", "-1", tip, ...others, "--"))) return true;
   const target = await checkout.target();
-  const refs = target ? [`refs/heads/${target}`, `${target}@{upstream}`, "HEAD"] : ["HEAD"];
+  const refs = target
+    ? [`refs/heads/${target}`, `${target}@{upstream}`, `refs/remotes/origin/${worktree.branch}`, "HEAD"]
+    : ["HEAD"];
   const branches = (await Promise.all(refs.map((ref) => repository.commitOf(ref)))).flatMap((commit) => commit ?? []);
   // Later commits may have changed the same lines again, so the earliest are tried first.
   const since = await repository.run("rev-list", "--reverse", "--first-parent", ...branches, "--not", tip, "--");

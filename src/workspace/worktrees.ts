@@ -110,7 +110,7 @@ export class Worktrees {
         path: join(options.clone ? this.clones : this.root, slug),
         branch: `acpmux${isNameTaken ? "-" : "/"}${slug}`,
         ...{ source: git.folder, gitDir, base, clone: options.clone || undefined },
-        target: within?.worktree.branch ?? (await branchFor(git, options.base)),
+        target: within?.worktree.branch ?? (await branchFor(git, options.base, base)),
       };
       return { worktree, cwd: join(worktree.path, relative(top, git.folder)) };
     });
@@ -127,7 +127,7 @@ export class Worktrees {
         await this.lanes.run(worktree.gitDir, () => checkOut(checkout, worktree.base ?? "HEAD"));
         const warnings = await fillSubmodules(checkout.git, worktree.gitDir);
         const top = git.in(resolve(git.folder, relative(cwd, worktree.path)));
-        Object.assign(entry.prepared, await copyIncluded(top, checkout));
+        warnings.push(...(await copyIncluded(top, checkout)));
         if (cwd !== worktree.path) outputOf(await run(checkout.git.invocation(["mkdir", "-p", cwd])));
         return warnings;
       } catch (error) {
@@ -174,11 +174,11 @@ export class Worktrees {
   }
 }
 
-/** The local branch that `base` names or is the upstream of, else the one that is checked out. */
-async function branchFor(git: Git, base: string | undefined): Promise<string | undefined> {
-  const full = base && (await git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", base));
+/** The branch that was named, here or on a remote. Else the one that is checked out, if that has the commit already. */
+async function branchFor(git: Git, named: string | undefined, commit: string): Promise<string | undefined> {
+  const full = named && (await git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", named));
   const name = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)$/.exec(full ?? "")?.[1];
-  return name && (await git.commitOf(`refs/heads/${name}`)) ? name : git.currentBranch();
+  return name ?? ((await git.contains("HEAD", commit)) ? git.currentBranch() : undefined);
 }
 
 async function explained<Result>(source: string, work: () => Promise<Result>): Promise<Result> {

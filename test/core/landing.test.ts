@@ -187,3 +187,74 @@ describe("a session's land", () => {
     expect(await shop.sh("lead", "acpmux land stray")).toContain("outside lead's own checkout needs the person");
   });
 });
+
+describe("a land that would lose or smuggle something", () => {
+  test.each(["true", "git add app 2>/dev/null; git commit -qm app"])(
+    "is refused for a repository that the worker made (%s)",
+    async (then) => {
+      const shop = await openWorkshop();
+      await shop.worker("a", `git init -q app; (cd app; echo precious > p; git add .; git commit -qm p); ${then}`);
+      await expect(shop.land("a")).rejects.toThrow("a repository of its own in app");
+      expect((await shop.person.call("_acpmux/remove", { sessionId: "a" })).kept).toHaveLength(1);
+    },
+  );
+
+  test.each([
+    ["a binary file", "printf '\\0mine' > f; git commit -qam mine; git merge main", "\0theirs"],
+    ["a file that one side deleted", "git rm -q f; git commit -qm gone; git merge main", "theirs\n"],
+    [
+      "markers that were added as they are",
+      "echo mine > f; git commit -qam mine; git merge main; git add -A",
+      "theirs\n",
+    ],
+  ])("is refused for a conflict in %s", async (_kind, script, theirs) => {
+    const shop = await openWorkshop({ files: { f: "base\n" } });
+    await shop.worker("a");
+    commit(shop.project, { f: theirs });
+    await shop.sh("a", script);
+    await expect(shop.land("a")).rejects.toMatchObject({ reason: "land.conflict" });
+    expect(shop.file("f")).toBe(theirs);
+  });
+
+  test("is refused if the check passed only by changing files, and takes them along the next time", async () => {
+    const shop = await openWorkshop({
+      files: projectFile({ check: "sed -i.bak s/bad/good/ f; rm f.bak; grep -q good f" }),
+    });
+    await shop.worker("a", "echo bad > f");
+    await expect(shop.land("a")).rejects.toThrow("The check changed f");
+    await shop.land("a");
+    expect(shop.file("f")).toBe("good\n");
+  });
+
+  test("copies no secret into a worktree whose base does not ignore it", async () => {
+    const shop = await openWorkshop();
+    shop.git("branch", "release");
+    commit(shop.project, { ".gitignore": ".env\n", ".worktreeinclude": ".env\n", ".env": "SECRET=1\n" });
+    await shop.worker("a", "echo fix > f", { base: "release" });
+    await shop.land("a");
+    expect(shop.git("ls-tree", "--name-only", "release")).toBe("README.md\nf");
+    expect((await shop.events("a", "warning"))[0].text).toContain(".env");
+  });
+
+  test("keeps what the worker put in an ignored folder that the setup made", async () => {
+    const shop = await openWorkshop({
+      files: { ".gitignore": "data/\n", ...projectFile({ setup: "mkdir data; touch data/seed" }) },
+    });
+    await shop.worker("idle");
+    await shop.worker("busy", "echo 42 > data/results.csv");
+    const kept = async (sessionId) => (await shop.person.call("_acpmux/remove", { sessionId })).kept;
+    expect([await kept("idle"), await kept("busy")]).toEqual([[], [expect.stringContaining("(data/results.csv)")]]);
+  });
+
+  test.each(["origin/feature", "unmerged"])(
+    "does not bring %s along onto the branch that is checked out",
+    async (base) => {
+      const shop = await openWorkshop();
+      const tip = commit(shop.project, { feature: "half done\n" });
+      for (const ref of ["remotes/origin/feature", "tags/unmerged"]) shop.git("update-ref", `refs/${ref}`, tip);
+      shop.git("reset", "--hard", "HEAD^");
+      await shop.worker("a", "echo fix > f", { base });
+      await expect(shop.land("a")).rejects.toMatchObject({ reason: "land.no_target" });
+    },
+  );
+});

@@ -29,7 +29,7 @@ export const diffCommand: Register = (program, cli) => {
       if (files.length === 0) return cli.note(`${sessionId} has changed nothing${paths.length > 0 ? " there" : ""}.`);
       const marked = files.filter(({ runsCode }) => runsCode).map(({ path }) => path);
       if (stat) printFiles(files);
-      // Into a pipe it goes as it is, so that `git apply` takes it.
+      // Into a pipe it goes as it is, so that `git apply` takes it. Binary files are only named in it.
       else if (!out.isTerminal) process.stdout.write(patch);
       else await (await import("../pager.js")).page(coloured(patch));
       if (!stat && marked.length > 0) cli.note(`These run code: ${oneLine(someOf(marked, 10), 1000)}`, "yellow");

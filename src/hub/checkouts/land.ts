@@ -41,7 +41,7 @@ export async function targetOf(core: Core, worker: Session, checkout: Checkout):
   if (!branch)
     throw new AcpmuxError(
       "land.no_target",
-      `${worker.name} began on no branch, so there is none to land on. Merge ${checkout.worktree.branch} by hand.`,
+      `${worker.name} began on no branch, so there is none to land on. Commit its work in ${checkout.worktree.path}, and merge ${checkout.worktree.branch} by hand.`,
     );
   const variables = { [AGENT_MARKER]: landMarker(worker) };
   const { gitDir } = checkout.worktree;
@@ -124,6 +124,15 @@ export class Land {
       throw new AcpmuxError(
         "land.check_failed",
         `The check failed on ${worker.name}'s work merged with ${target.branch}. Nothing was landed. That merge is in its checkout, to fix there.\n$ ${check}\n${endOfOutput(result)}`,
+      );
+    }
+    const rewritten = result
+      ? await checkout.git.list("diff", "--name-only", "-z", "--ignore-submodules=all", "HEAD")
+      : [];
+    if (rewritten.length > 0) {
+      throw new AcpmuxError(
+        "land.check_failed",
+        `The check changed ${someOf(rewritten, 10)}, so it did not pass on what would land. Nothing was landed. Land again to take those changes along.`,
       );
     }
     core.sessions.apply(worker, { type: "gate_closed", closure: { ...closure, passed: { candidate, check } } });

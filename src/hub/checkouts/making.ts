@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 /** Makes the checkouts of sessions. */
 
 import { relative, resolve } from "node:path";
@@ -25,6 +26,15 @@ export function checkoutOf({ worktrees }: Core, session: Session, variables: Rec
     ? "its worktree went when it was landed"
     : "it has no worktree. Start a session with --worktree";
   throw new AcpmuxError("worktree.none", `${session.name} has no changes of its own to show or land: ${why}.`);
+}
+
+export function assertFolderExists(session: Session): void {
+  const { worktree } = session;
+  if (!worktree || session.closure("landing") || existsSync(worktree.path)) return;
+  throw new AcpmuxError(
+    "worktree.failed",
+    `${session.name}'s worktree ${worktree.path} has been deleted. What it had committed is on the branch ${worktree.branch}.`,
+  );
 }
 
 /** Git in a folder. If a sandbox can write that folder, git runs in such a sandbox too. */

@@ -12,7 +12,7 @@ import { differenceOf, pathsOf } from "../../workspace/diff.js";
 import { mergeTrees } from "../../workspace/repository.js";
 import type { Core } from "../parts.js";
 import type { Session } from "../session/session.js";
-import { checkoutOf } from "./making.js";
+import { assertFolderExists, checkoutOf } from "./making.js";
 
 /** Tool calls that finish close together cost one look at the files. */
 const QUIET_MS = 1500;
@@ -44,6 +44,7 @@ export class Reviews {
   }
 
   async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Difference> {
+    assertFolderExists(session);
     const difference = await differenceOf(checkoutOf(this.core, session), options).catch((error) => {
       throw error instanceof AcpmuxError
         ? error

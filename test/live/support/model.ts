@@ -65,6 +65,7 @@ export class Role extends EventEmitter {
   /** Calls one of acpmux's tools. Harnesses put words of their own around its JSON. */
   async uses(mcp, input = {}) {
     const result = await this.calls({ mcp, input });
+    if (!result.includes("{")) throw new Error(`${mcp} gave: ${result}`);
     return JSON.parse(result.slice(result.indexOf("{"), result.lastIndexOf("}") + 1));
   }
 }

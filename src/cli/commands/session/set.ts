@@ -86,11 +86,11 @@ async function setGrants(
   sessionId: string,
   { allowHost = [], allowWrite = [], revoke = [] }: Partial<Record<"allowHost" | "allowWrite" | "revoke", string[]>>,
 ): Promise<Row> {
-  const { hosts = [], write = [] } = (await cli.persist("_acpmux/info", { sessionId })).sandbox ?? {};
+  const { name, sandbox } = await cli.persist("_acpmux/info", { sessionId });
+  const { hosts = [], write = [] } = sandbox ?? {};
   const means = (word: string, grant: string) => grant === word || grant === resolve(word);
   const missing = revoke.find((word) => ![...hosts, ...write].some((grant) => means(word, grant)));
-  if (missing)
-    throw usageError(`${sessionId} has no grant "${missing}". \`acpmux session info ${sessionId}\` shows them.`);
+  if (missing) throw usageError(`${name} has no grant "${missing}". \`acpmux session info ${name}\` shows them.`);
   const edit = (list: string[], added: string[]) => [
     ...new Set([...list.filter((grant) => !revoke.some((word) => means(word, grant))), ...added]),
   ];
