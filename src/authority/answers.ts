@@ -40,7 +40,8 @@ function pick(item: Item, shown: Item, given: Answer[] | undefined): Picked {
   const values = given ?? item.default;
   const refuse = (problem: string) => invalid(`${describe(shown)} ${problem}.`);
   const picked: Picked = { options: [], text: [] };
-  if (values === undefined && item.optional) return picked;
+  // An empty list is how an optional item's default is turned down.
+  if (!values?.length && item.optional) return picked;
   if (!values?.length) throw refuse("needs an answer");
   if (values.length > LIMITS.answerValues) throw refuse(`takes at most ${LIMITS.answerValues} values`);
   if (values.length > 1 && !item.multiSelect) throw refuse("takes one value");

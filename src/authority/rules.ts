@@ -29,7 +29,8 @@ export function restricts(rule: string, subject: Subject): "yes" | "maybe" | "no
   if (glob === "*" || parts.flat().some((text) => matchesGlob(glob, text))) return "yes";
   const pathGlobs =
     paths.length > 0 ? [...spellingsOfGlob(glob, subject), subject.absolute(asPathGlob(glob), true)] : [];
-  if (paths.flat().some((path) => pathGlobs.some((each) => matchesGlob(each, path)))) return "yes";
+  if (paths.flat().some((path) => pathGlobs.some((each) => matchesGlob(each, path) || each === `${path}/*`)))
+    return "yes";
   const mayMatch = runs.some(({ knownStart }) => knownStart !== undefined && mayBeginWith(glob, knownStart));
   return mayMatch || script?.opaque || subject.incomplete ? "maybe" : "no";
 }

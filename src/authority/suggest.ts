@@ -7,7 +7,9 @@ import type { Standing } from "./standing.js";
 
 /** Commands whose further arguments leave them the same kind of thing. Any other is suggested exactly as it is. */
 const ROUTINE =
-  /^(git (add|commit|status|diff|log|show|stash)|(npm|pnpm|yarn|bun) (test|run [\w:.-]+)|cargo (test|build|check|clippy|fmt)|go (test|build|vet)|pytest|make [\w-]+)(?= |$)/;
+  /^(git (add|commit|status)|(npm|pnpm|yarn|bun) test|cargo (test|build|check|clippy|fmt)|go (test|build|vet)|pytest)(?= |$)/;
+/** The same, but their last word also begins other commands, as `diff` does `difftool`. */
+const ROUTINE_AS_A_WORD = /^(git (diff|log|show)|(npm|pnpm|yarn|bun) run [\w:.-]+|make [\w-]+|acpmux land) /;
 
 export function suggestRules(session: Standing, request: RequestToJudge): string[] {
   const { kind, script, paths, texts, incomplete } = request.subjectFor(session);
@@ -17,11 +19,7 @@ export function suggestRules(session: Standing, request: RequestToJudge): string
   );
   const exact = (text: string) => (text.includes("*") ? undefined : text);
   const forCommand = (command: string) =>
-    command.startsWith("acpmux land ")
-      ? "acpmux land *"
-      : ROUTINE.test(command)
-        ? `${ROUTINE.exec(command)?.[0]}*`
-        : exact(command);
+    (ROUTINE.exec(command) ?? ROUTINE_AS_A_WORD.exec(command))?.[0].concat("*") ?? exact(command);
   const forText = (text: string) =>
     kind === "fetch" && URL.canParse(text) ? exact(new URL(text).origin)?.concat("/*") : exact(text);
   const globs =

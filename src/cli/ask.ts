@@ -10,6 +10,9 @@ export interface Choice {
 }
 
 const QUIET_MS = 400;
+/** After a question has vanished, its answer may still be on its way to the keys. */
+const AFTER_VANISHING_MS = 2500;
+let vanishedAt = 0;
 
 /** Keys typed before a question appeared were not meant for it, so it waits until the typing has stopped. */
 function discardTypeahead(): Promise<void> {
@@ -20,7 +23,7 @@ function discardTypeahead(): Promise<void> {
       process.stdin.off("data", onKeys).pause().setRawMode(false);
       resolve();
     };
-    const timer = setTimeout(finish, QUIET_MS);
+    const timer = setTimeout(finish, Math.max(QUIET_MS, vanishedAt + AFTER_VANISHING_MS - Date.now()));
     process.stdin.setRawMode(true).on("data", onKeys).resume();
   });
 }
@@ -34,6 +37,7 @@ async function asked<Value>(
   if (signal) await discardTypeahead();
   signal?.throwIfAborted();
   const answer = await show({ output: process.stderr, signal });
+  if (signal?.aborted) vanishedAt = Date.now();
   signal?.throwIfAborted();
   if (clack.isCancel(answer)) throw interrupted();
   return answer as Exclude<Value, symbol>;

@@ -23,6 +23,7 @@ const OWN_KEY_SECONDS = 7 * 86_400;
 export class Cli {
   private own: Promise<Client> | undefined;
   private person: Promise<Client> | undefined;
+  private lastLook: (() => Promise<void>) | undefined;
 
   constructor(private readonly options: () => GlobalOptions) {}
 
@@ -52,7 +53,7 @@ export class Cli {
   client(): Promise<Client> {
     this.own ??= this.connectUpgrading().then(async (client) => {
       const { version, configProblem, problems = [] } = await client.greeting();
-      keepVigil(client, problems, (problem) => this.warn(problem));
+      this.lastLook = keepVigil(client, problems, (problem) => this.warn(problem));
       if (configProblem) this.warn(configProblem);
       if (version !== VERSION) {
         this.warn(
@@ -129,6 +130,7 @@ export class Cli {
   async close(): Promise<void> {
     const person = await this.person?.catch(() => undefined);
     await person?.call("_acpmux/person/lock", {}).catch(() => {});
+    await this.lastLook?.();
   }
 
   /** After an upgrade, the first command replaces a daemon that was started on demand. Its agents go on. */

@@ -44,6 +44,14 @@ export async function decideInline(cli: Cli, request: PendingRequest, gone: Abor
   }
 }
 
+function isTall(request: PendingRequest): boolean {
+  const { rows, columns } = process.stderr;
+  const height = requestDetails(request)
+    .split("\n")
+    .reduce((sum, text) => sum + Math.ceil((text.length + 2) / columns), 0);
+  return height > rows - 10;
+}
+
 /** `n`, or `n:` and a reason. */
 function readDenial(typed: string): Choice | undefined {
   const match = /^no?(?::\s*(.*))?$/is.exec(typed);
@@ -76,8 +84,9 @@ async function askOption(cli: Cli, request: PendingRequest, gone: AbortSignal): 
     "dim",
   );
   const choice = await line(
-    "Allow it? Type one of those, and Enter.",
-    (typed) => choices.get(typed.toLowerCase().replace(/^yes$/, "y"))?.[1] ?? readDenial(typed),
+    `Allow it? ${isTall(request) ? `What ${request.sessionName} asks is taller than the screen: scroll up and read it all. ` : ""}Type one of those, and Enter.`,
+    // Not "yes", which may be a reply to the agent.
+    (typed) => choices.get(typed.toLowerCase())?.[1] ?? readDenial(typed),
     gone,
   );
   if (choice.remember) return { ...choice, rules: await editRules(suggestedRules, gone) };

@@ -1,6 +1,6 @@
 import { Board } from "../client/board.js";
 import type { Client, Subscription } from "../client/client.js";
-import type { PendingRequest } from "../protocol/rows.js";
+import type { PendingRequest, Row } from "../protocol/rows.js";
 import type { Cli } from "./cli.js";
 
 /** Handles one request. `gone` aborts when it is no longer pending. */
@@ -11,6 +11,7 @@ export function handleRequests(
   client: Client,
   sessionId: string,
   handle: RequestHandler,
+  onRow?: (row: Row) => void,
 ): Subscription & { idle(): Promise<void> } {
   const board = new Board();
   const known = new Map<string, { gone: AbortController }>();
@@ -21,6 +22,7 @@ export function handleRequests(
   });
   const watch = client.watch({ sessionId, deltas: true }, (changes, whole) => {
     board.apply(changes, whole);
+    for (const row of changes.sessions) if (row.sessionId === sessionId) onRow?.(row);
     const requests = board.requests();
     const pending = new Set(requests.map(({ permissionId }) => permissionId));
     for (const [permissionId, entry] of known) {

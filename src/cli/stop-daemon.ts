@@ -3,7 +3,7 @@ import type { Client } from "../client/client.js";
 import { connect } from "../client/connect.js";
 import { hasReason } from "../protocol/errors.js";
 import { resolveHome } from "../system/home.js";
-import { daemonPid, unresponsive } from "../system/liveness.js";
+import { pidOf, unresponsive } from "../system/liveness.js";
 
 const TAKE_OVER_MS = 20_000;
 
@@ -16,11 +16,21 @@ export async function connectIfRunning(): Promise<Client | undefined> {
       return await connect({ start: false });
     } catch (error) {
       if (!hasReason(error, "daemon.unavailable")) throw error;
-      const pid = daemonPid(resolveHome());
+      const pid = pidOf(resolveHome(), "daemon");
       if (pid === undefined) return undefined;
       if (Date.now() > deadline) throw unresponsive("daemon", pid);
     }
   }
+}
+
+/** No daemon can start beside a keeper that does not answer. Without that keeper one can, and ends its agents. */
+export function connectToEndAgents(): Promise<Client> {
+  return connect().catch((error) => {
+    const keeper = hasReason(error, "keeper.unresponsive") && pidOf(resolveHome(), "keeper");
+    if (!keeper) throw error;
+    process.kill(keeper, "SIGKILL");
+    return connect();
+  });
 }
 
 /** Returns once the process has let go of the home, so that the next command can start another. */

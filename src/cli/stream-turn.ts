@@ -1,5 +1,6 @@
 import { Option } from "@commander-js/extra-typings";
 import { AcpmuxError, hasReason, type Reason } from "../protocol/errors.js";
+import { stateText } from "../protocol/row-text.js";
 import type { PendingRequest, TurnResult } from "../protocol/rows.js";
 import { shortfallOf } from "../protocol/states.js";
 import type { Cli } from "./cli.js";
@@ -54,8 +55,17 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
     else if (event.kind === "turn_result" || (event.kind === "user_message" && event.promptId === promptId)) return;
     else if (running || ["agent_started", "chore", "warning"].includes(event.kind)) narrator.tell(event);
   });
-  const requests = handleRequests(client, sessionId, (request, gone) =>
-    onRequest(cli, request, gone, { turn, options, narrator }),
+  let pause: string | undefined;
+  const requests = handleRequests(
+    client,
+    sessionId,
+    (request, gone) => onRequest(cli, request, gone, { turn, options, narrator }),
+    (row) => {
+      // A turn that is paused once it runs says so in its transcript.
+      if (row.paused && row.paused.reason !== pause && !running)
+        cli.note(`${name} is ${stateText(row)}, so the prompt waits.`, "yellow");
+      pause = row.paused?.reason;
+    },
   );
   let result: TurnResult;
   try {

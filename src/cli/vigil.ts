@@ -1,28 +1,30 @@
 import type { Client } from "../client/client.js";
 import { hasReason } from "../protocol/errors.js";
 import { resolveHome } from "../system/home.js";
-import { answerOf, daemonPid } from "../system/liveness.js";
+import { answerOf } from "../system/liveness.js";
 
 const EVERY_MS = 2000;
 
-/** For as long as a command runs, tells once of each thing that holds it up, so that it never waits in silence. */
-export function keepVigil(client: Client, atStart: string[], warn: (problem: string) => void): void {
+/**
+ * For as long as a command runs, tells once of each thing that holds it up, so that it never waits in silence. The
+ * function that it returns is for the command's end: a disk that was short of room may since have failed to save it.
+ */
+export function keepVigil(client: Client, atStart: string[], warn: (problem: string) => void): () => Promise<void> {
   let known: string[] = [];
-
   const tell = (problems: string[]) => {
     for (const problem of problems) if (!known.includes(problem)) warn(problem);
     known = problems;
   };
-  const look = async () => {
-    if (!client.isConnected) return void later();
-    const greeted = client.call("initialize", {});
-    await answerOf("daemon", () => daemonPid(resolveHome()), greeted).catch((error) => {
+  async function look(): Promise<void> {
+    if (!client.isConnected) return;
+    try {
+      tell((await answerOf(resolveHome(), "daemon", client.call("initialize", {})))._meta.acpmux.problems ?? []);
+    } catch (error) {
       if (hasReason(error, "daemon.unresponsive")) tell([`${error.message} This command waits for it.`]);
-    });
-    tell((await greeted.catch(() => undefined))?._meta.acpmux.problems ?? []);
-    later();
-  };
-  const later = () => setTimeout(look, EVERY_MS).unref();
+    }
+  }
+  const later = (): void => void setTimeout(() => look().then(later), EVERY_MS).unref();
   tell(atStart);
   later();
+  return async () => (atStart.length > 0 ? look() : undefined);
 }

@@ -4,7 +4,7 @@ import type { Proof } from "../protocol/methods/acp.js";
 import { inheritable } from "../system/environment.js";
 import { type Environment, resolveHome } from "../system/home.js";
 import { LineBuffer, splitLines } from "../system/lines.js";
-import { answerOf, daemonPid } from "../system/liveness.js";
+import { answerOf } from "../system/liveness.js";
 import { tryConnect, writeSoon } from "../system/sockets.js";
 import { Client, type Dial } from "./client.js";
 import { reachDaemon } from "./reach.js";
@@ -68,12 +68,7 @@ export async function connect({ env = process.env, personKey, start }: ConnectOp
       }),
     proofFrom(env, personKey),
   );
-  await answerOf(
-    "daemon",
-    () => daemonPid(resolveHome(env)),
-    client.greeting(),
-    () => isConnected,
-  ).catch((error) => {
+  await answerOf(resolveHome(env), "daemon", client.greeting(), () => isConnected).catch((error) => {
     client.close();
     throw error;
   });

@@ -61,8 +61,12 @@ export class ConfigFile extends EventEmitter<{ changed: [] }> {
   }
 
   private readStamp(): string {
-    const stat = statSync(this.path, { throwIfNoEntry: false });
-    return stat ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
+    try {
+      const stat = statSync(this.path, { throwIfNoEntry: false });
+      return stat ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
+    } catch (error) {
+      return messageOf(error);
+    }
   }
 }
 

@@ -37,7 +37,7 @@ function claim(home: Home): Store {
   createHome(home);
   if (tryLock(home.lock)) {
     const store = new Store(home.database);
-    writePidFile(home);
+    writePidFile(home, "daemon");
     return store;
   }
   throw new AcpmuxError(
@@ -147,7 +147,7 @@ class RunningDaemon implements Daemon {
     if (wal.state !== "own" || index.state !== "own") return void leave("a part of its database was deleted", false);
     if (lock.state !== "own" && !tryLock(home.lock)) return void leave("another has taken its lock", false);
     lock.adopt();
-    if (!existsSync(home.pid)) writePidFile(home);
+    if (!existsSync(home.pids.daemon)) writePidFile(home, "daemon");
     if (socket.state !== "missing") return;
     this.server?.close();
     this.openSocket().catch((error) => leave(messageOf(error), false));

@@ -14,11 +14,17 @@ const WORDS: [FailureKind, RegExp][] = [
   ["context_full", /prompt is too long|context (window|length)|token count.*exceeds|maximum context/i],
   [
     "sign_in",
-    /api[ -]?key (is )?not valid|(invalid|incorrect) (x-)?api[ -]?key|unauthori[sz]ed|authentication|\b401\b/i,
+    /api[ -]?key (is )?not valid|(invalid|incorrect) (x-)?api[ -]?key|unauthori[sz]ed|authentication|(^|error|status|code|http)\W{0,3}401\b/i,
   ],
-  ["quota", /usage limit|credit balance|insufficient[ _]quota|exceeded your current quota|daily quota|hit your limit/i],
+  [
+    "quota",
+    /usage limit|credit balance|insufficient[ _]quota|exceeded your current quota|daily quota|hit your (\w+ )?limit/i,
+  ],
   ["rate_limit", /rate[ _-]?limit|too many requests|resource[ _]exhausted|\b429\b/i],
-  ["overloaded", /overloaded|unavailable|high demand|at capacity|\b(50[0234]|529)\b/i],
+  [
+    "overloaded",
+    /overloaded|(service|server|temporarily|currently)[ _]unavailable|high demand|at capacity|bad gateway|internal server error|(^|error|status|code|http)\W{0,3}(50[0234]|529)\b/i,
+  ],
 ];
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
@@ -35,7 +41,7 @@ export function kindOfStatus(status: number | undefined): FailureKind | undefine
   return status !== undefined && status >= 500 && status < 600 ? "overloaded" : undefined;
 }
 
-/** Reads "try again in 1m 20s", "resets 3pm" and "try again at Dec 27th, 2026 9:05 AM", in this machine's time zone. */
+/** Reads "try again in 1m 20s", "resets 3pm" and "try again at Dec 27th, 2026 9:05 AM", in the zone named or this machine's. */
 function resetTimeIn(text: string): number | undefined {
   const [, how, when = ""] = /(?:try again|retry|resets?)(?: (in|after|at))? (.{1,40})/i.exec(text) ?? [];
   const now = clock.now();
@@ -46,9 +52,20 @@ function resetTimeIn(text: string): number | undefined {
   }
   const [, day, hour, minute = "0", half] = /^(?:(\w+ \d+)\w*, \d{4} )?(\d+)(?::(\d\d))? ?([ap])m/i.exec(when) ?? [];
   if (!hour) return undefined;
-  const time = new Date(day ? `${day} ${/\d{4}/.exec(when)}` : now);
+  const ahead = zoneAhead(/\(([\w/+-]+)\)/.exec(when)?.[1], now);
+  const time = new Date(day ? `${day} ${/\d{4}/.exec(when)}` : now + ahead);
   time.setHours((Number(hour) % 12) + (half?.toLowerCase() === "p" ? 12 : 0), Number(minute), 0, 0);
   // The minute that is named may have begun already.
-  if (!day && time.getTime() + 60_000 < now) time.setDate(time.getDate() + 1);
-  return time.getTime() || undefined;
+  if (!day && time.getTime() + 60_000 < now + ahead) time.setDate(time.getDate() + 1);
+  return time.getTime() - ahead || undefined;
+}
+
+/** By how much a zone's clocks are ahead of this machine's. */
+function zoneAhead(timeZone: string | undefined, now: number): number {
+  const clockIn = (zone?: string) => Date.parse(new Date(now).toLocaleString("sv", { timeZone: zone }));
+  try {
+    return clockIn(timeZone) - clockIn();
+  } catch {
+    return 0;
+  }
 }

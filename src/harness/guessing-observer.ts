@@ -13,7 +13,6 @@ const CHARS_PER_TOKEN = 4;
  * round of tool calls is taken for one model request that read the whole context.
  */
 export class GuessingObserver extends Observer {
-  protected readonly reportsOnlyLastRequest: boolean = false;
   private context = FIRST_CONTEXT;
   private readonly open = new Set<string>();
 
@@ -25,7 +24,7 @@ export class GuessingObserver extends Observer {
       this.signal({
         type: "tokens",
         tokens: { input: this.context, cached: 0, output: 0 },
-        guessed: this.reportsOnlyLastRequest,
+        guessed: true,
       });
     this.open.add(update.toolCallId);
     if (update.status !== "completed" && update.status !== "failed") return;

@@ -12,7 +12,6 @@ const ASK = "ask";
 const ASKING_AGENT = "acpmux-ask";
 
 class OpenCodeObserver extends GuessingObserver {
-  protected override readonly reportsOnlyLastRequest = true;
   private cancelled = false;
 
   override turnBegan(): void {

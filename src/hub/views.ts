@@ -42,7 +42,9 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     queue: (session: Session) =>
       session.record.queue.map((promptId) => ({ promptId, prompt: rooms.queue.peek(session, promptId).prompt })),
     grants(folder: string | undefined) {
-      const all = folder === undefined ? core.grants.all() : [core.grants.of(projectOf(existingFolder(folder)))];
+      const project = folder === undefined ? undefined : projectOf(existingFolder(folder));
+      const ofItsTeams = core.grants.all().filter(({ scope }) => sessions.withId(scope)?.project === project);
+      const all = project === undefined ? core.grants.all() : [core.grants.of(project), ...ofItsTeams];
       return all.map((grants) => ({ ...grants, team: sessions.withId(grants.scope)?.name }));
     },
     diff: reviews.diff.bind(reviews),
@@ -52,10 +54,12 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     /** Rejects with the reason if there is no sandbox on this machine. */
     assertSandboxWorks: (env: Environment) => core.bubblewrap.assertWorks(env),
     keeperPid: () => keeper.pid,
-    problems: () =>
-      [...new Set([store.committer.problem, store.database.damage, keeper.problem])].flatMap(
+    problems(): string[] {
+      store.committer.checkRoom();
+      return [...new Set([store.committer.problem, store.database.damage, keeper.problem])].flatMap(
         (problem) => problem?.message ?? [],
-      ),
+      );
+    },
 
     info(session: Session): Result<"_acpmux/info"> {
       const offer = sessions.offerOf(session);

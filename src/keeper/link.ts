@@ -10,7 +10,7 @@ import type { Table } from "../store/table.js";
 import { within } from "../system/clock.js";
 import { inheritable } from "../system/environment.js";
 import { type Home, socketPath } from "../system/home.js";
-import { answerOf, isSuspended, unresponsive } from "../system/liveness.js";
+import { answerOf, isSuspended, unresponsive, writePidFile } from "../system/liveness.js";
 import { log } from "../system/log.js";
 import { firstLine, ownProgram, startOrphan } from "../system/programs.js";
 import { tryConnect } from "../system/sockets.js";
@@ -21,7 +21,6 @@ interface Position {
   socket: string;
   /** The number of its last output that is in the database. */
   committed: number;
-  pid?: number;
 }
 
 type Outgoing = { number: number; agent: string } & ({ type: "write"; line: string } | { type: "end" });
@@ -193,12 +192,13 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
         this.emit("lost");
       });
     });
-    return answerOf("keeper", () => position.pid, greeted);
+    return answerOf(this.home, "keeper", greeted);
   }
 
   private welcome(socket: Socket, { pid, agents, applied, released = 0 }: Welcome, position: Position): void {
     const isAhead = released > position.committed;
-    this.positions.put("keeper", Object.assign(position, { pid, committed: Math.max(position.committed, released) }));
+    position.committed = Math.max(position.committed, released);
+    writePidFile(this.home, "keeper", pid);
     this.socket = socket;
     this.pid = pid;
     this.applied = applied;

@@ -11,7 +11,8 @@ export interface Home {
   config: string;
   database: string;
   lock: string;
-  pid: string;
+  /** The files in which the daemon and the keeper name their processes. */
+  pids: { daemon: string; keeper: string };
   log: string;
 }
 
@@ -33,7 +34,7 @@ export function resolveHome(env: Environment = process.env): Home {
     config: join(dir, "config.json"),
     database: join(dir, "acpmux.db"),
     lock: join(dir, "daemon.lock"),
-    pid: join(dir, "daemon.pid"),
+    pids: { daemon: join(dir, "daemon.pid"), keeper: join(dir, "keeper.pid") },
     log: join(dir, "daemon.log"),
   };
 }

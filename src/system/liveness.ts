@@ -30,18 +30,18 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** The time of start tells the daemon from a later process that was given its pid. */
-export function writePidFile(home: Home): void {
+/** The time of start tells a process from a later one that was given its pid. */
+export function writePidFile(home: Home, role: Role, pid = process.pid): void {
   try {
-    writeFileSync(home.pid, `${process.pid}\n${statusOf(process.pid).startedAt ?? ""}\n`, { mode: 0o600 });
+    writeFileSync(home.pids[role], `${pid}\n${statusOf(pid).startedAt ?? ""}\n`, { mode: 0o600 });
   } catch {
     // It only makes messages more exact, which is no reason to stop on a full disk.
   }
 }
 
-export function daemonPid(home: Home): number | undefined {
+export function pidOf(home: Home, role: Role): number | undefined {
   try {
-    const [written, startedAt] = readFileSync(home.pid, "utf8").split("\n");
+    const [written, startedAt] = readFileSync(home.pids[role], "utf8").split("\n");
     const pid = Number(written);
     return pid > 0 && isAlive(pid) && (statusOf(pid).startedAt ?? "") === startedAt ? pid : undefined;
   } catch {
@@ -61,16 +61,11 @@ export function unresponsive(role: Role, pid: number | undefined): AcpmuxError {
  * Rejects if the answer does not come, and soon if the process is suspended. It counts ticks and not time, so that a
  * machine that slept counts as a second. `isDue` is false while no answer can be expected yet.
  */
-export function answerOf<Answer>(
-  role: Role,
-  pidOf: () => number | undefined,
-  answer: Promise<Answer>,
-  isDue = () => true,
-): Promise<Answer> {
+export function answerOf<Answer>(home: Home, role: Role, answer: Promise<Answer>, isDue = () => true): Promise<Answer> {
   return new Promise((resolve, reject) => {
     let [silent, suspended] = [0, 0];
     const ticks = setInterval(() => {
-      const pid = pidOf();
+      const pid = pidOf(home, role);
       silent += Number(isDue());
       suspended = isSuspended(pid) ? suspended + 1 : 0;
       if (silent < SILENT_SECONDS && suspended < SUSPENDED_SECONDS) return;

@@ -33,6 +33,7 @@ export class Fold {
   private readonly calls = new Map<string, ToolCall>();
   /** The tool call that each open request is about. */
   private readonly asking = new Map<string, string>();
+  private dropped: string | undefined;
   private speaking: "reply" | "thought" | undefined;
 
   take(event: SessionEvent): Piece | undefined {
@@ -42,6 +43,9 @@ export class Fold {
     const approved = event.kind === "permission_decision" && this.takeDecision(event);
     if (approved) return { type: "tool", call: approved };
     if (event.kind === "user_message") this.speaking = undefined;
+    // A prompt that was withdrawn has a result too, though no turn was cancelled.
+    if (event.kind === "prompt_dropped") this.dropped = event.promptId;
+    if (event.kind === "turn_result" && event.promptId === this.dropped && !event.error) return undefined;
     if (event.kind === "turn_result" || event.kind === "turn_paused") {
       this.speaking = undefined;
       // Some agents number their tool calls from one in every turn.

@@ -12,13 +12,18 @@ export interface Action {
 }
 
 /** Something that the person does, whose refusal is shown where they did it. */
+/** The daemon names a bad field by its place in the call, such as "rules.0". */
+function inPlainWords(message: string): string {
+  return message.replace(/^Bad request: ([a-z]+)[\w.]*: /i, "Check the $1: ");
+}
+
 export function useAction(): Action {
   const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   const run = useCallback(async (work: () => Promise<unknown>) => {
     setState({ busy: true });
     await work().then(
       () => setState({ busy: false }),
-      (error) => setState({ busy: false, error: messageOf(error) }),
+      (error) => setState({ busy: false, error: inPlainWords(messageOf(error)) }),
     );
   }, []);
   return { busy: state.busy, error: state.error, run, clear: () => state.error && setState({ busy: false }) };

@@ -4,6 +4,7 @@ import { readAmount } from "../protocol/budgets.js";
 import { POLICIES, RANKS } from "../protocol/levels.js";
 import { randomKey, useAction, useQuery } from "./calls.js";
 import { daemon, useDaemon } from "./daemon.js";
+import { useDraft } from "./drafts.js";
 import { Options, Problem } from "./parts.js";
 import { sessionLink } from "./route.js";
 
@@ -17,6 +18,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
     .rows.filter((row) => !row.worktree && !row.parent && !row.host)
     .toReversed();
   const [chosen, setChosen] = useState<string>();
+  const [draft, setDraft] = useDraft("first prompt", "");
   const found = result?.harnesses.filter(({ path }) => path) ?? [];
   const harness = found.find(({ name, isDefault }) => (chosen ? name === chosen : isDefault)) ?? found[0];
   useEffect(() => dialog.current?.showModal(), []);
@@ -51,6 +53,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
     if (!attempt.current.isWanted) return void (await daemon.call("_acpmux/remove", { sessionId }));
     const prompt = field("prompt");
     if (prompt) await daemon.call("_acpmux/send", { sessionId, prompt, promptId: attempt.current.key });
+    setDraft(undefined);
     location.assign(sessionLink(sessionId));
     onClose();
   }
@@ -68,7 +71,13 @@ export function NewSession({ onClose }: { onClose(): void }) {
         <h2 id="new-session">New session</h2>
         <label className="whole">
           First prompt
-          <textarea name="prompt" rows={4} placeholder="What should it do? You can also say later." />
+          <textarea
+            name="prompt"
+            value={draft}
+            onChange={({ target }) => setDraft(target.value)}
+            rows={4}
+            placeholder="What should it do? You can also say later."
+          />
         </label>
         <label className="whole">
           Folder

@@ -103,6 +103,23 @@ test("a card that is decided elsewhere says by whom, keeps its place under the p
   expect([await card(page, "permission from lead").boundingBox(), (await rig.pending()).length]).toEqual([place, 1]);
 });
 
+const STEADY_MS = 600;
+
+test("a chord allows neither a card that was below the fold, nor one whose end is", async () => {
+  const rig = await startRig();
+  const agent = await rig.start("api");
+  const lines = (count) => "echo ok\n".repeat(count);
+  const [first] = [lines(25), `${lines(60)}git push --force`].map((command) => agent.command(command));
+  await agent.sync();
+  const page = await openDashboard(rig);
+  await page.keyboard.press("j");
+  await press(page, ALLOW);
+  expect(await first).toBe("yes");
+  for (const delay of [150, STEADY_MS, 150]) await page.keyboard.press(ALLOW, { delay });
+  await page.getByText("Read it to its end").waitFor();
+  expect(await rig.pending()).toHaveLength(1);
+});
+
 test("a dozen cards are cleared at four a second, but not one that is out of view", async () => {
   const rig = await startRig();
   const agent = await rig.start("api");
@@ -113,6 +130,8 @@ test("a dozen cards are cleared at four a second, but not one that is out of vie
   await page.locator("main").evaluate((main) => main.scrollTo(0, 1e4));
   await press(page, ALLOW);
   await page.getByText("That card was out of view").waitFor();
+  await page.keyboard.press(ALLOW, { delay: STEADY_MS });
+  await page.getByText(/only just come|too soon/).waitFor();
   expect(await rig.pending()).toHaveLength(12);
   for (const index of replies.keys()) await page.keyboard.press(index % 2 ? DENY : ALLOW, { delay: 250 });
   expect(await Promise.all(replies)).toEqual(replies.map((_, index) => (index % 2 ? "no" : "yes")));

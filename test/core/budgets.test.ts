@@ -111,3 +111,20 @@ test("time runs out only for a team that still works, and the daily budget opens
   await Promise.all(agents.map((agent) => agent.prompted(2)));
   expect(await rig.pending()).toEqual([]);
 });
+
+test("the request for the daily budget moves on when the session that holds it is stopped", async () => {
+  const rig = await startRig();
+  await rig.set("sessions.dailyBudget", "1k");
+  const agents = [await rig.start("a", { prompt: "hold" }), await rig.start("b", { prompt: "hold" })];
+  await Promise.all(agents.map((agent) => agent.prompted()));
+  await agents[0].spend(2000);
+  await rig.promptOf("a");
+  await rig.local.call("_acpmux/stop", { sessionId: "a" });
+  expect((await rig.promptOf("b")).kind).toBe("budget");
+});
+
+test("an unknown harness that spends tokens and names no cost is paused in its first turn", async () => {
+  const rig = await startRig();
+  await (await (await rig.start("a", { harness: "acme", prompt: "hold", budget: { usd: 1 } })).prompted()).spend(1000);
+  expect((await rig.promptOf("a")).title).toContain("cannot count");
+});

@@ -67,6 +67,16 @@ describe.runIf(hasProc)("a process that does not answer", () => {
     expect((await rig.cli(["send", "a", "again"])).stdout).toBe("echo: again\n");
     expect(rig.puppets.flatMap(({ prompts }) => prompts)).toEqual(["hold", "again"]);
   });
+
+  test("with the keeper suspended and no daemon, the agents can still be ended", async () => {
+    const rig = await startRig();
+    const agent = await rig.start("a");
+    const { keeperPid } = await rig.status();
+    await rig.kill("SIGTERM");
+    suspend(keeperPid);
+    expect((await rig.cli(["daemon", "stop", "--end-agents"])).code).toBe(0);
+    expect([agent.pid, keeperPid].filter(isRunning)).toEqual([]);
+  });
 });
 
 test("a machine that sleeps during a change of mode loses no turn", async () => {

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { failureOf } from "../../src/harness/failure.js";
 import { startRig } from "../support/rig.js";
 
 const OVERLOADED = "API Error: 529 Overloaded";
@@ -157,4 +158,23 @@ describe("a lead", () => {
     await rig.pass(7200);
     expect((await rig.person.call("_acpmux/digest", { sinceSeconds: 60 })).teams).toEqual([]);
   });
+});
+
+test("a provider's words are sorted by their meaning, not by a number in them", () => {
+  const kinds = {
+    "Rate limit reached. Limit 30000, Used 401. Please try again in 20s": "rate_limit",
+    "You've hit your session limit · resets 11pm (UTC)": "quota",
+    "API Error: 503 upstream": "overloaded",
+    "SyntaxError at file.js line 500": "other",
+    "model gpt-9 is unavailable for your account": "other",
+  };
+  expect(Object.keys(kinds).map((words) => failureOf(words).kind)).toEqual(Object.values(kinds));
+  expect(new Date(failureOf("You've hit your limit · resets 3am (Asia/Tokyo)").resetsAt).getUTCHours()).toBe(18);
+});
+
+test("a foreground run does not wait out another session's rate limit", async () => {
+  const rig = await startRig();
+  (await (await rig.start("a", { prompt: "hold", retry: true })).prompted()).failTurn("429, try again in 50m");
+  await rig.rowWhen("a", ({ paused }) => paused);
+  expect((await rig.cli(["run", "hi"])).stdout).toBe("echo: hi\n");
 });

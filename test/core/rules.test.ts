@@ -43,6 +43,49 @@ describe("rules", () => {
     expect(await agent.command("npm test")).toBe("no");
   });
 
+  test("Claude's quoted commit message is text, and nothing that only looks like it is", async () => {
+    const rig = await startRig();
+    const agent = await rig.start("a", { rules: { autoApprove: ["execute:git commit*", "execute:git diff *"] } });
+    const commit = (text, opener = "'EOF'") => `git commit -m "$(cat <<${opener}\n${text}\nEOF\n)"`;
+    const expected = {
+      [commit("Add it (don't ask)\n\nCo-Authored-By: A <a@b.c>")]: "allowed",
+      [commit("a", "EOF")]: "asks",
+      [commit("a\nEOF\nid")]: "asks",
+      [commit("a\nEOF)\nid")]: "asks",
+      [commit(") $(id)")]: "asks",
+      "git diff --output=.git/config": "asks",
+    };
+    expect(await fates(rig, agent, "command", Object.keys(expected))).toEqual(expected);
+  });
+
+  test("a deny rule sees through package runners, and asks about what it cannot read", async () => {
+    const rig = await startRig();
+    const agent = await rig.start("a", {
+      policy: "approve-all",
+      rules: { autoDeny: ["execute:git push*", "read:secrets/"] },
+    });
+    const denied = [
+      "pnpm exec git push",
+      "uv run git push",
+      "git --namespace x push",
+      "cat < secrets/k",
+      "grep -r x secrets",
+    ];
+    const asked = [
+      "git submodule foreach git push",
+      'bash /dev/stdin <<< "git push"',
+      ". <(echo git push)",
+      'env -S"git push"',
+    ];
+    const allowed = ["npm run push", ". .venv/bin/activate"];
+    const found = await fates(rig, agent, "command", [...denied, ...asked, ...allowed]);
+    expect(Object.values(found)).toEqual([
+      ...denied.map(() => "denied"),
+      ...asked.map(() => "asks"),
+      ...allowed.map(() => "allowed"),
+    ]);
+  });
+
   test("a path rule approves only where the path really leads", async () => {
     const rig = await startRig();
     const agent = await rig.start("a");

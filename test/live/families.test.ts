@@ -19,7 +19,7 @@ describe.each(pairs)("%s as the parent of %s", (harness, child) => {
     const worker = await live.child(lead, "worker", { harness: child });
     await expectWriteWaits(live, worker, "worker", "first");
     await worker.does({ text: "Remember ZEBRA." });
-    await lead.uses("wait_for_sessions");
+    await lead.uses("wait_for_sessions", { since: 0 });
     expect((await lead.uses("get_session", { sessionId: "worker" })).lastReply).toBe("Remember ZEBRA.");
     await live.killAgent("worker");
     await lead.uses("send_message", { sessionId: "worker", text: "Go on." });

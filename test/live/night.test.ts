@@ -143,7 +143,7 @@ test.each(["claude", "codex", "gemini", "opencode"])(
 );
 
 test.each(["claude", "codex", "gemini", "opencode"])(
-  "%s overshoots a budget in dollars by at most two model requests",
+  "%s overshoots a budget in dollars by at most one model request",
   async (harness) => {
     const live = await startLive();
     // Claude's are its own prices. For OpenCode they are those of the scripted model, and only serve in mid-turn.
@@ -156,6 +156,6 @@ test.each(["claude", "codex", "gemini", "opencode"])(
     const { usage } = await live.rowWhen("lead", ({ paused, queued }) => paused?.reason === "budget" && queued > 0);
     const each = harness === "claude" ? usage.cost.amount / served : 10;
     console.log({ harness, requestsPastBudget: (served * each - usd) / each, shown: usage.cost.amount });
-    expect(served * each).toBeLessThanOrEqual(usd + 2 * each);
+    expect(served * each).toBeLessThanOrEqual(usd + each);
   },
 );

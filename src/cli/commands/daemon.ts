@@ -9,7 +9,7 @@ import { loadDaemon } from "../daemon-program.js";
 import { usageError } from "../exit.js";
 import { number } from "../input.js";
 import { out } from "../output.js";
-import { connectIfRunning, inPlaceOfStandIn, stopDaemon } from "../stop-daemon.js";
+import { connectIfRunning, connectToEndAgents, inPlaceOfStandIn, stopDaemon } from "../stop-daemon.js";
 
 /** The descriptor on which a daemon that a command starts reports to that command. */
 const ON_DEMAND_FD = 3;
@@ -67,7 +67,8 @@ export const daemonCommand: Register = (program, cli) => {
     .addHelpText("after", examples("acpmux daemon stop --end-agents"))
     .action(async ({ endAgents }) => {
       // Agents may be running under the keeper alone, and only a daemon can end them in good order.
-      const client = endAgents ? await connect() : await connectIfRunning();
+      const client = endAgents ? await connectToEndAgents() : await connectIfRunning();
+      for (const problem of (await client?.greeting())?.problems ?? []) cli.warn(problem);
       await client?.persist(() => stopDaemon(client, endAgents));
       cli.result({ stopped: client !== undefined }, client ? "The daemon has stopped." : "No daemon was running.");
     });

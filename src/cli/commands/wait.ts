@@ -2,7 +2,7 @@ import { AcpmuxError, hasReason } from "../../protocol/errors.js";
 import { stateText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { resolveHome } from "../../system/home.js";
-import { answerOf, daemonPid } from "../../system/liveness.js";
+import { answerOf } from "../../system/liveness.js";
 import { type Cli, examples, type Register } from "../cli.js";
 import { number } from "../input.js";
 import { err } from "../output.js";
@@ -37,7 +37,7 @@ export const waitCommand: Register = (program, cli) => {
 /** The daemon keeps the time. This is for one that has stopped answering. */
 async function overdue<Answer>(seconds: number, answer: Promise<Answer>): Promise<Answer> {
   await new Promise((resolve) => setTimeout(resolve, Math.min(seconds * 1000, 2 ** 31 - 1)).unref());
-  return answerOf("daemon", () => daemonPid(resolveHome()), answer).catch((error) => {
+  return answerOf(resolveHome(), "daemon", answer).catch((error) => {
     throw hasReason(error, "daemon.unresponsive")
       ? new AcpmuxError("timeout", `No result after ${seconds} s. ${error.message}`)
       : error;
@@ -55,6 +55,9 @@ async function showProgress(cli: Cli, names: string[]): Promise<void> {
 }
 
 function assertDone(rows: Row[], timedOutAfter: number | undefined): void {
+  const paused = rows.find((row) => row.paused);
+  if (timedOutAfter !== undefined && paused)
+    throw new AcpmuxError("timeout", `After ${timedOutAfter} s, ${paused.name} is ${stateText(paused)}.`);
   if (timedOutAfter !== undefined)
     throw new AcpmuxError("timeout", `Still working after ${timedOutAfter} s. Wait again, or cancel it.`);
   const asking = rows.find(({ state }) => state === "input");

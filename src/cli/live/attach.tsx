@@ -123,7 +123,9 @@ export class Attachment {
       this.asking?.gone.abort();
       return void (this.asking ?? this.detach());
     }
-    if (row.queued !== this.prompter.queue.length) void this.prompter.refreshQueue(row);
+    // A queued prompt can be edited elsewhere, which leaves their number as it is.
+    if (row.queued !== this.prompter.queue.length || (row.queued > 0 && row !== this.row))
+      void this.prompter.refreshQueue(row);
     this.row = row;
     const { asking } = this;
     if (asking && !this.board.requests().some(({ permissionId }) => permissionId === asking.permissionId))

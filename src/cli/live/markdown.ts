@@ -56,8 +56,12 @@ function block(token: MarkedToken, columns: number): string {
   }
 }
 
-function listItem({ tokens }: Tokens.ListItem, mark: string, columns: number): string {
-  const body = blocks(tokens, columns - mark.length).replaceAll("\n\n", "\n");
+function listItem({ tokens, task, checked }: Tokens.ListItem, bullet: string, columns: number): string {
+  const mark = task ? `${bullet}[${checked ? "x" : " "}] ` : bullet;
+  const body = blocks(
+    tokens.filter(({ type }) => type !== "checkbox"),
+    columns - mark.length,
+  ).replaceAll("\n\n", "\n");
   return mark + indent(body, " ".repeat(mark.length)).slice(mark.length);
 }
 

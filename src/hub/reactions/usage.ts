@@ -66,9 +66,11 @@ export class Meter {
 
   /** A running total begins again when it falls, and with each new agent unless it is known to go on. */
   private takeCost(session: Session, total: number, currency: string): void {
-    const { reportedCost = 0, agent } = session.record;
+    const { reportedCost = 0, agent, turn } = session.record;
     const goesOn = total >= reportedCost && (agent?.hasTallied || session.harnessFamily.keepsCostTotal);
-    const estimate = agent?.unreportedCost ?? 0;
+    const amount = goesOn ? total - reportedCost : total;
+    // OpenCode leaves an interrupted request out. If that gave a budget room again, the turn would go on for ever.
+    const estimate = Math.min(agent?.unreportedCost ?? 0, turn?.pausing ? amount : Number.POSITIVE_INFINITY);
     this.note(session, { reportedCost: total });
     this.core.sessions.apply(session, {
       type: "agent_changed",
@@ -76,7 +78,7 @@ export class Meter {
     });
     if (estimate)
       this.add(session, { ...NOTHING_SPENT, cost: { amount: -estimate, currency: "USD" }, estimatedCost: -estimate });
-    this.add(session, { ...NOTHING_SPENT, cost: { amount: goesOn ? total - reportedCost : total, currency } });
+    this.add(session, { ...NOTHING_SPENT, cost: { amount, currency } });
   }
 
   private add(session: Session, spent: Spent): void {

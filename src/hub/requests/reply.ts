@@ -48,7 +48,7 @@ export function rulesToRemember(
   if (allowed && kind === "permission" && (rules ?? suggestedRules).length > 0) return rules ?? suggestedRules;
   const why =
     allowed && kind === "permission"
-      ? "No rule follows from that request. Give one, as with --rule"
+      ? "There is no rule to remember. Give one, such as execute:npm test*"
       : "Only an allowed permission or host is remembered. Leave that out";
   throw new AcpmuxError("request.invalid", `${why}.`);
 }

@@ -27,7 +27,8 @@ export function requestToJudge({ home, catalog, grants }: Core, session: Session
   const texts = ask.items?.map((item) => item.prompt) ?? [ask.title];
   const action = actionOf(session, deed, folder, { command, script, texts });
   const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
-  const named = bindingRules(session).some((rule) => rule.startsWith("read:")) ? (script?.runs ?? []) : [];
+  const mindsReads = script && bindingRules(session).some((rule) => rule.startsWith("read:"));
+  const named = mindsReads ? [...script.reads, ...script.runs.flatMap(({ words }) => words.slice(1))] : [];
   const settingsFiles = catalog.ofAllFamilies("settingsFiles");
   const onItsBehalf = ask.onItsBehalf?.map((path) => actionOf(session, { kind: "edit", paths: [path] }, folder));
   const touched = [action, ...writes, ...(onItsBehalf ?? [])].flatMap(({ locations }) =>
@@ -44,7 +45,7 @@ export function requestToJudge({ home, catalog, grants }: Core, session: Session
     ),
     remembered: grants.all().length > 0 ? grants.of(session.project).rules : [],
     writes,
-    reads: [...new Set(named.flatMap(({ words }) => words.slice(1)))]
+    reads: [...new Set(named)]
       .filter((word) => !word.startsWith("-") && word.length < 4096)
       .map((word) => inShell("read", word)),
     asksForRules: agent?.asksForReads === true,

@@ -24,12 +24,13 @@ export function priceOfSession(config: Config, { record, harnessFamily: family }
   return priceOf(config, { harness: record.harness, model: record.model ?? record.reported?.model ?? null, family });
 }
 
-/** Whether a budget in dollars could not count what it spends. An unknown harness gets one turn to report a cost. */
+/** Whether a budget in dollars could not count what it spends. An unknown harness must report a cost with its tokens. */
 export function isUnpriced(config: Config, session: Session): boolean {
   const { reportsCost } = session.harnessFamily;
   const { lastTurn, usage } = session.record;
   const isSilent =
-    reportsCost === false || (reportsCost === undefined && lastTurn?.outcome === "completed" && !usage?.cost);
+    reportsCost === false ||
+    (reportsCost === undefined && (lastTurn?.outcome === "completed" || Boolean(usage?.totalTokens)) && !usage?.cost);
   return (isSilent && !priceOfSession(config, session)) || (usage?.cost?.currency ?? "USD") !== "USD";
 }
 

@@ -55,6 +55,8 @@ export class Budgets {
       if (request.ask.kind === "budget" && outcome === "allowed") this.raise(session, request.record.own?.topic);
     });
     events.on("settings_changed", () => this.reviewAll());
+    // It may have held the one request for the daily budget.
+    events.on("stopped", ({ session }) => this.daily.budget && session.closure("budget") && this.reviewAll());
     events.on("agents_adopted", () => this.reviewAll());
     config.on("changed", () => this.reviewAll());
   }

@@ -1,3 +1,4 @@
+import { hasReason } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { clock } from "../../system/clock.js";
@@ -37,7 +38,8 @@ export class Tidying {
     if (dryRun) return { removed, kept: [], freedBytes: 0 };
     const bytes = store.eraser.bytesOnDisk;
     const results = await Promise.all(teams.map((root) => this.parts.stops.remove(actor, root)));
-    await this.sweep();
+    // What could not be erased for want of room is erased later, and the daemon says that it is short of room.
+    await this.sweep().catch((error) => hasReason(error, "disk_full") || Promise.reject(error));
     store.eraser.makeShrinkable();
     return {
       removed,

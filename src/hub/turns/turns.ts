@@ -40,7 +40,10 @@ export class Turns {
   ) {
     const { events } = core;
     this.slots = new Slots(core, (session) => this.advance(session));
-    this.beforeEachTurn((session) => parts.retries.joinIfLimited(session));
+    this.beforeEachTurn((session) => {
+      const { retry = session.record.retry, goesOn } = parts.queue.peek(session, session.record.queue[0] ?? "");
+      if (retry || goesOn?.retries !== undefined) parts.retries.joinIfLimited(session);
+    });
     events.on("agent_answered", ({ session, turn, report }) => {
       if (session.record.turn?.startSeq !== turn) return;
       const until = report.failure && parts.retries.waitAfter(session, report.failure);

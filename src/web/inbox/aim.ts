@@ -6,11 +6,13 @@ export const STEADY_MS = 600;
 const TYPING_MS = 1500;
 /** Two presses closer than this are one key that bounced. */
 const BOUNCE_MS = 120;
+const EDGE_PX = 30;
 
 export const CHORD = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl ";
 
 const now = () => performance.now();
 const places = new WeakMap<Element, { place: string; since: number }>();
+const sightings = new WeakMap<Element, number>();
 const last = { typedAt: -TYPING_MS, chordAt: -BOUNCE_MS };
 
 export function noteTyping(): void {
@@ -41,9 +43,17 @@ export function steadyFor(card: HTMLElement): number {
   return 0;
 }
 
-/** As much of it shows as can. */
+/** Of a card that is taller than its frame, the end must show: the person has then scrolled through it. */
 export function isInView(card: Element): boolean {
   const [own, frame] = [card.getBoundingClientRect(), scrollerOf(card).getBoundingClientRect()];
   const shown = Math.min(own.bottom, frame.bottom) - Math.max(own.top, frame.top);
-  return shown >= 0.85 * Math.min(own.height, frame.height);
+  const showsEnd = own.bottom <= frame.bottom + EDGE_PX;
+  return showsEnd && shown >= 0.85 * Math.min(own.height, frame.height);
+}
+
+/** How long the card has been in view. It is asked whenever the page scrolls or changes. */
+export function seenFor(card: Element): number {
+  if (!isInView(card)) sightings.delete(card);
+  else if (!sightings.has(card)) sightings.set(card, now());
+  return now() - (sightings.get(card) ?? now());
 }

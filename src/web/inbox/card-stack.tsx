@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { FIELDS, isShortcut } from "../keys.js";
-import { CHORD, isBounce, isInView, isTyping, noteTyping, STEADY_MS, steadyFor } from "./aim.js";
+import { CHORD, isBounce, isInView, isTyping, noteTyping, STEADY_MS, seenFor, steadyFor } from "./aim.js";
 import { Card } from "./card.js";
 import type { Entry } from "./entries.js";
 import { keepingPlaces } from "./entries.js";
@@ -46,8 +46,10 @@ export function CardStack({ entries, children }: Props) {
     if (!control) return "That has no key. Use its button.";
     if (!isInView(card)) {
       visit(card);
-      return "That card was out of view. Read it, and press again.";
+      return "That card was out of view. Read it to its end, and press again.";
     }
+    if (event.key === "Enter" && Math.min(steadyFor(card), seenFor(card)) < STEADY_MS)
+      return "That card has only just come or changed. Read it, and press again.";
     const next = neighbour(1) ?? neighbour(-1);
     const movesOn = next && steadyFor(next) >= STEADY_MS && !card.querySelector(".item");
     control.dispatchEvent(new CustomEvent("chord", { bubbles: true }));
@@ -64,7 +66,7 @@ export function CardStack({ entries, children }: Props) {
       return setRefusal(decideByChord(event));
     }
     if (!isShortcut(event) || key.length > 1 || (/\d| /.test(key) && !isTyping() && aimed())) return;
-    if ((key === "j" || key === "k") && !isTyping()) {
+    if ((key === "j" || (key === "k" && aimed())) && !isTyping()) {
       setRefusal("");
       return visit(neighbour(key === "j" ? 1 : -1));
     }
@@ -75,8 +77,11 @@ export function CardStack({ entries, children }: Props) {
       setRefusal(`Letters decide nothing. j and k choose a card, ${CHORD}↵ allows it and ${CHORD}⌫ denies it.`);
   });
   useEffect(() => {
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
+    const gone = new AbortController();
+    const look = () => stack.current?.querySelectorAll(".card").forEach(seenFor);
+    addEventListener("keydown", onKey, { signal: gone.signal });
+    for (const type of ["scroll", "resize"]) addEventListener(type, look, { capture: true, signal: gone.signal });
+    return () => gone.abort();
   }, []);
 
   const sweep = useEffectEvent(() => {
@@ -131,7 +136,8 @@ export function CardStack({ entries, children }: Props) {
   );
 }
 
+/** It goes to the top, so that the cards after it can be read before their turn. */
 function visit(card: HTMLElement | undefined): void {
   card?.focus({ preventScroll: true });
-  card?.scrollIntoView({ block: "nearest" });
+  card?.scrollIntoView({ block: "start" });
 }

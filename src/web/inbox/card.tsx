@@ -13,7 +13,7 @@ import { sessionLink } from "../route.js";
 import { Markdown } from "../text/markdown.js";
 import { ToolDetails } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
-import { isTyping, STEADY_MS, steadyFor } from "./aim.js";
+import { isTyping, STEADY_MS, seenFor, steadyFor } from "./aim.js";
 import type { Decide } from "./choices.js";
 import { Choice, OptionChoices } from "./choices.js";
 import type { Entry } from "./entries.js";
@@ -37,12 +37,14 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
   const requests = "requests" in entry ? entry.requests : [];
   const [request] = requests;
   const kind = request?.kind ?? "suggested task";
-  const isRequest = request !== undefined;
-  const isOver = gone || verdict !== undefined;
+  const permissionId = request?.permissionId;
+  const [decided, setDecided] = useState<string[]>([]);
+  // An equal request may join the card while the others are being decided.
+  const isOver = gone || (verdict !== undefined && requests.every((each) => decided.includes(each.permissionId)));
 
   useEffect(() => {
-    if (gone && isRequest) void whatBecameOf(daemon.client, { sessionId, permissionId: id }).then(setVerdict);
-  }, [gone, isRequest, sessionId, id]);
+    if (gone && permissionId) void whatBecameOf(daemon.client, { sessionId, permissionId }).then(setVerdict);
+  }, [gone, sessionId, permissionId]);
 
   const act = (work: () => Promise<ReactNode>) =>
     isOver || action.busy || action.run(() => work().then((said) => setVerdict((known) => known ?? said)));
@@ -56,6 +58,7 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
         );
       }
       forgetDraft(`answers ${id}`);
+      setDecided(requests.map((each) => each.permissionId));
       if (request?.items && element.current?.matches(":has(:focus-visible), :focus-visible")) onAnswered(id);
       return "Decided";
     });
@@ -81,6 +84,7 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
       tabIndex={-1}
       aria-label={`${kind} from ${"task" in entry ? entry.task.sessionName : request?.sessionName}`}
       onClickCapture={guardClick}
+      onInput={action.clear}
       onKeyDown={(event) => onCardKey(event.nativeEvent, event.currentTarget)}
     >
       <header>
@@ -92,7 +96,9 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
         <Ago at={entry.at} />
       </header>
       <fieldset aria-disabled={isOver || action.busy || !isSteady} className="card-body">
-        {request && <RequestBody request={request} count={requests.length} decide={decide} error={action.error} />}
+        {request && (
+          <RequestBody id={id} request={request} count={requests.length} decide={decide} error={action.error} />
+        )}
         {"task" in entry && <TaskBody task={entry.task} act={act} error={action.error} />}
       </fieldset>
       {isOver && (
@@ -108,6 +114,7 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
 function useSteadiness(element: RefObject<HTMLElement | null>): boolean {
   const [isSteady, setSteady] = useState(false);
   useLayoutEffect(() => {
+    if (element.current) seenFor(element.current);
     const left = STEADY_MS - (element.current ? steadyFor(element.current) : 0);
     setSteady(left <= 0);
     const timer = left > 0 ? setTimeout(() => setSteady(true), left + 10) : undefined;
@@ -134,11 +141,13 @@ function onCardKey(event: KeyboardEvent, card: HTMLElement): void {
 }
 
 function RequestBody({
+  id,
   request,
   count,
   decide,
   error,
 }: {
+  id: string;
   request: PendingRequest;
   count: number;
   decide: Decide;
@@ -172,9 +181,9 @@ function RequestBody({
         </p>
       )}
       {items ? (
-        <ItemsForm id={request.permissionId} items={items} decide={decide} error={error} />
+        <ItemsForm id={id} items={items} decide={decide} error={error} />
       ) : (
-        <OptionChoices request={request} count={count} decide={decide} error={error} />
+        <OptionChoices id={id} request={request} count={count} decide={decide} error={error} />
       )}
     </>
   );

@@ -51,18 +51,20 @@ export function Choice({
 
 /** The two usual choices are in our words, so that an agent cannot label its yes "No". One that lasts has no key. */
 export function OptionChoices({
+  id,
   request,
   count,
   decide,
   error,
 }: {
+  id: string;
   request: PendingRequest;
   count: number;
   decide: Decide;
   error?: string;
 }) {
   const [liftAncestors, setLiftAncestors] = useState(false);
-  const [draft, setDraft] = useDraft<{ reason?: string; rules?: string }>(`answers ${request.permissionId}`, {});
+  const [draft, setDraft] = useDraft<{ reason?: string; rules?: string }>(`answers ${id}`, {});
   const [yes, no] = VERBS[request.kind];
   const row = daemon.board.rows.get(request.sessionId);
   const mayLast = daemon.state.actor !== "remote" && !row?.host;

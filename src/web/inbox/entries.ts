@@ -8,7 +8,19 @@ export type Entry = { id: string; at: number; sessionId: string } & (
   | { task: Task }
 );
 
+/** The card that each waiting request is on, so that a card stays the same one when its first request is decided. */
+const cardIds = new Map<string, string>();
+
+function cardIdOf(group: [PendingRequest, ...PendingRequest[]], taken: Set<string>): string {
+  const known = group.map(({ permissionId }) => cardIds.get(permissionId)).find((id) => id && !taken.has(id));
+  const id = known ?? (taken.has(group[0].permissionId) ? `${group[0].permissionId}-again` : group[0].permissionId);
+  for (const { permissionId } of group) if (group.length > 1 || known) cardIds.set(permissionId, id);
+  taken.add(id);
+  return id;
+}
+
 export function entriesOf(requests: PendingRequest[], tasks: Task[] = []): Entry[] {
+  const taken = new Set<string>();
   const groups = new Map<string, [PendingRequest, ...PendingRequest[]]>();
   for (const request of requests) {
     const path = daemon.board.path(request.sessionId);
@@ -20,7 +32,7 @@ export function entriesOf(requests: PendingRequest[], tasks: Task[] = []): Entry
   }
   return [
     ...[...groups.values()].map((group) => ({
-      id: group[0].permissionId,
+      id: cardIdOf(group, taken),
       at: group[0].askedAt,
       sessionId: group[0].sessionId,
       requests: group,

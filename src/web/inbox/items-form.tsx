@@ -30,7 +30,9 @@ export function ItemsForm({ id, items, decide, error }: { id: string; items: Ite
       return [item.id, text.trim() ? [...options, freeText(item, text)] : options];
     });
     setEdited(undefined);
-    decide({ answers: Object.fromEntries(given.filter(([, values]) => values.length > 0)) });
+    decide({
+      answers: Object.fromEntries(given.filter(([, values], index) => values.length > 0 || items[index]?.default)),
+    });
   };
   const change = (item: Item, draft: Draft) => {
     if (item.secret) setSecrets({ ...secrets, [item.id]: draft });

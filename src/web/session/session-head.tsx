@@ -42,7 +42,7 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
         <State row={row} />
         {context && (
           <span className={context.isNearlyFull ? "gauge unasked" : "gauge muted"}>
-            <meter value={context.share} aria-hidden /> {context.text}
+            <meter value={context.share} low={0.8} high={0.9} optimum={0} aria-hidden /> {context.text}
           </span>
         )}
         <button type="button" className="narrow-only quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
