@@ -100,7 +100,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
       if (endAgents) await rooms.agents.endAll("the daemon was stopped with its agents");
     },
 
-    async close({ forGood }: { forGood: boolean }): Promise<void> {
+    async close({ forGood = true } = {}): Promise<void> {
       events.drain();
       store.committer.commit();
       if (forGood) await keeper.close();
