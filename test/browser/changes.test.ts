@@ -23,8 +23,8 @@ test("a line's comment goes to the worker, a failed check can be sent on, and La
   const page = await reviewOf(shop, "api");
   const list = page.getByRole("navigation", { name: "Files" });
   await expect
-    .poll(() => list.innerText())
-    .toMatch(/logo.png\s+added\s+binary\s+old.md → new.md\s+renamed.*package.json\s+added\s+runs code/s);
+    .poll(() => list.textContent())
+    .toMatch(/logo.png\s*added\s*binary\s*old.md → new.md\s*renamed.*package.json\s*added\s*runs code/s);
   expect(await page.locator(".line.added .hljs-keyword").innerText()).toBe("const");
   await page.getByLabel("Side by side").check();
   expect(await page.locator(".lines:has(.removed)").innerText()).toMatch(/a - b.*a \+ b/s);

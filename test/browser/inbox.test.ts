@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { startRig } from "../support/rig.js";
-import { ALLOW, card, DENY, openDashboard, openSession, press } from "./support/browser.js";
+import { ALLOW, card, DENY, openDashboard, openSession, press, STEADY_MS } from "./support/browser.js";
 import { busyTeam } from "./support/team.js";
 
 test("every kind of card is decided from the keyboard, oldest first", async () => {
@@ -102,8 +102,6 @@ test("a card that is decided elsewhere says by whom, keeps its place under the p
   await page.getByText("Nothing was decided").waitFor({ state: "detached" });
   expect([await card(page, "permission from lead").boundingBox(), (await rig.pending()).length]).toEqual([place, 1]);
 });
-
-const STEADY_MS = 600;
 
 test("a chord allows neither a card that was below the fold, nor one whose end is", async () => {
   const rig = await startRig();

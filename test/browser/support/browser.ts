@@ -49,12 +49,15 @@ export function card(page, label) {
   return page.getByRole("article", { name: label, exact: true });
 }
 
+/** How long a card must be in view before a key allows it. */
+export const STEADY_MS = 600;
 export const ALLOW = "Control+Enter";
 export const DENY = "Control+Backspace";
 
 /** Presses a key once the card that has the focus has stood still. */
 export async function press(page, key) {
   await page.locator(".card:focus-within .card-body[aria-disabled=false]").waitFor();
+  if (key === ALLOW) await page.waitForTimeout(STEADY_MS);
   await page.keyboard.press(key, { delay: 130 });
 }
 
