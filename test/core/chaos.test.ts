@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { connect } from "../../src/client/connect.js";
+import { connect } from "../../dist/index.js";
 import { replyText } from "../../src/transcript/updates.js";
 import { PERSON_KEY, TestDaemon } from "../support/daemon.js";
 import { hasProc, processesIn } from "../support/processes.js";
@@ -35,7 +35,7 @@ test.runIf(hasProc)(
     for (const name of roots)
       await daemon.person.call("_acpmux/start", { name, cwd: daemon.project, policy: "approve-reads" });
 
-    // The product's own client, which outlives each daemon.
+    // The product's own client, which outlives each daemon. It is the built one, since it may have to start the next.
     const client = await connect({ env: daemon.env, personKey: PERSON_KEY });
     const call = (method, params) => client.persist(() => client.call(method, params));
     const kinds = fc.sample(fc.constantFrom("work", "work", "work", "work ask", "work ask", "work child"), {
