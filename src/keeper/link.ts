@@ -164,7 +164,8 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     this.positions.put("keeper", position);
     await this.store.committer.saved();
     const path = socketPath(this.home.dir, position.socket);
-    const argv = [process.execPath, ownProgram("keeper"), path, this.home.log];
+    // Its readings of the process table would otherwise grow its young generation by tens of megabytes.
+    const argv = [process.execPath, "--max-semi-space-size=2", ownProgram("keeper"), path, this.home.log];
     const env = { ...inheritable(process.env), ACPMUX_HOME: this.home.dir };
     await firstLine(startOrphan(argv, env, this.home.log));
     const socket = await tryConnect(path);
