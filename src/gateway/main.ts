@@ -1,4 +1,3 @@
-import { connectEnds } from "./routes.js";
 /**
  * The process that runs one sandbox and is its only way out: to the network, and to the daemon. It is the keeper's
  * child, so a restart of the daemon cuts no connection.
@@ -22,7 +21,7 @@ import { listenPrivately, splice } from "../system/sockets.js";
 import { guard } from "./guard.js";
 import { Inside } from "./inside.js";
 import { proxyFor } from "./proxy.js";
-import { Routes } from "./routes.js";
+import { connectEnds, Routes } from "./routes.js";
 import { keepSignedIn } from "./sign-in.js";
 
 /** Shorter than the keeper's, so that the gateway is still there to tidy up. */
