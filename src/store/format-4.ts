@@ -29,18 +29,26 @@ const MODE_CAUSES: [RegExp, object][] = [
   [/no known asking mode/, { kind: "no_asking_mode" }],
 ];
 
+/** The events in the audit. As `kind IN (…)`, it would have SQLite build a table of the list for each insert. */
+export const IS_AUDITED = ["permission_decision", "level_changed", "stopped", "landed", "land_failed", "budget_changed"]
+  .map((kind) => `kind = '${kind}'`)
+  .join(" OR ");
+
 export function toFormat4(database: Database): void {
+  // Without a rowid, a row of over 1,000 bytes takes a page of its own, which each change to it frees and allocates.
   database.exec(`
+    ALTER TABLE sessions RENAME TO old_sessions;
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE checkouts (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE grants (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
     UPDATE receipts SET body = json_set(body, '$.at', unixepoch() * 1000);
     UPDATE placements SET body = json_object('machine', body ->> '$', 'at', unixepoch() * 1000);
     DROP INDEX events_audit;
-    CREATE INDEX events_audit ON events (at)
-      WHERE kind IN ('permission_decision', 'level_changed', 'stopped', 'landed', 'land_failed', 'budget_changed');`);
-  for (const { id, body } of database.all<{ id: string; body: string }>("SELECT id, body FROM sessions")) {
-    database.run("UPDATE sessions SET body = ? WHERE id = ?", [JSON.stringify(upgraded(JSON.parse(body))), id]);
+    CREATE INDEX events_audit ON events (at) WHERE ${IS_AUDITED};`);
+  for (const { id, body } of database.all<{ id: string; body: string }>("SELECT id, body FROM old_sessions")) {
+    database.run("INSERT INTO sessions VALUES (?, ?)", [id, JSON.stringify(upgraded(JSON.parse(body)))]);
   }
+  database.exec("DROP TABLE old_sessions");
 }
 
 function upgraded({ log, level, stoppedBy, awaitsTrust, stranded, unheld, ...rest }: Format3Session): object {

@@ -5,6 +5,7 @@ import type { EventPage } from "../transcript/cursor.js";
 import { CONVERSATION_UPDATES, mergeText, storedKind } from "../transcript/updates.js";
 import type { Buffered, Committer } from "./committer.js";
 import type { Database } from "./database.js";
+import { IS_AUDITED } from "./format-4.js";
 
 /** An event's row id is `journalId * SPAN + seq`, so one b-tree keeps each session's events together and in order. */
 export const SPAN = 2 ** 32;
@@ -118,7 +119,7 @@ export class Journal implements Buffered {
   audit(journalIds: number[] | undefined, limit: number): { journalId: number; event: SessionEvent }[] {
     const rows = this.database.all<{ id: number; body: string }>(
       `SELECT id, body FROM events INDEXED BY events_audit
-       WHERE kind IN ('permission_decision', 'level_changed', 'stopped', 'landed', 'land_failed', 'budget_changed')
+       WHERE (${IS_AUDITED})
          AND (?1 IS NULL OR id >> 32 IN (SELECT value FROM json_each(?1)))
        ORDER BY at DESC, id DESC LIMIT ?2`,
       [journalIds ? JSON.stringify(journalIds) : null, limit],

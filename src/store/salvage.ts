@@ -3,7 +3,9 @@ import { Database, type Value } from "./database.js";
 import { MIGRATIONS, migrate } from "./migrations.js";
 
 type Key = string | number;
-type Row = { id: Key; body: string } & Record<string, Value>;
+type Row = Record<string, Value>;
+/** The column by which a table's own pages are ordered, so that a damaged index hides no row. */
+type Order = "rowid" | "id";
 
 export interface Copied {
   rows: number;
@@ -16,14 +18,15 @@ export function copyReadable(damagedPath: string, newPath: string): Copied {
   const [from, to] = [new Database(damagedPath), new Database(newPath)];
   const format = readOrSkip(() => from.get<{ user_version: number }>("PRAGMA user_version"))?.user_version;
   migrate(to, MIGRATIONS.slice(0, format || undefined));
-  const tables = to.all<{ name: string }>(
-    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'search%'",
+  const tables = to.all<{ name: string; order: Order }>(
+    `SELECT name, iif(wr, 'id', 'rowid') AS "order" FROM pragma_table_list
+     WHERE name NOT LIKE 'search%' AND name NOT LIKE 'sqlite%' ORDER BY name`,
   );
   const copied: Copied = { rows: 0, damaged: [] };
   to.transaction(() => {
-    for (const { name } of tables) {
-      const isWhole = readAround(from, name, (row) => {
-        from.parse(row.body);
+    for (const { name, order } of tables) {
+      const isWhole = readAround(from, name, order, (row) => {
+        from.parse(String(row.body));
         const values = Object.values(row);
         to.run(`INSERT OR IGNORE INTO ${name} VALUES (${values.map(() => "?")})`, values);
       });
@@ -41,33 +44,33 @@ export function copyReadable(damagedPath: string, newPath: string): Copied {
  * Reads a table up to a damaged page, looks for a key beyond it that can be read, and reads back from there to the
  * damage before it goes on. Returns whether nothing was passed over.
  */
-function readAround(database: Database, table: string, take: (row: Row) => void): boolean {
+function readAround(database: Database, table: string, order: Order, take: (row: Row) => void): boolean {
   let isWhole = true;
   const next = (direction: ">" | "<=" | "<", key: Key) =>
     readOrSkip(() =>
-      database.all<Row>(
-        `SELECT * FROM ${table} WHERE id ${direction} ? ORDER BY id ${direction === ">" ? "" : "DESC"} LIMIT 1`,
+      database.all<Row & { key: Key }>(
+        `SELECT ${order} AS key, * FROM ${table} WHERE ${order} ${direction} ? ORDER BY ${order} ${direction === ">" ? "" : "DESC"} LIMIT 1`,
         [key],
       ),
     );
-  const keep = (row: Row) => {
+  const keep = ({ key: _key, ...row }: Row) => {
     if (!readOrSkip(() => [take(row)])) isWhole = false;
   };
-  for (let last: Key = table === "events" ? 0 : ""; ; ) {
+  for (let last: Key = order === "rowid" ? 0 : ""; ; ) {
     let rows = next(">", last);
     if (!rows) {
       isWhole = false;
       for (const key of keysAfter(last)) {
         rows = next(">", key);
         if (!rows) continue;
-        for (let [row] = next("<=", key) ?? []; row && row.id > last; [row] = next("<", row.id) ?? []) keep(row);
+        for (let [row] = next("<=", key) ?? []; row && row.key > last; [row] = next("<", row.key) ?? []) keep(row);
         break;
       }
     }
     const [row] = rows ?? [];
     if (!row) return isWhole;
     keep(row);
-    last = row.id;
+    last = row.key;
   }
 }
 

@@ -53,9 +53,11 @@ export class Table<Document> implements Buffered {
   }
 
   write(): void {
+    // Unlike REPLACE, this leaves the row where it is, and so writes no page of an index.
+    const put = `INSERT INTO ${this.table} VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body`;
     for (const [id, document] of this.pending) {
       if (document === undefined) this.database.run(`DELETE FROM ${this.table} WHERE id = ?`, [storable(id)]);
-      else this.database.run(`REPLACE INTO ${this.table} VALUES (?, ?)`, [storable(id), JSON.stringify(document)]);
+      else this.database.run(put, [storable(id), JSON.stringify(document)]);
     }
   }
 
