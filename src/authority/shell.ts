@@ -9,8 +9,8 @@ export interface Script {
   runs: Run[];
   /** The files that it redirects to. Undefined stands for one that is only known when it runs. */
   writes: (string | undefined)[];
-  /** The files that it redirects from. */
-  reads: string[];
+  /** The files that it redirects from. `undefined` stands for any file, after a `cd` that cannot be followed. */
+  reads: (string | undefined)[];
   /** The folders that it changes to, each relative to the last. They are not among `written`. */
   enters: string[];
   /** It is nothing but simple commands, joined by pipes and lists. */
@@ -73,9 +73,10 @@ export function readScript(source: string): Script {
   const script: Script = { written: [], runs: [], writes: [], reads: [], enters: [], plain: true, opaque: false };
   readInto(script, source, 0);
   if (script.runs.flatMap(({ words }) => words).length > MAX_WORDS || script.writes.length > MAX_RUNS) return TOO_LARGE;
+  const moves = script.runs.filter(({ words }) => words[0] === "cd" || words[0] === "pushd").length;
   // After a `cd`, a relative name may be any file.
-  if (script.runs.some(({ words }) => words[0] === "cd" || words[0] === "pushd"))
-    script.writes = script.writes.map((path) => (path?.startsWith("/") ? path : undefined));
+  if (moves > 0) script.writes = script.writes.map((path) => (path?.startsWith("/") ? path : undefined));
+  if (moves > script.enters.length) script.reads.push(undefined);
   return { ...script, plain: script.plain && !script.opaque && script.written.length > 0 };
 }
 

@@ -62,7 +62,7 @@ describe("rules", () => {
     const rig = await startRig();
     const agent = await rig.start("a", {
       policy: "approve-all",
-      rules: { autoDeny: ["execute:git push*", "read:secrets/"] },
+      rules: { autoDeny: ["execute:git push*", "read:secrets/", "read:config/prod.env"] },
     });
     const denied = [
       "pnpm exec git push",
@@ -70,14 +70,17 @@ describe("rules", () => {
       "git --namespace x push",
       "cat < secrets/k",
       "grep -r x secrets",
+      "cd config && cat prod.env",
     ];
     const asked = [
       "git submodule foreach git push",
       'bash /dev/stdin <<< "git push"',
       ". <(echo git push)",
       'env -S"git push"',
+      'cd "$DIR" && cat prod.env',
+      "sh -c 'cd config; cat prod.env'",
     ];
-    const allowed = ["npm run push", ". .venv/bin/activate"];
+    const allowed = ["npm run push", ". .venv/bin/activate", "cd config && cat dev.env"];
     const found = await fates(rig, agent, "command", [...denied, ...asked, ...allowed]);
     expect(Object.values(found)).toEqual([
       ...denied.map(() => "denied"),

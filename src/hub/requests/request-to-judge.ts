@@ -21,9 +21,14 @@ export function requestToJudge({ home, catalog, grants }: Core, session: Session
   const { command } = ask;
   const deed: Deed = ask.deed ?? { kind: ask.kind, paths: [] };
   const script = command === undefined ? undefined : readScript(command);
-  const runsIn = locate("folder" in deed ? deed.folder : folder, folder);
-  const inShell = (kind: string, path: string | undefined) =>
-    actionOf(session, { kind, paths: [path] }, runsIn.written);
+  const startsIn = locate("folder" in deed ? deed.folder : folder, folder);
+  // A `cd` may fail, or be skipped, so the command may be in any folder on the way.
+  const runsIn = (script?.enters ?? []).reduce(
+    (places, next) => places.flatMap((place) => [place, locate(next, place.written)]),
+    [startsIn],
+  );
+  const inShell = (kind: string, path: string | undefined, place = startsIn) =>
+    actionOf(session, { kind, paths: [path] }, place.written);
   const texts = ask.items?.map((item) => item.prompt) ?? [ask.title];
   const action = actionOf(session, deed, folder, { command, script, texts });
   const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
@@ -38,16 +43,12 @@ export function requestToJudge({ home, catalog, grants }: Core, session: Session
   return {
     ...action,
     kind: ask.kind,
-    // A `cd` may fail, or be skipped, so the command may be in any folder on the way.
-    runsIn: (script?.enters ?? []).reduce(
-      (places, next) => places.flatMap((place) => [place, locate(next, place.written)]),
-      [runsIn],
-    ),
+    runsIn,
     remembered: grants.all().length > 0 ? grants.of(session.project).rules : [],
     writes,
     reads: [...new Set(named)]
-      .filter((word) => !word.startsWith("-") && word.length < 4096)
-      .map((word) => inShell("read", word)),
+      .filter((word) => word === undefined || (!word.startsWith("-") && word.length < 4096))
+      .flatMap((word) => runsIn.map((place) => inShell("read", word, place))),
     asksForRules: agent?.asksForReads === true,
     onItsBehalf,
     around: {
