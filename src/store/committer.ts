@@ -24,6 +24,8 @@ export class Committer {
   failure: AcpmuxError | undefined;
   /** How often the disk has run short. */
   faults = 0;
+  /** Told when the disk runs short or the database turns out to be damaged, either of which holds up every agent. */
+  onProblem: (problem: AcpmuxError) => void = () => {};
   /** Set while commits live on the reserve. */
   private shortage: AcpmuxError | undefined;
   private dirty = new Set<Buffered>();
@@ -119,6 +121,7 @@ export class Committer {
     log(`the disk is full: ${cause}`);
     this.faults++;
     this.shortage = this.diskFull(cause, "Stopping, narrowing and removing still work");
+    this.onProblem(this.shortage);
     void this.waitForRoom();
   }
 
@@ -145,6 +148,7 @@ export class Committer {
 
   private fail(error: unknown): void {
     if (!this.failure) log("cannot commit", error);
+    if (!this.failure && hasReason(error, "database.damaged")) this.onProblem(error);
     this.failure = hasReason(error, "database.damaged")
       ? error
       : this.diskFull(messageOf(error), "Stopping, narrowing and removing work, but are saved only when there is room");

@@ -1,27 +1,10 @@
-import { once } from "node:events";
-import { createServer } from "node:net";
-import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { hearNotices } from "../support/notices.js";
 import { startRig } from "../support/rig.js";
 
 async function rigWithNotices() {
   const rig = await startRig();
-  const path = join(rig.root, "notices.sock");
-  const notices = [];
-  const server = createServer(async (socket) => {
-    notices.push(await json(socket));
-    server.emit("notice");
-  }).listen(path);
-  onTestFinished(() => void server.close());
-  const script = "require('net').connect(process.argv[1]).end(JSON.stringify(process.env))";
-  rig.reconfigure({ notifyCommand: [process.execPath, "-e", script, path] });
-  const next = async () => {
-    while (notices.length === 0) await once(server, "notice");
-    const { ACPMUX_NOTIFY_EVENT: event, ACPMUX_NOTIFY_SESSION: session, ACPMUX_NOTIFY_TEXT: text } = notices.shift();
-    return { event, session, text };
-  };
-  return { rig, next };
+  return { rig, next: hearNotices(rig) };
 }
 
 test("what needs the person is passed in the environment, as text", async () => {

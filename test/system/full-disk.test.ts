@@ -3,12 +3,12 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { replyText } from "../../src/transcript/updates.js";
+import { hearNotices } from "../support/notices.js";
 import { isRunning } from "../support/processes.js";
 import { Rig } from "../support/rig.js";
 import { onSmallDisk } from "./support/small-disk.js";
 
-async function smallRig() {
-  const rig = new Rig();
+async function smallRig(rig = new Rig()) {
   const disk = await onSmallDisk(rig, 64);
   await rig.launch();
   await expect.poll(() => statSync(disk.inside("acpmux.db.reserve")).size).toBe(6 << 20);
@@ -45,6 +45,16 @@ test("on a full disk what is refused never runs, and stopping and narrowing work
   expect(await rig.row("narrowed")).toMatchObject({ effectivePolicy: "ask", mode: "default" });
   await rig.prompt("ended", "later");
   expect(rig.puppets.flatMap(({ prompts }) => prompts).filter((text) => text.includes("refused"))).toEqual([]);
+});
+
+test("the person is told of a full disk", async () => {
+  const rig = new Rig();
+  const next = hearNotices(rig);
+  const { disk } = await smallRig(rig);
+  const agent = await (await rig.start("a", { prompt: "hold" })).prompted();
+  disk.fill();
+  agent.update({ sessionUpdate: "tool_call", toolCallId: "1", title: "t", rawInput: "x".repeat(500_000) });
+  expect(await next()).toEqual({ event: "disk", session: "", text: expect.stringContaining("acpmux gc") });
 });
 
 test("a daemon starts on a full disk, and removing a session that is larger than the reserve mends it", async () => {

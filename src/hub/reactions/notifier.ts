@@ -60,6 +60,8 @@ export class Notifier {
         text,
       })),
     );
+    core.store.committer.onProblem = ({ message: text }) =>
+      this.later(0, () => ({ sessionName: "", event: "disk", title: "acpmux cannot save its work", text }));
   }
 
   /** For any request, a host's too. */
