@@ -58,6 +58,13 @@ describe("rules", () => {
     expect(await fates(rig, agent, "command", Object.keys(expected))).toEqual(expected);
   });
 
+  test("a rule with an empty glob is warned of", async () => {
+    const rig = await startRig();
+    await rig.start("a");
+    const { code, stderr } = await rig.cli(["session", "rules", "a", "--deny", "execute:"]);
+    expect([code, stderr]).toEqual([0, expect.stringContaining("write execute:* instead")]);
+  });
+
   test("a deny rule sees through package runners, and asks about what it cannot read", async () => {
     const rig = await startRig();
     const agent = await rig.start("a", {

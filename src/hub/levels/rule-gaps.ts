@@ -3,13 +3,16 @@ import { kindOfRule } from "../../authority/rules.js";
 import { readsPastRules } from "../agent/controls.js";
 import type { Session } from "../session/session.js";
 
-/** Where the deny and ask rules of a session cannot bind, because a harness in its tree does not ask. */
+/** Where the rules of a session cannot bind: one has an empty glob, or a harness in its tree does not ask. */
 export function ruleWarnings(root: Session): string[] {
-  const { autoDeny, ask } = root.level.rules;
+  const { autoDeny, ask, autoApprove } = root.level.rules;
+  const empty = [...autoDeny, ...ask, ...autoApprove]
+    .filter((rule) => rule.trimEnd() === `${kindOfRule(rule)}:`)
+    .map((rule) => `${rule} has an empty glob. To match everything, write ${kindOfRule(rule)}:* instead.`);
   const warnings = [...autoDeny, ...ask].flatMap((rule) =>
     root.subtree().flatMap((session) => gapsIn(session, kindOfRule(rule)).map((gap) => `${rule} ${gap}.`)),
   );
-  return [...new Set(warnings)];
+  return [...new Set([...empty, ...warnings])];
 }
 
 function gapsIn(session: Session, kind: string): string[] {
