@@ -19,7 +19,8 @@ let homeWatcher: FSWatcher | undefined;
 async function leave(): Promise<void> {
   await keeper.endAll();
   rmSync(socketPath, { force: true });
-  process.exit(0);
+  // `process.exit` can wait for ever on one of Node's compiler threads, and nobody reads this process's status.
+  process.kill(process.pid, "SIGKILL");
 }
 
 /** With its home or its socket deleted, no daemon can ever come for the agents. */
