@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { relative, resolve } from "node:path";
+import { isAbsolute, relative, resolve } from "node:path";
 import type { Action, RequestToJudge } from "../../authority/judge.js";
 import { bindingRules } from "../../authority/judge.js";
 import type { Location } from "../../authority/paths.js";
@@ -34,6 +34,7 @@ export function requestToJudge({ home, catalog, grants }: Core, session: Session
   const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
   const mindsReads = script && bindingRules(session).some((rule) => rule.startsWith("read:"));
   const named = mindsReads ? [...script.reads, ...script.runs.flatMap(({ words }) => words.slice(1))] : [];
+  const placesOf = (path: string | undefined) => (path === undefined || isAbsolute(path) ? [startsIn] : runsIn);
   const settingsFiles = catalog.ofAllFamilies("settingsFiles");
   const onItsBehalf = ask.onItsBehalf?.map((path) => actionOf(session, { kind: "edit", paths: [path] }, folder));
   const touched = [action, ...writes, ...(onItsBehalf ?? [])].flatMap(({ locations }) =>
@@ -48,7 +49,7 @@ export function requestToJudge({ home, catalog, grants }: Core, session: Session
     writes,
     reads: [...new Set(named)]
       .filter((word) => word === undefined || (!word.startsWith("-") && word.length < 4096))
-      .flatMap((word) => runsIn.map((place) => inShell("read", word, place))),
+      .flatMap((word) => placesOf(word).map((place) => inShell("read", word, place))),
     asksForRules: agent?.asksForReads === true,
     onItsBehalf,
     around: {
