@@ -147,9 +147,13 @@ export class Committer {
   }
 
   private fail(error: unknown): void {
-    if (!this.failure) log("cannot commit", error);
-    if (!this.failure && hasReason(error, "database.damaged")) this.onProblem(error);
-    this.failure = hasReason(error, "database.damaged")
+    const isDamage = hasReason(error, "database.damaged");
+    if (!this.failure) {
+      log("cannot commit", error);
+      // A full disk has been told of already, when the reserve was spent.
+      if (isDamage) this.onProblem(error);
+    }
+    this.failure = isDamage
       ? error
       : this.diskFull(messageOf(error), "Stopping, narrowing and removing work, but are saved only when there is room");
     clearTimeout(this.retry);
