@@ -9,7 +9,8 @@ const PROGRAMS = {
   keeper: "src/keeper/main.ts",
   shim: "src/shim/main.ts",
   gateway: "src/gateway/main.ts",
-  door: "src/gateway/door.ts",
+  // A gateway that outlives an upgrade still runs the socket maker by this name.
+  door: "src/gateway/socket-maker.ts",
   "claude-hook": "src/harness/claude-hook.ts",
   "demo-agent": "src/demo/agent.ts",
   index: "src/client/index.ts",

@@ -67,7 +67,7 @@ function mend(store: Store): Pick<Salvaged, "sessions" | "orphans"> {
     const orphaned: Partial<SessionRecord> = {
       parent: null,
       level: { ...record.level, policy: "deny-all", policyCause: { kind: "unrecorded" } },
-      closures: [...record.closures, { reason: "stopped", by: "person" }],
+      blockers: [...record.blockers, { reason: "stopped", by: "person" }],
     };
     const queued = record.queue.filter((promptId) => queue.get(`${record.id}/${promptId}`));
     table.put(record.id, { ...record, queue: queued, ...(orphans.includes(record) && orphaned) });

@@ -16,7 +16,7 @@ export function scopedHub(hub: Hub, actor: Caller): Hub {
       `There is no session "${idOrName}" in this sandbox's team. \`acpmux ls\` lists those.`,
     );
   };
-  const { views } = hub;
+  const views = hub.viewsFor(actor);
   return {
     ...hub,
     sessions: { size: all().length, all, get, has: (session) => hub.sessions.has(session) && sees(actor, session) },

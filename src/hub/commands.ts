@@ -13,9 +13,9 @@ import { assertNoLinkIn } from "../workspace/globs.js";
 import { projectOf } from "../workspace/repository.js";
 import { collectWorktrees } from "./checkouts/leftovers.js";
 import { assertFolderExists } from "./checkouts/making.js";
-import type { Core } from "./parts.js";
-import type { Rooms } from "./rooms.js";
-import type { LandOrder } from "./session/gate.js";
+import type { Parts } from "./parts.js";
+import type { Services } from "./services.js";
+import type { LandOptions } from "./session/gate.js";
 import type { Caller, LaunchFields, Session } from "./session/session.js";
 import { checkHarness } from "./team/harness-check.js";
 import type { StartRequest } from "./team/start-draft.js";
@@ -27,11 +27,11 @@ import type { Receipt, Sending } from "./turns/prompt-queue.js";
  * Everything that a caller can do to sessions. The method table has said whether that kind of actor may call at all.
  * Each command then puts the particular call before `authority`, here or in its room, before it has any effect.
  */
-export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
-  const { sessions, settings, trust } = core;
+export function commandsOf(services: Services, parts: Parts, keys: Keys) {
+  const { sessions, settings, trust } = services;
   const {
     agents,
-    chores,
+    projectCommands,
     lands,
     network,
     levels,
@@ -44,12 +44,12 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     turns,
     waits,
     wakes,
-  } = rooms;
+  } = parts;
 
   /** Only a remote can fail this: it drives sessions in known folders, and within its allowance. */
   function assertDrives(actor: Caller, session: Session): void {
     const folder = session.record.worktree?.source ?? session.record.cwd;
-    assertInKnownFolder(actor, session, folder, () => isKnown(core, folder));
+    assertInKnownFolder(actor, session, folder, () => isKnown(services, folder));
     assertMayDrive(actor, session, settings.current);
   }
 
@@ -60,13 +60,13 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     setPolicy: levels.setPolicy.bind(levels),
     setMode: levels.setMode.bind(levels),
     setRules: levels.setRules.bind(levels),
-    setBudget: rooms.budgets.set.bind(rooms.budgets),
+    setBudget: parts.budgets.set.bind(parts.budgets),
     setLevel: levels.setLevel.bind(levels),
-    listConversations: rooms.conversations.list.bind(rooms.conversations),
-    importConversation: rooms.conversations.adopt.bind(rooms.conversations),
-    openInTerminal: (_actor: Caller, session: Session, pid: number) => rooms.conversations.open(session, pid),
-    takeBack: (_actor: Caller, session: Session) => rooms.conversations.takeBack(session),
-    collect: rooms.tidying.collect.bind(rooms.tidying),
+    listConversations: parts.conversations.list.bind(parts.conversations),
+    importConversation: parts.conversations.adopt.bind(parts.conversations),
+    openInTerminal: (_actor: Caller, session: Session, pid: number) => parts.conversations.open(session, pid),
+    takeBack: (_actor: Caller, session: Session) => parts.conversations.takeBack(session),
+    collect: parts.tidying.collect.bind(parts.tidying),
     setGrants: levels.setGrants.bind(levels),
     setOption: options.set.bind(options),
     acceptTask: tasks.accept.bind(tasks),
@@ -82,13 +82,13 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
       assertDrives(actor, session);
       assertMaySend(actor, session, session.stoppedBy, settings.current);
       if (how.env && givesEnvironment(actor)) session.offerEnvironment(how.env);
-      return how.now ? rooms.steering.sendNow(actor, session, prompt, how) : turns.submit(actor, session, prompt, how);
+      return how.now ? parts.steering.sendNow(actor, session, prompt, how) : turns.submit(actor, session, prompt, how);
     },
 
     editQueued(actor: Caller, session: Session, promptId: string, prompt: string | ContentBlock[] | null): void {
       assertDrives(actor, session);
       assertMaySend(actor, session, session.stoppedBy, settings.current);
-      rooms.steering.edit(actor, session, promptId, prompt);
+      parts.steering.edit(actor, session, promptId, prompt);
     },
 
     setEffort(actor: Caller, session: Session, effort: string): Promise<void> {
@@ -99,13 +99,13 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
     remember(_actor: Caller, folder: string, { rules, hosts }: { rules: string[]; hosts: string[] }): void {
       const project = projectOf(existingFolder(folder));
       assertNoLinkIn(rules, project, process.env);
-      core.grants.add(project, "rules", rules);
-      core.grants.add(project, "hosts", hosts);
+      services.grants.add(project, "rules", rules);
+      services.grants.add(project, "hosts", hosts);
     },
 
     async forget(actor: Caller, scope: string, grants: string[]): Promise<void> {
       const team = sessions.withId(scope);
-      core.grants.remove(scope, grants);
+      services.grants.remove(scope, grants);
       if (team) await levels.revokeInTree(actor, team, grants);
     },
 
@@ -124,20 +124,20 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
       return stops.remove(actor, session, force);
     },
 
-    land(actor: Caller, session: Session, order: LandOrder, timeoutMs?: number) {
+    land(actor: Caller, session: Session, options: LandOptions, timeoutMs?: number) {
       assertDrives(actor, session);
       assertFolderExists(session);
-      return lands.land(actor, session, order, timeoutMs);
+      return lands.land(actor, session, options, timeoutMs);
     },
 
     collectWorktrees(actor: Caller, env: Environment, force: boolean) {
       if (force) assertMayDiscardWork(actor, "acpmux worktree gc --force", settings.current);
-      return collectWorktrees(core, env, force);
+      return collectWorktrees(services, env, force);
     },
 
     /** For a sandbox's gateway, whose token is its agent's or its chore's. */
     reach(actor: Caller, proof: { sessionId: string; token: string }, endpoint: Required<Endpoint>, refused?: string) {
-      const session = agents.proven(proof.sessionId, proof.token) ?? chores.proven(proof.token);
+      const session = agents.proven(proof.sessionId, proof.token) ?? projectCommands.proven(proof.token);
       if (!session?.level.sandbox) throw callerRequired(actor);
       return network.reach(session, endpoint, refused);
     },
@@ -177,7 +177,7 @@ export function commandsOf(core: Core, rooms: Rooms, keys: Keys) {
 
     distrustFolder: (_actor: Caller, folder: string) => trust.remove(realLocation(folder, "/") ?? folder),
 
-    checkHarness: (actor: Caller, request: StartRequest) => checkHarness(core, rooms, actor, request),
+    checkHarness: (actor: Caller, request: StartRequest) => checkHarness(services, parts, actor, request),
 
     async setPassphrase(actor: Caller, passphrase: string, endAgents: boolean): Promise<void> {
       if (endAgents && !keys.enrolled) await agents.endAll("the person set a passphrase");

@@ -6,7 +6,7 @@ import { Keys } from "../identity/keys.js";
 import { KeeperLink } from "../keeper/link.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { Bubblewrap } from "../sandbox/bubblewrap.js";
-import { enclosureOfClone } from "../sandbox/enclosure.js";
+import { pathsOfClone } from "../sandbox/sandbox-paths.js";
 import type { Store } from "../store/store.js";
 import type { Home } from "../system/home.js";
 import { LastingGrants } from "../workspace/lasting-grants.js";
@@ -15,10 +15,11 @@ import { Worktrees } from "../workspace/worktrees.js";
 import { writableBySandboxes } from "./agent/sandboxes.js";
 import { commandsOf } from "./commands.js";
 import { EventQueue } from "./events.js";
-import type { Core } from "./parts.js";
+import { buildParts } from "./parts.js";
 import type { Notifier } from "./reactions/notifier.js";
-import { buildRooms } from "./rooms.js";
+import type { Services } from "./services.js";
 import { Holds } from "./session/holds.js";
+import type { Caller } from "./session/session.js";
 import { Sessions } from "./session/sessions.js";
 import { viewsOf } from "./views.js";
 
@@ -47,9 +48,9 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     home,
     store,
     (worktree, env) => (argv, variables) =>
-      bubblewrap.offline({ env, enclosure: enclosureOfClone(worktree) }, argv, variables),
+      bubblewrap.offline({ env, sandboxPaths: pathsOfClone(worktree) }, argv, variables),
   );
-  const core: Core = {
+  const services: Services = {
     grants: new LastingGrants(store),
     bubblewrap,
     worktrees,
@@ -63,30 +64,31 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     sessions,
     holds: new Holds(sessions, settings),
   };
-  const rooms = buildRooms(core, keeper, devices);
+  const parts = buildParts(services, keeper, devices);
 
   settings.on("changed", () => {
     // Any row may show a policy that follows the default.
     for (const session of sessions.all()) sessions.touch(session);
     events.emit("settings_changed", {});
   });
-  await rooms.agents.recover();
-  rooms.starts.recover();
-  rooms.turns.resume();
-  rooms.capacity.resume();
-  rooms.wakes.resume();
-  rooms.setups.resume();
-  rooms.lands.resume();
+  await parts.agents.recover();
+  parts.starts.recover();
+  parts.turns.resume();
+  parts.capacity.resume();
+  parts.wakes.resume();
+  parts.setups.resume();
+  parts.lands.resume();
   void worktrees.recover();
-  await rooms.sandboxes.recover();
+  await parts.sandboxes.recover();
 
   return {
     ...{ home, store, config, settings, catalog, keys, devices },
-    commands: commandsOf(core, rooms, keys),
-    views: viewsOf(core, rooms, keeper),
+    commands: commandsOf(services, parts, keys),
+    views: viewsOf(services, parts, keeper),
+    viewsFor: (viewer: Caller) => viewsOf(services, parts, keeper, viewer),
     sessions: sessions as Pick<Sessions, "size" | "all" | "get" | "has">,
     events: events as Pick<EventQueue, "on">,
-    notifier: rooms.notifier as Pick<Notifier, "requestWaits">,
+    notifier: parts.notifier as Pick<Notifier, "requestWaits">,
 
     /** Refuses work before any of it is done, if it could not be saved or could not reach an agent. */
     assertCanWork(): void {
@@ -96,8 +98,8 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     },
     /** Lets no more turns begin. Agents go on under the keeper, unless `endAgents`. */
     async drain(endAgents: boolean): Promise<void> {
-      rooms.turns.pause();
-      if (endAgents) await rooms.agents.endAll("the daemon was stopped with its agents");
+      parts.turns.pause();
+      if (endAgents) await parts.agents.endAll("the daemon was stopped with its agents");
     },
 
     async close({ forGood = true } = {}): Promise<void> {

@@ -1,28 +1,91 @@
-import type { Catalog } from "../config/catalog.js";
-import type { ConfigFile } from "../config/config-file.js";
-import type { SettingsStore } from "../config/user-settings.js";
-import type { Bubblewrap } from "../sandbox/bubblewrap.js";
-import type { Store } from "../store/store.js";
-import type { Home } from "../system/home.js";
-import type { LastingGrants } from "../workspace/lasting-grants.js";
-import type { TrustedFolders } from "../workspace/trust.js";
-import type { Worktrees } from "../workspace/worktrees.js";
-import type { EventQueue } from "./events.js";
-import type { Holds } from "./session/holds.js";
-import type { Sessions } from "./session/sessions.js";
+import type { Devices } from "../identity/devices.js";
+import type { KeeperLink } from "../keeper/link.js";
+import { Agents } from "./agent/agents.js";
+import { Background } from "./agent/background.js";
+import { Capacity } from "./agent/capacity.js";
+import { IdleTimeouts } from "./agent/idle-timeouts.js";
+import { Launcher } from "./agent/launcher.js";
+import { keepModeFiles } from "./agent/mode-files.js";
+import { ModeGuard } from "./agent/mode-guard.js";
+import { Sandboxes } from "./agent/sandboxes.js";
+import { Lands } from "./checkouts/lands.js";
+import { ProjectCommands } from "./checkouts/project-commands.js";
+import { Reviews } from "./checkouts/reviews.js";
+import { Setups } from "./checkouts/setups.js";
+import { Levels } from "./levels/levels.js";
+import { ModeWatch } from "./levels/mode-watch.js";
+import { Options } from "./levels/options.js";
+import { watchActivity } from "./reactions/activity.js";
+import { Notifier } from "./reactions/notifier.js";
+import { Search } from "./reactions/search.js";
+import { Meter } from "./reactions/usage.js";
+import { Network } from "./requests/network.js";
+import { Requests } from "./requests/requests.js";
+import type { Services } from "./services.js";
+import { Budgets } from "./team/budgets.js";
+import { Conversations } from "./team/conversations.js";
+import { Starts } from "./team/starts.js";
+import { Stops } from "./team/stops.js";
+import { Tasks } from "./team/tasks.js";
+import { Tidying } from "./team/tidying.js";
+import { TrustGate } from "./team/trust-gate.js";
+import { Waits } from "./team/waits.js";
+import { Wakes } from "./team/wakes.js";
+import { PromptQueue } from "./turns/prompt-queue.js";
+import { Retries } from "./turns/retries.js";
+import { Steering } from "./turns/steering.js";
+import { Turns } from "./turns/turns.js";
 
-/** What the hub is given, and the few parts that all of its rooms share. */
-export interface Core {
-  home: Home;
-  store: Store;
-  config: ConfigFile;
-  settings: SettingsStore;
-  catalog: Catalog;
-  trust: TrustedFolders;
-  grants: LastingGrants;
-  bubblewrap: Bubblewrap;
-  worktrees: Worktrees;
-  events: EventQueue;
-  sessions: Sessions;
-  holds: Holds;
+export type Parts = ReturnType<typeof buildParts>;
+
+/** Makes the hub's parts. Each is given only parts that were made before it, and hears of later ones by events. */
+export function buildParts(services: Services, keeper: KeeperLink, devices: Devices) {
+  const { events, sessions, store } = services;
+  const sandboxes = new Sandboxes(services);
+
+  const agents = new Agents(services, keeper);
+  const launcher = new Launcher(services, agents, sandboxes);
+  const capacity = new Capacity(services, agents, launcher);
+  const guard = new ModeGuard(services, agents);
+  new IdleTimeouts(services, agents);
+  new Background(services);
+  keepModeFiles(services);
+
+  const levels = new Levels(services, guard);
+  const options = new Options(services, launcher, levels);
+  new ModeWatch(services, guard, levels);
+
+  const requests = new Requests(services, levels);
+
+  const network = new Network(services, { levels, requests, sandboxes });
+  const queue = new PromptQueue(services, devices);
+  const turns = new Turns(services, { agents, capacity, queue, requests, retries: new Retries(services) });
+
+  const steering = new Steering(services, { queue, requests, turns });
+
+  const projectCommands = new ProjectCommands(services, sandboxes);
+  const reviews = new Reviews(services);
+  const setups = new Setups(services, { agents, projectCommands, requests, turns });
+  const lands = new Lands(services, { agents, projectCommands, requests, reviews, turns });
+
+  const stops = new Stops(services, { agents, projectCommands, lands, queue, requests, sandboxes, turns });
+  const budgets = new Budgets(services, { agents, requests, turns });
+  const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
+  const trustGate = new TrustGate(services, requests, turns);
+  const conversations = new Conversations(services, { agents, launcher, starts, stops });
+  const tasks = new Tasks(services, starts);
+  const tidying = new Tidying(services, { queue, stops });
+  const waits = new Waits(sessions, turns.slots, services.settings);
+  const wakes = new Wakes(services, turns);
+
+  const search = new Search(store, sessions, events);
+  const notifier = new Notifier(services);
+  new Meter(services);
+  watchActivity(services);
+
+  return {
+    ...{ agents, sandboxes, levels, options, requests, network, turns },
+    ...{ queue, steering, conversations, budgets, capacity, projectCommands, reviews, setups, lands },
+    ...{ stops, starts, trustGate, tasks, tidying, waits, wakes, search, notifier },
+  };
 }

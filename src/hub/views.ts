@@ -1,3 +1,4 @@
+import { sees } from "../authority/sandbox.js";
 import { modelIds, optionFor, valuesOf } from "../harness/offer.js";
 import type { KeeperLink } from "../keeper/link.js";
 import { copyRules } from "../protocol/levels.js";
@@ -8,19 +9,23 @@ import { projectOf } from "../workspace/repository.js";
 import { knownModes } from "./agent/controls.js";
 import { listWorktrees } from "./checkouts/leftovers.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
-import type { Core } from "./parts.js";
+import type { Parts } from "./parts.js";
 import { completionsFor } from "./reactions/completions.js";
 import { digestOf } from "./reactions/digest.js";
-import type { Rooms } from "./rooms.js";
+import type { Services } from "./services.js";
 import { rowOf } from "./session/rows.js";
-import type { Session } from "./session/session.js";
+import type { Caller, Session } from "./session/session.js";
 import { lastReply } from "./turns/history.js";
 
-/** Everything that can be read of sessions. None of it changes anything. */
-export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
-  const { sessions, settings, store, trust } = core;
-  const { reviews, sandboxes, agents, options, requests, search, tasks } = rooms;
-  const row = (session: Session) => rowOf(session, settings.current);
+/** Everything that can be read of sessions. None of it changes anything, or names a session that `viewer` may not see. */
+export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, viewer?: Caller) {
+  const { sessions, settings, store, trust } = services;
+  const { reviews, sandboxes, agents, options, requests, search, tasks } = parts;
+  const find = (id: string) => {
+    const session = sessions.withId(id);
+    return session && (!viewer || sees(viewer, session)) ? session : undefined;
+  };
+  const row = (session: Session) => rowOf(session, settings.current, find);
   return {
     row,
     ruleWarnings,
@@ -35,24 +40,24 @@ export function viewsOf(core: Core, rooms: Rooms, keeper: KeeperLink) {
     liveAgents: () => agents.count,
     async digest(roots: Session[], since: number) {
       await reviews.settled(roots.flatMap((root) => root.subtree()));
-      return digestOf(core, roots, since);
+      return digestOf(store.journal, row, roots, since);
     },
-    isBudgeted: rooms.budgets.binds.bind(rooms.budgets),
-    completions: (session: Session, word: string) => completionsFor(core, session, word),
+    isBudgeted: parts.budgets.binds.bind(parts.budgets),
+    completions: (session: Session, word: string) => completionsFor(services, session, word),
     queue: (session: Session) =>
-      session.record.queue.map((promptId) => ({ promptId, prompt: rooms.queue.peek(session, promptId).prompt })),
+      session.record.queue.map((promptId) => ({ promptId, prompt: parts.queue.peek(session, promptId).prompt })),
     grants(folder: string | undefined) {
       const project = folder === undefined ? undefined : projectOf(existingFolder(folder));
-      const ofItsTeams = core.grants.all().filter(({ scope }) => sessions.withId(scope)?.project === project);
-      const all = project === undefined ? core.grants.all() : [core.grants.of(project), ...ofItsTeams];
+      const ofItsTeams = services.grants.all().filter(({ scope }) => sessions.withId(scope)?.project === project);
+      const all = project === undefined ? services.grants.all() : [services.grants.of(project), ...ofItsTeams];
       return all.map((grants) => ({ ...grants, team: sessions.withId(grants.scope)?.name }));
     },
     diff: reviews.diff.bind(reviews),
     changesSettled: reviews.settled.bind(reviews),
-    worktrees: () => listWorktrees(core),
+    worktrees: () => listWorktrees(services),
     forwardSocket: sandboxes.forwardSocketOf.bind(sandboxes),
     /** Rejects with the reason if there is no sandbox on this machine. */
-    assertSandboxWorks: (env: Environment) => core.bubblewrap.assertWorks(env),
+    assertSandboxWorks: (env: Environment) => services.bubblewrap.assertWorks(env),
     keeperPid: () => keeper.pid,
     problems(): string[] {
       store.committer.checkRoom();

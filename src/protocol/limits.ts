@@ -20,7 +20,7 @@ export const LIMITS = {
   largeFileBytes: 1024 * MiB,
   toolPatchChars: 30_000,
   toolFiles: 200,
-  choreOutputChars: 16_000,
+  commandOutputChars: 16_000,
   openHosts: 20,
   lookSeconds: 20,
   landRounds: 5,

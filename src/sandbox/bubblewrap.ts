@@ -12,11 +12,11 @@ import { findProgram, ownProgram } from "../system/programs.js";
 import type { Invocation } from "../system/run.js";
 import { realLocation } from "../workspace/folders.js";
 import { closeInheritedDescriptors } from "./descriptors.js";
-import type { Enclosure } from "./enclosure.js";
-import { layersOf } from "./enclosure.js";
 import type { Layer } from "./plan.js";
 import { bubblewrapArguments, CERTIFICATE_VARIABLES, innerEnvironment } from "./plan.js";
 import { probe, unavailable } from "./probe.js";
+import type { SandboxPaths } from "./sandbox-paths.js";
+import { layersOf } from "./sandbox-paths.js";
 import { systemContents } from "./system-files.js";
 import type { Finder } from "./toolchains.js";
 import { filesOfProgram, packageAround, toolchainsOn } from "./toolchains.js";
@@ -24,7 +24,7 @@ import { filesOfProgram, packageAround, toolchainsOn } from "./toolchains.js";
 export interface Confinement {
   /** The environment outside, whose PATH and HOME say what the user has. */
   env: Environment;
-  enclosure?: Frozen<Enclosure>;
+  sandboxPaths?: Frozen<SandboxPaths>;
   /** Its HOME. */
   home: string;
   /** Where the files that are made for it go. */
@@ -61,11 +61,11 @@ export class Bubblewrap {
 
   /** For git: a sandbox with no network, no secrets and an empty home. */
   offline(
-    { env, enclosure }: Pick<Confinement, "env" | "enclosure">,
+    { env, sandboxPaths }: Pick<Confinement, "env" | "sandboxPaths">,
     argv: string[],
     variables: Record<string, string>,
   ): Invocation {
-    const prefix = this.prefix({ env, enclosure, home: "/tmp", filesIn: join(this.home.dir, "launch", "etc") }, "/");
+    const prefix = this.prefix({ env, sandboxPaths, home: "/tmp", filesIn: join(this.home.dir, "launch", "etc") }, "/");
     closeInheritedDescriptors();
     // The shell is bubblewrap's parent, so that the daemon's death does not stop git half way.
     const command = ["/bin/sh", "-c", '"$@"; exit $?', "sh", ...prefix, ...argv];
@@ -74,7 +74,7 @@ export class Bubblewrap {
 
   /** Bubblewrap and its arguments, which the command follows. */
   prefix(confinement: Confinement, cwd: string): string[] {
-    const { env, enclosure, home, filesIn, write = [] } = confinement;
+    const { env, sandboxPaths, home, filesIn, write = [] } = confinement;
     const system = systemContents(filesIn, home);
     const sockets = [dirname(this.home.socket), `/tmp/acpmux-${process.getuid?.()}`].filter((path) => path !== "/tmp");
     const hidden = [userHomeOf(env), this.home.dir, ...sockets].filter((path) => path !== "/" && existsSync(path));
@@ -87,7 +87,7 @@ export class Bubblewrap {
       ...write
         .filter((path) => realLocation(path, "/") === path && existsSync(path))
         .map((at): Layer => ({ at, access: "write" })),
-      ...(enclosure ? layersOf(enclosure) : []),
+      ...(sandboxPaths ? layersOf(sandboxPaths) : []),
     ];
     return [this.programIn(env), ...bubblewrapArguments({ ...system, layers }, cwd)];
   }

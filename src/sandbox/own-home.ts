@@ -28,7 +28,7 @@ export function readUsersFile(path: string, env: Environment): string | undefine
 }
 
 /** Only for a home that no agent has run in yet: one that has may hold links that lead anywhere. */
-export function furnishHome(home: string, files: Record<string, string>, links: Record<string, string>): void {
+export function fillHome(home: string, files: Record<string, string>, links: Record<string, string>): void {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   for (const [path, text] of Object.entries(files)) ensureFile(join(home, path), text);
   const made = Object.keys(files);

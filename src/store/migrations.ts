@@ -1,6 +1,7 @@
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Database } from "./database.js";
 import { toFormat4 } from "./format-4.js";
+import { toFormat5 } from "./format-5.js";
 
 const documents = (table: string) => `CREATE TABLE ${table} (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;`;
 
@@ -33,6 +34,7 @@ export const MIGRATIONS: Step[] = [
   ${documents("search_marks")}`,
   documents("hosts") + documents("placements"),
   toFormat4,
+  toFormat5,
 ];
 
 export function migrate(database: Database, migrations: readonly Step[] = MIGRATIONS): void {

@@ -33,14 +33,20 @@ export async function checkOut({ worktree, repository, git }: Checkout, base: st
   ensureFile(join(path, ".git/objects/info/alternates"), `${gitDir}/objects\n`, 0o644);
   const contentOf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
   const ignoredEverywhere =
-    (await repository.ask("config", "--path", "core.excludesFile")) ?? join(userHomeOf(git.env), ".config/git/ignore");
+    (await repository.ask("config", "--path", "services.excludesFile")) ??
+    join(userHomeOf(git.env), ".config/git/ignore");
   ensureFile(
     join(path, ".git/info/exclude"),
     [ignoredEverywhere, join(gitDir, "info/exclude")].map(contentOf).join("\n"),
     0o644,
   );
   if (existsSync(join(gitDir, "shallow"))) copyFileSync(join(gitDir, "shallow"), join(path, ".git/shallow"));
-  const settings = await repository.ask("config", "-z", "--get-regexp", "^(filter\\.lfs\\.|core\\.(autocrlf|eol)$)");
+  const settings = await repository.ask(
+    "config",
+    "-z",
+    "--get-regexp",
+    "^(filter\\.lfs\\.|services\\.(autocrlf|eol)$)",
+  );
   for (const [, key = "", value = ""] of (settings ?? "").matchAll(/([^\n\0]+)\n([^\0]*)/g))
     await git.run("config", key, value);
   await git.run("checkout", "--quiet", "-b", branch, base);

@@ -8,9 +8,9 @@ export type Confine = (argv: string[], variables: Record<string, string>) => Inv
 
 /** acpmux runs git for agents that may not run commands, so a repository's hooks stay off. */
 const SETTINGS = {
-  "core.hooksPath": "/dev/null",
-  "core.fsmonitor": "false",
-  "core.quotePath": "false",
+  "services.hooksPath": "/dev/null",
+  "services.fsmonitor": "false",
+  "services.quotePath": "false",
   "gc.auto": "0",
   "maintenance.auto": "false",
   "submodule.recurse": "false",

@@ -77,7 +77,7 @@ function gitFiles(folder: string, root: string | undefined, env: Environment): s
   if (status !== 0) return null;
   const named = stdout
     .split("\0")
-    .flatMap((entry) => /^(?:file:|core\.hookspath\n|include(?:if\..*)?\.path\n)(.+)$/s.exec(entry)?.[1] ?? []);
+    .flatMap((entry) => /^(?:file:|services\.hookspath\n|include(?:if\..*)?\.path\n)(.+)$/s.exec(entry)?.[1] ?? []);
   const paths = [...new Set(named)].map((path) => path.replace(/^~(?=\/)/, env.HOME ?? homedir()));
   // An include is relative to the file that names it, and hooks are relative to the checkout.
   const places = paths.flatMap((path) => [resolve(root, path), resolve(root, ".git", path)]);

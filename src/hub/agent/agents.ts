@@ -10,7 +10,7 @@ import { splitLines } from "../../system/lines.js";
 import { log } from "../../system/log.js";
 import { killProcessesOf } from "../../system/processes.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { AgentState, Ending } from "../session/agent-state.js";
 import type { AgentRecord } from "../session/record.js";
 import type { Session } from "../session/session.js";
@@ -35,10 +35,10 @@ export class Agents {
   private readonly meta: Table<Record<string, true>>;
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly keeper: KeeperLink,
   ) {
-    this.meta = core.store.table("meta");
+    this.meta = services.store.table("meta");
     this.dying = this.meta.get("dying") ?? {};
     keeper.on("lines", (id, lines) => this.receive(id, lines));
     keeper.on("overflow", (id) => {
@@ -69,7 +69,7 @@ export class Agents {
    * agent. Such a failure says nothing of the work, and must not cost the prompts that wait for it.
    */
   async despiteFaults(work: () => Promise<void>, isWanted: () => boolean): Promise<void> {
-    const { committer } = this.core.store;
+    const { committer } = this.services.store;
     const faults = () => this.keeper.losses + committer.faults + this.killed;
     for (let attempt = 1; ; attempt++) {
       const before = faults();
@@ -86,7 +86,7 @@ export class Agents {
 
   /** Whether the disk or the keeper keeps agents from running, through no fault of theirs. */
   get isHindered(): boolean {
-    return Boolean(this.core.store.committer.problem ?? this.keeper.problem);
+    return Boolean(this.services.store.committer.problem ?? this.keeper.problem);
   }
 
   /** Takes over what the last daemon left running. */
@@ -100,7 +100,7 @@ export class Agents {
 
   /** The session that a token proves. A token dies with its agent. */
   proven(sessionId: string | undefined, token: string | undefined): Session | undefined {
-    const session = sessionId ? this.core.sessions.withId(sessionId) : undefined;
+    const session = sessionId ? this.services.sessions.withId(sessionId) : undefined;
     return token && session?.record.agent?.tokenHash === hashSecret(token) ? session : undefined;
   }
 
@@ -116,8 +116,8 @@ export class Agents {
     const note = JSON.stringify({ ...session.launchFields, env: session.environment });
     this.keeper.spawn(record.id, { ...spawn, note });
     const agent = this.connect(session, record.id);
-    this.core.sessions.apply(session, { type: "agent_spawned", agent: record });
-    this.core.sessions.setAgentState(session, { ...agentState, agent });
+    this.services.sessions.apply(session, { type: "agent_spawned", agent: record });
+    this.services.sessions.setAgentState(session, { ...agentState, agent });
     return agent;
   }
 
@@ -133,7 +133,7 @@ export class Agents {
 
   async endAll(why: string): Promise<void> {
     for (const session of [...this.owners.values()]) void this.end(session, { why, outcome: "cancelled" });
-    await Promise.all(this.core.sessions.all().map(processesGone));
+    await Promise.all(this.services.sessions.all().map(processesGone));
   }
 
   private expectExit(id: string): Promise<void> {
@@ -160,7 +160,7 @@ export class Agents {
   private adopt(held: Record<string, string>, isAhead: boolean): void {
     for (const id of Object.keys(this.dying))
       this.noteUntilGone(id, id in held ? this.expectExit(id) : killProcessesOf(id));
-    const { sessions, events } = this.core;
+    const { sessions, events } = this.services;
     const recorded = new Set<string>();
     for (const session of sessions.all()) {
       const { agent: record } = session.record;
@@ -181,14 +181,14 @@ export class Agents {
     const agent = this.connect(session, id);
     const { turn, journalId } = session.record;
     const range = { afterSeq: turn?.startSeq, newest: true, kinds: [...TOOL_UPDATES, "update"] };
-    for (const event of turn ? this.core.store.journal.page(journalId, range).events : []) {
+    for (const event of turn ? this.services.store.journal.page(journalId, range).events : []) {
       if (event.kind === "update") agent.recall(event.update);
     }
     return agent;
   }
 
   private connect(session: Session, id: string): AcpAgent {
-    const { sessions, events, config } = this.core;
+    const { sessions, events, config } = this.services;
     const record = (update: SessionUpdate) => {
       sessions.stream(session, update);
       events.emit("agent_update", { session, update });
@@ -221,7 +221,7 @@ export class Agents {
   }
 
   private detach(session: Session, ending: Ending, gone: Promise<void>): void {
-    const { sessions, events } = this.core;
+    const { sessions, events } = this.services;
     const { agent, agentState, record } = session;
     if (record.agent) this.owners.delete(record.agent.id);
     if (record.agent) this.noteUntilGone(record.agent.id, gone);
@@ -237,7 +237,7 @@ export class Agents {
   }
 
   private receive(id: string, lines: Buffer): void {
-    const { events } = this.core;
+    const { events } = this.services;
     const session = this.owners.get(id);
     const agent = session?.agent;
     if (!session || !agent) return;

@@ -3,7 +3,7 @@ import { isResting } from "../../protocol/states.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import { pidsSeenBy } from "../../system/processes.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 const CHECK_MS = 5000;
@@ -12,8 +12,8 @@ const CHECK_MS = 5000;
 export class Background {
   private readonly checks = new Map<Session, Timer>();
 
-  constructor(private readonly core: Core) {
-    const { events, sessions } = core;
+  constructor(private readonly services: Services) {
+    const { events, sessions } = services;
     events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
     events.on("agents_adopted", () => {
       for (const session of sessions.all()) this.checkLater(session);
@@ -37,7 +37,7 @@ export class Background {
       case "task_handled":
         this.keep(session, without(jobs.find(([, { kind }]) => kind === "unlisted")?.[0]));
         // An agent that does not say when it works has still just finished something.
-        if (isResting(session.state)) this.core.events.emit("own_work_ended", { session });
+        if (isResting(session.state)) this.services.events.emit("own_work_ended", { session });
         return;
       case "working":
         return void this.setWorking(session, signal.working);
@@ -47,12 +47,12 @@ export class Background {
   private setWorking(session: Session, working: boolean): void {
     const { turn, agent } = session.record;
     if (turn || !agent?.ready || Boolean(agent.worksUnprompted) === working) return;
-    this.core.sessions.apply(session, { type: "agent_changed", fields: { worksUnprompted: working || undefined } });
-    if (!working) this.core.events.emit("own_work_ended", { session });
+    this.services.sessions.apply(session, { type: "agent_changed", fields: { worksUnprompted: working || undefined } });
+    if (!working) this.services.events.emit("own_work_ended", { session });
   }
 
   private keep(session: Session, jobs: [string, Job][]): void {
-    this.core.sessions.apply(session, { type: "agent_changed", fields: { jobs: Object.fromEntries(jobs) } });
+    this.services.sessions.apply(session, { type: "agent_changed", fields: { jobs: Object.fromEntries(jobs) } });
     this.checkLater(session);
   }
 

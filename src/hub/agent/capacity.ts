@@ -3,7 +3,7 @@ import { AcpmuxError } from "../../protocol/errors.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import { freeMemory } from "../../system/memory.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
 import { processesGone } from "./agents.js";
@@ -22,11 +22,11 @@ export class Capacity {
   private wasAtStandstill = false;
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly agents: Agents,
     private readonly launcher: Launcher,
   ) {
-    const { events } = core;
+    const { events } = services;
     const serve = () => this.serve();
     for (const type of ["turn_ended", "turn_paused", "agent_ready", "launch_failed", "settings_changed"] as const)
       events.on(type, serve);
@@ -36,7 +36,7 @@ export class Capacity {
   }
 
   resume(): void {
-    for (const session of this.core.sessions.all()) if (session.closure("memory")) this.waiting.add(session);
+    for (const session of this.services.sessions.all()) if (session.blocker("memory")) this.waiting.add(session);
     this.serve();
   }
 
@@ -46,7 +46,7 @@ export class Capacity {
     if (isReplacement || (this.waiting.size === 0 && this.hasRoom(this.live())))
       return void this.launcher.ensure(session).catch(() => {});
     this.waiting.add(session);
-    this.core.sessions.apply(session, { type: "gate_closed", closure: { reason: "memory" } });
+    this.services.sessions.apply(session, { type: "gate_closed", blocker: { reason: "memory" } });
     this.serve();
   }
 
@@ -55,7 +55,7 @@ export class Capacity {
     if (session.agentState.phase === "none") this.launch(session);
     if (this.waiting.has(session))
       await new Promise<void>((resolve) => {
-        const stop = this.core.events.on("gate_opened", () => {
+        const stop = this.services.events.on("gate_opened", () => {
           if (this.waiting.has(session)) return;
           stop();
           resolve();
@@ -66,12 +66,12 @@ export class Capacity {
   }
 
   private live(): Session[] {
-    return this.core.sessions.all().filter(({ agentState }) => agentState.phase !== "none");
+    return this.services.sessions.all().filter(({ agentState }) => agentState.phase !== "none");
   }
 
   /** An agent that is still starting has not taken its memory yet. */
   private hasRoom(live: Session[], { countStarting = true } = {}): boolean {
-    const limit = this.core.settings.current["sessions.maxLive"];
+    const limit = this.services.settings.current["sessions.maxLive"];
     if (limit > 0) return live.length < limit;
     const starting = countStarting ? live.filter(({ agentState }) => agentState.phase === "launching").length : 0;
     const free = freeMemory() ?? totalmem() / 2 ** 20 - (live.length - starting) * AGENT_MIB;
@@ -93,7 +93,7 @@ export class Capacity {
   private endIdle(live: Session[]): void {
     const leaving = live.filter(({ agentState }) => agentState.phase === "ending").length;
     const idle = live.filter(isIdle).sort((first, second) => first.record.updatedAt - second.record.updatedAt);
-    const wanted = this.core.settings.current["sessions.maxLive"] > 0 ? this.waiting.size : 1;
+    const wanted = this.services.settings.current["sessions.maxLive"] > 0 ? this.waiting.size : 1;
     for (const session of idle.slice(0, Math.max(0, wanted - leaving)))
       void this.agents.end(session, { why: "it was idle, and its room was needed", outcome: "cancelled" });
   }
@@ -121,7 +121,7 @@ export class Capacity {
   }
 
   private leaveLine(session: Session): void {
-    if (this.waiting.delete(session)) this.core.sessions.apply(session, { type: "gate_opened", reason: "memory" });
+    if (this.waiting.delete(session)) this.services.sessions.apply(session, { type: "gate_opened", reason: "memory" });
   }
 }
 

@@ -1,7 +1,7 @@
 import { isResting } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
 import { isProgress } from "../../transcript/updates.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import { pauseOf } from "../session/gate.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
@@ -13,10 +13,10 @@ export class IdleTimeouts {
   private readonly running = new Map<Session, { timeout: Timeout; timer: Timer }>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly agents: Agents,
   ) {
-    const { events } = core;
+    const { events } = services;
     events.on("rows_committed", ({ sessions: changed }) => {
       for (const session of changed)
         if (this.running.get(session)?.timeout !== timeoutFor(session)) this.restart(session);
@@ -36,7 +36,7 @@ export class IdleTimeouts {
     this.running.delete(session);
     this.setStalled(session, false);
     if (!timeout) return;
-    const timer = clock.after(this.core.config.timeoutMs(timeout), () => {
+    const timer = clock.after(this.services.config.timeoutMs(timeout), () => {
       if (timeoutFor(session) !== timeout) return;
       if (timeout === "stalledSeconds") this.setStalled(session, true);
       else void this.agents.end(session, { why: "it was idle", outcome: "cancelled" });
@@ -47,21 +47,21 @@ export class IdleTimeouts {
   private setRetrying(session: Session, retrying: boolean): void {
     if (session.retrying === retrying) return;
     session.retrying = retrying;
-    this.core.sessions.touch(session);
+    this.services.sessions.touch(session);
   }
 
   private setStalled(session: Session, stalled: boolean): void {
     if (session.stalled === stalled) return;
     session.stalled = stalled;
-    if (stalled) this.core.events.emit("trouble", { session, kind: "stalled" });
-    this.core.sessions.touch(session);
+    if (stalled) this.services.events.emit("trouble", { session, kind: "stalled" });
+    this.services.sessions.touch(session);
   }
 }
 
 function timeoutFor({ launchedAgent, state, record, retrying }: Session): Timeout | undefined {
-  const isLanding = record.closures.some(({ reason }) => reason === "landing");
+  const isLanding = record.blockers.some(({ reason }) => reason === "landing");
   if (state === "working") return retrying || isLanding ? undefined : "stalledSeconds";
   const hasJobs = Object.keys(record.agent?.jobs ?? {}).length > 0;
-  const isPaused = !record.turn && record.closures.some(pauseOf);
+  const isPaused = !record.turn && record.blockers.some(pauseOf);
   return (isResting(state) || isPaused) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;
 }

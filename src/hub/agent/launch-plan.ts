@@ -10,7 +10,7 @@ import { ensureFile } from "../../system/files.js";
 import { ownProgram, SMALL_NODE, shellQuote } from "../../system/programs.js";
 import type { Invocation } from "../../system/run.js";
 import { existingFolder } from "../../workspace/folders.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { systemPromptFor } from "./briefing.js";
 import { modeFileOf } from "./mode-files.js";
@@ -25,7 +25,7 @@ const SERVER_NAME = "acpmux";
 
 /** The command, environment and MCP servers for one agent of a session. */
 export function planLaunch(
-  { catalog, home }: Core,
+  { catalog, home }: Services,
   sandboxes: Sandboxes,
   session: Session,
   agent: { id: string; token: string },

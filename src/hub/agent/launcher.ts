@@ -5,7 +5,7 @@ import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { EventOf } from "../../protocol/events.js";
 import { LIMITS } from "../../protocol/limits.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import type { Session } from "../session/session.js";
 import { type Agents, processesGone } from "./agents.js";
@@ -19,7 +19,7 @@ type How = EventOf<"agent_started">["how"];
 /** Gives a session an agent that is in its conversation, on its model and in its mode. */
 export class Launcher {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly agents: Agents,
     private readonly sandboxes: Sandboxes,
   ) {}
@@ -32,12 +32,12 @@ export class Launcher {
     const abort = new AbortController();
     const gone = processesGone(session);
     const done = Promise.resolve(gone).then(() => this.launch(session, abort.signal));
-    this.core.sessions.setAgentState(session, { phase: "launching", gone, done, abort });
+    this.services.sessions.setAgentState(session, { phase: "launching", gone, done, abort });
     return done;
   }
 
   private async launch(session: Session, signal: AbortSignal): Promise<void> {
-    const { sessions, events } = this.core;
+    const { sessions, events } = this.services;
     const attempt = () =>
       this.bringToLevel(session, signal).catch(async (error) => {
         await this.agents.end(session, { why: "its start failed", outcome: "failed" });
@@ -56,7 +56,7 @@ export class Launcher {
 
   /** The level may change while the agent starts, so it is set again until one round passes without a change. */
   private async bringToLevel(session: Session, signal: AbortSignal): Promise<void> {
-    const { holds, sessions, events } = this.core;
+    const { holds, sessions, events } = this.services;
     const levels = () => [session.level, session.record.needsParentCheck && session.parent?.level];
     let { agent, how } = await this.open(session, signal);
     for (let round = 0; round < LIMITS.holdRounds; round++) {
@@ -85,21 +85,21 @@ export class Launcher {
 
   /** For an agent that turns out to have no mode that is known to ask. Throws the error if it may not run without. */
   private runInOwnMode(session: Session, error: unknown): void {
-    const level = error instanceof ModeUnknown && levelWithoutAskingMode(session, this.core.settings.current);
+    const level = error instanceof ModeUnknown && levelWithoutAskingMode(session, this.services.settings.current);
     if (!level) throw error;
     const why = "its harness did not confirm an asking mode";
-    this.core.sessions.apply(session, { type: "level_set", level, kind: "changed", why, who: { by: "harness" } });
+    this.services.sessions.apply(session, { type: "level_set", level, kind: "changed", why, who: { by: "harness" } });
   }
 
   private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
-    const { holds, sessions } = this.core;
-    if (session.level.sandbox) await this.core.bubblewrap.assertWorks(session.environment);
+    const { holds, sessions } = this.services;
+    if (session.level.sandbox) await this.services.bubblewrap.assertWorks(session.environment);
     await this.agents.ready();
     signal.throwIfAborted();
     holds.beforeLaunch(session);
     const id = newId("agent-");
     const token = newSecret();
-    const { opening, ...command } = planLaunch(this.core, this.sandboxes, session, { id, token });
+    const { opening, ...command } = planLaunch(this.services, this.sandboxes, session, { id, token });
     const agent = this.agents.spawn(
       session,
       {
@@ -131,7 +131,7 @@ export class Launcher {
 
   /** Resume, else load, else a new conversation whose first prompt will carry the transcript. */
   private async openConversation(session: Session, agent: AcpAgent, opening: Opening): Promise<How> {
-    const apply = (change: SessionChange) => this.core.sessions.apply(session, change);
+    const apply = (change: SessionChange) => this.services.sessions.apply(session, change);
     const { conversation, forkOf, lastTurn } = session.record;
     const own = conversation?.prompted ? conversation.id : undefined;
     const ways = {

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { ensureFile } from "../../system/files.js";
 import type { Home } from "../../system/home.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { wantedMode } from "./controls.js";
 import { launchFolderOf } from "./sandboxes.js";
@@ -12,7 +12,7 @@ export function modeFileOf(home: Home, session: Session): string {
 }
 
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
-export function keepModeFiles({ events, home }: Core): void {
+export function keepModeFiles({ events, home }: Services): void {
   const write = (session: Session) => {
     if (!session.agent || !session.harnessFamily.wantsModeFile) return;
     try {

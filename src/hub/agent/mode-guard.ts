@@ -1,6 +1,6 @@
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import { type AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { AgentState } from "../session/agent-state.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
@@ -9,21 +9,22 @@ import { putInMode, relaunchNeed, wantedMode } from "./controls.js";
 /** Puts a running agent in the mode that its session's level names. One that will not go there is ended. */
 export class ModeGuard {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly agents: Agents,
   ) {
-    core.events.on("agents_adopted", () => {
-      for (const session of core.sessions.all()) if (session.record.agent?.inMode === false) void this.enforce(session);
+    services.events.on("agents_adopted", () => {
+      for (const session of services.sessions.all())
+        if (session.record.agent?.inMode === false) void this.enforce(session);
     });
   }
 
   /** With `mayRefuse`, for a widening, an agent that refuses is left running. Resolves with the refusal, if any. */
   async enforce(session: Session, { mayRefuse = false } = {}): Promise<AcpmuxError | undefined> {
-    const { sessions, events } = this.core;
+    const { sessions, events } = this.services;
     const { agentState, launchedAgent: agent } = session;
     // The launcher puts one that is still starting in its mode.
     if (!agent) return undefined;
-    if (session.closure("barred") || relaunchNeed(session, agent) === "now") {
+    if (session.blocker("barred") || relaunchNeed(session, agent) === "now") {
       await this.end(session, "it had to be restarted to run at its narrower level");
       return undefined;
     }
@@ -47,7 +48,7 @@ export class ModeGuard {
       const endUnlessTold = () =>
         session.agentState === switching ? this.end(session, "it could not be told its narrower mode") : undefined;
       if (this.agents.isHindered) void endUnlessTold();
-      else this.core.store.committer.committed().catch(endUnlessTold);
+      else this.services.store.committer.committed().catch(endUnlessTold);
     }
     await settled;
     return attempt;

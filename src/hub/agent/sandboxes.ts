@@ -4,11 +4,11 @@ import type { Harness } from "../../config/catalog.js";
 import { NO_NEEDS } from "../../harness/sandbox-needs.js";
 import { endpointOfUrl, writeEndpoint } from "../../protocol/hosts-and-ports.js";
 import type { Confinement } from "../../sandbox/bubblewrap.js";
-import { pathsToGuard } from "../../sandbox/enclosure.js";
 import type { GatewayOrders } from "../../sandbox/gateway-orders.js";
 import { ORDERS_VARIABLE } from "../../sandbox/gateway-orders.js";
-import { furnishHome, readUsersFile, usersPath } from "../../sandbox/own-home.js";
+import { fillHome, readUsersFile, usersPath } from "../../sandbox/own-home.js";
 import { innerEnvironment, proxyEnvironment } from "../../sandbox/plan.js";
+import { pathsToGuard } from "../../sandbox/sandbox-paths.js";
 import { AGENT_MARKER, inheritable } from "../../system/environment.js";
 import { ensureFile, removeFolder } from "../../system/files.js";
 import type { Environment, Home } from "../../system/home.js";
@@ -17,7 +17,7 @@ import { ownProgram, SMALL_NODE } from "../../system/programs.js";
 import type { Invocation } from "../../system/run.js";
 import { Git } from "../../workspace/git.js";
 import { authorIn } from "../../workspace/repository.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 /** A command for a session's sandbox. */
@@ -33,9 +33,9 @@ export interface Enclosed extends Invocation {
 export class Sandboxes {
   private readonly root: string;
 
-  constructor(private readonly core: Core) {
-    const { events, config, grants, sessions } = core;
-    this.root = sandboxesIn(core.home);
+  constructor(private readonly services: Services) {
+    const { events, config, grants, sessions } = services;
+    this.root = sandboxesIn(services.home);
     const publishAll = () => this.publish(sessions.all());
     events.on("levels_changed", (changed) => this.publish(changed.sessions));
     events.on("agents_adopted", publishAll);
@@ -46,7 +46,7 @@ export class Sandboxes {
   /** Removes the folders of sessions that are gone. */
   async recover(): Promise<void> {
     for (const id of existsSync(this.root) ? readdirSync(this.root) : [])
-      if (!this.core.sessions.withId(id)) await this.remove(id);
+      if (!this.services.sessions.withId(id)) await this.remove(id);
   }
 
   remove(id: string): Promise<void> {
@@ -54,15 +54,15 @@ export class Sandboxes {
   }
 
   /** Makes the HOME of a session that is about to start. */
-  async furnish(id: string, harness: Harness, env: Environment, gitDir: string | undefined): Promise<void> {
+  async prepareHome(id: string, harness: Harness, env: Environment, gitDir: string | undefined): Promise<void> {
     const needs = harness.family.sandbox ?? NO_NEEDS;
     const outer = { ...env, ...harness.env };
     const userHome = userHomeOf(outer);
     const author = await authorIn(new Git(gitDir ?? "/", env));
     const gitconfig = `[user]\nname = ${JSON.stringify(author.GIT_AUTHOR_NAME)}\nemail = ${JSON.stringify(author.GIT_AUTHOR_EMAIL)}\n`;
     const copies = Object.entries(needs.copies?.((path) => readUsersFile(path, outer)) ?? {});
-    const inHome = this.core.bubblewrap.readable({ env: outer }).filter((path) => path.startsWith(`${userHome}/`));
-    furnishHome(
+    const inHome = this.services.bubblewrap.readable({ env: outer }).filter((path) => path.startsWith(`${userHome}/`));
+    fillHome(
       join(this.root, id, "home"),
       {
         ...Object.fromEntries(copies.flatMap(([path, text]) => (text === undefined ? [] : [[path, text]]))),
@@ -77,12 +77,14 @@ export class Sandboxes {
 
   /** Every host that it may reach besides its model's. */
   hostsOf({ level, record }: Session): string[] {
-    const remembered = record.enclosure ? this.core.grants.of(record.enclosure.project).hosts : [];
-    return [...new Set([...(level.sandbox?.hosts ?? []), ...remembered, ...this.core.config.current.sandbox.hosts])];
+    const remembered = record.sandboxPaths ? this.services.grants.of(record.sandboxPaths.project).hosts : [];
+    return [
+      ...new Set([...(level.sandbox?.hosts ?? []), ...remembered, ...this.services.config.current.sandbox.hosts]),
+    ];
   }
 
   forwardSocketOf({ id }: Session): string {
-    return socketPath(this.core.home.dir, `forward-${id.slice(0, 8)}.sock`);
+    return socketPath(this.services.home.dir, `forward-${id.slice(0, 8)}.sock`);
   }
 
   /** What is left of an environment inside. A harness keeps its own variables, and a setup or a check has none. */
@@ -91,7 +93,7 @@ export class Sandboxes {
     const own = [...needs.variables(outer, (path) => readUsersFile(path, outer)), ...Object.keys(harness?.env ?? {})];
     const kept = innerEnvironment(
       outer,
-      [...own, ...this.core.config.current.sandbox.env],
+      [...own, ...this.services.config.current.sandbox.env],
       join(this.root, session.id, "home"),
     );
     return { ...needs.env, ...kept, ...proxyEnvironment() };
@@ -99,15 +101,15 @@ export class Sandboxes {
 
   /** The gateway that runs a command in the session's sandbox. The command's `env` is the one inside. */
   enclose(session: Session, { argv, env, cwd, token, marker, harness }: Enclosed): Invocation {
-    const { bubblewrap, home } = this.core;
-    const { enclosure } = session.record;
-    if (!enclosure || !session.level.sandbox) throw new Error(`${session.name} has no sandbox`);
+    const { bubblewrap, home } = this.services;
+    const { sandboxPaths } = session.record;
+    if (!sandboxPaths || !session.level.sandbox) throw new Error(`${session.name} has no sandbox`);
     const needs = harness?.family.sandbox ?? NO_NEEDS;
     const outer = { ...inheritable(session.environment, ["NODE_OPTIONS"]), ...harness?.env };
     const [folder, launch] = [join(this.root, session.id), launchFolderOf(home, session)];
     const ownHome = join(folder, "home");
     const confinement: Confinement = {
-      ...{ env: outer, enclosure, home: ownHome, filesIn: launch, ownFiles: launch, programs: harness?.argv },
+      ...{ env: outer, sandboxPaths, home: ownHome, filesIn: launch, ownFiles: launch, programs: harness?.argv },
       read: needs.shared.map((path) => usersPath(path, outer)),
       write: [ownHome, ...session.level.sandbox.write],
     };
@@ -123,7 +125,7 @@ export class Sandboxes {
         .map(writeEndpoint),
       quiet: needs.quiet ?? [],
       grantsFile: this.writeGrants(session),
-      guarded: pathsToGuard(enclosure),
+      guarded: pathsToGuard(sandboxPaths),
       agent: harness && { forwardSocket: this.forwardSocketOf(session), signIn: signIn || undefined },
     };
     const own = {
@@ -141,7 +143,7 @@ export class Sandboxes {
 
   private publish(sessions: Session[]): void {
     for (const session of sessions)
-      if (session.level.sandbox && this.core.sessions.has(session)) this.writeGrants(session);
+      if (session.level.sandbox && this.services.sessions.has(session)) this.writeGrants(session);
   }
 
   /** If the file cannot be written, as on a full disk, it is deleted, which grants nothing. */
@@ -168,7 +170,7 @@ export function launchFolderOf(home: Home, session: Session): string {
 /** Every folder that some sandbox can write. */
 export function writableBySandboxes(home: Home, sessions: Session[]): string[] {
   const granted = sessions.flatMap(({ record, level }) => [
-    ...(record.enclosure?.inPlace ? [record.enclosure.root] : []),
+    ...(record.sandboxPaths?.inPlace ? [record.sandboxPaths.root] : []),
     ...(level.sandbox?.write ?? []),
   ]);
   return [sandboxesIn(home), join(realpathSync(home.dir), "worktrees", ".sandboxed"), ...new Set(granted)];

@@ -15,19 +15,19 @@ import { readProjectFile } from "../../workspace/project-file.js";
 import { openPullRequest } from "../../workspace/pull-request.js";
 import { worktreesOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
-import type { Core } from "../parts.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
-import type { Closure } from "../session/gate.js";
+import type { Services } from "../services.js";
+import type { Blocker } from "../session/gate.js";
 import type { OwnRequest, Session } from "../session/session.js";
-import type { Chores } from "./chores.js";
-import { endOfOutput } from "./chores.js";
 import { checkoutOf, originAt, usersOf } from "./making.js";
+import type { ProjectCommands } from "./project-commands.js";
+import { endOfOutput } from "./project-commands.js";
 import type { Reviews } from "./reviews.js";
 
 export interface LandParts {
   agents: Agents;
-  chores: Chores;
+  projectCommands: ProjectCommands;
   requests: Requests;
   reviews: Reviews;
 }
@@ -36,7 +36,7 @@ export interface LandParts {
 export const landMarker = ({ id }: Session) => `land-${id}`;
 
 /** The branch that a checkout lands on, with the checkout that has that branch, if there is one. */
-export async function targetOf(core: Core, worker: Session, checkout: Checkout): Promise<Target> {
+export async function targetOf(services: Services, worker: Session, checkout: Checkout): Promise<Target> {
   const branch = await checkout.target();
   if (!branch)
     throw new AcpmuxError(
@@ -45,8 +45,8 @@ export async function targetOf(core: Core, worker: Session, checkout: Checkout):
     );
   const variables = { [AGENT_MARKER]: landMarker(worker) };
   const { gitDir } = checkout.worktree;
-  const own = core.worktrees.all().find((each) => each.clone && each.gitDir === gitDir && each.branch === branch);
-  const clone = own && core.worktrees.open(own, worker.environment, variables);
+  const own = services.worktrees.all().find((each) => each.clone && each.gitDir === gitDir && each.branch === branch);
+  const clone = own && services.worktrees.open(own, worker.environment, variables);
   if (clone) return { branch, git: clone.git, clone };
   const folder = (await worktreesOf(checkout.repository)).find(
     (each) => each.branch === branch && existsSync(each.path),
@@ -60,19 +60,19 @@ export class Land {
   private readonly permitted = new Set<string>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: LandParts,
     private readonly worker: Session,
-    private readonly closure: Closure & { reason: "landing" },
+    private readonly blocker: Blocker & { reason: "landing" },
   ) {
-    this.checkout = checkoutOf(core, worker, { [AGENT_MARKER]: landMarker(worker) });
+    this.checkout = checkoutOf(services, worker, { [AGENT_MARKER]: landMarker(worker) });
   }
 
   /** `lanes` has one for each target, so that each land is checked on top of the last. */
   async run(lanes: Lanes): Promise<Landed> {
-    const target = await targetOf(this.core, this.worker, this.checkout);
+    const target = await targetOf(this.services, this.worker, this.checkout);
     // Before it joins the queue, so that no other land waits for the person on its account.
-    if (this.closure.who.bySession && !this.closure.passed) await this.prepare(target);
+    if (this.blocker.who.bySession && !this.blocker.passed) await this.prepare(target);
     const landed = await lanes.run(`${this.checkout.worktree.gitDir} ${target.branch}`, () =>
       this.checkAndMove(target),
     );
@@ -80,8 +80,8 @@ export class Land {
   }
 
   private async checkAndMove(target: Target): Promise<Landed> {
-    const { checkout, closure } = this;
-    let { passed } = closure;
+    const { checkout, blocker } = this;
+    let { passed } = blocker;
     for (let round = 0; round < LIMITS.landRounds; round++, passed = undefined) {
       passed ??= await this.check(target);
       const { candidate, check } = passed;
@@ -95,14 +95,14 @@ export class Land {
       };
       if (candidate.commit === candidate.tip) return landed;
       this.assertWanted();
-      if (closure.order.pr)
+      if (blocker.options.pr)
         return {
           ...landed,
           url: await openPullRequest(checkout, target.branch, candidate.commit, this.worker.record.landed?.url),
         };
       if (!(await moveTarget(target, checkout.repository, candidate))) continue;
       // The target has moved, so nothing after this may fail the land.
-      if (closure.order.squash) await noteSquash(checkout, candidate).catch(() => {});
+      if (blocker.options.squash) await noteSquash(checkout, candidate).catch(() => {});
       return landed;
     }
     throw new AcpmuxError(
@@ -112,13 +112,13 @@ export class Land {
   }
 
   private async check(target: Target): Promise<{ candidate: Candidate; check: string | null }> {
-    const { core, worker, checkout, closure } = this;
+    const { services, worker, checkout, blocker } = this;
     const { candidate, check } = await this.prepare(target);
     if (candidate.commit === candidate.tip) return { candidate, check: null };
-    if (!closure.order.pr) await assertTargetClean(target, candidate);
+    if (!blocker.options.pr) await assertTargetClean(target, candidate);
     await bringUpToDate(checkout, candidate);
     this.assertWanted();
-    const result = check && (await this.parts.chores.run(worker, checkout, "check", check));
+    const result = check && (await this.parts.projectCommands.run(worker, checkout, "check", check));
     this.assertWanted();
     if (result && !result.passed) {
       throw new AcpmuxError(
@@ -135,19 +135,19 @@ export class Land {
         `The check changed ${someOf(rewritten, 10)}, so it did not pass on what would land. Nothing was landed. Land again to take those changes along.`,
       );
     }
-    core.sessions.apply(worker, { type: "gate_closed", closure: { ...closure, passed: { candidate, check } } });
-    await core.store.committer.saved();
+    services.sessions.apply(worker, { type: "gate_closed", blocker: { ...blocker, passed: { candidate, check } } });
+    await services.store.committer.saved();
     return { candidate, check };
   }
 
   /** The check is the target's, so that no worker can land by changing it. */
   private async prepare(target: Target): Promise<{ candidate: Candidate; check: string | null }> {
-    const { order } = this.closure;
-    const candidate = await candidateFor(this.checkout, target, this.worker.name, order.squash ?? false);
+    const { options } = this.blocker;
+    const candidate = await candidateFor(this.checkout, target, this.worker.name, options.squash ?? false);
     const folder =
-      target.git && !originAt(this.core, target.git.folder, {}).git.confine ? target.git.folder : undefined;
+      target.git && !originAt(this.services, target.git.folder, {}).git.confine ? target.git.folder : undefined;
     const check =
-      order.check === false
+      options.check === false
         ? null
         : (await readProjectFile(this.checkout.repository, candidate.tip, folder)).check || null;
     if (candidate.commit === candidate.tip) return { candidate, check };
@@ -165,11 +165,11 @@ export class Land {
 
   /** What a session has acpmux run is judged as that session's own command. */
   private async permit(asked: Pick<OwnRequest, "title" | "command" | "note" | "paths">): Promise<void> {
-    const { bySession } = this.closure.who;
+    const { bySession } = this.blocker.who;
     const topic = `${landMarker(this.worker)} ${hashSecret(JSON.stringify([asked.command, asked.paths]))}`;
     if (!bySession || this.permitted.has(topic)) return;
     this.assertWanted();
-    const caller = this.core.sessions.get(bySession.session);
+    const caller = this.services.sessions.get(bySession.session);
     const outcome = await this.parts.requests.permit(caller, {
       ...asked,
       topic,
@@ -185,19 +185,19 @@ export class Land {
   }
 
   private assertWanted(): void {
-    if (!this.worker.closure("landing"))
+    if (!this.worker.blocker("landing"))
       throw new AcpmuxError("session.stopped", `${this.worker.name} was stopped, so nothing was landed.`);
   }
 
   /** Resolves with why the worktree stays, if it was meant to go. */
   private async tidyUp(): Promise<string | undefined> {
-    const { core, worker, closure, checkout } = this;
-    if (closure.order.keep || closure.order.pr || worker.record.queue.length > 0) return undefined;
-    const users = usersOf(core, checkout.worktree, worker);
+    const { services, worker, blocker, checkout } = this;
+    if (blocker.options.keep || blocker.options.pr || worker.record.queue.length > 0) return undefined;
+    const users = usersOf(services, checkout.worktree, worker);
     if (users.length > 0) return `Kept ${checkout.worktree.path} for ${someOf(users.map(({ name }) => name))}.`;
     await this.parts.agents.end(worker, { why: "its work was landed", outcome: "cancelled" });
-    const kept = await core.worktrees.remove(checkout.worktree, worker.environment);
-    if (!kept) core.sessions.apply(worker, { type: "gate_closed", closure: { reason: "checkout" } });
+    const kept = await services.worktrees.remove(checkout.worktree, worker.environment);
+    if (!kept) services.sessions.apply(worker, { type: "gate_closed", blocker: { reason: "checkout" } });
     return kept;
   }
 }

@@ -10,8 +10,8 @@ import { Lanes } from "../../system/lanes.js";
 import { processesOf } from "../../system/processes.js";
 import type { Target } from "../../workspace/landing.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
-import type { Core } from "../parts.js";
-import type { LandOrder } from "../session/gate.js";
+import type { Services } from "../services.js";
+import type { LandOptions } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
 import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
@@ -32,39 +32,39 @@ export class Lands {
   private readonly lanes = new Lanes();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: LandParts & { turns: Turns },
   ) {
-    core.events.on("stopped", ({ session }) => this.callOff(session));
+    services.events.on("stopped", ({ session }) => this.callOff(session));
   }
 
   resume(): void {
-    for (const worker of this.core.sessions.all().filter((session) => session.closure("landing")))
+    for (const worker of this.services.sessions.all().filter((session) => session.blocker("landing")))
       this.begin(worker, this.leftoversGone(worker));
   }
 
   /** Resolves with undefined if it takes longer than `timeoutMs`. It then goes on. */
-  async land(actor: Caller, worker: Session, order: LandOrder, timeoutMs?: number): Promise<Landed | undefined> {
+  async land(actor: Caller, worker: Session, options: LandOptions, timeoutMs?: number): Promise<Landed | undefined> {
     const { landed } = worker.record;
     assertReaches(actor, worker);
     // A repeat, as after a lost connection.
-    if (landed && worker.closure("checkout") && !this.underWay.has(worker)) return landed as Landed;
+    if (landed && worker.blocker("checkout") && !this.underWay.has(worker)) return landed as Landed;
     const target = this.underWay.has(worker)
       ? undefined
-      : await targetOf(this.core, worker, checkoutOf(this.core, worker));
+      : await targetOf(this.services, worker, checkoutOf(this.services, worker));
     const targetIsCallers = !target || (actor.kind === "session" && isCallers(actor.session, target));
     assertMayLand(
-      { actor, worker, targetIsCallers, skipsCheck: order.check === false, pushes: order.pr ?? false },
-      this.core.settings.current,
+      { actor, worker, targetIsCallers, skipsCheck: options.check === false, pushes: options.pr ?? false },
+      this.services.settings.current,
     );
     if (!this.underWay.has(worker)) {
       this.assertIdle(worker);
-      this.core.sessions.apply(worker, {
+      this.services.sessions.apply(worker, {
         type: "gate_closed",
-        closure: { reason: "landing", order, who: attribution(actor) },
+        blocker: { reason: "landing", options, who: attribution(actor) },
       });
     }
-    const land = this.underWay.get(worker) ?? this.begin(worker, this.core.store.committer.saved());
+    const land = this.underWay.get(worker) ?? this.begin(worker, this.services.store.committer.saved());
     land.listeners++;
     return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
   }
@@ -78,7 +78,7 @@ export class Lands {
     const path = worker.worktree?.path ?? "";
     const isAtWork = ({ record }: Session) => record.turn || record.queue.length > 0 || record.agent?.worksUnprompted;
     const busy =
-      this.core.sessions.all().find((session) => isWithin(session.record.cwd, path) && isAtWork(session)) ??
+      this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && isAtWork(session)) ??
       (worker.state === "starting" && worker);
     if (busy)
       throw new AcpmuxError(
@@ -88,13 +88,13 @@ export class Lands {
   }
 
   private begin(worker: Session, ready: Promise<void>): UnderWay {
-    const closure = worker.closure("landing");
-    if (!closure) throw new Error(`${worker.name} is not landing`);
+    const blocker = worker.blocker("landing");
+    if (!blocker) throw new Error(`${worker.name} is not landing`);
     const result = ready
-      .then(() => new Land(this.core, this.parts, worker, closure).run(this.lanes))
+      .then(() => new Land(this.services, this.parts, worker, blocker).run(this.lanes))
       .then(
         (landed) => {
-          this.finish(worker, closure.who, landed);
+          this.finish(worker, blocker.who, landed);
           return landed;
         },
         (cause) => {
@@ -102,7 +102,7 @@ export class Lands {
             cause instanceof AcpmuxError
               ? cause
               : new AcpmuxError("land.failed", `${worker.name} was not landed: ${messageOf(cause)}.`);
-          this.finish(worker, closure.who, error);
+          this.finish(worker, blocker.who, error);
           throw error;
         },
       );
@@ -113,7 +113,7 @@ export class Lands {
   }
 
   private finish(worker: Session, who: Attribution, outcome: Landed | AcpmuxError): void {
-    const { sessions, events } = this.core;
+    const { sessions, events } = this.services;
     const { worktree, landed: earlier } = worker.record;
     const unheard = this.underWay.get(worker)?.listeners === 0;
     this.underWay.delete(worker);
@@ -146,10 +146,10 @@ export class Lands {
 
   /** A land that has not moved its target yet ends with its worker's stop. */
   private callOff(worker: Session): void {
-    const caller = worker.closure("landing")?.who.bySession;
-    if (!worker.closure("landing")) return;
-    this.core.sessions.apply(worker, { type: "gate_opened", reason: "landing" });
-    const asker = caller && this.core.sessions.withId(caller.session);
+    const caller = worker.blocker("landing")?.who.bySession;
+    if (!worker.blocker("landing")) return;
+    this.services.sessions.apply(worker, { type: "gate_opened", reason: "landing" });
+    const asker = caller && this.services.sessions.withId(caller.session);
     if (asker)
       this.parts.requests.withdraw(
         asker,
@@ -160,7 +160,7 @@ export class Lands {
 
   /** The last daemon's check is ended. Its git is left to finish, since a killed one leaves a lock behind. */
   private async leftoversGone(worker: Session): Promise<void> {
-    await this.parts.chores.end(worker);
+    await this.parts.projectCommands.end(worker);
     for (let tries = 0; tries < 600 && (await processesOf(landMarker(worker))).length > 0; tries++) await sleep(100);
   }
 }
@@ -168,7 +168,7 @@ export class Lands {
 /** A sandbox that works in place cannot write `.git`, so no land does that for it. */
 function isCallers(caller: Session, { git, clone }: Target): boolean {
   if (!git || (caller.level.sandbox && !clone)) return false;
-  const checkoutIn = ({ record }: Session) => record.enclosure?.root ?? checkoutRootOf(record.cwd);
+  const checkoutIn = ({ record }: Session) => record.sandboxPaths?.root ?? checkoutRootOf(record.cwd);
   return caller
     .subtree((child) => !child.personStarted)
     .some((session) => checkoutIn(session) === git.folder && (session === caller || session.worktree));

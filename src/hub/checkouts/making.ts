@@ -9,7 +9,7 @@ import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { Git } from "../../workspace/git.js";
 import { readProjectFile } from "../../workspace/project-file.js";
 import type { Origin } from "../../workspace/worktrees.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 export interface Made {
@@ -20,7 +20,11 @@ export interface Made {
   warnings: string[];
 }
 
-export function checkoutOf({ worktrees }: Core, session: Session, variables: Record<string, string> = {}): Checkout {
+export function checkoutOf(
+  { worktrees }: Services,
+  session: Session,
+  variables: Record<string, string> = {},
+): Checkout {
   if (session.worktree) return worktrees.open(session.worktree, session.environment, variables);
   const why = session.record.worktree
     ? "its worktree went when it was landed"
@@ -30,7 +34,7 @@ export function checkoutOf({ worktrees }: Core, session: Session, variables: Rec
 
 export function assertFolderExists(session: Session): void {
   const { worktree } = session;
-  if (!worktree || session.closure("landing") || existsSync(worktree.path)) return;
+  if (!worktree || session.blocker("landing") || existsSync(worktree.path)) return;
   throw new AcpmuxError(
     "worktree.failed",
     `${session.name}'s worktree ${worktree.path} has been deleted. What it had committed is on the branch ${worktree.branch}.`,
@@ -38,46 +42,50 @@ export function assertFolderExists(session: Session): void {
 }
 
 /** Git in a folder. If a sandbox can write that folder, git runs in such a sandbox too. */
-export function originAt({ worktrees, bubblewrap, sessions }: Core, folder: string, env: Environment): Origin {
+export function originAt({ worktrees, bubblewrap, sessions }: Services, folder: string, env: Environment): Origin {
   const around = worktrees.around(folder);
   if (around?.clone) {
     const clone = worktrees.open(around, env);
     return { git: clone.git.in(folder), clone };
   }
-  const enclosure = sessions
+  const sandboxPaths = sessions
     .all()
-    .map(({ record }) => record.enclosure)
+    .map(({ record }) => record.sandboxPaths)
     .find((each) => each?.inPlace && isWithin(folder, each.root));
-  if (!enclosure) return { git: new Git(folder, env) };
+  if (!sandboxPaths) return { git: new Git(folder, env) };
   return {
-    git: new Git(folder, env, (argv, variables) => bubblewrap.offline({ env, enclosure }, argv, variables)),
-    onlyOf: enclosure.gitDir ?? "",
+    git: new Git(folder, env, (argv, variables) => bubblewrap.offline({ env, sandboxPaths }, argv, variables)),
+    onlyOf: sandboxPaths.gitDir ?? "",
   };
 }
 
 /** The checkout is removed again if the daemon dies before `Worktrees.keep`. */
 export async function makeCheckout(
-  core: Core,
+  services: Services,
   origin: Origin,
   { worktree, cwd }: { worktree: Worktree; cwd: string },
 ): Promise<Made> {
   const { git } = origin;
   const top = git.confine ? undefined : resolve(git.folder, relative(cwd, worktree.path));
   const { setup } = await readProjectFile(new Git(worktree.gitDir, git.env), worktree.base ?? "HEAD", top);
-  return { worktree, cwd, setup, warnings: await core.worktrees.create(worktree, cwd, origin) };
+  return { worktree, cwd, setup, warnings: await services.worktrees.create(worktree, cwd, origin) };
 }
 
 /** Gives a session the checkout that was made for it. Its prompts wait for the setup. */
-export function moveInto({ sessions, worktrees }: Core, session: Session, { worktree, setup, warnings }: Made): void {
+export function moveInto(
+  { sessions, worktrees }: Services,
+  session: Session,
+  { worktree, setup, warnings }: Made,
+): void {
   worktrees.keep(worktrees.open(worktree, session.environment));
   const changes = { files: 0, added: 0, removed: 0, ahead: 0 };
   sessions.apply(session, { type: "checkout_changed", fields: { worktree, changes } });
   for (const text of warnings) sessions.apply(session, { type: "noted", event: { kind: "warning", text } });
-  if (setup) sessions.apply(session, { type: "gate_closed", closure: { reason: "setup", command: setup } });
+  if (setup) sessions.apply(session, { type: "gate_closed", blocker: { reason: "setup", command: setup } });
 }
 
 /** The other sessions that work in a checkout, or whose own work is to be landed on its branch. */
-export function usersOf({ sessions }: Core, { path, branch, gitDir }: Worktree, owner?: Session): Session[] {
+export function usersOf({ sessions }: Services, { path, branch, gitDir }: Worktree, owner?: Session): Session[] {
   return sessions
     .all()
     .filter(

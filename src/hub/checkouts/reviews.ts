@@ -10,7 +10,7 @@ import { isToolProgress } from "../../transcript/updates.js";
 import type { Difference } from "../../workspace/diff.js";
 import { differenceOf, pathsOf } from "../../workspace/diff.js";
 import { mergeTrees } from "../../workspace/repository.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
 
@@ -26,8 +26,8 @@ export class Reviews {
   /** A commit of all that a session had when its last turn ended. */
   private readonly snapshots = new WeakMap<Session, { commit: string; paths: Set<string> }>();
 
-  constructor(private readonly core: Core) {
-    const { events, sessions } = core;
+  constructor(private readonly services: Services) {
+    const { events, sessions } = services;
     events.on(
       "agent_update",
       ({ session, update }) => isToolProgress({ kind: "update", update }) && this.lookSoon(ownerOf(session)),
@@ -45,7 +45,7 @@ export class Reviews {
 
   async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Difference> {
     assertFolderExists(session);
-    const difference = await differenceOf(checkoutOf(this.core, session), options).catch((error) => {
+    const difference = await differenceOf(checkoutOf(this.services, session), options).catch((error) => {
       throw error instanceof AcpmuxError
         ? error
         : new AcpmuxError("worktree.failed", `Cannot read ${session.name}'s worktree (${messageOf(error)}).`);
@@ -61,7 +61,7 @@ export class Reviews {
   }
 
   marked(files: ChangedFile[]): ChangedFile[] {
-    const settingsFiles = this.core.catalog.ofAllFamilies("settingsFiles");
+    const settingsFiles = this.services.catalog.ofAllFamilies("settingsFiles");
     return files.map((file) => (runsCode(file.path, settingsFiles) ? { ...file, runsCode: true } : file));
   }
 
@@ -83,7 +83,7 @@ export class Reviews {
     this.timers.get(session)?.cancel();
     this.timers.delete(session);
     const measure = async () => {
-      if (!session.worktree || session.closure("landing") || !this.core.sessions.has(session)) return;
+      if (!session.worktree || session.blocker("landing") || !this.services.sessions.has(session)) return;
       const paths = await this.measure(session);
       if (forConflicts) await this.findConflicts(session, paths);
     };
@@ -97,27 +97,28 @@ export class Reviews {
   }
 
   private async measure(session: Session): Promise<Set<string>> {
-    const checkout = checkoutOf(this.core, session);
+    const checkout = checkoutOf(this.services, session);
     const { base, files } = await differenceOf(checkout, { withPatch: false });
     const ahead = Number(
       await checkout.repository.run("rev-list", "--count", `${base}..${await checkout.publishBranch()}`),
     );
     const changes = { ...totalsOf(files), ahead };
     if (JSON.stringify(changes) !== JSON.stringify(session.record.changes))
-      this.core.sessions.apply(session, { type: "checkout_changed", fields: { changes } });
+      this.services.sessions.apply(session, { type: "checkout_changed", fields: { changes } });
     return new Set(pathsOf(files));
   }
 
   private async findConflicts(session: Session, paths: Set<string>): Promise<void> {
-    const checkout = checkoutOf(this.core, session);
+    const checkout = checkoutOf(this.services, session);
     const { repository, worktree } = checkout;
     const commit = await checkout.snapshot("A look for conflicts");
     this.snapshots.set(session, { commit, paths });
     const clashesWith = async (other: string) =>
       paths.size > 0 && (await mergeTrees(repository, other, commit)).conflicts.length > 0;
     const tip = worktree.target && (await repository.commitOf(`refs/heads/${worktree.target}`));
-    const names = worktree.target && tip && (await clashesWith(tip)) ? [worktree.target] : [];
-    for (const sibling of this.core.sessions.all()) {
+    const withTarget = tip ? await clashesWith(tip) : false;
+    const sessionIds: string[] = [];
+    for (const sibling of this.services.sessions.all()) {
       if (
         sibling === session ||
         sibling.worktree?.gitDir !== worktree.gitDir ||
@@ -129,17 +130,19 @@ export class Reviews {
       if (!theirs && sibling.record.changes?.files && !this.looks.has(sibling)) this.look(sibling, true);
       const clashes =
         theirs !== undefined && [...paths].some((path) => theirs.paths.has(path)) && (await clashesWith(theirs.commit));
-      const others = sibling.record.conflicts?.filter((name) => name !== session.name) ?? [];
-      this.setConflicts(sibling, clashes ? [...others, session.name] : others);
-      if (clashes) names.push(sibling.name);
+      const earlier = sibling.record.conflicts;
+      const others = earlier?.sessionIds.filter((id) => id !== session.id) ?? [];
+      this.setConflicts(sibling, earlier?.withTarget ?? false, clashes ? [...others, session.id] : others);
+      if (clashes) sessionIds.push(sibling.id);
     }
-    this.setConflicts(session, names);
+    this.setConflicts(session, withTarget, sessionIds);
   }
 
-  private setConflicts(session: Session, names: string[]): void {
-    const conflicts = names.length > 0 && session.worktree ? names.toSorted() : undefined;
-    if (String(conflicts) !== String(session.record.conflicts))
-      this.core.sessions.apply(session, { type: "checkout_changed", fields: { conflicts } });
+  private setConflicts(session: Session, withTarget: boolean, ids: string[]): void {
+    const hasAny = session.worktree && (withTarget || ids.length > 0);
+    const conflicts = hasAny ? { withTarget, sessionIds: ids.toSorted() } : undefined;
+    if (JSON.stringify(conflicts) !== JSON.stringify(session.record.conflicts))
+      this.services.sessions.apply(session, { type: "checkout_changed", fields: { conflicts } });
   }
 }
 

@@ -4,38 +4,38 @@ import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
 import { Git } from "../../workspace/git.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
-import type { Core } from "../parts.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { failedWith } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
-import type { Chores } from "./chores.js";
-import { endOfOutput } from "./chores.js";
 import { checkoutOf, makeCheckout, moveInto, originAt } from "./making.js";
+import type { ProjectCommands } from "./project-commands.js";
+import { endOfOutput } from "./project-commands.js";
 
 /** Gets a worktree ready for its session's prompts: a fresh one after a land, and then the project's setup. */
 export class Setups {
   private readonly underWay = new Set<Session>();
 
   constructor(
-    private readonly core: Core,
-    private readonly parts: { agents: Agents; chores: Chores; requests: Requests; turns: Turns },
+    private readonly services: Services,
+    private readonly parts: { agents: Agents; projectCommands: ProjectCommands; requests: Requests; turns: Turns },
   ) {
-    core.events.on("prompt_queued", ({ session }) => this.consider(session));
-    core.events.on("gate_opened", ({ session }) => this.consider(session));
+    services.events.on("prompt_queued", ({ session }) => this.consider(session));
+    services.events.on("gate_opened", ({ session }) => this.consider(session));
   }
 
   resume(): void {
-    for (const session of this.core.sessions.all()) this.consider(session);
+    for (const session of this.services.sessions.all()) this.consider(session);
   }
 
   consider(session: Session): void {
-    const isDue = session.closure("setup") || (session.closure("checkout") && session.record.queue.length > 0);
-    const mustWait = session.stoppedBy || session.closure("landing") || session.closure("trust");
-    if (!isDue || mustWait || this.underWay.has(session) || !this.core.sessions.has(session)) return;
+    const isDue = session.blocker("setup") || (session.blocker("checkout") && session.record.queue.length > 0);
+    const mustWait = session.stoppedBy || session.blocker("landing") || session.blocker("trust");
+    if (!isDue || mustWait || this.underWay.has(session) || !this.services.sessions.has(session)) return;
     this.underWay.add(session);
-    const prepare = () => (session.closure("checkout") ? this.renew(session) : this.setUp(session));
+    const prepare = () => (session.blocker("checkout") ? this.renew(session) : this.setUp(session));
     void this.parts.agents
       .despiteFaults(prepare, () => !session.stoppedBy)
       .catch((error) => this.fail(session, asAcpmuxError(error)))
@@ -47,13 +47,13 @@ export class Setups {
 
   /** At the same path, since harnesses file a conversation under its folder. */
   private async renew(session: Session): Promise<void> {
-    const { sessions, worktrees } = this.core;
+    const { sessions, worktrees } = this.services;
     const { environment, record } = session;
     if (!record.worktree) return;
     const source = existsSync(record.worktree.source)
       ? record.worktree.source
       : projectOf(dirname(record.worktree.gitDir));
-    const origin = originAt(this.core, source, environment);
+    const origin = originAt(this.services, source, environment);
     await origin.clone?.publishBranch();
     const repository = new Git(record.worktree.gitDir, environment);
     const tip = record.worktree.target && (await repository.commitOf(`refs/heads/${record.worktree.target}`));
@@ -62,15 +62,15 @@ export class Setups {
       base: tip || (await repository.commitOf("HEAD")),
       target: tip ? record.worktree.target : await repository.currentBranch(),
     };
-    const made = await makeCheckout(this.core, origin, { worktree, cwd: record.cwd });
+    const made = await makeCheckout(this.services, origin, { worktree, cwd: record.cwd });
     if (!sessions.has(session)) return void (await worktrees.remove(worktree, environment, { force: true }));
-    moveInto(this.core, session, made);
+    moveInto(this.services, session, made);
     sessions.apply(session, { type: "gate_opened", reason: "checkout" });
   }
 
   private async setUp(session: Session): Promise<void> {
-    const { chores, requests } = this.parts;
-    const command = session.closure("setup")?.command ?? "";
+    const { projectCommands, requests } = this.parts;
+    const command = session.blocker("setup")?.command ?? "";
     const note = "It is the setup in the project's .acpmux.json. If you deny it, the session starts without it.";
     const outcome = await requests.permit(session, {
       topic: "setup",
@@ -81,9 +81,11 @@ export class Setups {
       options: YES_OR_NO,
     });
     if (outcome === "cancelled") return;
-    await chores.end(session);
+    await projectCommands.end(session);
     const result =
-      outcome === "allowed" ? await chores.run(session, checkoutOf(this.core, session), "setup", command) : undefined;
+      outcome === "allowed"
+        ? await projectCommands.run(session, checkoutOf(this.services, session), "setup", command)
+        : undefined;
     if (session.stoppedBy) return;
     if (result?.passed === false) {
       throw new AcpmuxError(
@@ -92,11 +94,15 @@ export class Setups {
       );
     }
     const skipped = { kind: "chore", chore: "setup", command, status: "skipped" } as const;
-    this.core.sessions.apply(session, { type: "gate_opened", reason: "setup", event: result ? undefined : skipped });
+    this.services.sessions.apply(session, {
+      type: "gate_opened",
+      reason: "setup",
+      event: result ? undefined : skipped,
+    });
   }
 
   private fail(session: Session, error: AcpmuxError): void {
     this.parts.turns.dropQueue(session, failedWith(error));
-    this.core.sessions.apply(session, { type: "gate_opened", reason: "setup" });
+    this.services.sessions.apply(session, { type: "gate_opened", reason: "setup" });
   }
 }

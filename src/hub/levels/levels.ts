@@ -20,25 +20,25 @@ import { copyRules } from "../../protocol/levels.js";
 import { assertNoLinkIn } from "../../workspace/globs.js";
 import { knownModes, writesPastGrants } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { grantedPaths } from "./granted-paths.js";
 
 /** Changes a session's level, and carries a narrowing down its tree. */
 export class Levels {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly guard: ModeGuard,
   ) {
-    core.events.on("settings_changed", () => {
-      for (const session of core.sessions.all())
-        if (session.closure("barred")) core.holds.hold(session, { by: "daemon" });
+    services.events.on("settings_changed", () => {
+      for (const session of services.sessions.all())
+        if (session.blocker("barred")) services.holds.hold(session, { by: "daemon" });
     });
   }
 
   async setPolicy(actor: Caller, session: Session, policy: Policy | null, tree = false): Promise<void> {
     await this.applyToEach(actor, tree ? session.subtree() : [session], (target) =>
-      changePolicy(actor, target, policy, this.core.settings.current),
+      changePolicy(actor, target, policy, this.services.settings.current),
     );
   }
 
@@ -48,7 +48,7 @@ export class Levels {
     session: Session,
     wanted: Wanted & { dryRun?: boolean; widening?: string[] },
   ): Promise<Effect[]> {
-    const { sessions, settings } = this.core;
+    const { sessions, settings } = this.services;
     if (wanted.mode !== undefined) this.assertKnownMode(session, wanted.mode);
     const { steps, effects } = planChange(actor, session.subtree(), wanted, settings.current);
     const unexpected = effects.find(
@@ -83,7 +83,7 @@ export class Levels {
       target === session ? changeRules(actor, target, rules) : withApprovals(actor, target, rules.autoApprove);
     const dropped = session.level.rules.autoApprove.filter((rule) => !rules.autoApprove.includes(rule));
     await this.applyToEach(actor, tree ? session.subtree() : [session], changeOf);
-    this.core.grants.remove(session.id, dropped);
+    this.services.grants.remove(session.id, dropped);
   }
 
   approveInTree(actor: Caller, root: Session, rules: string[]): void {
@@ -112,11 +112,11 @@ export class Levels {
   /** What is taken away leaves its descendants too, and what is added reaches them. */
   async setGrants(actor: Caller, session: Session, named: Partial<Grants>): Promise<void> {
     const before = session.level.sandbox;
-    const write = named.write && grantedPaths(this.core.home, named.write, session.environment, before);
+    const write = named.write && grantedPaths(this.services.home, named.write, session.environment, before);
     const change = changeGrants(actor, session, { ...named, write });
     const { hosts = [], write: paths = [] } = change.level.sandbox ?? {};
     const applied = this.apply(session, change, attribution(actor));
-    this.core.grants.remove(session.root.id, before?.hosts.filter((host) => !hosts.includes(host)) ?? []);
+    this.services.grants.remove(session.root.id, before?.hosts.filter((host) => !hosts.includes(host)) ?? []);
     const added = {
       hosts: hosts.filter((host) => !before?.hosts.includes(host)),
       write: paths.filter((path) => !before?.write.includes(path)),
@@ -146,12 +146,12 @@ export class Levels {
   }
 
   async setMode(actor: Caller, session: Session, mode: string, tree = false): Promise<void> {
-    const { settings } = this.core;
+    const { settings } = this.services;
     this.assertKnownMode(session, mode);
     const before = session.level;
     const earlier = new Set(session.subtree());
     const change = changeMode(actor, session, mode, settings.current);
-    if (session.closure("barred") && liftsBar(actor)) this.liftBar(session, change.level, attribution(actor));
+    if (session.blocker("barred") && liftsBar(actor)) this.liftBar(session, change.level, attribution(actor));
     const refusal = await this.apply(session, change, attribution(actor));
     if (refusal && change.widens) {
       // The agent refused, so go back. A change that came meanwhile stands.
@@ -184,7 +184,7 @@ export class Levels {
   }
 
   private liftBar(session: Session, wanted: Level, who: Attribution): void {
-    const { sessions } = this.core;
+    const { sessions } = this.services;
     const level: Level = { ...wanted, modeCause: { kind: "set", verb: "widened", who } };
     const why = `lifted above ${session.parent?.name} by ${describeActor(who)}`;
     sessions.apply(session, { type: "level_set", level, kind: "lifted", why, who });
@@ -208,7 +208,7 @@ export class Levels {
     who: Attribution,
     spared?: Set<Session>,
   ): Promise<AcpmuxError | undefined> {
-    const { sessions, holds, events } = this.core;
+    const { sessions, holds, events } = this.services;
     const before = session.level;
     if (sameLevel(before, change.level)) return undefined;
     const verb = change.widens ? "widened" : change.narrows ? "narrowed" : "changed";
@@ -218,7 +218,7 @@ export class Levels {
     const subtree = session.subtree();
     const followers = subtree.slice(1).map((descendant) => {
       sessions.touch(descendant);
-      const isHeld = (change.narrows && !spared?.has(descendant)) || descendant.closure("barred");
+      const isHeld = (change.narrows && !spared?.has(descendant)) || descendant.blocker("barred");
       return isHeld && holds.hold(descendant, who, session) ? this.guard.enforce(descendant) : undefined;
     });
     const own = sameMode(before, level) ? undefined : this.guard.enforce(session, { mayRefuse: change.widens });
@@ -228,7 +228,7 @@ export class Levels {
   }
 
   private assertKnownMode(session: Session, mode: string): void {
-    const known = knownModes(session, this.core.sessions.offerOf(session));
+    const known = knownModes(session, this.services.sessions.offerOf(session));
     if (known.includes(mode)) return;
     const way = known.length > 0 ? `Choose from ${known.join(", ")}.` : "Its harness offers no modes.";
     throw new AcpmuxError("mode.unknown", `${session.name} has no mode "${mode}". ${way}`);

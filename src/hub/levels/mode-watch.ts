@@ -2,7 +2,7 @@ import { harnessChange } from "../../authority/change.js";
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import { relaunchNeed, wantedMode } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Levels } from "./levels.js";
 
@@ -14,13 +14,13 @@ export class ModeWatch {
   private readonly putBacks = new WeakMap<AcpAgent, number>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly guard: ModeGuard,
     private readonly levels: Levels,
   ) {
-    core.events.on("mode_reported", ({ session }) => this.review(session));
-    core.events.on("mode_cued", ({ session, mode }) => this.followCue(session, mode));
-    core.events.on("turn_ended", ({ session: { agent } }) => agent && this.putBacks.delete(agent));
+    services.events.on("mode_reported", ({ session }) => this.review(session));
+    services.events.on("mode_cued", ({ session, mode }) => this.followCue(session, mode));
+    services.events.on("turn_ended", ({ session: { agent } }) => agent && this.putBacks.delete(agent));
   }
 
   private review(session: Session): void {
@@ -51,7 +51,7 @@ export class ModeWatch {
 
   private putBack(session: Session, agent: AcpAgent, reported: string): void {
     const why = `its harness went to ${reported} by itself`;
-    this.core.sessions.apply(session, {
+    this.services.sessions.apply(session, {
       type: "level_set",
       level: session.level,
       kind: "put_back",

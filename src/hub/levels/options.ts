@@ -6,7 +6,7 @@ import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import { textAt } from "../../protocol/json.js";
 import { ownMode, putAtEffort, putOnModel, wantedMode } from "../agent/controls.js";
 import type { Launcher } from "../agent/launcher.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import { refusalAt } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
@@ -15,20 +15,20 @@ import type { Levels } from "./levels.js";
 /** A session's model and other harness options. An option that is really its mode goes by way of its level. */
 export class Options {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly launcher: Launcher,
     private readonly levels: Levels,
   ) {
-    core.events.on("agent_ready", ({ session }) => this.learn(session, false));
-    core.events.on("mode_reported", ({ session }) => this.learn(session, true));
-    core.events.on(
+    services.events.on("agent_ready", ({ session }) => this.learn(session, false));
+    services.events.on("mode_reported", ({ session }) => this.learn(session, true));
+    services.events.on(
       "turn_ended",
       ({ session, result }) => result.outcome === "completed" && this.learnFromCommand(session),
     );
   }
 
   list(session: Session): SessionConfigOption[] {
-    const offer = this.core.sessions.offerOf(session);
+    const offer = this.services.sessions.offerOf(session);
     const modeOption = optionFor(offer, "mode");
     const mode = wantedMode(session);
     return offer.configOptions.map((option) =>
@@ -47,7 +47,7 @@ export class Options {
   }
 
   async set(actor: Caller, session: Session, id: string, value: string | boolean): Promise<void> {
-    const offer = this.core.sessions.offerOf(session);
+    const offer = this.services.sessions.offerOf(session);
     const option = offer.configOptions.find((offered) => offered.id === id);
     const { toggleOption } = session.harnessFamily;
     if (!option) {
@@ -73,7 +73,7 @@ export class Options {
 
   /** What the agent says that it runs on. A change that it reports later is someone's choice, and outlasts the agent. */
   private learn(session: Session, mayBeChosen: boolean): void {
-    const offer = this.core.sessions.offerOf(session);
+    const offer = this.services.sessions.offerOf(session);
     const [model, effort] = (["model", "thought_level"] as const).map((category) =>
       textAt(optionFor(offer, category), "currentValue"),
     );
@@ -94,14 +94,14 @@ export class Options {
     const { command } = session.record.lastTurn ?? {};
     const [, name, value = ""] = /^\/(effort|model) +(\S+)$/.exec(command ?? "") ?? [];
     const offered = valuesOf(
-      optionFor(this.core.sessions.offerOf(session), name === "model" ? "model" : "thought_level"),
+      optionFor(this.services.sessions.offerOf(session), name === "model" ? "model" : "thought_level"),
     );
     if (name && offered.includes(value)) this.keep(session, { type: "settings_learned", fields: { [name]: value } });
   }
 
   private keep(session: Session, change: SessionChange): void {
-    this.core.sessions.apply(session, change);
-    this.core.sessions.keepOffer(session);
+    this.services.sessions.apply(session, change);
+    this.services.sessions.keepOffer(session);
   }
 
   /** Only the harness knows whether a value is good, so a session without an agent is given one to ask. */

@@ -3,7 +3,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { Fold } from "../../transcript/fold.js";
 import { viewOf } from "../../transcript/tool-view.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 interface Watched {
@@ -13,7 +13,7 @@ interface Watched {
 }
 
 /** Follows each turn's tool calls: what the session is doing now, and whether it repeats one that fails. */
-export function watchActivity({ events, sessions }: Core): void {
+export function watchActivity({ events, sessions }: Services): void {
   const watched = new WeakMap<Session, Watched>();
   let seq = 0;
 

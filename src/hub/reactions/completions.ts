@@ -1,26 +1,26 @@
 import { readdir } from "node:fs/promises";
 import { basename } from "node:path";
 import { originAt } from "../checkouts/making.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 const MAX_COMPLETIONS = 20;
 
 /** What a word that begins with `/` or `@` may become. */
 export async function completionsFor(
-  core: Core,
+  services: Services,
   session: Session,
   word: string,
 ): Promise<{ word: string; detail?: string }[]> {
   const typed = word.slice(1).toLowerCase();
-  const commands = (core.sessions.offerOf(session).commands ?? []).map(({ name, description }) => ({
+  const commands = (services.sessions.offerOf(session).commands ?? []).map(({ name, description }) => ({
     word: `/${name}`,
     detail: description,
   }));
   const all = word.startsWith("/")
     ? commands
     : word.startsWith("@")
-      ? (await filesOf(core, session)).map((path) => ({ word: `@${path}` }))
+      ? (await filesOf(services, session)).map((path) => ({ word: `@${path}` }))
       : [];
   const rank = ({ word: candidate }: { word: string }) =>
     (basename(candidate.slice(1)).toLowerCase().startsWith(typed) ? 0 : 1000) + candidate.length;
@@ -28,8 +28,8 @@ export async function completionsFor(
   return matching.sort((first, second) => rank(first) - rank(second)).slice(0, MAX_COMPLETIONS);
 }
 
-function filesOf(core: Core, { record: { cwd }, environment }: Session): Promise<string[]> {
-  const listed = originAt(core, cwd, environment).git.list(
+function filesOf(services: Services, { record: { cwd }, environment }: Session): Promise<string[]> {
+  const listed = originAt(services, cwd, environment).git.list(
     "ls-files",
     "-z",
     "--cached",

@@ -5,14 +5,12 @@ import { budgetText } from "../../protocol/budgets.js";
 import type { SessionEvent } from "../../protocol/events.js";
 import type { Digest, Member, Span } from "../../protocol/methods/digest.js";
 import { changesText, stateText } from "../../protocol/row-text.js";
-import { landed } from "../../protocol/rows.js";
+import { landed, type Row } from "../../protocol/rows.js";
 import { isOccupied, shortfallOf } from "../../protocol/states.js";
 import type { Journal } from "../../store/journal.js";
 import { clock } from "../../system/clock.js";
 import { noticeOf } from "../../transcript/wording.js";
-import type { Core } from "../parts.js";
 import { maskSecrets } from "../secrets.js";
-import { rowOf } from "../session/rows.js";
 import type { Session } from "../session/session.js";
 import { usageOf } from "../session/spent.js";
 import { lastReply } from "../turns/history.js";
@@ -30,14 +28,19 @@ const MAX_EVENTS = 5000;
 const MAX_LINES = 10;
 const REPLY_CHARS = 300;
 
-export async function digestOf(core: Core, roots: Session[], since: number): Promise<Digest["teams"]> {
+export async function digestOf(
+  journal: Journal,
+  rowOf: (session: Session) => Row,
+  roots: Session[],
+  since: number,
+): Promise<Digest["teams"]> {
   const teams: Digest["teams"] = [];
   for (const root of roots) {
     const members: Member[] = [];
     for (const session of root
       .subtree()
       .filter(({ record, state }) => record.updatedAt >= since || isOccupied(state))) {
-      members.push(memberOf(core, session, since));
+      members.push(memberOf(journal, session, rowOf(session), since));
       await new Promise(setImmediate);
     }
     const { treeUsage, budget = {} } = root.record;
@@ -53,9 +56,8 @@ export async function digestOf(core: Core, roots: Session[], since: number): Pro
   return teams;
 }
 
-function memberOf({ store, settings }: Core, session: Session, since: number): Member {
-  const row = rowOf(session, settings.current);
-  const withEarlier = eventsSince(store.journal, session, since);
+function memberOf(journal: Journal, session: Session, row: Row, since: number): Member {
+  const withEarlier = eventsSince(journal, session, since);
   const events = withEarlier.filter(({ at }) => at >= since);
   // A land that failed and was then mended is no news in the morning.
   const landedAt = events.findLast(({ kind }) => kind === "landed")?.seq ?? 0;
@@ -66,7 +68,7 @@ function memberOf({ store, settings }: Core, session: Session, since: number): M
     finished: events.filter(
       (event) => event.kind === "turn_result" && event.outcome === "completed" && !shortfallOf(event),
     ).length,
-    reply: maskSecrets(closingWords(store.journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
+    reply: maskSecrets(closingWords(journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
     changes: row.changes?.files ? changesText(row) : "",
     landed: lines((event) => event.kind === "landed" && event.files > 0 && landed.parse(event)),
     failures: lines(

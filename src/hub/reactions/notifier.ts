@@ -6,8 +6,8 @@ import { shortfallOf } from "../../protocol/states.js";
 import { clock } from "../../system/clock.js";
 import { inheritable } from "../../system/environment.js";
 import { log } from "../../system/log.js";
-import type { Core } from "../parts.js";
 import { maskSecrets } from "../secrets.js";
+import type { Services } from "../services.js";
 import { willWake } from "../session/news.js";
 import type { OpenRequest, Session } from "../session/session.js";
 import { usageOf } from "../session/spent.js";
@@ -36,8 +36,8 @@ export class Notifier {
   private running = false;
   private readonly latestEndings = new WeakMap<Session, symbol>();
 
-  constructor(private readonly core: Core) {
-    const { events } = core;
+  constructor(private readonly services: Services) {
+    const { events } = services;
     events.on("request_opened", ({ session, request }) => this.requestOpened(session, request));
     events.on("turn_ended", ({ session, result }) => this.turnEnded(session, result));
     events.on("prompt_dropped", ({ session, result }) => this.turnEnded(session, result));
@@ -60,7 +60,7 @@ export class Notifier {
         text,
       })),
     );
-    core.store.committer.onProblem = ({ message: text }) =>
+    services.store.committer.onProblem = ({ message: text }) =>
       this.later(0, () => ({ sessionName: "", event: "disk", title: "acpmux cannot save its work", text }));
   }
 
@@ -73,7 +73,9 @@ export class Notifier {
 
   private requestOpened(session: Session, { record, ask }: OpenRequest): void {
     const forParent =
-      session.parent !== null && record.answerable && this.core.settings.current["agents.subsessions.answerQuestions"];
+      session.parent !== null &&
+      record.answerable &&
+      this.services.settings.current["agents.subsessions.answerQuestions"];
     this.requestWaits({ ...ask, sessionName: session.name }, forParent, () =>
       session.requests.has(record.permissionId),
     );
@@ -90,7 +92,7 @@ export class Notifier {
     const { arrivals } = session.audience;
     this.later(SETTLE_MS, () => {
       if (session.audience.arrivals !== arrivals) return false;
-      const text = error?.message ?? lastReply(this.core.store.journal, session);
+      const text = error?.message ?? lastReply(this.services.store.journal, session);
       return {
         sessionName: session.name,
         event,
@@ -102,14 +104,14 @@ export class Notifier {
 
   /** A lead that has only ended a turn is no news. A team in which nobody has anything left to do is. */
   private ifTeamIsDone(lead: Session): void {
-    const { sessions, settings, store } = this.core;
+    const { sessions, settings, store } = this.services;
     const ending = Symbol();
     this.latestEndings.set(lead, ending);
     this.later(SETTLE_MS, () => {
       const team = lead.subtree((child) => !child.personStarted);
       const goesOn = (member: Session) =>
-        (member.busy && !member.closure("budget")) ||
-        (member.state === "input" && !member.closure("budget")) ||
+        (member.busy && !member.blocker("budget")) ||
+        (member.state === "input" && !member.blocker("budget")) ||
         willWake(member, settings.current);
       if (
         this.latestEndings.get(lead) !== ending ||
@@ -125,7 +127,7 @@ export class Notifier {
         counted(team.length, "session"),
         count(({ record }) => record.landed, "landed"),
         count(({ state }) => state === "failed", "failed"),
-        count((member) => member.closure("budget"), "paused"),
+        count((member) => member.blocker("budget"), "paused"),
         costText(usageOf(lead.record.treeUsage)),
       ];
       return {
@@ -138,7 +140,7 @@ export class Notifier {
   }
 
   private later(ms: number, noticeIfStillDue: () => Notice | false): void {
-    if (!this.core.config.current.notifyCommand) return;
+    if (!this.services.config.current.notifyCommand) return;
     clock.after(ms, () => {
       const notice = noticeIfStillDue();
       if (notice) this.waiting.push(notice);
@@ -148,12 +150,12 @@ export class Notifier {
 
   private runNext(): void {
     const [notice, ...more] = this.running ? [] : this.waiting;
-    const [program, ...args] = this.core.config.current.notifyCommand ?? [];
+    const [program, ...args] = this.services.config.current.notifyCommand ?? [];
     if (!notice || !program) return;
     this.waiting = [];
     this.running = true;
     const env = {
-      ...inheritable(process.env, this.core.catalog.ofAllFamilies("shellMarkers")),
+      ...inheritable(process.env, this.services.catalog.ofAllFamilies("shellMarkers")),
       ACPMUX_NOTIFY_EVENT: notice.event,
       ACPMUX_NOTIFY_SESSION: notice.sessionName,
       ACPMUX_NOTIFY_TITLE: more.length > 0 ? `${notice.title}, and ${more.length} more` : notice.title,

@@ -1,6 +1,6 @@
 import { lineage } from "../../authority/standing.js";
 import type { Signal, Tokens } from "../../harness/observer.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import { costAt, priceOfSession } from "../session/prices.js";
 import type { Session } from "../session/session.js";
@@ -11,10 +11,10 @@ const NO_TOTALS = { tokens: 0, cost: 0 };
 
 /** Adds what a session spends to its own total, and to the tree total of it and of each ancestor. */
 export class Meter {
-  constructor(private readonly core: Core) {
-    core.events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
-    core.events.on("turn_ended", ({ session, tokens }) => this.settle(session, tokens));
-    core.events.on("turn_paused", ({ session, tokens }) => this.settle(session, tokens));
+  constructor(private readonly services: Services) {
+    services.events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
+    services.events.on("turn_ended", ({ session, tokens }) => this.settle(session, tokens));
+    services.events.on("turn_paused", ({ session, tokens }) => this.settle(session, tokens));
   }
 
   private take(session: Session, signal: Signal): void {
@@ -45,11 +45,11 @@ export class Meter {
 
   /** With an estimate of its cost, which the agent's next report of a cost replaces. */
   private priced(session: Session, spent: Spent): Spent {
-    const price = priceOfSession(this.core.config.current, session);
+    const price = priceOfSession(this.services.config.current, session);
     if (!price) return spent;
     const amount = costAt(price, spent);
     const unreportedCost = (session.record.agent?.unreportedCost ?? 0) + amount;
-    this.core.sessions.apply(session, { type: "agent_changed", fields: { unreportedCost } });
+    this.services.sessions.apply(session, { type: "agent_changed", fields: { unreportedCost } });
     return { ...spent, cost: { amount, currency: "USD" }, estimatedCost: amount };
   }
 
@@ -61,7 +61,7 @@ export class Meter {
     const base = candidates.find(({ tokens }) => total >= tokens + added) ?? NO_TOTALS;
     const goesOn = agent?.hasTallied && base === last;
     this.note(session, { reportedTokens: total, reportedCost: base.cost, ...(!goesOn && { reportedAtResume: base }) });
-    this.core.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
+    this.services.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
   }
 
   /** A running total begins again when it falls, and with each new agent unless it is known to go on. */
@@ -72,7 +72,7 @@ export class Meter {
     // OpenCode leaves an interrupted request out. If that gave a budget room again, the turn would go on for ever.
     const estimate = Math.min(agent?.unreportedCost ?? 0, turn?.pausing ? amount : Number.POSITIVE_INFINITY);
     this.note(session, { reportedCost: total });
-    this.core.sessions.apply(session, {
+    this.services.sessions.apply(session, {
       type: "agent_changed",
       fields: { hasTallied: true, unreportedCost: undefined },
     });
@@ -84,10 +84,10 @@ export class Meter {
   private add(session: Session, spent: Spent): void {
     this.note(session, { usage: addSpent(session.record.usage, spent) });
     for (const node of lineage(session)) this.note(node, { treeUsage: addSpent(node.record.treeUsage, spent) });
-    this.core.events.emit("spent", { session, spent });
+    this.services.events.emit("spent", { session, spent });
   }
 
   private note(session: Session, totals: Extract<SessionChange, { type: "metered" }>["totals"]): void {
-    this.core.sessions.apply(session, { type: "metered", totals });
+    this.services.sessions.apply(session, { type: "metered", totals });
   }
 }

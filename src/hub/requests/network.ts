@@ -7,7 +7,7 @@ import type { RequestOption } from "../../protocol/rows.js";
 import { within } from "../../system/clock.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Levels } from "../levels/levels.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { OpenRequest, RequestRecord, Session } from "../session/session.js";
 import type { Requests } from "./requests.js";
 
@@ -28,14 +28,14 @@ export class Network {
   private readonly waiting = new WeakMap<OpenRequest, number>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: { levels: Levels; requests: Requests; sandboxes: Sandboxes },
   ) {
-    const { events, grants, sessions } = core;
+    const { events, grants, sessions } = services;
     events.on("request_closed", ({ session, request, outcome, optionId }) => {
       const grant = hostAskedFor(request.record);
       if (grant && outcome === "allowed") this.allow(session, grant, optionId === "project");
-      if (grant && outcome === "denied" && effectivePolicy(session, core.settings.current) !== "deny-all")
+      if (grant && outcome === "denied" && effectivePolicy(session, services.settings.current) !== "deny-all")
         this.setOf(this.denied, session.root).add(grant);
     });
     events.on("turn_ended", ({ session }) => this.recorded.delete(session));
@@ -50,7 +50,7 @@ export class Network {
     const recorded = this.setOf(this.recorded, session);
     if (why && !recorded.has(host) && recorded.size < 5 * LIMITS.openHosts) {
       recorded.add(host);
-      this.core.sessions.apply(session, { type: "noted", event: { kind: "network_refused", host, why } });
+      this.services.sessions.apply(session, { type: "noted", event: { kind: "network_refused", host, why } });
     }
     return why;
   }
@@ -60,7 +60,8 @@ export class Network {
     const grant = grantFor(endpoint);
     const isAllowed = () => isGranted(endpoint, sandboxes.hostsOf(session));
     const isDenied = () =>
-      this.denied.get(session.root)?.has(grant) || effectivePolicy(session, this.core.settings.current) === "deny-all";
+      this.denied.get(session.root)?.has(grant) ||
+      effectivePolicy(session, this.services.settings.current) === "deny-all";
     if (isAllowed()) return undefined;
     if (!mayAskFor(endpoint.host) || !readEndpoint(grant)) return "a sandbox cannot ask for that address";
     const team = session.root.subtree();
@@ -90,18 +91,18 @@ export class Network {
       if (!request) return;
       this.waiting.set(request, (this.waiting.get(request) ?? 0) + step);
       request.inBackground = !this.waiting.get(request);
-      this.core.sessions.touch(asker);
+      this.services.sessions.touch(asker);
     };
     count(1);
-    await within(this.core.config.timeoutMs("networkSeconds"), decided);
+    await within(this.services.config.timeoutMs("networkSeconds"), decided);
     count(-1);
   }
 
   /** The request's options last, so only the person can have chosen one. */
   private allow(session: Session, grant: string, forProject: boolean): void {
-    const { grants } = this.core;
-    const { enclosure } = session.record;
-    if (forProject && enclosure) return void grants.add(enclosure.project, "hosts", [grant]);
+    const { grants } = this.services;
+    const { sandboxPaths } = session.record;
+    if (forProject && sandboxPaths) return void grants.add(sandboxPaths.project, "hosts", [grant]);
     // For the sandboxes that a team without one of its own starts later.
     if (!session.root.level.sandbox) grants.add(session.root.id, "hosts", [grant]);
     this.parts.levels.grant({ kind: "person" }, session.root, { hosts: [grant], write: [] });

@@ -12,11 +12,11 @@ import type { Ask, Deed } from "../../harness/ask.js";
 import { realLocation } from "../../workspace/folders.js";
 import { absoluteGlob } from "../../workspace/globs.js";
 import { protectedTargets } from "../../workspace/protected-targets.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 /** A request as the rules see it. */
-export function requestToJudge({ home, catalog, grants }: Core, session: Session, ask: Ask): RequestToJudge {
+export function requestToJudge({ home, catalog, grants }: Services, session: Session, ask: Ask): RequestToJudge {
   const { cwd: folder, agent } = session.record;
   const { command } = ask;
   const deed: Deed = ask.deed ?? { kind: ask.kind, paths: [] };

@@ -17,8 +17,8 @@ import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import { assertNoLinkIn } from "../../workspace/globs.js";
 import type { Levels } from "../levels/levels.js";
-import type { Core } from "../parts.js";
 import { maskDeep } from "../secrets.js";
+import type { Services } from "../services.js";
 import type { OwnRequest } from "../session/session.js";
 import { attribution, type Caller, type OpenRequest, type RequestRecord, type Session } from "../session/session.js";
 import { answersForRecord, choiceOf, itemsToAnswer, type Reply, rulesToRemember } from "./reply.js";
@@ -40,10 +40,10 @@ export class Requests {
   onReason: (actor: Caller, session: Session, text: string) => void = () => {};
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly levels: Levels,
   ) {
-    const { events, sessions, store } = core;
+    const { events, sessions, store } = services;
     this.records = store.table("prompts");
     this.decisions = store.table("decisions");
     this.restore();
@@ -54,7 +54,7 @@ export class Requests {
     events.on("agent_gone", ({ session, ending }) => this.withdrawAgents(session, ending.why));
     events.on("agents_adopted", () => this.rejudge(sessions.all()));
     events.on("settings_changed", () => this.rejudge(sessions.all()));
-    core.grants.on("changed", () => this.rejudge(sessions.all()));
+    services.grants.on("changed", () => this.rejudge(sessions.all()));
     events.on("levels_changed", (changed) => this.rejudge(changed.sessions));
   }
 
@@ -62,7 +62,7 @@ export class Requests {
   pending(sessions: Iterable<Session>): PendingRequest[] {
     return [...sessions]
       .flatMap((session) =>
-        [...session.requests.values()].map((request) => requestView(session, request, this.core.settings.current)),
+        [...session.requests.values()].map((request) => requestView(session, request, this.services.settings.current)),
       )
       .sort((first, second) => first.askedAt - second.askedAt);
   }
@@ -74,7 +74,7 @@ export class Requests {
   /** Resolves when the policy or the person has decided. A request on that topic that is open already is joined. */
   permit(session: Session, own: OwnRequest): Promise<DecisionOutcome> {
     return new Promise((resolve) => {
-      const stop = this.core.events.on("request_closed", (closed) => {
+      const stop = this.services.events.on("request_closed", (closed) => {
         if (closed.session !== session || closed.request.record.own?.topic !== own.topic) return;
         stop();
         resolve(closed.outcome);
@@ -92,7 +92,7 @@ export class Requests {
    * between the check and the commit, and of two decisions the first wins.
    */
   settle(actor: Caller, session: Session, reply: Reply): void {
-    const settings = this.core.settings.current;
+    const settings = this.services.settings.current;
     const request = session.requests.get(reply.permissionId);
     if (!request) return void this.assertRepeat(session, reply);
     const { ask } = request;
@@ -151,7 +151,7 @@ export class Requests {
     session: Session,
     { scope, rules }: { scope: "team" | "project"; rules: string[] },
   ): void {
-    this.core.grants.add(scope === "project" ? session.project : session.root.id, "rules", rules);
+    this.services.grants.add(scope === "project" ? session.project : session.root.id, "rules", rules);
     if (scope === "team") this.levels.approveInTree(actor, session.root, rules);
   }
 
@@ -176,7 +176,7 @@ export class Requests {
 
   private restore(): void {
     for (const record of this.records.load().sort((first, second) => first.askedAt - second.askedAt)) {
-      const session = this.core.sessions.withId(record.sessionId);
+      const session = this.services.sessions.withId(record.sessionId);
       const { origin, own } = record;
       const ask =
         session &&
@@ -190,14 +190,14 @@ export class Requests {
   }
 
   private receive(session: Session, requestId: RpcId, request: AgentRequest): void {
-    this.core.config.refresh();
+    this.services.config.refresh();
     const ask = readRequest(session.harnessFamily, request);
     if (ask) this.open(session, ask, { origin: { requestId, request } });
     else session.agent?.refuseUnknown(requestId, request);
   }
 
   private open(session: Session, ask: Ask, source: Pick<RequestRecord, "origin" | "own">): void {
-    const { sessions, settings, events } = this.core;
+    const { sessions, settings, events } = this.services;
     const answerable = isAnswerable(ask.answerability, settings.current);
     const record = { permissionId: newId("p"), sessionId: session.id, askedAt: clock.now(), answerable, ...source };
     const request = { record, ask };
@@ -212,14 +212,16 @@ export class Requests {
   private judge(session: Session, ask: Ask): Verdict {
     // These are the daemon's own questions, not something that the session asks to do.
     if (ask.kind === "trust" || ask.kind === "budget") return { action: "ask" };
-    return judge(session, requestToJudge(this.core, session, ask), this.core.settings.current);
+    return judge(session, requestToJudge(this.services, session, ask), this.services.settings.current);
   }
 
   private decideByPolicy(session: Session, request: OpenRequest): boolean {
     const verdict = this.judge(session, request.ask);
     if (verdict.action === "ask") {
       request.suggestedRules ??=
-        request.ask.kind === "permission" ? suggestRules(session, requestToJudge(this.core, session, request.ask)) : [];
+        request.ask.kind === "permission"
+          ? suggestRules(session, requestToJudge(this.services, session, request.ask))
+          : [];
       return false;
     }
     const { by, because } = verdict;
@@ -256,8 +258,13 @@ export class Requests {
       answers: decision.kind === "answers" ? answersForRecord(ask.items ?? [], decision.picked) : undefined,
       ...verdicts,
     };
-    this.core.sessions.apply(session, { type: "noted", event });
-    this.core.events.emit("request_closed", { session, request, outcome: decided.outcome, optionId: event.optionId });
+    this.services.sessions.apply(session, { type: "noted", event });
+    this.services.events.emit("request_closed", {
+      session,
+      request,
+      outcome: decided.outcome,
+      optionId: event.optionId,
+    });
   }
 
   /** Passes only for a repeat of the very call that decided the request. */

@@ -7,8 +7,8 @@ import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
 import { textAt } from "../../protocol/json.js";
 import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
-import type { Closure } from "./gate.js";
-import type { AgentRecord, News, SessionRecord } from "./record.js";
+import type { Blocker } from "./gate.js";
+import type { AgentRecord, News, Pause, SessionRecord } from "./record.js";
 
 /** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
 export type SentPrompt = {
@@ -30,8 +30,8 @@ export type SessionChange =
   | { type: "mode_learned"; mode: string }
   | { type: "parent_checked"; starterLevel: string }
   /** `event` is what the journal says of it, if anything. */
-  | { type: "gate_closed"; closure: Closure; event?: EventBody }
-  | { type: "gate_opened"; reason: Closure["reason"]; event?: EventBody }
+  | { type: "gate_closed"; blocker: Blocker; event?: EventBody }
+  | { type: "gate_opened"; reason: Blocker["reason"]; event?: EventBody }
   | { type: "agent_spawned"; agent: AgentRecord }
   | { type: "agent_changed"; fields: Partial<Omit<AgentRecord, "id" | "tokenHash" | "ready" | "launchedFor">> }
   | { type: "conversation_opened"; id: string; prompted: boolean }
@@ -41,7 +41,7 @@ export type SessionChange =
   | { type: "prompt_steered"; promptId: string; sent: SentPrompt }
   | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
   | { type: "turn_started"; promptId: string; sent: SentPrompt }
-  | { type: "turn_cancelling"; pausing?: boolean }
+  | { type: "turn_cancelling"; pausing?: Pause }
   | { type: "turn_paused"; event: EventBody }
   | { type: "budget_set"; budget: Budget | undefined; who: Attribution }
   | { type: "settings_learned"; fields: Partial<Pick<SessionRecord, "model" | "effort" | "reported">> }
@@ -66,7 +66,7 @@ type Journal = (event: EventBody) => number;
 /** The fields that a change replaces. */
 export function effectOf(record: SessionRecord, change: SessionChange, journal: Journal): Partial<SessionRecord> {
   const { agent, turn, conversation } = record;
-  const closuresBut = (reason: Closure["reason"]) => record.closures.filter((closure) => closure.reason !== reason);
+  const blockersBut = (reason: Blocker["reason"]) => record.blockers.filter((blocker) => blocker.reason !== reason);
   const queueBut = (promptId: string) => record.queue.filter((queued) => queued !== promptId);
   if ("event" in change && change.event) journal(change.event);
   switch (change.type) {
@@ -98,9 +98,9 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "parent_checked":
       return { needsParentCheck: { starterLevel: change.starterLevel } };
     case "gate_closed":
-      return { closures: [...closuresBut(change.closure.reason), change.closure] };
+      return { blockers: [...blockersBut(change.blocker.reason), change.blocker] };
     case "gate_opened":
-      return { closures: closuresBut(change.reason) };
+      return { blockers: blockersBut(change.reason) };
     case "agent_spawned":
       return { agent: change.agent };
     case "agent_changed":
@@ -127,7 +127,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "prompt_queued":
       return {
         queue: change.first ? [change.promptId, ...record.queue] : [...record.queue, change.promptId],
-        closures: closuresBut("stopped"),
+        blockers: blockersBut("stopped"),
         news: undefined,
       };
     case "prompt_dropped": {

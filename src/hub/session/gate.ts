@@ -9,7 +9,7 @@ import type { Row } from "../../protocol/rows.js";
 import type { Candidate } from "../../workspace/landing.js";
 
 /** A session can have several at once, and each is lifted by itself. They are stored with its record. */
-export type Closure =
+export type Blocker =
   | { reason: "stopped"; by: ActorKind }
   /** Its folder waits for the person's trust. */
   | { reason: "trust" }
@@ -19,7 +19,12 @@ export type Closure =
   | { reason: "checkout" }
   | { reason: "setup"; command: string }
   /** `passed` is set once the check has, so that the next daemon knows what was about to be landed. */
-  | { reason: "landing"; order: LandOrder; who: Attribution; passed?: { candidate: Candidate; check: string | null } }
+  | {
+      reason: "landing";
+      options: LandOptions;
+      who: Attribution;
+      passed?: { candidate: Candidate; check: string | null };
+    }
   /** A budget that binds it is used up, or cannot count what it spends. */
   | { reason: "budget" }
   /** Its provider refuses for now. Sessions with the same `signIn` wait together. */
@@ -29,29 +34,29 @@ export type Closure =
   /** There is no room for its agent. */
   | { reason: "memory" };
 
-export interface LandOrder {
+export interface LandOptions {
   squash?: boolean;
   check?: boolean;
   keep?: boolean;
   pr?: boolean;
 }
 
-export type Gate = { reason: "open" } | Frozen<Closure>;
+export type Gate = { reason: "open" } | Frozen<Blocker>;
 
 /** The refusal that its queued prompts get, or undefined if they wait for the gate to open. */
-export function refusalAt(closure: Frozen<Closure>, session: Standing): AcpmuxError | undefined {
-  return closure.reason === "barred" ? noAskingMode(session, session.parent?.name ?? "its parent") : undefined;
+export function refusalAt(blocker: Frozen<Blocker>, session: Standing): AcpmuxError | undefined {
+  return blocker.reason === "barred" ? noAskingMode(session, session.parent?.name ?? "its parent") : undefined;
 }
 
 /** How a row shows the wait. Undefined where its state says so already. */
-export function pauseOf(closure: Frozen<Closure>): Row["paused"] {
-  switch (closure.reason) {
+export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
+  switch (blocker.reason) {
     case "budget":
     case "terminal":
     case "memory":
-      return { reason: closure.reason };
+      return { reason: blocker.reason };
     case "limit":
-      return { reason: closure.kind, until: closure.until };
+      return { reason: blocker.kind, until: blocker.until };
     case "barred":
     case "stopped":
     case "trust":
@@ -62,7 +67,7 @@ export function pauseOf(closure: Frozen<Closure>): Row["paused"] {
   }
 }
 
-/** A closure that refuses prompts comes before one that only makes them wait. */
-export function gateOf(closures: readonly Frozen<Closure>[], session: Standing): Gate {
-  return closures.find((closure) => refusalAt(closure, session)) ?? closures[0] ?? { reason: "open" };
+/** A blocker that refuses prompts comes before one that only makes them wait. */
+export function gateOf(blockers: readonly Frozen<Blocker>[], session: Standing): Gate {
+  return blockers.find((blocker) => refusalAt(blocker, session)) ?? blockers[0] ?? { reason: "open" };
 }

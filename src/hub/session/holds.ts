@@ -36,7 +36,7 @@ export class Holds {
       this.sessions.apply(session, { type: "parent_checked", starterLevel });
       this.hold(session, { by: "daemon" });
     }
-    const bar = session.closure("barred");
+    const bar = session.blocker("barred");
     if (bar) throw refusalAt(bar, session);
   }
 
@@ -48,10 +48,10 @@ export class Holds {
     const level = withCause(before, held.level, { kind: "followed", ancestorId: changed.id });
     const note = (kind: "narrowed" | "changed", why: string) =>
       this.sessions.apply(session, { type: "level_set", level, kind, why, who });
-    if (held.barred && !session.closure("barred")) {
+    if (held.barred && !session.blocker("barred")) {
       note("narrowed", `barred from running when ${changed.name} was narrowed`);
-      this.sessions.apply(session, { type: "gate_closed", closure: { reason: "barred" } });
-    } else if (!held.barred && session.closure("barred")) {
+      this.sessions.apply(session, { type: "gate_closed", blocker: { reason: "barred" } });
+    } else if (!held.barred && session.blocker("barred")) {
       note("changed", `no longer barred, as it is within ${parent.name}'s level again`);
       this.sessions.apply(session, { type: "gate_opened", reason: "barred" });
     } else if (!sameLevel(before, level)) note("narrowed", `narrowed when ${changed.name} was`);

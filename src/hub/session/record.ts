@@ -3,9 +3,9 @@ import type { Job } from "../../harness/observer.js";
 import type { Budget } from "../../protocol/budgets.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { Landed, Row, TurnResult } from "../../protocol/rows.js";
-import type { Enclosure } from "../../sandbox/enclosure.js";
+import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import type { Worktree } from "../../workspace/checkout.js";
-import type { Closure } from "./gate.js";
+import type { Blocker } from "./gate.js";
 import type { Spent } from "./spent.js";
 
 /** What has happened to a session that its parent has not seen. */
@@ -19,6 +19,16 @@ export type News =
   | "stalled"
   | "looping"
   | "paused at its budget";
+
+/** Why a turn is cut short, to go on later. */
+export interface Pause {
+  reason: string;
+  until?: number;
+  /** For the transcript. */
+  message: string;
+  /** For the agent, after "Your turn was interrupted by". */
+  because: string;
+}
 
 /** What the next daemon needs in order to take over a running agent. */
 export interface AgentRecord {
@@ -63,9 +73,10 @@ export type SessionRecord = Frozen<{
   cwd: string;
   worktree?: Worktree;
   /** Set for a sandboxed session. */
-  enclosure?: Enclosure;
+  sandboxPaths?: SandboxPaths;
   changes?: Row["changes"];
-  conflicts?: string[];
+  /** What its work would conflict with. Sessions are kept by id, which outlasts a rename. */
+  conflicts?: { withTarget: boolean; sessionIds: string[] };
   landed?: Landed;
   /** Why its latest land failed, until it has had another turn. */
   landFailure?: { reason: string; message: string };
@@ -76,7 +87,7 @@ export type SessionRecord = Frozen<{
   placeInParent?: string;
   remoteOrigin?: boolean;
   personStarted?: boolean;
-  closures: Closure[];
+  blockers: Blocker[];
   /** Set until its first agent is ready. It holds the parent's level as of the last check, to tell if that changed. */
   needsParentCheck?: { starterLevel: string };
   /** The harness's own session. One that was never prompted cannot be resumed. */
@@ -90,7 +101,7 @@ export type SessionRecord = Frozen<{
     promptId: string;
     startSeq: number;
     cancelling?: boolean;
-    pausing?: boolean;
+    pausing?: Pause;
     retries?: number;
     command?: string;
   };

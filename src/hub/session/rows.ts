@@ -8,11 +8,14 @@ import { pauseOf } from "./gate.js";
 import type { Session } from "./session.js";
 import { usageOf } from "./spent.js";
 
-export function rowOf(session: Session, settings: Settings): Row {
+/** Finds a session by its id, if the reader of a row may know of it. */
+export type Lookup = (id: string) => Session | undefined;
+
+export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
   const { record, level } = session;
   const requests = [...session.requests.values()];
   const policy = effectivePolicy(session, settings);
-  const reasons = session.closure("barred")
+  const reasons = session.blocker("barred")
     ? `but barred from running: it is wider than ${session.parent?.name}, and its harness has no asking mode`
     : explainLevel(session, settings);
   const { startSeq: _startSeq, command: _command, ...lastTurn } = record.lastTurn ?? { startSeq: 0, command: "" };
@@ -46,16 +49,16 @@ export function rowOf(session: Session, settings: Settings): Row {
     lastTurn: "promptId" in lastTurn ? lastTurn : null,
     usage: usageOf(record.usage),
     treeUsage: usageOf(record.treeUsage),
-    paused: record.closures.map(pauseOf).find(Boolean) ?? null,
+    paused: record.blockers.map(pauseOf).find(Boolean) ?? null,
     context: record.context ?? null,
     nativeSessionId: record.conversation?.id ?? null,
     background: Object.keys(record.agent?.jobs ?? {}).length,
     retrying: session.retrying || undefined,
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
-    source: record.worktree || record.enclosure ? session.project : undefined,
+    source: record.worktree || record.sandboxPaths ? session.project : undefined,
     changes: session.worktree && record.changes,
-    conflicts: record.conflicts && [...record.conflicts],
+    conflicts: conflictsOf(session, find),
     landed: record.landed as Landed | undefined,
     landFailure: record.landFailure,
     activity: activityOf(session),
@@ -65,9 +68,17 @@ export function rowOf(session: Session, settings: Settings): Row {
   };
 }
 
+function conflictsOf({ record: { conflicts }, worktree }: Session, find: Lookup): string[] | undefined {
+  if (!conflicts || !worktree) return undefined;
+  const siblings = conflicts.sessionIds.flatMap((id) => find(id) ?? []).filter((sibling) => sibling.worktree);
+  const names = siblings.map(({ name }) => name);
+  if (conflicts.withTarget && worktree.target) names.push(worktree.target);
+  return names.length > 0 ? names.sort() : undefined;
+}
+
 function activityOf(session: Session): string | undefined {
-  if (session.closure("landing")) return "landing";
-  return session.closure("setup") && !session.stoppedBy ? "setting up" : session.doing;
+  if (session.blocker("landing")) return "landing";
+  return session.blocker("setup") && !session.stoppedBy ? "setting up" : session.doing;
 }
 
 function outdatedWarning({ record, harnessFamily }: Session, version: string): string {

@@ -13,12 +13,12 @@ import type { ModeTable } from "../../protocol/levels.js";
 import type { RequestOption, SessionState } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
 import { hasFailed, isBusy } from "../../protocol/states.js";
-import { enclosureOfClone } from "../../sandbox/enclosure.js";
+import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
 import type { Worktree } from "../../workspace/checkout.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { AgentState } from "./agent-state.js";
-import { type Closure, type Gate, gateOf } from "./gate.js";
+import { type Blocker, type Gate, gateOf } from "./gate.js";
 import type { SessionRecord } from "./record.js";
 
 export type Caller = Actor<Session>;
@@ -121,11 +121,11 @@ export class Session implements Standing {
   }
 
   get gate(): Gate {
-    return gateOf(this.record.closures, this);
+    return gateOf(this.record.blockers, this);
   }
 
   get stoppedBy(): ActorKind | undefined {
-    return this.closure("stopped")?.by;
+    return this.blocker("stopped")?.by;
   }
 
   get id(): string {
@@ -172,8 +172,8 @@ export class Session implements Standing {
     const { turn, queue, lastTurn, agent } = this.record;
     if (this.stoppedBy) return "stopped";
     if (this.waitingOn) return "input";
-    if (turn || agent?.worksUnprompted || this.closure("landing")) return "working";
-    if (this.agentState.phase === "launching" || this.closure("setup")) return "starting";
+    if (turn || agent?.worksUnprompted || this.blocker("landing")) return "working";
+    if (this.agentState.phase === "launching" || this.blocker("setup")) return "starting";
     if (queue.length > 0) return "queued";
     return lastTurn && hasFailed(lastTurn) ? "failed" : "idle";
   }
@@ -185,13 +185,13 @@ export class Session implements Standing {
 
   /** Its worktree, unless that has gone with a land. */
   get worktree(): Worktree | undefined {
-    return this.closure("checkout") ? undefined : this.record.worktree;
+    return this.blocker("checkout") ? undefined : this.record.worktree;
   }
 
   /** What the person's lasting grants for it are kept under. */
   get project(): string {
-    const { enclosure, worktree, cwd } = this.record;
-    return enclosure?.project ?? (worktree ? enclosureOfClone(worktree).project : projectOf(cwd));
+    const { sandboxPaths, worktree, cwd } = this.record;
+    return sandboxPaths?.project ?? (worktree ? pathsOfClone(worktree).project : projectOf(cwd));
   }
 
   /** The first session of its team. */
@@ -222,9 +222,9 @@ export class Session implements Standing {
     return this.harnessFamily.canAskForReads === true && bindingRules(this).some(restrictsReads);
   }
 
-  closure<Reason extends Closure["reason"]>(reason: Reason): (Closure & { reason: Reason }) | undefined {
-    return (this.record.closures as Closure[]).find(
-      (closure): closure is Closure & { reason: Reason } => closure.reason === reason,
+  blocker<Reason extends Blocker["reason"]>(reason: Reason): (Blocker & { reason: Reason }) | undefined {
+    return (this.record.blockers as Blocker[]).find(
+      (blocker): blocker is Blocker & { reason: Reason } => blocker.reason === reason,
     );
   }
 

@@ -128,7 +128,7 @@ export class Sessions implements Buffered {
     this.records.delete(session.id);
     this.offers.delete(session.id);
     this.store.removeJournal(journalId);
-    this.touch(session);
+    this.touchRowsThatName(session);
   }
 
   /** Its row has changed, though its record has not. */
@@ -179,8 +179,12 @@ export class Sessions implements Buffered {
   private reindex(session: Session, oldName: string): void {
     this.byName.delete(oldName);
     this.byName.set(session.name, session);
-    // A descendant's row may name it.
-    for (const descendant of session.subtree()) this.touch(descendant);
+    this.touchRowsThatName(session);
+  }
+
+  private touchRowsThatName(session: Session): void {
+    const rivals = session.record.conflicts?.sessionIds.flatMap((id) => this.byId.get(id) ?? []) ?? [];
+    for (const each of [...session.subtree(), ...rivals]) this.touch(each);
   }
 
   private register(record: SessionRecord): Session {

@@ -6,9 +6,10 @@ import type { RequestOption } from "../../protocol/rows.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
-import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
 import { isUnpriced, priceOf, unpriced } from "../session/prices.js";
+import type { Pause } from "../session/record.js";
 import type { Caller, OwnRequest, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
@@ -19,6 +20,8 @@ const RAISE_OR_NOT: RequestOption[] = [
   { optionId: "raise", name: "Raise it", kind: "allow_always" },
   { optionId: "reject", name: "Leave it paused", kind: "reject_once" },
 ];
+
+const USED_UP: Pause = { reason: "budget", message: "a budget is used up", because: "a spending limit" };
 
 /** Why a session may not spend, and the session whose request says so. */
 interface Shortage {
@@ -34,15 +37,15 @@ export class Budgets {
   private readonly declined = new WeakSet<Session>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: { agents: Agents; requests: Requests; turns: Turns },
   ) {
-    const { events, config } = core;
-    this.daily = new DailySpend(core);
+    const { events, config } = services;
+    this.daily = new DailySpend(services);
     parts.turns.beforeEachTurn((session) => this.review([session]));
     events.on("spent", ({ session, spent }) => {
       this.daily.add(spent);
-      if (session.closure("budget") || this.shortageOf(session)) this.reviewAll();
+      if (session.blocker("budget") || this.shortageOf(session)) this.reviewAll();
     });
     events.on("turn_ended", ({ session }) => this.review([session]));
     events.on("prompt_queued", ({ session, byDaemon }) => {
@@ -56,7 +59,7 @@ export class Budgets {
     });
     events.on("settings_changed", () => this.reviewAll());
     // It may have held the one request for the daily budget.
-    events.on("stopped", ({ session }) => this.daily.budget && session.closure("budget") && this.reviewAll());
+    events.on("stopped", ({ session }) => this.daily.budget && session.blocker("budget") && this.reviewAll());
     events.on("agents_adopted", () => this.reviewAll());
     config.on("changed", () => this.reviewAll());
   }
@@ -65,9 +68,10 @@ export class Budgets {
     const budget = wanted && MEASURES.some((measure) => wanted[measure]) ? wanted : undefined;
     assertMaySetBudget(actor, session, session.record.budget, budget);
     const uncounted =
-      budget?.usd && session.subtree().find((each) => !each.stoppedBy && isUnpriced(this.core.config.current, each));
+      budget?.usd &&
+      session.subtree().find((each) => !each.stoppedBy && isUnpriced(this.services.config.current, each));
     if (uncounted) throw unpriced(uncounted.record.harness);
-    this.core.sessions.apply(session, { type: "budget_set", budget, who: attribution(actor) });
+    this.services.sessions.apply(session, { type: "budget_set", budget, who: attribution(actor) });
     this.declined.delete(session);
     this.reviewAll();
   }
@@ -75,7 +79,7 @@ export class Budgets {
   /** Refuses a start whose spending a budget in dollars could not count. */
   assertCountable({ harness, model, starter, work }: Draft): void {
     const isInDollars = work.budget?.usd || this.isBoundInDollars(starter);
-    const price = priceOf(this.core.config.current, { harness: harness.name, model, family: harness.family });
+    const price = priceOf(this.services.config.current, { harness: harness.name, model, family: harness.family });
     if (isInDollars && harness.family.reportsCost === false && !price) throw unpriced(harness.name);
   }
 
@@ -94,7 +98,7 @@ export class Budgets {
     const { budget } = session.record;
     if (topic === "daily budget") this.daily.raise();
     else if (budget)
-      this.core.sessions.apply(session, {
+      this.services.sessions.apply(session, {
         type: "budget_set",
         budget: raised(budget, spentUnder(session)),
         who: { by: "person" },
@@ -131,7 +135,7 @@ export class Budgets {
         },
       };
     }
-    if (!this.isBoundInDollars(session) || !isUnpriced(this.core.config.current, session)) return undefined;
+    if (!this.isBoundInDollars(session) || !isUnpriced(this.services.config.current, session)) return undefined;
     const title = `A budget in dollars cannot count what ${session.name} spends`;
     return {
       asker: session,
@@ -146,14 +150,14 @@ export class Budgets {
   }
 
   private reviewAll(): void {
-    this.review(this.core.sessions.all());
+    this.review(this.services.sessions.all());
   }
 
   private review(sessions: Session[]): void {
     for (const session of sessions) {
       const shortage = this.shortageOf(session);
       if (shortage) this.pause(session, shortage);
-      else if (session.closure("budget")) this.letGoOn(session);
+      else if (session.blocker("budget")) this.letGoOn(session);
     }
     if (sessions.some((session) => this.binds(session))) this.watchTheTime();
   }
@@ -166,23 +170,23 @@ export class Budgets {
     const hasSpentAll = exhaustedMeasures({ ...budget, seconds: undefined }, spentUnder(session)).length > 0;
     if (session.stoppedBy || !(hasWork || hasSpentAll || (request.topic === "prices" && !treeUsage?.cost))) return;
     for (const each of new Set([session, asker]))
-      if (!each.closure("budget"))
-        this.core.sessions.apply(each, { type: "gate_closed", closure: { reason: "budget" } });
-    turns.interrupt(session);
+      if (!each.blocker("budget"))
+        this.services.sessions.apply(each, { type: "gate_closed", blocker: { reason: "budget" } });
+    turns.interrupt(session, USED_UP);
     if (agent?.worksUnprompted) void agents.end(session, { why: "its budget is used up", outcome: "cancelled" });
-    const candidates = request.topic === "daily budget" ? this.core.sessions.all() : [asker];
+    const candidates = request.topic === "daily budget" ? this.services.sessions.all() : [asker];
     if (!candidates.some((each) => requests.onTopic(each, request.topic) || this.declined.has(each)))
       void requests.permit(asker, request);
   }
 
   private letGoOn(session: Session): void {
     this.declined.delete(session);
-    this.core.sessions.apply(session, { type: "gate_opened", reason: "budget" });
+    this.services.sessions.apply(session, { type: "gate_opened", reason: "budget" });
     this.parts.requests.withdraw(session, ({ own }) => own?.kind === "budget", "the budget has room again");
   }
 
   private watchTheTime(): void {
-    const ends = this.core.sessions
+    const ends = this.services.sessions
       .all()
       .flatMap(({ record }) => (record.budget?.seconds ? record.createdAt + record.budget.seconds * 1000 : []));
     const next = [...ends, ...(this.daily.budget ? [this.daily.midnight] : [])].filter((time) => time > clock.now());

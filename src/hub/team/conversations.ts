@@ -13,7 +13,7 @@ import { promptsIn } from "../../transcript/updates.js";
 import { existingFolder } from "../../workspace/folders.js";
 import type { Agents } from "../agent/agents.js";
 import type { Launcher } from "../agent/launcher.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import { withTrialSession } from "./harness-check.js";
 import type { StartRequest } from "./start-draft.js";
@@ -27,23 +27,27 @@ export class Conversations {
   private readonly returning = new Map<Session, Promise<number>>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: { agents: Agents; launcher: Launcher; starts: Starts; stops: Stops },
   ) {
-    core.events.on("agents_adopted", () => {
-      for (const session of core.sessions.all()) if (session.closure("terminal")) this.takeBackWhenLeft(session);
+    services.events.on("agents_adopted", () => {
+      for (const session of services.sessions.all()) if (session.blocker("terminal")) this.takeBackWhenLeft(session);
     });
   }
 
   async list(actor: Caller, request: StartRequest, folder: string): Promise<Result<"_acpmux/conversations">> {
     const cwd = existingFolder(folder);
-    const installed = this.core.catalog
+    const installed = this.services.catalog
       .list(request.launchFields?.env ?? process.env)
       .filter(({ name, path, family }) => path && name === family && LISTING_FAMILIES.includes(family));
     const result: Result<"_acpmux/conversations"> = { conversations: [], problems: [] };
     const listIn = async (harness: string) => {
-      const listed = await withTrialSession(this.core, this.parts, actor, { ...request, harness }, async ({ agent }) =>
-        agent?.conversationsIn(cwd),
+      const listed = await withTrialSession(
+        this.services,
+        this.parts,
+        actor,
+        { ...request, harness },
+        async ({ agent }) => agent?.conversationsIn(cwd),
       );
       if (!listed) throw new Error("it does not list its conversations");
       result.conversations.push(
@@ -69,7 +73,7 @@ export class Conversations {
       request.sandbox ||
       request.worktree ||
       request.base ||
-      this.core.settings.current["sessions.sandbox"] === "always"
+      this.services.settings.current["sessions.sandbox"] === "always"
     )
       throw new AcpmuxError(
         "request.invalid",
@@ -82,7 +86,7 @@ export class Conversations {
 
   /** From here on its prompts wait, so that two programs never write the one conversation. */
   async open(session: Session, pid: number): Promise<Result<"_acpmux/terminal/open">> {
-    const { catalog, sessions } = this.core;
+    const { catalog, sessions } = this.services;
     const { name, record, harnessFamily, environment } = session;
     const args = record.conversation?.prompted ? harnessFamily.terminalArgs?.(record.conversation.id) : undefined;
     if (session.level.sandbox)
@@ -95,14 +99,14 @@ export class Conversations {
         "request.invalid",
         `${name} has no conversation that ${record.harness}'s own terminal is known to open. Send it a prompt first.`,
       );
-    if (isOccupied(session.state) || session.closure("terminal") || session.closure("checkout"))
+    if (isOccupied(session.state) || session.blocker("terminal") || session.blocker("checkout"))
       throw new AcpmuxError(
         "session.busy",
         `${name} is at work, is open elsewhere, or has no folder now. Wait for it, or cancel its turn.`,
       );
     const { argv, env } = catalog.resolve(record.harness, environment);
     const close = (said: number) =>
-      sessions.apply(session, { type: "gate_closed", closure: { reason: "terminal", pid, said } });
+      sessions.apply(session, { type: "gate_closed", blocker: { reason: "terminal", pid, said } });
     close(Number.MAX_SAFE_INTEGER);
     try {
       close(promptsIn(await this.read(session)).length);
@@ -128,7 +132,7 @@ export class Conversations {
 
   /** Resolves with how many prompts were sent there. */
   takeBack(session: Session): Promise<number> {
-    const said = session.closure("terminal")?.said;
+    const said = session.blocker("terminal")?.said;
     if (said === undefined) return Promise.resolve(0);
     const readNew = async () => {
       await killProcessesOf(markerOf(session));
@@ -138,7 +142,7 @@ export class Conversations {
       this.returning.get(session) ??
       readNew().finally(() => {
         this.returning.delete(session);
-        this.core.sessions.apply(session, { type: "gate_opened", reason: "terminal" });
+        this.services.sessions.apply(session, { type: "gate_opened", reason: "terminal" });
       });
     this.returning.set(session, returning);
     return returning;
@@ -147,8 +151,8 @@ export class Conversations {
   /** For a command that was killed before it could hand the session back. */
   private takeBackWhenLeft(session: Session): void {
     clock.after(LOOK_MS, async () => {
-      const pid = session.closure("terminal")?.pid;
-      if (!pid || !this.core.sessions.has(session)) return;
+      const pid = session.blocker("terminal")?.pid;
+      if (!pid || !this.services.sessions.has(session)) return;
       if ((await processesOf(markerOf(session), [pid])).length > 0) this.takeBackWhenLeft(session);
       else await this.takeBack(session).catch((error) => log(`cannot read ${session.name}'s conversation`, error));
     });
@@ -172,7 +176,7 @@ export class Conversations {
 
   /** Journals the turns after the first `known`, and returns how many there were. */
   private record(session: Session, updates: SessionUpdate[], known: number): number {
-    const { sessions } = this.core;
+    const { sessions } = this.services;
     const turns = promptsIn(updates).slice(known);
     for (const { prompt, updates: answer } of turns) {
       const promptId = randomUUID();
@@ -189,7 +193,7 @@ export class Conversations {
   }
 
   private holderOf(nativeId: string): Session | undefined {
-    return this.core.sessions.all().find(({ record }) => record.conversation?.id === nativeId);
+    return this.services.sessions.all().find(({ record }) => record.conversation?.id === nativeId);
   }
 }
 

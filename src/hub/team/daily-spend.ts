@@ -3,7 +3,7 @@ import type { Budget, Measure } from "../../protocol/budgets.js";
 import { readAmount } from "../../protocol/budgets.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Spent } from "../session/spent.js";
 
 /** A stored format. `extra` is what the person has allowed beyond the daily budget, for that day. */
@@ -18,8 +18,8 @@ export class DailySpend {
   private readonly table: Table<Day>;
   private stored: Day | undefined;
 
-  constructor(private readonly core: Core) {
-    this.table = core.store.table("meta");
+  constructor(private readonly services: Services) {
+    this.table = services.store.table("meta");
     this.stored = this.table.get("day");
   }
 
@@ -28,7 +28,7 @@ export class DailySpend {
   }
 
   get budget(): Budget | undefined {
-    const setting = this.core.settings.current["sessions.dailyBudget"];
+    const setting = this.services.settings.current["sessions.dailyBudget"];
     const budget = typeof setting === "string" ? readAmount(setting) : setting > 0 ? { usd: setting } : undefined;
     const plus = (measure: Measure) => budget?.[measure] && Math.max(budget[measure], this.today.extra?.[measure] ?? 0);
     return budget && { usd: plus("usd"), tokens: plus("tokens") };

@@ -4,7 +4,7 @@ import { signInAdvice } from "../../harness/families.js";
 import { newId } from "../../identity/tokens.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { offeredModes } from "../agent/controls.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { StartRequest } from "./start-draft.js";
 import type { Starts } from "./starts.js";
@@ -17,7 +17,7 @@ const SIGN_IN_REPORT_MS = 6000;
 
 /** Starts a harness as any session would, in an empty folder and with no prompt, and removes the session again. */
 export async function withTrialSession<Found>(
-  { home }: Core,
+  { home }: Services,
   { starts, stops }: Parts,
   actor: Caller,
   request: StartRequest,
@@ -36,13 +36,13 @@ export async function withTrialSession<Found>(
 }
 
 export function checkHarness(
-  core: Core,
+  services: Services,
   parts: Parts,
   actor: Caller,
   request: StartRequest,
 ): Promise<Result<"_acpmux/harness/check">> {
-  const { sessions } = core;
-  return withTrialSession(core, parts, actor, request, async (session) => {
+  const { sessions } = services;
+  return withTrialSession(services, parts, actor, request, async (session) => {
     const about = session.agent?.about ?? {};
     if (about.reportsSignIn)
       await sessions.until(() => about.signedIn !== undefined, AbortSignal.timeout(SIGN_IN_REPORT_MS));

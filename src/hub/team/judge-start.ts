@@ -7,20 +7,20 @@ import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart } from 
 import { AcpmuxError } from "../../protocol/errors.js";
 import { assertNoLinkIn } from "../../workspace/globs.js";
 import { grantedPaths } from "../levels/granted-paths.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Caller } from "../session/session.js";
 import type { Draft, StartRequest } from "./start-draft.js";
 import { isKnown } from "./trust-gate.js";
 import { wantsCheckout } from "./workplace.js";
 
 /** Puts a start before every rule that bears on it. Returns the level that it gets, or throws the refusal. */
-export function judgeStart(core: Core, actor: Caller, request: StartRequest, draft: Draft): Level {
-  const { sessions, trust } = core;
-  const settings = core.settings.current;
+export function judgeStart(services: Services, actor: Caller, request: StartRequest, draft: Draft): Level {
+  const { sessions, trust } = services;
+  const settings = services.settings.current;
   const { name, policy, mode, personStarted } = request;
   const { starter, harness, defaults, folder, outsideParent, outsideCaller } = draft;
   if (name !== undefined) sessions.assertNameFree(name);
-  assertKnownFolder(actor, folder, () => isKnown(core, folder));
+  assertKnownFolder(actor, folder, () => isKnown(services, folder));
   if (starter) {
     // It may have been removed while the request was read.
     sessions.get(starter.id);
@@ -36,7 +36,7 @@ export function judgeStart(core: Core, actor: Caller, request: StartRequest, dra
   }
   const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
   const folderTrusted = trust.covers(folder);
-  const sandbox = request.isTrial ? undefined : sandboxFor(core, actor, draft);
+  const sandbox = request.isTrial ? undefined : sandboxFor(services, actor, draft);
   if (wantsCheckout(draft, sandbox !== undefined)) assertMayCheckOut(actor, folder, outsideCaller, folderTrusted);
   assertNoLinkIn(draft.work.rules?.autoApprove ?? [], folder, draft.env);
   const level = levelAtStart(
@@ -57,7 +57,7 @@ export function judgeStart(core: Core, actor: Caller, request: StartRequest, dra
 }
 
 function sandboxFor(
-  { home, grants, settings }: Core,
+  { home, grants, settings }: Services,
   actor: Caller,
   { work, starter, source, env }: Draft,
 ): Sandbox | undefined {

@@ -15,11 +15,11 @@ import type { Policy } from "../../protocol/levels.js";
 import type { Work } from "../../protocol/methods/work-fields.js";
 import { workOf } from "../../protocol/methods/work-fields.js";
 import { didYouMean } from "../../protocol/validate.js";
-import type { Enclosure } from "../../sandbox/enclosure.js";
+import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
 import { existingFolder } from "../../workspace/folders.js";
 import { placeOf } from "../../workspace/repository.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Caller, LaunchFields, Session } from "../session/session.js";
 
 export interface StartRequest extends Work {
@@ -56,7 +56,7 @@ export interface Draft {
   /** The environment that its agent is to have. */
   env: Environment;
   /** The sandbox of the session that it comes from, which it stays within. */
-  enclosing: Frozen<Enclosure> | undefined;
+  outerSandbox: Frozen<SandboxPaths> | undefined;
   starter: Session | null;
   source: Session | undefined;
   harness: Harness;
@@ -69,7 +69,7 @@ export interface Draft {
 }
 
 export async function draftStart(
-  { catalog, config, sessions, worktrees }: Core,
+  { catalog, config, sessions, worktrees }: Services,
   actor: Caller,
   request: StartRequest,
 ): Promise<Draft> {
@@ -88,14 +88,14 @@ export async function draftStart(
   const preset = request.preset === undefined ? undefined : presetCalled(request.preset, config);
   const harness = catalog.resolve(request.harness ?? preset?.harness ?? like?.harness ?? catalog.defaultName(env), env);
   const standard = config.current.defaults.get(harness.name) ?? config.current.defaults.get(harness.family.name);
-  const enclosing = [source, starter, caller].find((session) => session?.record.enclosure)?.record.enclosure;
-  const likeFolder = (source ?? starter)?.closure("checkout") && !enclosing ? like?.worktree?.source : like?.cwd;
+  const outerSandbox = [source, starter, caller].find((session) => session?.record.sandboxPaths)?.record.sandboxPaths;
+  const likeFolder = (source ?? starter)?.blocker("checkout") && !outerSandbox ? like?.worktree?.source : like?.cwd;
   const written = request.cwd ?? likeFolder ?? homedir();
   // Before it is looked for too, so that a sandbox does not learn which folders there are outside it.
   if (caller?.level.sandbox)
-    assertWithinSandbox(resolve(caller.record.cwd, written), enclosing?.root, worktrees.clones);
+    assertWithinSandbox(resolve(caller.record.cwd, written), outerSandbox?.root, worktrees.clones);
   const folder = existingFolder(written, caller?.record.cwd);
-  assertWithinSandbox(folder, enclosing?.root, worktrees.clones);
+  assertWithinSandbox(folder, outerSandbox?.root, worktrees.clones);
   // Git is never run outside a sandbox in a folder that it writes.
   const placeIn = ({ level, record }: Session) =>
     level.sandbox ? relative(record.cwd, folder) : placeOf(folder, record.cwd, env);
@@ -104,7 +104,7 @@ export async function draftStart(
   return {
     work: { ...workOf(preset ?? {}), ...workOf(request) },
     env,
-    enclosing,
+    outerSandbox,
     starter,
     source,
     harness,

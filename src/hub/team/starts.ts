@@ -9,8 +9,8 @@ import type { Capacity } from "../agent/capacity.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import { moveInto } from "../checkouts/making.js";
 import type { Setups } from "../checkouts/setups.js";
-import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
 import type { Budgets } from "./budgets.js";
@@ -45,15 +45,15 @@ export class Starts {
   private readonly underWay = new Map<string, Promise<Session>>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: StartsParts,
   ) {}
 
   /** A start that the last daemon did not finish goes on if it has a prompt to run. Nobody knows of any other. */
   recover(): void {
-    for (const session of this.core.sessions.all()) {
+    for (const session of this.services.sessions.all()) {
       const { needsParentCheck, queue, lastTurn } = session.record;
-      const isKept = queue.length > 0 || lastTurn || session.stoppedBy || session.closure("trust");
+      const isKept = queue.length > 0 || lastTurn || session.stoppedBy || session.blocker("trust");
       if (needsParentCheck && !isKept) void this.parts.stops.remove(DAEMON, session);
     }
   }
@@ -63,7 +63,7 @@ export class Starts {
     const key = scopedKey(actor, request.idempotencyKey);
     let started = this.underWay.get(key);
     if (!started) {
-      const created = Promise.resolve(this.core.sessions.withStartKey(key) ?? this.create(actor, request, key));
+      const created = Promise.resolve(this.services.sessions.withStartKey(key) ?? this.create(actor, request, key));
       started = created.then((session) => this.bringUp(session, request)).finally(() => this.underWay.delete(key));
       this.underWay.set(key, started);
     }
@@ -74,11 +74,11 @@ export class Starts {
     const { capacity, stops } = this.parts;
     if (!session.record.needsParentCheck || session.record.lastTurn) return session;
     try {
-      if (untilUp) await this.core.sessions.until(() => !session.closure("trust") || session.requests.size === 0);
-      if (untilUp && session.closure("trust")) throw untrusted(session);
+      if (untilUp) await this.services.sessions.until(() => !session.blocker("trust") || session.requests.size === 0);
+      if (untilUp && session.blocker("trust")) throw untrusted(session);
       // With a prompt it launches when it is admitted, which may be much later.
       const launchesNow = prompt === undefined || session.agentState.phase === "launching";
-      if (launchesNow && !session.closure("trust")) await capacity.launched(session);
+      if (launchesNow && !session.blocker("trust")) await capacity.launched(session);
       return session;
     } catch (error) {
       await stops.remove(DAEMON, session);
@@ -93,40 +93,40 @@ export class Starts {
     draft: Draft,
     id: string,
   ): Promise<Workplace & { level: Level }> {
-    const { sandbox } = judgeStart(this.core, actor, request, draft);
+    const { sandbox } = judgeStart(this.services, actor, request, draft);
     if (!request.isTrial) this.parts.budgets.assertCountable(draft);
     const workplace = await makeWorkplace(
-      this.core,
+      this.services,
       draft,
       `${request.name ?? draft.harness.name}-${id.slice(0, 6)}`,
       sandbox !== undefined,
     );
-    const { made, enclosure } = workplace;
+    const { made, sandboxPaths } = workplace;
     try {
-      if (enclosure) await this.parts.sandboxes.furnish(id, draft.harness, draft.env, enclosure.gitDir);
-      const level = judgeStart(this.core, actor, request, draft);
+      if (sandboxPaths) await this.parts.sandboxes.prepareHome(id, draft.harness, draft.env, sandboxPaths.gitDir);
+      const level = judgeStart(this.services, actor, request, draft);
       if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level };
       throw new AcpmuxError(
         "start.starter_changing",
         "sessions.sandbox changed while the session started. Start it again.",
       );
     } catch (error) {
-      if (made) await this.core.worktrees.remove(made.worktree, draft.env, { force: true });
-      if (enclosure) await this.parts.sandboxes.remove(id);
+      if (made) await this.services.worktrees.remove(made.worktree, draft.env, { force: true });
+      if (sandboxPaths) await this.parts.sandboxes.remove(id);
       throw error;
     }
   }
 
   private async create(actor: Caller, request: StartRequest, startKey?: string): Promise<Session> {
-    const { holds, sessions, settings, store, trust } = this.core;
+    const { holds, sessions, settings, store, trust } = this.services;
     const { requests, setups, turns } = this.parts;
-    const draft = await draftStart(this.core, actor, request);
+    const draft = await draftStart(this.services, actor, request);
     const { starter, source, harness, folder } = draft;
     const id = randomUUID();
-    const { level, cwd, made, enclosure } = await this.prepare(actor, request, draft, id);
+    const { level, cwd, made, sandboxPaths } = await this.prepare(actor, request, draft, id);
     // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
     const forkable =
-      !enclosure &&
+      !sandboxPaths &&
       source?.record.conversation?.prompted &&
       source.record.cwd === cwd &&
       source.record.harness === harness.name;
@@ -139,7 +139,7 @@ export class Starts {
       effort: draft.work.effort,
       retry: draft.work.retry ?? (starter !== null || undefined),
       cwd,
-      enclosure,
+      sandboxPaths,
       parent: starter?.id ?? null,
       level,
       outsideParent: draft.outsideParent || undefined,
@@ -147,7 +147,7 @@ export class Starts {
       ...originOf(actor, starter),
       personStarted: request.personStarted,
       needsParentCheck: { starterLevel: holds.stamp(starter) },
-      closures: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" }] : [],
+      blockers: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" }] : [],
       conversation: request.adopts ? { id: request.adopts, prompted: true } : undefined,
       forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
       // A harness's fork goes on from its source's running totals.
@@ -162,8 +162,8 @@ export class Starts {
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
     if (draft.work.budget)
       sessions.apply(session, { type: "budget_set", budget: draft.work.budget, who: attribution(actor) });
-    if (made) moveInto(this.core, session, made);
-    if (session.closure("trust")) requests.askForTrust(session);
+    if (made) moveInto(this.services, session, made);
+    if (session.blocker("trust")) requests.askForTrust(session);
     setups.consider(session);
     if (request.prompt !== undefined)
       turns.submit(actor, session, request.prompt, { promptId: request.promptId, author: request.author });

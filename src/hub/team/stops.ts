@@ -5,11 +5,11 @@ import { AcpmuxError, hasReason } from "../../protocol/errors.js";
 import { within } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
-import type { Chores } from "../checkouts/chores.js";
 import type { Lands } from "../checkouts/lands.js";
 import { discard } from "../checkouts/leftovers.js";
-import type { Core } from "../parts.js";
+import type { ProjectCommands } from "../checkouts/project-commands.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { CANCELLED } from "../turns/outcomes.js";
 import type { PromptQueue } from "../turns/prompt-queue.js";
@@ -20,7 +20,7 @@ export interface StopsParts {
   queue: PromptQueue;
   requests: Requests;
   turns: Turns;
-  chores: Chores;
+  projectCommands: ProjectCommands;
   lands: Lands;
   sandboxes: Sandboxes;
 }
@@ -30,22 +30,22 @@ const ERASE_WAIT_MS = 5000;
 /** Stopping and removing, each for a whole subtree. */
 export class Stops {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: StopsParts,
   ) {}
 
   /** The subtree is stopped at once, or a refusal is thrown at once. The promise settles when its processes are gone. */
   stop(actor: Caller, root: Session): Promise<unknown> {
-    const { agents, chores, requests, turns } = this.parts;
+    const { agents, projectCommands, requests, turns } = this.parts;
     assertReaches(actor, root);
     const targets = root.subtree((child) => stopReaches(actor, child));
     // Every gate is closed first, or a slot that one session frees would start the next.
     for (const session of targets.toReversed()) {
       const { stoppedBy } = session;
       const event = stoppedBy ? undefined : ({ kind: "stopped", ...attribution(actor) } as const);
-      this.core.sessions.apply(session, {
+      this.services.sessions.apply(session, {
         type: "gate_closed",
-        closure: { reason: "stopped", by: stopperAfter(stoppedBy, actor) },
+        blocker: { reason: "stopped", by: stopperAfter(stoppedBy, actor) },
         event,
       });
     }
@@ -57,11 +57,11 @@ export class Stops {
         turns.dropQueue(session, CANCELLED);
         turns.cancel(session);
         requests.withdrawAll(session, "the session was stopped");
-        const hasChore = session.closure("setup") || session.closure("landing");
-        this.core.events.emit("stopped", { session });
+        const runsCommand = session.blocker("setup") || session.blocker("landing");
+        this.services.events.emit("stopped", { session });
         return Promise.all([
           agents.end(session, { why: "the session was stopped", outcome: "cancelled" }),
-          hasChore && chores.end(session),
+          runsCommand && projectCommands.end(session),
         ]);
       }),
     );
@@ -69,7 +69,7 @@ export class Stops {
 
   /** With `force`, worktrees go even if they hold work. */
   async remove(actor: Caller, root: Session, force = false): Promise<{ removed: string[]; kept: string[] }> {
-    const { events, grants, sessions, settings } = this.core;
+    const { events, grants, sessions, settings } = this.services;
     const { lands, queue, requests, sandboxes } = this.parts;
     if (force) assertMayDiscardWork(actor, `acpmux session rm ${root.name} --force`, settings.current);
     const stopped = this.stop(actor, root);
@@ -86,12 +86,12 @@ export class Stops {
     const kept: string[] = [];
     for (const session of targets) {
       await lands.over(session);
-      const why = session.worktree && (await discard(this.core, session.worktree, session.environment, force));
+      const why = session.worktree && (await discard(this.services, session.worktree, session.environment, force));
       if (why) kept.push(why);
       if (session.level.sandbox) await sandboxes.remove(session.id);
     }
     // A long transcript goes on being erased afterwards. On a full disk the next removal, or the next day, does it.
-    const erased = this.core.store.eraser.erase().catch((error) => {
+    const erased = this.services.store.eraser.erase().catch((error) => {
       if (hasReason(error, "database.damaged")) throw error;
     });
     await within(ERASE_WAIT_MS, erased);

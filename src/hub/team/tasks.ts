@@ -4,7 +4,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Task } from "../../protocol/rows.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Starts } from "./starts.js";
 
@@ -16,10 +16,10 @@ export class Tasks {
   private readonly open: Map<string, TaskRecord>;
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly starts: Starts,
   ) {
-    const { events, sessions, store } = core;
+    const { events, sessions, store } = services;
     this.table = store.table("tasks");
     this.open = new Map(this.table.load().map((task) => [task.taskId, task]));
     events.on("rows_committed", () => {
@@ -29,7 +29,7 @@ export class Tasks {
 
   list(): Task[] {
     return [...this.open.values()]
-      .map((task) => ({ ...task, sessionName: this.core.sessions.withId(task.sessionId)?.name ?? "" }))
+      .map((task) => ({ ...task, sessionName: this.services.sessions.withId(task.sessionId)?.name ?? "" }))
       .sort((first, second) => first.suggestedAt - second.suggestedAt);
   }
 
@@ -46,9 +46,9 @@ export class Tasks {
     const task = { taskId, sessionId: session.id, title, prompt, suggestedAt: clock.now() };
     this.open.set(taskId, task);
     this.table.put(taskId, task);
-    this.core.sessions.apply(session, { type: "noted", event: { kind: "task_suggested", taskId, title } });
-    this.core.events.emit("tasks_changed", {});
-    this.core.events.emit("task_suggested", { session, title });
+    this.services.sessions.apply(session, { type: "noted", event: { kind: "task_suggested", taskId, title } });
+    this.services.events.emit("tasks_changed", {});
+    this.services.events.emit("task_suggested", { session, title });
     return taskId;
   }
 
@@ -60,13 +60,13 @@ export class Tasks {
         .match(/[a-z\d]+/g)
         ?.join("-")
         .slice(0, 40) ?? "task";
-    const isTaken = this.core.sessions.all().some(({ name }) => name === stem);
+    const isTaken = this.services.sessions.all().some(({ name }) => name === stem);
     const session = await this.starts.start(actor, {
       parent,
       prompt,
       personStarted: true,
-      name: isTaken ? this.core.sessions.freeName(stem) : stem,
-      author: `session ${this.core.sessions.get(parent).name}, as a task that the user accepted`,
+      name: isTaken ? this.services.sessions.freeName(stem) : stem,
+      author: `session ${this.services.sessions.get(parent).name}, as a task that the user accepted`,
       idempotencyKey: `task ${taskId}`,
     });
     this.close(taskId);
@@ -86,6 +86,6 @@ export class Tasks {
   private close(taskId: string): void {
     this.open.delete(taskId);
     this.table.delete(taskId);
-    this.core.events.emit("tasks_changed", {});
+    this.services.events.emit("tasks_changed", {});
   }
 }

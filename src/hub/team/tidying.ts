@@ -3,7 +3,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { clock } from "../../system/clock.js";
 import { log } from "../../system/log.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue } from "../turns/prompt-queue.js";
 import type { Stops } from "./stops.js";
@@ -13,26 +13,26 @@ const DAY_MS = 86_400_000;
 /** Keeps the home from growing for ever. */
 export class Tidying {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: { queue: PromptQueue; stops: Stops },
   ) {
     const daily = () => {
       this.sweep().catch((error) => log("cannot tidy the database", error));
       clock.after(DAY_MS, daily);
     };
-    clock.after(core.store.eraser.doomed.length > 0 ? 0 : 60_000, daily);
+    clock.after(services.store.eraser.doomed.length > 0 ? 0 : 60_000, daily);
   }
 
   /** Removes the teams in which nothing runs, waits or has happened for that long. Without an age it removes none. */
   async collect(actor: Caller, olderThanSeconds: number | undefined, dryRun = false): Promise<Result<"_acpmux/gc">> {
-    const { sessions, store } = this.core;
+    const { sessions, store } = this.services;
     const before = clock.now() - (olderThanSeconds ?? Number.POSITIVE_INFINITY) * 1000;
     const isOld = ({ busy, requests, record }: Session) =>
       record.updatedAt < before &&
       !busy &&
       requests.size === 0 &&
       Object.keys(record.agent?.jobs ?? {}).length === 0 &&
-      !record.closures.some(({ reason }) => reason === "terminal");
+      !record.blockers.some(({ reason }) => reason === "terminal");
     const teams = sessions.all().filter((root) => !root.parent && root.subtree().every(isOld));
     const removed = teams.flatMap((root) => root.subtree()).map(({ id, name }) => ({ sessionId: id, name }));
     if (dryRun) return { removed, kept: [], freedBytes: 0 };
@@ -49,7 +49,7 @@ export class Tidying {
   }
 
   private async sweep(): Promise<void> {
-    const { events, store } = this.core;
+    const { events, store } = this.services;
     const before = clock.now() - LIMITS.receiptDays * DAY_MS;
     events.emit("expired", { before });
     while (this.parts.queue.expireReceipts(before)) await store.committer.committed();

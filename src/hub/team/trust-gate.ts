@@ -1,7 +1,7 @@
 import { isKnownFolder } from "../../authority/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
-import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { failedWith } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
@@ -9,12 +9,12 @@ import type { Turns } from "../turns/turns.js";
 /** Lets the starts that wait on a trust card go on, or fails them. */
 export class TrustGate {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly requests: Requests,
     turns: Turns,
   ) {
-    core.events.on("request_closed", ({ session, request, outcome }) => {
-      if (request.ask.kind !== "trust" || !session.closure("trust")) return;
+    services.events.on("request_closed", ({ session, request, outcome }) => {
+      if (request.ask.kind !== "trust" || !session.blocker("trust")) return;
       if (outcome === "allowed") this.trust(session.record.cwd);
       else turns.dropQueue(session, failedWith(untrusted(session)));
     });
@@ -22,21 +22,21 @@ export class TrustGate {
 
   /** One yes answers for every start that waits on that folder. */
   trust(folder: string): void {
-    const { sessions, trust } = this.core;
+    const { sessions, trust } = this.services;
     trust.add(folder);
     for (const session of sessions.all()) {
-      if (!session.closure("trust") || !trust.covers(session.record.cwd)) continue;
+      if (!session.blocker("trust") || !trust.covers(session.record.cwd)) continue;
       sessions.apply(session, { type: "gate_opened", reason: "trust" });
       this.requests.withdrawAll(session, "the folder is trusted now");
     }
   }
 }
 
-export function isKnown({ trust, sessions }: Core, folder: string): boolean {
+export function isKnown({ trust, sessions }: Services, folder: string): boolean {
   const workplaces = sessions.all().map((session) => ({
     cwd: session.record.cwd,
     remoteOrigin: session.remoteOrigin,
-    awaitsTrust: session.closure("trust") !== undefined,
+    awaitsTrust: session.blocker("trust") !== undefined,
   }));
   return isKnownFolder(folder, trust.list(), workplaces);
 }

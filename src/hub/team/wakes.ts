@@ -1,6 +1,6 @@
 import { hasFailed, isResting, shortfallOf } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import { willWake } from "../session/news.js";
 import type { News } from "../session/record.js";
 import type { Session } from "../session/session.js";
@@ -28,12 +28,12 @@ export class Wakes {
   private cursor = clock.now();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly turns: Turns,
   ) {
-    const { events } = core;
-    this.sessions = core.sessions;
-    for (const { record } of core.sessions.all()) this.cursor = Math.max(this.cursor, record.newsAt ?? 0);
+    const { events } = services;
+    this.sessions = services.sessions;
+    for (const { record } of services.sessions.all()) this.cursor = Math.max(this.cursor, record.newsAt ?? 0);
     events.on("trouble", ({ session, kind }) => this.note(session, kind));
     events.on("turn_ended", ({ session, result }) => this.noteResult(session, result));
     events.on("prompt_dropped", ({ session, result }) => this.noteResult(session, result));
@@ -89,7 +89,7 @@ export class Wakes {
 
   private wakingChildren(parent: Session): Session[] {
     if (!isResting(parent.state) || !this.sessions.has(parent)) return [];
-    return [...parent.children].filter((child) => willWake(child, this.core.settings.current));
+    return [...parent.children].filter((child) => willWake(child, this.services.settings.current));
   }
 
   private echoCount(child: Session): number {

@@ -5,8 +5,8 @@ import { dirname, join } from "node:path";
 import { isWithin, RUNS_CODE } from "../../authority/paths.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
-import type { Enclosure } from "../../sandbox/enclosure.js";
-import { enclosureOfClone } from "../../sandbox/enclosure.js";
+import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
+import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
 import { Git } from "../../workspace/git.js";
 import { protectedTargets } from "../../workspace/protected-targets.js";
@@ -14,43 +14,51 @@ import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.
 import type { Made } from "../checkouts/making.js";
 import { makeCheckout, originAt } from "../checkouts/making.js";
 import { writableFolder } from "../levels/granted-paths.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Draft } from "./start-draft.js";
 
 export interface Workplace {
   cwd: string;
   made?: Made;
-  enclosure?: Frozen<Enclosure>;
+  sandboxPaths?: Frozen<SandboxPaths>;
 }
 
 /** A sandbox implies a checkout of its own, except for a child that simply inherits its parent's sandbox. */
-export function wantsCheckout({ work, folder, enclosing }: Draft, isSandboxed: boolean): boolean {
+export function wantsCheckout({ work, folder, outerSandbox }: Draft, isSandboxed: boolean): boolean {
   if (work.base !== undefined && work.worktree === false)
     throw new AcpmuxError(
       "request.invalid",
       "A base is where a worktree begins, so it cannot go with --no-worktree. Leave one out.",
     );
-  const isImplied = isSandboxed && (!enclosing || Boolean(work.sandbox)) && checkoutRootOf(folder) !== undefined;
+  const isImplied = isSandboxed && (!outerSandbox || Boolean(work.sandbox)) && checkoutRootOf(folder) !== undefined;
   return work.worktree ?? (work.base !== undefined || isImplied);
 }
 
-export async function makeWorkplace(core: Core, draft: Draft, label: string, isSandboxed: boolean): Promise<Workplace> {
-  const { folder, enclosing, env, work } = draft;
-  if (isSandboxed) await core.bubblewrap.assertWorks(env);
+export async function makeWorkplace(
+  services: Services,
+  draft: Draft,
+  label: string,
+  isSandboxed: boolean,
+): Promise<Workplace> {
+  const { folder, outerSandbox, env, work } = draft;
+  if (isSandboxed) await services.bubblewrap.assertWorks(env);
   if (wantsCheckout(draft, isSandboxed)) {
-    const origin = originAt(core, folder, env);
+    const origin = originAt(services, folder, env);
     const made = await makeCheckout(
-      core,
+      services,
       origin,
-      await core.worktrees.plan(origin, label, { base: work.base, clone: isSandboxed }),
+      await services.worktrees.plan(origin, label, { base: work.base, clone: isSandboxed }),
     );
-    return { cwd: made.cwd, made, enclosure: isSandboxed ? enclosureOfClone(made.worktree) : undefined };
+    return { cwd: made.cwd, made, sandboxPaths: isSandboxed ? pathsOfClone(made.worktree) : undefined };
   }
-  return { cwd: folder, enclosure: isSandboxed ? (enclosing ?? (await inPlaceAt(core, folder, env))) : undefined };
+  return {
+    cwd: folder,
+    sandboxPaths: isSandboxed ? (outerSandbox ?? (await inPlaceAt(services, folder, env))) : undefined,
+  };
 }
 
 /** In the user's own folder, whatever another program would run by itself stays read-only. */
-async function inPlaceAt({ home, catalog }: Core, folder: string, env: Environment): Promise<Enclosure> {
+async function inPlaceAt({ home, catalog }: Services, folder: string, env: Environment): Promise<SandboxPaths> {
   const root = writableFolder(home, folder, env);
   const top = checkoutRootOf(root);
   const names = [...RUNS_CODE, ...catalog.ofAllFamilies("settingsFiles")];

@@ -8,7 +8,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import { isToolProgress, replyText } from "../../transcript/updates.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { SentPrompt } from "../session/changes.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { FROM_THE_DAEMON } from "./prompt-text.js";
@@ -42,11 +42,11 @@ export class PromptQueue {
   private readonly receipts: Table<Receipt & { at: number }>;
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly devices: Devices,
   ) {
-    this.prompts = core.store.table("queue");
-    this.receipts = core.store.table("receipts");
+    this.prompts = services.store.table("queue");
+    this.receipts = services.store.table("receipts");
   }
 
   /** Queues a prompt, unless one with that id has been queued before. */
@@ -66,10 +66,10 @@ export class PromptQueue {
       );
     }
     const promptId = id ?? randomUUID();
-    const receipt = { promptId, afterSeq: this.core.store.journal.lastSeq(journalId) };
+    const receipt = { promptId, afterSeq: this.services.store.journal.lastSeq(journalId) };
     if (id !== undefined) this.receipts.put(keyOf(session, id), { ...receipt, at: clock.now() });
     this.put(sender, session, promptId, prompt, { author, literal, retry });
-    this.core.sessions.apply(session, { type: "prompt_queued", promptId, first: now });
+    this.services.sessions.apply(session, { type: "prompt_queued", promptId, first: now });
     return receipt;
   }
 
@@ -108,7 +108,7 @@ export class PromptQueue {
   objectionTo(session: Session, promptId: string): AcpmuxError | undefined {
     try {
       const sender = this.senderOf(this.prompts.get(keyOf(session, promptId)));
-      if (sender) assertMayStillSend(sender, session, this.core.settings.current);
+      if (sender) assertMayStillSend(sender, session, this.services.settings.current);
       return undefined;
     } catch (error) {
       return asAcpmuxError(error);
@@ -133,7 +133,7 @@ export class PromptQueue {
   /** The running turn's prompt, if its agent has done nothing about it and will not remember it. */
   private forgottenPrompt({ harnessFamily, record: { journalId, turn } }: Session): SentPrompt | undefined {
     if (!harnessFamily.forgetsUnansweredPrompt || !turn || turn.cancelling) return undefined;
-    const [message, ...later] = this.core.store.journal.withUncommitted(journalId, turn.startSeq - 2);
+    const [message, ...later] = this.services.store.journal.withUncommitted(journalId, turn.startSeq - 2);
     const hasActed = later.some((event) => isToolProgress(event) || replyText(event) !== undefined);
     if (message?.kind !== "user_message" || hasActed) return undefined;
     const { seq: _seq, at: _at, kind: _kind, promptId: _promptId, ...sent } = message;
@@ -142,7 +142,7 @@ export class PromptQueue {
 
   /** Undefined for a sender who may send to any session. */
   private senderOf({ bySession, remote }: Partial<Queued> = {}): Caller | undefined {
-    if (bySession) return { kind: "session", session: this.core.sessions.get(bySession.session) };
+    if (bySession) return { kind: "session", session: this.services.sessions.get(bySession.session) };
     return remote && { kind: "remote", device: this.devices.get(remote.deviceId).device, cap: remote.cap };
   }
 }

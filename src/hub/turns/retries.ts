@@ -3,8 +3,8 @@ import { hashSecret } from "../../identity/tokens.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
-import type { Core } from "../parts.js";
-import type { Closure } from "../session/gate.js";
+import type { Services } from "../services.js";
+import type { Blocker } from "../session/gate.js";
 import type { Session } from "../session/session.js";
 
 const FIRST_WAIT_MS = 5000;
@@ -14,18 +14,20 @@ const FURTHEST_RESET_MS = 24 * 3_600_000;
 /** After a limit, one session goes on, then two more, then four, this far apart. */
 const STEP_MS = 2000;
 
-type Limit = Closure & { reason: "limit" };
+type Limit = Blocker & { reason: "limit" };
 
 /** Waits out a provider's limits. The sessions on one sign-in wait together, and come back a few at a time. */
 export class Retries {
   private readonly timers = new Map<string, Timer>();
 
-  constructor(private readonly core: Core) {
-    core.events.on("prompt_dropped", ({ session }) => {
-      if (session.record.queue.length === 0 && session.closure("limit")) this.release(session);
+  constructor(private readonly services: Services) {
+    services.events.on("prompt_dropped", ({ session }) => {
+      if (session.record.queue.length === 0 && session.blocker("limit")) this.release(session);
     });
-    core.events.on("agents_adopted", () => {
-      for (const signIn of new Set(core.sessions.all().flatMap((session) => session.closure("limit")?.signIn ?? [])))
+    services.events.on("agents_adopted", () => {
+      for (const signIn of new Set(
+        services.sessions.all().flatMap((session) => session.blocker("limit")?.signIn ?? []),
+      ))
         this.schedule(signIn);
     });
   }
@@ -44,10 +46,10 @@ export class Retries {
     )
       return undefined;
     const backoff = Math.min(FIRST_WAIT_MS * 2 ** retries, LONGEST_WAIT_MS) * (0.5 + Math.random() / 2);
-    const signIn = signInOf(this.core, session);
+    const signIn = signInOf(this.services, session);
     const waiting = this.waitingOn(signIn);
     const own = resetsAt && resetsAt > now ? resetsAt : now + backoff;
-    const until = Math.round(Math.max(own, waiting[0]?.closure("limit")?.until ?? 0));
+    const until = Math.round(Math.max(own, waiting[0]?.blocker("limit")?.until ?? 0));
     for (const each of [...waiting, session]) this.hold(each, { reason: "limit", kind, until, signIn });
     this.schedule(signIn);
     return until;
@@ -56,24 +58,24 @@ export class Retries {
   /** For a session that is about to begin a turn. */
   joinIfLimited(session: Session): void {
     if (this.timers.size === 0) return;
-    const limit = this.waitingOn(signInOf(this.core, session))[0]?.closure("limit");
+    const limit = this.waitingOn(signInOf(this.services, session))[0]?.blocker("limit");
     if (limit && limit.until > clock.now()) this.hold(session, limit);
   }
 
-  private hold(session: Session, closure: Limit): void {
-    this.core.sessions.apply(session, { type: "gate_closed", closure });
+  private hold(session: Session, blocker: Limit): void {
+    this.services.sessions.apply(session, { type: "gate_closed", blocker });
   }
 
   private release(session: Session): void {
-    this.core.sessions.apply(session, { type: "gate_opened", reason: "limit" });
+    this.services.sessions.apply(session, { type: "gate_opened", reason: "limit" });
   }
 
   private waitingOn(signIn: string): Session[] {
-    return this.core.sessions.all().filter((session) => session.closure("limit")?.signIn === signIn);
+    return this.services.sessions.all().filter((session) => session.blocker("limit")?.signIn === signIn);
   }
 
   private schedule(signIn: string, count = 1): void {
-    const until = this.waitingOn(signIn)[0]?.closure("limit")?.until;
+    const until = this.waitingOn(signIn)[0]?.blocker("limit")?.until;
     this.timers.get(signIn)?.cancel();
     this.timers.delete(signIn);
     if (until === undefined) return;
@@ -86,7 +88,7 @@ export class Retries {
 }
 
 /** A hash of what decides whose account an agent uses. */
-function signInOf({ config }: Core, { family, record, environment }: Session): string {
+function signInOf({ config }: Services, { family, record, environment }: Session): string {
   const env = { ...environment, ...config.current.harnesses.get(record.harness)?.env };
   const deciding = Object.entries(env).filter(([name]) =>
     /^HOME$|_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|CONFIG_DIR)$|^CODEX_HOME$/.test(name),

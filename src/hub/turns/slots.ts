@@ -1,4 +1,4 @@
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 interface Line {
@@ -14,12 +14,12 @@ export class Slots {
   private readonly lines = new WeakMap<Session, Line>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly onTurnToRun: (session: Session) => void,
   ) {
-    core.events.on("request_opened", ({ session: { parent } }) => parent && this.admit(parent));
-    core.events.on("settings_changed", () => {
-      for (const session of core.sessions.all()) this.admit(session);
+    services.events.on("request_opened", ({ session: { parent } }) => parent && this.admit(parent));
+    services.events.on("settings_changed", () => {
+      for (const session of services.sessions.all()) this.admit(session);
     });
   }
 
@@ -65,7 +65,7 @@ export class Slots {
   }
 
   private hasRoom({ running }: Line): boolean {
-    const limit = this.core.settings.current["agents.subsessions.maxRunning"];
+    const limit = this.services.settings.current["agents.subsessions.maxRunning"];
     if (running.size < limit) return true;
     const asksFamily = (session: Session) => [...session.requests.values()].some(({ record }) => record.answerable);
     return [...running].filter((session) => !session.waitsOnOthers && !asksFamily(session)).length < limit;

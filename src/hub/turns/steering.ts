@@ -1,7 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { AcpmuxError } from "../../protocol/errors.js";
-import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue, Receipt, Sending } from "./prompt-queue.js";
 import { authorOf, promptFor } from "./prompt-text.js";
@@ -10,10 +10,10 @@ import type { Turns } from "./turns.js";
 /** Changes what a session will be told next: by reaching its running turn, or by editing its queue. */
 export class Steering {
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: { queue: PromptQueue; requests: Requests; turns: Turns },
   ) {
-    core.events.on("agent_steered", ({ session, promptId, injected }) => this.settle(session, promptId, injected));
+    services.events.on("agent_steered", ({ session, promptId, injected }) => this.settle(session, promptId, injected));
     parts.requests.onReason = (actor, session, text) => this.explainDenial(actor, session, text);
   }
 
@@ -43,7 +43,7 @@ export class Steering {
       retry: earlier.retry,
       literal: earlier.literal || authorOf(earlier) !== undefined,
     });
-    this.core.sessions.touch(session);
+    this.services.sessions.touch(session);
   }
 
   private explainDenial(sender: Caller, session: Session, text: string): void {
@@ -55,7 +55,7 @@ export class Steering {
   private offer(session: Session, promptId: string): boolean {
     const { agent, record } = session;
     if (!agent || !record.agent?.steers || !record.turn || record.turn.cancelling) return false;
-    this.core.sessions.apply(session, {
+    this.services.sessions.apply(session, {
       type: "agent_changed",
       fields: { steering: [...(record.agent.steering ?? []), promptId] },
     });
@@ -64,7 +64,7 @@ export class Steering {
   }
 
   private settle(session: Session, promptId: string, injected: boolean): void {
-    const { sessions, events } = this.core;
+    const { sessions, events } = this.services;
     sessions.apply(session, {
       type: "agent_changed",
       fields: { steering: session.record.agent?.steering?.filter((id) => id !== promptId) },

@@ -8,8 +8,9 @@ import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { Agents } from "../agent/agents.js";
 import { briefingFor } from "../agent/briefing.js";
 import type { Capacity } from "../agent/capacity.js";
-import type { Core } from "../parts.js";
 import type { Requests } from "../requests/requests.js";
+import type { Services } from "../services.js";
+import type { Pause } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { admit } from "./admission.js";
 import { handover } from "./history.js";
@@ -35,11 +36,11 @@ export class Turns {
   private readonly gatekeepers: ((session: Session) => void)[] = [];
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly parts: TurnsParts,
   ) {
-    const { events } = core;
-    this.slots = new Slots(core, (session) => this.advance(session));
+    const { events } = services;
+    this.slots = new Slots(services, (session) => this.advance(session));
     this.beforeEachTurn((session) => {
       const { retry = session.record.retry, goesOn } = parts.queue.peek(session, session.record.queue[0] ?? "");
       if (retry || goesOn?.retries !== undefined) parts.retries.joinIfLimited(session);
@@ -65,7 +66,7 @@ export class Turns {
 
   /** Goes on with what the last daemon left. */
   resume(): void {
-    const unfinished = this.core.sessions.all().filter(({ record }) => record.turn || record.queue.length > 0);
+    const unfinished = this.services.sessions.all().filter(({ record }) => record.turn || record.queue.length > 0);
     for (const session of unfinished) {
       if (session.record.turn) this.slots.take(session, { force: true });
       if (session.record.turn?.cancelling) this.endIfCancelIsIgnored(session);
@@ -84,17 +85,17 @@ export class Turns {
   }
 
   /** Interrupts the running turn of a session whose gate is closed. It goes on when the gate opens. */
-  interrupt(session: Session): void {
+  interrupt(session: Session, pause: Pause): void {
     if (!session.record.turn || session.record.turn.cancelling) return;
     this.cancel(session);
-    this.core.sessions.apply(session, { type: "turn_cancelling", pausing: true });
+    this.services.sessions.apply(session, { type: "turn_cancelling", pausing: pause });
   }
 
   /** The caller has checked that the sender may. */
   submit(sender: Sender, session: Session, prompt: string | ContentBlock[], how: Sending = {}): Receipt {
     const receipt = this.parts.queue.add(sender, session, prompt, how);
-    if (session.closure("trust") && session.record.queue.length > 0) this.parts.requests.askForTrust(session);
-    this.core.events.emit("prompt_queued", { session, byDaemon: sender.kind === "daemon" });
+    if (session.blocker("trust") && session.record.queue.length > 0) this.parts.requests.askForTrust(session);
+    this.services.events.emit("prompt_queued", { session, byDaemon: sender.kind === "daemon" });
     this.advance(session);
     return receipt;
   }
@@ -105,12 +106,12 @@ export class Turns {
     if (promptId !== undefined && record.queue.includes(promptId))
       return void this.drop(session, [promptId], CANCELLED);
     if (record.turn?.pausing && record.turn.promptId === promptId)
-      this.core.sessions.apply(session, { type: "turn_cancelling" });
+      this.services.sessions.apply(session, { type: "turn_cancelling" });
     if (!agent || record.turn?.promptId !== promptId || record.turn?.cancelling) return;
     agent.cancel();
     this.parts.requests.withdrawAgents(session, "the turn was cancelled");
     if (!record.turn) return;
-    this.core.sessions.apply(session, { type: "turn_cancelling" });
+    this.services.sessions.apply(session, { type: "turn_cancelling" });
     this.endIfCancelIsIgnored(session);
   }
 
@@ -134,7 +135,7 @@ export class Turns {
   }
 
   private begin(session: Session, agent: AcpAgent, promptId: string): void {
-    const { sessions, store } = this.core;
+    const { sessions, store } = this.services;
     const { queue } = this.parts;
     const objection = queue.objectionTo(session, promptId);
     if (objection) return void this.drop(session, [promptId], { ...failedWith(objection), ...CANCELLED });
@@ -151,16 +152,10 @@ export class Turns {
     const { turn } = session.record;
     if (!turn) return;
     if (turn.pausing && outcome.outcome === "cancelled")
-      return void this.pauseTurn(
-        session,
-        { reason: "budget", message: "a budget is used up" },
-        "a spending limit",
-        turn.retries,
-        tokens,
-      );
+      return void this.pauseTurn(session, turn.pausing, turn.retries, tokens);
     const result = { promptId: turn.promptId, ...outcome };
-    this.core.sessions.apply(session, { type: "turn_ended", result });
-    this.core.events.emit("turn_ended", { session, result, tokens });
+    this.services.sessions.apply(session, { type: "turn_ended", result });
+    this.services.events.emit("turn_ended", { session, result, tokens });
     // A harness reads its key once, so only a new agent would find that the person has signed in since.
     if (outcome.error?.kind === "sign_in")
       void this.parts.agents.end(session, { why: "it is not signed in", outcome: "failed" });
@@ -173,24 +168,28 @@ export class Turns {
     const { journalId, turn } = session.record;
     // Work that has been done since the last failure shows that the limit was over.
     const hasWorked =
-      this.core.store.journal.page(journalId, { afterSeq: turn?.startSeq, kinds: TOOL_UPDATES, limit: 1 }).events
+      this.services.store.journal.page(journalId, { afterSeq: turn?.startSeq, kinds: TOOL_UPDATES, limit: 1 }).events
         .length > 0;
     const retries = (hasWorked ? 0 : (turn?.retries ?? 0)) + 1;
-    const pause = { reason: kind, until, message: `${message} (try ${retries} of ${LIMITS.retries})` };
-    this.pauseTurn(session, pause, "a limit at the model's provider", retries, tokens);
+    const pause = {
+      reason: kind,
+      until,
+      message: `${message} (try ${retries} of ${LIMITS.retries})`,
+      because: "a limit at the model's provider",
+    };
+    this.pauseTurn(session, pause, retries, tokens);
   }
 
   private pauseTurn(
     session: Session,
-    pause: { reason: string; until?: number; message: string },
-    why: string,
+    { because, ...pause }: Pause,
     retries: number | undefined,
     tokens?: Tokens,
   ): void {
     const promptId = session.record.turn?.promptId ?? "";
-    this.parts.queue.keepRestOfTurn(session, promptId, why, retries);
-    this.core.sessions.apply(session, { type: "turn_paused", event: { kind: "turn_paused", promptId, ...pause } });
-    this.core.events.emit("turn_paused", { session, tokens });
+    this.parts.queue.keepRestOfTurn(session, promptId, because, retries);
+    this.services.sessions.apply(session, { type: "turn_paused", event: { kind: "turn_paused", promptId, ...pause } });
+    this.services.events.emit("turn_paused", { session, tokens });
     this.slots.release(session);
     this.advance(session);
   }
@@ -198,19 +197,19 @@ export class Turns {
   private drop(session: Session, promptIds: readonly string[], outcome: TurnOutcome): void {
     for (const promptId of promptIds) {
       const result = { promptId, ...outcome };
-      this.core.sessions.apply(session, {
+      this.services.sessions.apply(session, {
         type: "prompt_dropped",
         sent: this.parts.queue.take(session, promptId),
         result,
       });
-      this.core.events.emit("prompt_dropped", { session, result });
+      this.services.events.emit("prompt_dropped", { session, result });
     }
     this.advance(session);
   }
 
   private endIfCancelIsIgnored(session: Session): void {
     const cancelled = session.record.turn?.startSeq;
-    clock.after(this.core.config.timeoutMs("cancelSeconds"), () => {
+    clock.after(this.services.config.timeoutMs("cancelSeconds"), () => {
       if (session.record.turn?.startSeq !== cancelled) return;
       void this.parts.agents.end(session, { why: "the agent ignored the cancel and was ended", outcome: "cancelled" });
     });

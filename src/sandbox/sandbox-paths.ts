@@ -5,7 +5,7 @@ import type { Frozen } from "../protocol/json.js";
 import type { Layer } from "./plan.js";
 
 /** Where a sandbox works, and what it sees of the repository around that. A stored format. */
-export interface Enclosure {
+export interface SandboxPaths {
   /** The one folder of a project that it writes. */
   root: string;
   /** What the person's lasting grants are kept under. */
@@ -16,11 +16,11 @@ export interface Enclosure {
   inPlace?: { top?: string; readOnly: string[] };
 }
 
-export function enclosureOfClone({ path, gitDir }: { path: string; gitDir: string }): Enclosure {
+export function pathsOfClone({ path, gitDir }: { path: string; gitDir: string }): SandboxPaths {
   return { root: path, gitDir, project: basename(gitDir) === ".git" ? dirname(gitDir) : gitDir };
 }
 
-export function layersOf({ root, project, gitDir, inPlace }: Frozen<Enclosure>): Layer[] {
+export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths>): Layer[] {
   const read = (at: string): Layer => ({ at, access: "read" });
   const own: Layer = { at: root, access: "write" };
   // Not the real repository's config, which may hold a remote's password.
@@ -40,7 +40,7 @@ export function layersOf({ root, project, gitDir, inPlace }: Frozen<Enclosure>):
 }
 
 /** The protected paths that cannot be mounted read-only, because they are absent or are links. */
-export function pathsToGuard({ inPlace }: Frozen<Enclosure>): string[] {
+export function pathsToGuard({ inPlace }: Frozen<SandboxPaths>): string[] {
   return inPlace?.readOnly.filter((path) => !isPlain(path) && isPlain(dirname(path))) ?? [];
 }
 

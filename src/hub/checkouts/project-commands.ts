@@ -12,10 +12,10 @@ import type { Checkout } from "../../workspace/checkout.js";
 import { gitEnvironment } from "../../workspace/git.js";
 import { noteWhatIsMade } from "../../workspace/prepared.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
-import type { Core } from "../parts.js";
+import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
-export interface ChoreResult {
+export interface CommandResult {
   passed: boolean;
   /** The end of what it wrote, and how it ended if it failed. */
   output: string;
@@ -24,12 +24,12 @@ export interface ChoreResult {
 const markerOf = ({ id }: Session) => `chore-${id}`;
 
 /** Runs a project's own commands in a session's worktree, inside its sandbox if it has one. */
-export class Chores {
+export class ProjectCommands {
   /** What proves each running chore's gateway to the daemon. */
   private readonly tokens = new Map<string, Session>();
 
   constructor(
-    private readonly core: Core,
+    private readonly services: Services,
     private readonly sandboxes: Sandboxes,
   ) {}
 
@@ -42,8 +42,8 @@ export class Chores {
     return killProcessesOf(markerOf(session));
   }
 
-  async run(session: Session, checkout: Checkout, chore: "setup" | "check", command: string): Promise<ChoreResult> {
-    const { sessions, worktrees } = this.core;
+  async run(session: Session, checkout: Checkout, chore: "setup" | "check", command: string): Promise<CommandResult> {
+    const { sessions, worktrees } = this.services;
     sessions.apply(session, { type: "noted", event: { kind: "chore", chore, command, status: "started" } });
     const result = await noteWhatIsMade(checkout.git, checkout.prepared, () =>
       this.execute(session, checkout, chore, command),
@@ -61,19 +61,19 @@ export class Chores {
     { worktree }: Checkout,
     chore: "setup" | "check",
     command: string,
-  ): Promise<ChoreResult> {
-    if (session.level.sandbox) await this.core.bubblewrap.assertWorks(session.environment);
-    if (!this.core.sessions.has(session)) return { passed: false, output: "Its session was removed." };
+  ): Promise<CommandResult> {
+    if (session.level.sandbox) await this.services.bubblewrap.assertWorks(session.environment);
+    if (!this.services.sessions.has(session)) return { passed: false, output: "Its session was removed." };
     const token = newSecret();
     this.tokens.set(hashSecret(token), session);
     const child = launch(this.invocation(session, worktree.path, command, token));
     child.stdin.end();
     let output = "";
     const take = (text: string) => {
-      output = (output + text).slice(-LIMITS.choreOutputChars);
+      output = (output + text).slice(-LIMITS.commandOutputChars);
     };
     for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", take);
-    const timeoutMs = this.core.config.timeoutMs(`${chore}Seconds`);
+    const timeoutMs = this.services.config.timeoutMs(`${chore}Seconds`);
     const closed = once(child, "close").catch((error) => take(messageOf(error)));
     const exit = await within(
       timeoutMs,
@@ -94,7 +94,7 @@ export class Chores {
   }
 
   private invocation(session: Session, cwd: string, command: string, token: string): Invocation {
-    const outer = gitEnvironment(inheritable(session.environment, this.core.catalog.ofAllFamilies("shellMarkers")));
+    const outer = gitEnvironment(inheritable(session.environment, this.services.catalog.ofAllFamilies("shellMarkers")));
     // One pipe keeps the two streams in order. The id without a token makes any acpmux in it less than a local client.
     const argv = ["/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1', command];
     const own = { PWD: cwd, ACPMUX_SESSION_ID: session.id, [AGENT_MARKER]: markerOf(session) };
@@ -105,6 +105,6 @@ export class Chores {
 }
 
 /** The last lines of a chore's output, for a message. */
-export function endOfOutput({ output }: ChoreResult): string {
+export function endOfOutput({ output }: CommandResult): string {
   return output.split("\n").slice(-40).join("\n").slice(-4000);
 }
