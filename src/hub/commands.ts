@@ -16,7 +16,8 @@ import { assertFolderExists } from "./checkouts/making.js";
 import type { Parts } from "./parts.js";
 import type { Services } from "./services.js";
 import type { LandOptions } from "./session/gate.js";
-import type { Caller, LaunchFields, Session } from "./session/session.js";
+import type { LaunchFields } from "./session/live.js";
+import type { Caller, Session } from "./session/session.js";
 import { checkHarness } from "./team/harness-check.js";
 import type { StartRequest } from "./team/start-draft.js";
 import { isKnown } from "./team/trust-gate.js";
@@ -81,7 +82,7 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
     ): Receipt {
       assertDrives(actor, session);
       assertMaySend(actor, session, session.stoppedBy, settings.current);
-      if (how.env && givesEnvironment(actor)) session.offerEnvironment(how.env);
+      if (how.env && givesEnvironment(actor)) sessions.offerEnvironment(session, how.env);
       return how.now ? parts.steering.sendNow(actor, session, prompt, how) : turns.submit(actor, session, prompt, how);
     },
 
@@ -156,7 +157,8 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
     /** For the session's next agent. They are kept in memory only, so an editor brings them again when it reopens. */
     setMcpServers(actor: Caller, session: Session, given: LaunchFields): void {
       assertMayConfigureLaunch(actor, given);
-      if (given.mcpServers?.length) session.launchFields = { ...session.launchFields, mcpServers: given.mcpServers };
+      const launchFields = { ...session.live.launchFields, mcpServers: given.mcpServers };
+      if (given.mcpServers?.length) sessions.setLive(session, { launchFields });
     },
 
     /** The actor has been shown these sessions as they are now, so it is not woken for them. */

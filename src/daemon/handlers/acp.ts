@@ -1,7 +1,8 @@
 import type { LoadSessionResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
 import { seesHosts } from "../../authority/relay.js";
 import type { Hub } from "../../hub/hub.js";
-import type { LaunchFields, Session } from "../../hub/session/session.js";
+import type { LaunchFields } from "../../hub/session/live.js";
+import type { Session } from "../../hub/session/session.js";
 import type { acpMethods } from "../../protocol/methods/acp.js";
 import type { Parsed } from "../../protocol/methods/index.js";
 import { ADDED_FIELDS } from "../../protocol/support.js";

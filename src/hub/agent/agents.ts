@@ -113,7 +113,7 @@ export class Agents {
   spawn(session: Session, record: AgentRecord, spawn: Omit<Spawn, "note">): AcpAgent {
     const { agentState } = session;
     if (agentState.phase !== "launching") throw new Error(`${session.name} is not launching`);
-    const note = JSON.stringify({ ...session.launchFields, env: session.environment });
+    const note = JSON.stringify({ ...session.live.launchFields, env: session.environment });
     this.keeper.spawn(record.id, { ...spawn, note });
     const agent = this.connect(session, record.id);
     this.services.sessions.apply(session, { type: "agent_spawned", agent: record });
@@ -166,7 +166,7 @@ export class Agents {
       const { agent: record } = session.record;
       if (!record) continue;
       recorded.add(record.id);
-      session.launchFields = JSON.parse(held[record.id] ?? "{}");
+      sessions.setLive(session, { launchFields: JSON.parse(held[record.id] ?? "{}") });
       if (!(record.id in held)) this.detach(session, LOST, killProcessesOf(record.id));
       else if (isAhead) void this.end(session, UNRECORDED);
       else if (!record.ready) void this.end(session, { why: "the daemon restarted", outcome: "cancelled" });
@@ -203,7 +203,7 @@ export class Agents {
       listener: {
         isReplaying: () => session.record.agent?.replaying === true,
         update: record,
-        replayed: (update) => session.replay?.push(update),
+        replayed: (update) => session.live.replay?.push(update),
         steered: (promptId, injected) => events.emit("agent_steered", { session, promptId, injected }),
         described(update) {
           if (!session.launchedAgent) return;

@@ -107,7 +107,7 @@ export class Capacity {
       );
     const live = this.live();
     const needed =
-      live.every((session) => blocks(session) || session.waitsOnOthers > 0) &&
+      live.every((session) => blocks(session) || session.live.waitsOnOthers > 0) &&
       (live.map(blocks).findLast(Boolean) ?? waiting[0]);
     if (needed && this.wasAtStandstill) this.admit(needed);
     this.wasAtStandstill = Boolean(needed) && !this.wasAtStandstill;

@@ -45,22 +45,18 @@ export class IdleTimeouts {
   }
 
   private setRetrying(session: Session, retrying: boolean): void {
-    if (session.retrying === retrying) return;
-    session.retrying = retrying;
-    this.services.sessions.touch(session);
+    this.services.sessions.setLive(session, { retrying });
   }
 
   private setStalled(session: Session, stalled: boolean): void {
-    if (session.stalled === stalled) return;
-    session.stalled = stalled;
-    if (stalled) this.services.events.emit("trouble", { session, kind: "stalled" });
-    this.services.sessions.touch(session);
+    if (stalled && !session.live.stalled) this.services.events.emit("trouble", { session, kind: "stalled" });
+    this.services.sessions.setLive(session, { stalled });
   }
 }
 
-function timeoutFor({ launchedAgent, state, record, retrying }: Session): Timeout | undefined {
+function timeoutFor({ launchedAgent, state, record, live }: Session): Timeout | undefined {
   const isLanding = record.blockers.some(({ reason }) => reason === "landing");
-  if (state === "working") return retrying || isLanding ? undefined : "stalledSeconds";
+  if (state === "working") return live.retrying || isLanding ? undefined : "stalledSeconds";
   const hasJobs = Object.keys(record.agent?.jobs ?? {}).length > 0;
   const isPaused = !record.turn && record.blockers.some(pauseOf);
   return (isResting(state) || isPaused) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;

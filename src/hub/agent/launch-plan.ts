@@ -58,7 +58,7 @@ export function planLaunch(
     args: [...SMALL_NODE, ownProgram("shim")],
     env: identity,
   };
-  const { mcpServers = [], meta } = session.launchFields;
+  const { mcpServers = [], meta } = session.live.launchFields;
   const launch = harness.family.launch?.({
     asksForReads: session.mustAskForReads,
     modeFile: modeFileOf(home, session),

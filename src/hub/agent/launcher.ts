@@ -135,7 +135,7 @@ export class Launcher {
     const { conversation, forkOf, lastTurn } = session.record;
     const own = conversation?.prompted ? conversation.id : undefined;
     const ways = {
-      resume: session.replay ? undefined : own,
+      resume: session.live.replay ? undefined : own,
       load: own,
       fork: lastTurn ? undefined : forkOf?.conversationId,
     };
@@ -148,7 +148,7 @@ export class Launcher {
       apply({ type: "conversation_opened", id, prompted: true });
       return how;
     }
-    if (session.replay)
+    if (session.live.replay)
       throw new AcpmuxError(
         "harness.failed",
         `${session.record.harness} could not load the conversation ${own}. Check its id and its folder.`,

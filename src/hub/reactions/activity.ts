@@ -18,10 +18,8 @@ export function watchActivity({ events, sessions }: Services): void {
   let seq = 0;
 
   function show(session: Session, doing: string | undefined, looping: boolean): void {
-    if (session.doing === doing && session.looping === looping) return;
-    if (looping && !session.looping) events.emit("trouble", { session, kind: "looping" });
-    Object.assign(session, { doing, looping });
-    sessions.touch(session);
+    if (looping && !session.live.looping) events.emit("trouble", { session, kind: "looping" });
+    sessions.setLive(session, { doing, looping });
   }
 
   events.on("agent_update", ({ session, update }) => {

@@ -28,13 +28,13 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     effort: record.effort ?? record.reported?.effort ?? null,
     budget: record.budget ?? null,
     turnId: record.turn?.promptId,
-    looping: session.looping || undefined,
+    looping: session.live.looping || undefined,
     cwd: record.cwd,
     parent: record.parent,
     depth: lineage(session).length - 1,
     state: session.state,
     live: session.agent !== undefined,
-    stalled: session.stalled,
+    stalled: session.live.stalled,
     policy: level.policy,
     effectivePolicy: policy,
     mode: level.toggle ?? level.mode,
@@ -53,7 +53,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     context: record.context ?? null,
     nativeSessionId: record.conversation?.id ?? null,
     background: Object.keys(record.agent?.jobs ?? {}).length,
-    retrying: session.retrying || undefined,
+    retrying: session.live.retrying || undefined,
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
     source: record.worktree || record.sandboxPaths ? session.project : undefined,
@@ -78,7 +78,7 @@ function conflictsOf({ record: { conflicts }, worktree }: Session, find: Lookup)
 
 function activityOf(session: Session): string | undefined {
   if (session.blocker("landing")) return "landing";
-  return session.blocker("setup") && !session.stoppedBy ? "setting up" : session.doing;
+  return session.blocker("setup") && !session.stoppedBy ? "setting up" : session.live.doing;
 }
 
 function outdatedWarning({ record, harnessFamily }: Session, version: string): string {

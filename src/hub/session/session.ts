@@ -1,4 +1,3 @@
-import type { McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
 import { bindingRules } from "../../authority/judge.js";
 import { describeRemote } from "../../authority/remote.js";
 import { kindOfRule } from "../../authority/rules.js";
@@ -8,7 +7,6 @@ import type { AcpAgent } from "../../harness/acp-agent.js";
 import type { Ask } from "../../harness/ask.js";
 import type { AgentRequest, Family } from "../../harness/family.js";
 import type { ActorKind, Attribution } from "../../protocol/events.js";
-import type { JsonObject } from "../../protocol/json.js";
 import type { ModeTable } from "../../protocol/levels.js";
 import type { RequestOption, SessionState } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
@@ -19,6 +17,7 @@ import type { Worktree } from "../../workspace/checkout.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { AgentState } from "./agent-state.js";
 import { type Blocker, type Gate, gateOf } from "./gate.js";
+import type { Live } from "./live.js";
 import type { SessionRecord } from "./record.js";
 
 export type Caller = Actor<Session>;
@@ -27,13 +26,6 @@ export function attribution(actor: Caller): Attribution {
   if (actor.kind === "remote") return { by: "remote", byRemote: describeRemote(actor) };
   if (actor.kind !== "session") return { by: actor.kind };
   return { by: "session", bySession: { session: actor.session.id, name: actor.session.name } };
-}
-
-/** What a client gave for launching agents. It may hold secrets, so it is never stored. */
-export interface LaunchFields {
-  env?: Record<string, string>;
-  mcpServers?: McpServer[];
-  meta?: JsonObject;
 }
 
 /** A request as stored. What it means is read from `origin` again by each daemon. */
@@ -74,25 +66,13 @@ export interface OpenRequest {
 export interface SessionCell {
   record: SessionRecord;
   agentState: AgentState;
+  live: Readonly<Live>;
 }
 
 /** A session as the rest of the hub reads it. */
 export class Session implements Standing {
   readonly children = new Set<Session>();
   readonly requests = new Map<string, OpenRequest>();
-  launchFields: LaunchFields = {};
-  /** It is working, but has been silent for a long time. */
-  stalled = false;
-  /** It repeats one failing tool call. */
-  looping = false;
-  /** The title of the tool call that it is at. */
-  doing: string | undefined;
-  /** Its harness is trying a model request again. */
-  retrying = false;
-  /** Set while its conversation is to be read from its harness. The next agent loads it into this. */
-  replay: SessionUpdate[] | undefined;
-  /** How many of its calls wait for sessions that are not its own. */
-  waitsOnOthers = 0;
   /** The clients that follow it or wait for it. */
   readonly audience = { present: 0, arrivals: 0 };
 
@@ -109,6 +89,10 @@ export class Session implements Standing {
 
   get agentState(): AgentState {
     return this.cell.agentState;
+  }
+
+  get live(): Readonly<Live> {
+    return this.cell.live;
   }
 
   get agent(): AcpAgent | undefined {
@@ -205,15 +189,7 @@ export class Session implements Standing {
 
   /** That of the client that started its tree, else the daemon's. */
   get environment(): Environment {
-    return lineage<Session>(this).find((node) => node.launchFields.env)?.launchFields.env ?? process.env;
-  }
-
-  /** Takes a sender's environment if a restart lost the tree's own, or if its harness did not start or sign in with it. */
-  offerEnvironment(env: Record<string, string>): void {
-    const chain = lineage<Session>(this);
-    const failedToStart = this.record.lastTurn?.error?.reason.startsWith("harness.");
-    const taker = chain.some((node) => node.launchFields.env) ? failedToStart && this : chain.at(-1);
-    if (taker) taker.launchFields = { ...taker.launchFields, env };
+    return lineage<Session>(this).find(({ live }) => live.launchFields.env)?.live.launchFields.env ?? process.env;
   }
 
   /** Whether a rule restricts its reads, and its harness can be made to ask about them. */

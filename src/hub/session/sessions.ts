@@ -1,4 +1,5 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { lineage } from "../../authority/standing.js";
 import type { Catalog } from "../../config/catalog.js";
 import { NO_OFFER, type Offer } from "../../harness/offer.js";
 import { AcpmuxError } from "../../protocol/errors.js";
@@ -10,6 +11,7 @@ import { clock } from "../../system/clock.js";
 import type { EventQueue } from "../events.js";
 import type { AgentState } from "./agent-state.js";
 import { effectOf, type SessionChange } from "./changes.js";
+import { AT_REST, type Live } from "./live.js";
 import type { SessionRecord } from "./record.js";
 import { Session, type SessionCell } from "./session.js";
 
@@ -119,6 +121,21 @@ export class Sessions implements Buffered {
     this.touch(session);
   }
 
+  setLive(session: Session, fields: Partial<Live>): void {
+    const cell = this.cells.get(session);
+    if (!cell || Object.entries(fields).every(([name, value]) => cell.live[name as keyof Live] === value)) return;
+    cell.live = { ...cell.live, ...fields };
+    this.touch(session);
+  }
+
+  /** Takes a sender's environment if a restart lost the tree's own, or if the harness did not start or sign in with that. */
+  offerEnvironment(session: Session, env: Record<string, string>): void {
+    const failedToStart = session.record.lastTurn?.error?.reason.startsWith("harness.");
+    const hasOne = lineage<Session>(session).some(({ live }) => live.launchFields.env);
+    const taker = hasOne ? failedToStart && session : session.root;
+    if (taker) this.setLive(taker, { launchFields: { ...taker.live.launchFields, env } });
+  }
+
   remove(session: Session): void {
     if (!this.byId.delete(session.id)) return;
     const { startKey, journalId } = session.record;
@@ -189,7 +206,7 @@ export class Sessions implements Buffered {
 
   private register(record: SessionRecord): Session {
     const parent = record.parent === null ? null : (this.byId.get(record.parent) ?? null);
-    const cell: SessionCell = { record, agentState: { phase: "none" } };
+    const cell: SessionCell = { record, agentState: { phase: "none" }, live: AT_REST };
     const session = new Session(cell, parent, this.catalog);
     this.cells.set(session, cell);
     parent?.children.add(session);

@@ -160,7 +160,7 @@ export class Conversations {
 
   private async read(session: Session): Promise<SessionUpdate[]> {
     await this.parts.agents.end(session, { why: "its conversation is read again", outcome: "cancelled" });
-    session.replay = [];
+    this.services.sessions.setLive(session, { replay: [] });
     await this.parts.launcher.ensure(session).catch((error) => {
       this.takeReplay(session);
       throw error;
@@ -169,8 +169,8 @@ export class Conversations {
   }
 
   private takeReplay(session: Session): SessionUpdate[] {
-    const { replay = [] } = session;
-    session.replay = undefined;
+    const { replay = [] } = session.live;
+    this.services.sessions.setLive(session, { replay: undefined });
     return replay;
   }
 

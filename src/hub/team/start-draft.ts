@@ -20,7 +20,8 @@ import type { Environment } from "../../system/home.js";
 import { existingFolder } from "../../workspace/folders.js";
 import { placeOf } from "../../workspace/repository.js";
 import type { Services } from "../services.js";
-import type { Caller, LaunchFields, Session } from "../session/session.js";
+import type { LaunchFields } from "../session/live.js";
+import type { Caller, Session } from "../session/session.js";
 
 export interface StartRequest extends Work {
   harness?: string;

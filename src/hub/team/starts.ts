@@ -155,8 +155,9 @@ export class Starts {
       wake: (request.wake && mayWake(actor, starter, settings.current)) || undefined,
       startKey,
     });
-    if (actor.kind !== "session" && actor.kind !== "unproven") session.launchFields = request.launchFields ?? {};
-    if (request.adopts) session.replay = [];
+    if (actor.kind !== "session" && actor.kind !== "unproven")
+      sessions.setLive(session, { launchFields: request.launchFields ?? {} });
+    if (request.adopts) sessions.setLive(session, { replay: [] });
     if (source) store.journal.copyConversation(source.record.journalId, session.record.journalId);
     const why = explainLevel(session, settings.current);
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });

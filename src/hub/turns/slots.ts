@@ -45,12 +45,14 @@ export class Slots {
 
   /** Frees the session's slot for as long as it waits. */
   async lendDuring<Result>(session: Session, waiting: Promise<Result>): Promise<Result> {
-    session.waitsOnOthers++;
+    const count = (step: number) =>
+      this.services.sessions.setLive(session, { waitsOnOthers: session.live.waitsOnOthers + step });
+    count(1);
     if (session.parent) this.admit(session.parent);
     try {
       return await waiting;
     } finally {
-      session.waitsOnOthers--;
+      count(-1);
     }
   }
 
@@ -68,7 +70,7 @@ export class Slots {
     const limit = this.services.settings.current["agents.subsessions.maxRunning"];
     if (running.size < limit) return true;
     const asksFamily = (session: Session) => [...session.requests.values()].some(({ record }) => record.answerable);
-    return [...running].filter((session) => !session.waitsOnOthers && !asksFamily(session)).length < limit;
+    return [...running].filter((session) => !session.live.waitsOnOthers && !asksFamily(session)).length < limit;
   }
 
   private lineOf(parent: Session): Line {
