@@ -47,12 +47,12 @@ export class Background {
   private setWorking(session: Session, working: boolean): void {
     const { turn, agent } = session.record;
     if (turn || !agent?.ready || Boolean(agent.worksUnprompted) === working) return;
-    this.services.sessions.apply(session, { type: "agent_changed", fields: { worksUnprompted: working || undefined } });
+    this.services.sessions.apply(session, { type: working ? "own_work_began" : "own_work_ended" });
     if (!working) this.services.events.emit("own_work_ended", { session });
   }
 
   private keep(session: Session, jobs: [string, Job][]): void {
-    this.services.sessions.apply(session, { type: "agent_changed", fields: { jobs: Object.fromEntries(jobs) } });
+    this.services.sessions.apply(session, { type: "jobs_listed", jobs: Object.fromEntries(jobs) });
     this.checkLater(session);
   }
 

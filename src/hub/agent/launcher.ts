@@ -115,7 +115,7 @@ export class Launcher {
     );
     await agent.greet();
     const outdated = olderThanPin(session.harnessFamily, agent.about.version);
-    sessions.apply(session, { type: "agent_changed", fields: { outdated, steers: agent.about.steers || undefined } });
+    sessions.apply(session, { type: "greeted", outdated, steers: agent.about.steers });
     const how = await this.openConversation(session, agent, opening);
     if (session.level.mode === null && agent.reportedMode)
       sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });
@@ -142,7 +142,7 @@ export class Launcher {
     for (const how of ["resume", "load", "fork"] as const) {
       const earlier = ways[how];
       if (!earlier) continue;
-      apply({ type: "agent_changed", fields: { replaying: true } });
+      apply({ type: "replay_began" });
       const id = await agent.reopen(how, earlier, opening);
       if (!id) continue;
       apply({ type: "conversation_opened", id, prompted: true });
@@ -153,7 +153,7 @@ export class Launcher {
         "harness.failed",
         `${session.record.harness} could not load the conversation ${own}. Check its id and its folder.`,
       );
-    apply({ type: "agent_changed", fields: { replaying: undefined } });
+    apply({ type: "replay_ended" });
     apply({ type: "conversation_opened", id: await agent.open(opening), prompted: false });
     return forkOf || lastTurn?.startSeq ? "transcript" : "new";
   }

@@ -32,7 +32,7 @@ export class ModeGuard {
     const attempt = earlier.then(() => this.tell(session, agent, mayRefuse));
     const settled = attempt.then(() => {
       if (session.agentState !== switching) return;
-      sessions.apply(session, { type: "agent_changed", fields: { inMode: true } });
+      sessions.apply(session, { type: "mode_confirmed" });
       sessions.keepOffer(session);
       sessions.setAgentState(session, { phase: "ready", agent });
       // It may have moved again between its response and now.
@@ -41,7 +41,7 @@ export class ModeGuard {
       events.drain();
     });
     const switching: AgentState = { phase: "switching", agent, settled };
-    sessions.apply(session, { type: "agent_changed", fields: { inMode: false } });
+    sessions.apply(session, { type: "mode_requested" });
     sessions.setAgentState(session, switching);
     // Nothing reaches an agent before it is saved, and one that is being narrowed must not run on until then.
     if (!mayRefuse) {

@@ -48,8 +48,7 @@ export class Meter {
     const price = priceOfSession(this.services.config.current, session);
     if (!price) return spent;
     const amount = costAt(price, spent);
-    const unreportedCost = (session.record.agent?.unreportedCost ?? 0) + amount;
-    this.services.sessions.apply(session, { type: "agent_changed", fields: { unreportedCost } });
+    this.services.sessions.apply(session, { type: "cost_estimated", amount });
     return { ...spent, cost: { amount, currency: "USD" }, estimatedCost: amount };
   }
 
@@ -61,7 +60,7 @@ export class Meter {
     const base = candidates.find(({ tokens }) => total >= tokens + added) ?? NO_TOTALS;
     const goesOn = agent?.hasTallied && base === last;
     this.note(session, { reportedTokens: total, reportedCost: base.cost, ...(!goesOn && { reportedAtResume: base }) });
-    this.services.sessions.apply(session, { type: "agent_changed", fields: { hasTallied: true } });
+    this.services.sessions.apply(session, { type: "tokens_tallied" });
   }
 
   /** A running total begins again when it falls, and with each new agent unless it is known to go on. */
@@ -72,10 +71,7 @@ export class Meter {
     // OpenCode leaves an interrupted request out. If that gave a budget room again, the turn would go on for ever.
     const estimate = Math.min(agent?.unreportedCost ?? 0, turn?.pausing ? amount : Number.POSITIVE_INFINITY);
     this.note(session, { reportedCost: total });
-    this.services.sessions.apply(session, {
-      type: "agent_changed",
-      fields: { hasTallied: true, unreportedCost: undefined },
-    });
+    this.services.sessions.apply(session, { type: "cost_reported" });
     if (estimate)
       this.add(session, { ...NOTHING_SPENT, cost: { amount: -estimate, currency: "USD" }, estimatedCost: -estimate });
     this.add(session, { ...NOTHING_SPENT, cost: { amount, currency } });

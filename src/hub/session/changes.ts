@@ -7,6 +7,7 @@ import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
 import { textAt } from "../../protocol/json.js";
 import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
+import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import type { Blocker } from "./gate.js";
 import type { AgentRecord, News, Pause, SessionRecord } from "./record.js";
 
@@ -33,7 +34,7 @@ export type SessionChange =
   | { type: "gate_closed"; blocker: Blocker; event?: EventBody }
   | { type: "gate_opened"; reason: Blocker["reason"]; event?: EventBody }
   | { type: "agent_spawned"; agent: AgentRecord }
-  | { type: "agent_changed"; fields: Partial<Omit<AgentRecord, "id" | "tokenHash" | "ready" | "launchedFor">> }
+  | AgentChange
   | { type: "conversation_opened"; id: string; prompted: boolean }
   | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
   | { type: "agent_gone"; why: string }
@@ -103,8 +104,6 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return { blockers: blockersBut(change.reason) };
     case "agent_spawned":
       return { agent: change.agent };
-    case "agent_changed":
-      return { agent: agent && { ...agent, ...change.fields } };
     case "conversation_opened":
       return {
         conversation: { id: change.id, prompted: change.prompted },
@@ -173,5 +172,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return change.fields;
     case "news_set":
       return { news: change.news, newsAt: change.at ?? record.newsAt };
+    default:
+      return { agent: agent && { ...agent, ...effectOnAgent(agent, change) } };
   }
 }

@@ -188,7 +188,7 @@ export class Conversations {
       });
     }
     // The agent still has only been loaded, so what it repeats is old.
-    sessions.apply(session, { type: "agent_changed", fields: { replaying: true } });
+    sessions.apply(session, { type: "replay_began" });
     return turns.length;
   }
 

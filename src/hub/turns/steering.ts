@@ -55,20 +55,14 @@ export class Steering {
   private offer(session: Session, promptId: string): boolean {
     const { agent, record } = session;
     if (!agent || !record.agent?.steers || !record.turn || record.turn.cancelling) return false;
-    this.services.sessions.apply(session, {
-      type: "agent_changed",
-      fields: { steering: [...(record.agent.steering ?? []), promptId] },
-    });
+    this.services.sessions.apply(session, { type: "steer_offered", promptId });
     agent.steer(promptId, promptFor(session, agent, this.parts.queue.peek(session, promptId), ""));
     return true;
   }
 
   private settle(session: Session, promptId: string, injected: boolean): void {
     const { sessions, events } = this.services;
-    sessions.apply(session, {
-      type: "agent_changed",
-      fields: { steering: session.record.agent?.steering?.filter((id) => id !== promptId) },
-    });
+    sessions.apply(session, { type: "steer_answered", promptId });
     if (injected && session.record.queue.includes(promptId))
       sessions.apply(session, { type: "prompt_steered", promptId, sent: this.parts.queue.take(session, promptId) });
     events.emit("gate_opened", { session });
