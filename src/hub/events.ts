@@ -7,7 +7,7 @@ import type { TurnResult } from "../protocol/rows.js";
 import type { RpcId } from "../protocol/rpc.js";
 import { log } from "../system/log.js";
 import type { Ending } from "./session/agent-state.js";
-import type { OpenRequest, Session } from "./session/session.js";
+import type { Caller, OpenRequest, Session } from "./session/session.js";
 import type { Spent } from "./session/spent.js";
 
 /** What can happen in the hub, and what each event carries. */
@@ -38,6 +38,8 @@ export interface HubEvents {
   /** A request that neither the policy nor a rule decided. */
   request_opened: { session: Session; request: OpenRequest };
   request_closed: { session: Session; request: OpenRequest; outcome: DecisionOutcome; optionId?: string };
+  /** A denial came with a reason, which the harness has no place for in its reply. */
+  denial_explained: { actor: Caller; session: Session; text: string };
   prompt_queued: { session: Session; byDaemon: boolean };
   /** Its turn was interrupted, and waits at the head of its queue to go on. */
   turn_paused: { session: Session; tokens?: Tokens };

@@ -61,7 +61,7 @@ export function buildParts(services: Services, keeper: KeeperLink, devices: Devi
   const queue = new PromptQueue(services, devices);
   const turns = new Turns(services, { agents, capacity, queue, requests, retries: new Retries(services) });
 
-  const steering = new Steering(services, { queue, requests, turns });
+  const steering = new Steering(services, { queue, turns });
 
   const projectCommands = new ProjectCommands(services, sandboxes);
   const reviews = new Reviews(services);

@@ -36,8 +36,6 @@ type Decided = Pick<
 export class Requests {
   private readonly records: Table<RequestRecord>;
   private readonly decisions: Table<Decided>;
-  /** Gives an agent the reason for a denial. It is called first, so that the reason is queued before a denial ends the turn. */
-  onReason: (actor: Caller, session: Session, text: string) => void = () => {};
 
   constructor(
     private readonly services: Services,
@@ -118,11 +116,11 @@ export class Requests {
     const message = allows || choice.kind === "answers" ? undefined : reply.message?.trim() || undefined;
     if (message) assertMayDrive(actor, session, settings);
     if (message && request.record.origin && !ask.takesReason)
-      this.onReason(
+      this.services.events.emit("denial_explained", {
         actor,
         session,
-        `The user denied "${(ask.command ?? ask.title).slice(0, 200)}", and says: ${message}`,
-      );
+        text: `The user denied "${(ask.command ?? ask.title).slice(0, 200)}", and says: ${message}`,
+      });
     if (choice.kind === "deny")
       this.close(session, request, { ...choice, message }, { outcome: "denied", message, ...author });
     else if (choice.kind === "answers") {

@@ -1,6 +1,5 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { AcpmuxError } from "../../protocol/errors.js";
-import type { Requests } from "../requests/requests.js";
 import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue, Receipt, Sending } from "./prompt-queue.js";
@@ -11,10 +10,10 @@ import type { Turns } from "./turns.js";
 export class Steering {
   constructor(
     private readonly services: Services,
-    private readonly parts: { queue: PromptQueue; requests: Requests; turns: Turns },
+    private readonly parts: { queue: PromptQueue; turns: Turns },
   ) {
     services.events.on("agent_steered", ({ session, promptId, injected }) => this.settle(session, promptId, injected));
-    parts.requests.onReason = (actor, session, text) => this.explainDenial(actor, session, text);
+    services.events.on("denial_explained", ({ actor, session, text }) => this.explainDenial(actor, session, text));
   }
 
   /** It is queued first, so that it is not lost if the turn ends before the agent takes it. */
@@ -49,7 +48,7 @@ export class Steering {
   private explainDenial(sender: Caller, session: Session, text: string): void {
     const { promptId } = this.parts.turns.submit(sender, session, text, { now: true, literal: true });
     // Right behind the denial. Claude keeps what arrives while a request is open until the end of its turn.
-    if (!session.harnessFamily.denialEndsTurn) queueMicrotask(() => this.offer(session, promptId));
+    if (!session.harnessFamily.denialEndsTurn) this.offer(session, promptId);
   }
 
   private offer(session: Session, promptId: string): boolean {
@@ -61,10 +60,10 @@ export class Steering {
   }
 
   private settle(session: Session, promptId: string, injected: boolean): void {
-    const { sessions, events } = this.services;
+    const { sessions } = this.services;
     sessions.apply(session, { type: "steer_answered", promptId });
     if (injected && session.record.queue.includes(promptId))
       sessions.apply(session, { type: "prompt_steered", promptId, sent: this.parts.queue.take(session, promptId) });
-    events.emit("gate_opened", { session });
+    this.parts.turns.advance(session);
   }
 }

@@ -120,7 +120,7 @@ export class Turns {
   }
 
   /** Takes the session one step nearer to its next turn. It is safe to call at any time. */
-  private advance(session: Session): void {
+  advance(session: Session): void {
     const { agents, capacity } = this.parts;
     if (!this.open) return;
     const isDue = !session.record.turn && session.record.queue.length > 0;
