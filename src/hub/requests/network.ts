@@ -21,8 +21,6 @@ const TOPIC = "network ";
 
 /** A sandbox's wish for a new host. One request stands for a whole team, however many connections wait on it. */
 export class Network {
-  /** By team. A host that the person has denied is not asked for again while this daemon runs. */
-  private readonly denied = new WeakMap<Session, Set<string>>();
   /** The refusals that are in the transcript of each session's current turn. */
   private readonly recorded = new WeakMap<Session, Set<string>>();
   private readonly waiting = new WeakMap<OpenRequest, number>();
@@ -36,7 +34,7 @@ export class Network {
       const grant = hostAskedFor(request.record);
       if (grant && outcome === "allowed") this.allow(session, grant, optionId === "project");
       if (grant && outcome === "denied" && effectivePolicy(session, services.settings.current) !== "deny-all")
-        this.setOf(this.denied, session.root).add(grant);
+        sessions.apply(session.root, { type: "host_denied", host: grant });
     });
     events.on("turn_ended", ({ session }) => this.recorded.delete(session));
     events.on("levels_changed", (changed) => this.withdrawGranted(changed.sessions));
@@ -47,9 +45,9 @@ export class Network {
   async reach(session: Session, endpoint: Required<Endpoint>, refused?: string): Promise<string | undefined> {
     const host = grantFor(endpoint);
     const why = refused ?? (await this.ask(session, endpoint));
-    const recorded = this.setOf(this.recorded, session);
+    const recorded = this.recorded.get(session) ?? new Set();
     if (why && !recorded.has(host) && recorded.size < 5 * LIMITS.openHosts) {
-      recorded.add(host);
+      this.recorded.set(session, recorded.add(host));
       this.services.sessions.apply(session, { type: "noted", event: { kind: "network_refused", host, why } });
     }
     return why;
@@ -60,7 +58,7 @@ export class Network {
     const grant = grantFor(endpoint);
     const isAllowed = () => isGranted(endpoint, sandboxes.hostsOf(session));
     const isDenied = () =>
-      this.denied.get(session.root)?.has(grant) ||
+      session.root.record.deniedHosts?.includes(grant) ||
       effectivePolicy(session, this.services.settings.current) === "deny-all";
     if (isAllowed()) return undefined;
     if (!mayAskFor(endpoint.host) || !readEndpoint(grant)) return "a sandbox cannot ask for that address";
@@ -117,12 +115,6 @@ export class Network {
         "the host is granted now",
       );
     }
-  }
-
-  private setOf(sets: WeakMap<Session, Set<string>>, session: Session): Set<string> {
-    const set = sets.get(session) ?? new Set();
-    sets.set(session, set);
-    return set;
   }
 }
 

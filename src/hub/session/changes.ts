@@ -9,7 +9,7 @@ import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
 import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import type { Blocker } from "./gate.js";
-import type { AgentRecord, News, Pause, SessionRecord } from "./record.js";
+import type { AgentRecord, Echo, News, Pause, SessionRecord } from "./record.js";
 
 /** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
 export type SentPrompt = {
@@ -59,6 +59,8 @@ export type SessionChange =
       fields: Pick<SessionRecord, "worktree" | "changes" | "conflicts" | "landed" | "landFailure">;
       event?: EventBody;
     }
+  | { type: "host_denied"; host: string }
+  | { type: "parent_woken"; echo: Echo }
   | { type: "news_set"; news: News | undefined; at?: number };
 
 /** Appends to the session's journal, and returns the event's `seq`. */
@@ -170,6 +172,10 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return change.totals;
     case "checkout_changed":
       return change.fields;
+    case "host_denied":
+      return { deniedHosts: [...(record.deniedHosts ?? []), change.host] };
+    case "parent_woken":
+      return { echo: change.echo };
     case "news_set":
       return { news: change.news, newsAt: change.at ?? record.newsAt };
     default:

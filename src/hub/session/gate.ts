@@ -25,8 +25,8 @@ export type Blocker =
       who: Attribution;
       passed?: { candidate: Candidate; check: string | null };
     }
-  /** A budget that binds it is used up, or cannot count what it spends. */
-  | { reason: "budget" }
+  /** A budget that binds it is used up, or cannot count what it spends. `declined`: the person chose to leave it so. */
+  | { reason: "budget"; declined?: boolean }
   /** Its provider refuses for now. Sessions with the same `signIn` wait together. */
   | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded"; until: number; signIn: string }
   /** Its conversation is open in its harness's own terminal, and had `said` prompts in it when it left. */

@@ -20,6 +20,12 @@ export type News =
   | "looping"
   | "paused at its budget";
 
+export interface Echo {
+  count: number;
+  at: number;
+  delay: number;
+}
+
 /** Why a turn is cut short, to go on later. */
 export interface Pause {
   reason: string;
@@ -127,6 +133,10 @@ export type SessionRecord = Frozen<{
   /** Its parent is prompted when it has news. */
   wake?: boolean;
   news?: News;
+  /** How often in a row its news has woken its parent soon after the last time, and how long that wake waited. */
+  echo?: Echo;
+  /** Set on the first session of a team: the hosts that the person has denied to it. */
+  deniedHosts?: string[];
   /** When it last had news, by a count that all sessions share. It is the cursor of a parent's wait. */
   newsAt?: number;
   /** The hash of the id of the local client that started it. */

@@ -33,8 +33,6 @@ interface Shortage {
 export class Budgets {
   private readonly daily: DailySpend;
   private timer: Timer | undefined;
-  /** The requests that the person has declined. They are made again when someone sends a prompt. */
-  private readonly declined = new WeakSet<Session>();
 
   constructor(
     private readonly services: Services,
@@ -50,11 +48,11 @@ export class Budgets {
     events.on("turn_ended", ({ session }) => this.review([session]));
     events.on("prompt_queued", ({ session, byDaemon }) => {
       const asker = !byDaemon && this.shortageOf(session)?.asker;
-      if (asker) this.declined.delete(asker);
+      if (asker) this.setDeclined(asker, false);
       if (asker) this.review([session]);
     });
     events.on("request_closed", ({ session, request, outcome }) => {
-      if (request.ask.kind === "budget" && outcome === "denied") this.declined.add(session);
+      if (request.ask.kind === "budget" && outcome === "denied") this.setDeclined(session, true);
       if (request.ask.kind === "budget" && outcome === "allowed") this.raise(session, request.record.own?.topic);
     });
     events.on("settings_changed", () => this.reviewAll());
@@ -72,7 +70,7 @@ export class Budgets {
       session.subtree().find((each) => !each.stoppedBy && isUnpriced(this.services.config.current, each));
     if (uncounted) throw unpriced(uncounted.record.harness);
     this.services.sessions.apply(session, { type: "budget_set", budget, who: attribution(actor) });
-    this.declined.delete(session);
+    this.setDeclined(session, false);
     this.reviewAll();
   }
 
@@ -87,13 +85,19 @@ export class Budgets {
     return this.daily.budget !== undefined || lineage<Session>(session).some(({ record }) => record.budget);
   }
 
+  /** A request that the person has declined is made again only when someone sends a prompt or sets the budget. */
+  private setDeclined(session: Session, declined: boolean): void {
+    if (session.blocker("budget"))
+      this.services.sessions.apply(session, { type: "gate_closed", blocker: { reason: "budget", declined } });
+  }
+
   private isBoundInDollars(session: Session | null): boolean {
     return Boolean(
       this.daily.budget?.usd || (session && lineage<Session>(session).some(({ record }) => record.budget?.usd)),
     );
   }
 
-  /** Its option lasts, so only the person can have chosen it. */
+  /** Only the person can have chosen to raise a budget, because that grant lasts. */
   private raise(session: Session, topic: string | undefined): void {
     const { budget } = session.record;
     if (topic === "daily budget") this.daily.raise();
@@ -175,12 +179,11 @@ export class Budgets {
     turns.interrupt(session, USED_UP);
     if (agent?.worksUnprompted) void agents.end(session, { why: "its budget is used up", outcome: "cancelled" });
     const candidates = request.topic === "daily budget" ? this.services.sessions.all() : [asker];
-    if (!candidates.some((each) => requests.onTopic(each, request.topic) || this.declined.has(each)))
+    if (!candidates.some((each) => requests.onTopic(each, request.topic) || each.blocker("budget")?.declined))
       void requests.permit(asker, request);
   }
 
   private letGoOn(session: Session): void {
-    this.declined.delete(session);
     this.services.sessions.apply(session, { type: "gate_opened", reason: "budget" });
     this.parts.requests.withdraw(session, ({ own }) => own?.kind === "budget", "the budget has room again");
   }

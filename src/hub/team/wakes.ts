@@ -21,7 +21,6 @@ const MAX_DELAY_MS = 15 * 60_000;
 /** Keeps track of what a parent has not seen of its children, and prompts it with that when it is idle. */
 export class Wakes {
   private readonly timers = new Map<Session, { due: number; timer: Timer }>();
-  private readonly echoes = new WeakMap<Session, { count: number; at: number; delay: number }>();
 
   private readonly sessions: Sessions;
   /** The `newsAt` of the latest news. It begins at the time, so that it never goes back, whatever was removed. */
@@ -93,7 +92,7 @@ export class Wakes {
   }
 
   private echoCount(child: Session): number {
-    const last = this.echoes.get(child);
+    const last = child.record.echo;
     return last && clock.now() - last.at < ECHO_MS + 2 * last.delay ? last.count + 1 : 0;
   }
 
@@ -110,7 +109,8 @@ export class Wakes {
     if (children.length === 0) return;
     const text = notice(children);
     for (const child of children) {
-      this.echoes.set(child, { count: this.echoCount(child), at: clock.now(), delay: this.delayFor(child) });
+      const echo = { count: this.echoCount(child), at: clock.now(), delay: this.delayFor(child) };
+      this.sessions.apply(child, { type: "parent_woken", echo });
     }
     this.seen(parent, children);
     this.turns.submit({ kind: "daemon" }, parent, text);
