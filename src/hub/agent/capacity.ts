@@ -20,6 +20,8 @@ export class Capacity {
   private readonly waiting = new Set<Session>();
   private timer: Timer | undefined;
   private wasAtStandstill = false;
+  /** The session that was last let in past the limit, to end a standstill. */
+  private extra: Session | undefined;
 
   constructor(
     private readonly services: Services,
@@ -43,7 +45,7 @@ export class Capacity {
   /** Launches the session's agent, now or when there is room. A failure comes back as an event. */
   launch(session: Session): void {
     const isReplacement = session.agentState.phase === "ending";
-    if (isReplacement || (this.waiting.size === 0 && this.hasRoom(this.live())))
+    if (isReplacement || (this.waiting.size === 0 && this.canStartAnother(this.live())))
       return void this.launcher.ensure(session).catch(() => {});
     this.waiting.add(session);
     this.services.sessions.apply(session, { type: "gate_closed", blocker: { reason: "memory" } });
@@ -70,7 +72,7 @@ export class Capacity {
   }
 
   /** An agent that is still starting has not taken its memory yet. */
-  private hasRoom(live: Session[], { countStarting = true } = {}): boolean {
+  private canStartAnother(live: Session[], { countStarting = true } = {}): boolean {
     const limit = this.services.settings.current["sessions.maxLive"];
     if (limit > 0) return live.length < limit;
     const starting = countStarting ? live.filter(({ agentState }) => agentState.phase === "launching").length : 0;
@@ -81,8 +83,8 @@ export class Capacity {
   private serve(): void {
     for (const session of this.waiting) {
       const live = this.live();
-      if (!this.hasRoom(live)) {
-        if (!this.hasRoom(live, { countStarting: false })) this.endIdle(live);
+      if (!this.canStartAnother(live)) {
+        if (!this.canStartAnother(live, { countStarting: false })) this.endIdle(live);
         this.timer ??= clock.after(LOOK_MS, () => this.look());
         return;
       }
@@ -92,13 +94,13 @@ export class Capacity {
 
   private endIdle(live: Session[]): void {
     const leaving = live.filter(({ agentState }) => agentState.phase === "ending").length;
-    const idle = live.filter(isIdle).sort((first, second) => first.record.updatedAt - second.record.updatedAt);
+    const idle = byLongestRest(live).filter(({ jobs }) => jobs === 0);
     const wanted = this.services.settings.current["sessions.maxLive"] > 0 ? this.waiting.size : 1;
     for (const session of idle.slice(0, Math.max(0, wanted - leaving)))
-      void this.agents.end(session, { why: "it was idle, and its room was needed", outcome: "cancelled" });
+      void this.agents.end(session, { why: "it was idle, and its memory was needed", outcome: "cancelled" });
   }
 
-  /** If every agent that runs waits on a session that cannot start, one more is let in, or none would ever finish. */
+  /** Looks for a standstill: every agent has finished but for its jobs, or waits on a session that cannot start. */
   private look(): void {
     const waiting = [...this.waiting];
     const blocks = (session: Session) =>
@@ -107,12 +109,21 @@ export class Capacity {
       );
     const live = this.live();
     const needed =
-      live.every((session) => blocks(session) || session.live.waitsOnOthers > 0) &&
+      live.every((session) => isResting(session) || blocks(session) || session.live.waitsOnOthers > 0) &&
       (live.map(blocks).findLast(Boolean) ?? waiting[0]);
-    if (needed && this.wasAtStandstill) this.admit(needed);
+    if (needed && this.wasAtStandstill) this.endStandstill(needed, live);
     this.wasAtStandstill = Boolean(needed) && !this.wasAtStandstill;
     this.timer = undefined;
     this.serve();
+  }
+
+  /** One more agent is let in, which loses nothing. Jobs are ended only if they would keep on pushing past the limit. */
+  private endStandstill(needed: Session, live: Session[]): void {
+    const [holder] = this.extra?.agent ? byLongestRest(live) : [];
+    const why = "it had finished but for its background jobs, and its memory was needed";
+    if (holder) return void this.agents.end(holder, { why, outcome: "cancelled" });
+    this.extra = needed;
+    this.admit(needed);
   }
 
   private admit(session: Session): void {
@@ -125,8 +136,15 @@ export class Capacity {
   }
 }
 
-function isIdle({ agentState, record, gate, requests }: Session): boolean {
-  const hasWork = record.turn || record.agent?.worksUnprompted || Object.keys(record.agent?.jobs ?? {}).length > 0;
+/** Whether the agent has nothing to do for now. Prompts that wait behind a closed gate do not need it yet. */
+function isResting(session: Session): boolean {
+  const { agentState, record, gate, requests } = session;
+  const isHeldBack = gate.reason !== "open" && !record.turn && !record.agent?.worksUnprompted;
   const isAsking = [...requests.values()].some((request) => request.record.origin);
-  return agentState.phase === "ready" && !hasWork && !isAsking && (record.queue.length === 0 || gate.reason !== "open");
+  return agentState.phase === "ready" && !isAsking && (!session.isAtWork || isHeldBack);
+}
+
+/** The resting sessions, beginning with the one that has rested longest. */
+function byLongestRest(sessions: Session[]): Session[] {
+  return sessions.filter(isResting).sort((first, second) => first.record.updatedAt - second.record.updatedAt);
 }

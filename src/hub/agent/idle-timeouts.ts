@@ -54,10 +54,9 @@ export class IdleTimeouts {
   }
 }
 
-function timeoutFor({ launchedAgent, state, record, live }: Session): Timeout | undefined {
+function timeoutFor({ launchedAgent, state, record, live, jobs }: Session): Timeout | undefined {
   const isLanding = record.blockers.some(({ reason }) => reason === "landing");
   if (state === "working") return live.retrying || isLanding ? undefined : "stalledSeconds";
-  const hasJobs = Object.keys(record.agent?.jobs ?? {}).length > 0;
   const isPaused = !record.turn && record.blockers.some(pauseOf);
-  return (isResting(state) || isPaused) && launchedAgent && !hasJobs ? "idleSeconds" : undefined;
+  return (isResting(state) || isPaused) && launchedAgent && jobs === 0 ? "idleSeconds" : undefined;
 }

@@ -76,9 +76,8 @@ export class Lands {
 
   private assertIdle(worker: Session): void {
     const path = worker.worktree?.path ?? "";
-    const isAtWork = ({ record }: Session) => record.turn || record.queue.length > 0 || record.agent?.worksUnprompted;
     const busy =
-      this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && isAtWork(session)) ??
+      this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && session.isAtWork) ??
       (worker.state === "starting" && worker);
     if (busy)
       throw new AcpmuxError(

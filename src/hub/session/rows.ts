@@ -52,7 +52,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     paused: record.blockers.map(pauseOf).find(Boolean) ?? null,
     context: record.context ?? null,
     nativeSessionId: record.conversation?.id ?? null,
-    background: Object.keys(record.agent?.jobs ?? {}).length,
+    background: session.jobs,
     retrying: session.live.retrying || undefined,
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },

@@ -187,6 +187,20 @@ export class Session implements Standing {
     return isBusy(this.state);
   }
 
+  /**
+   * The one definition of "at work": a turn is open or queued, or the agent goes on with none open. A job that was left
+   * running, such as a server, is not work: it may never end.
+   */
+  get isAtWork(): boolean {
+    const { turn, queue, agent } = this.record;
+    return turn !== undefined || queue.length > 0 || agent?.worksUnprompted === true;
+  }
+
+  /** How many jobs of the agent outlive its turn. They end with the agent. */
+  get jobs(): number {
+    return Object.keys(this.record.agent?.jobs ?? {}).length;
+  }
+
   /** That of the client that started its tree, else the daemon's. */
   get environment(): Environment {
     return lineage<Session>(this).find(({ live }) => live.launchFields.env)?.live.launchFields.env ?? process.env;

@@ -168,11 +168,11 @@ export class Budgets {
 
   private pause(session: Session, { asker, request }: Shortage): void {
     const { agents, requests, turns } = this.parts;
-    const { turn, queue, agent, treeUsage, budget } = session.record;
-    const hasWork = turn || queue.length > 0 || agent?.worksUnprompted;
+    const { agent, treeUsage, budget } = session.record;
     // Time that runs out for a team that has finished is no news, and nor is a limit that others have reached.
     const hasSpentAll = exhaustedMeasures({ ...budget, seconds: undefined }, spentUnder(session)).length > 0;
-    if (session.stoppedBy || !(hasWork || hasSpentAll || (request.topic === "prices" && !treeUsage?.cost))) return;
+    if (session.stoppedBy || !(session.isAtWork || hasSpentAll || (request.topic === "prices" && !treeUsage?.cost)))
+      return;
     for (const each of new Set([session, asker]))
       if (!each.blocker("budget"))
         this.services.sessions.apply(each, { type: "gate_closed", blocker: { reason: "budget" } });

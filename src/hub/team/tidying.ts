@@ -27,11 +27,11 @@ export class Tidying {
   async collect(actor: Caller, olderThanSeconds: number | undefined, dryRun = false): Promise<Result<"_acpmux/gc">> {
     const { sessions, store } = this.services;
     const before = clock.now() - (olderThanSeconds ?? Number.POSITIVE_INFINITY) * 1000;
-    const isOld = ({ busy, requests, record }: Session) =>
+    const isOld = ({ busy, jobs, requests, record }: Session) =>
       record.updatedAt < before &&
       !busy &&
       requests.size === 0 &&
-      Object.keys(record.agent?.jobs ?? {}).length === 0 &&
+      jobs === 0 &&
       !record.blockers.some(({ reason }) => reason === "terminal");
     const teams = sessions.all().filter((root) => !root.parent && root.subtree().every(isOld));
     const removed = teams.flatMap((root) => root.subtree()).map(({ id, name }) => ({ sessionId: id, name }));
