@@ -11,7 +11,6 @@ import type { Environment } from "../system/home.js";
 import { existingFolder, realLocation } from "../workspace/folders.js";
 import { assertNoLinkIn } from "../workspace/globs.js";
 import { projectOf } from "../workspace/repository.js";
-import { collectWorktrees } from "./checkouts/leftovers.js";
 import { assertFolderExists } from "./checkouts/making.js";
 import type { Parts } from "./parts.js";
 import type { Services } from "./services.js";
@@ -133,7 +132,7 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
 
     collectWorktrees(actor: Caller, env: Environment, force: boolean) {
       if (force) assertMayDiscardWork(actor, "acpmux worktree gc --force", settings.current);
-      return collectWorktrees(services, env, force);
+      return parts.leftovers.collect(env, force);
     },
 
     /** For a sandbox's gateway, whose token is its agent's or its chore's. */

@@ -12,13 +12,11 @@ import type { Spent } from "./session/spent.js";
 
 /** What can happen in the hub, and what each event carries. */
 export interface HubEvents {
-  /** The running agents have been taken over from the last daemon. Their output comes next. */
-  agents_adopted: Record<string, never>;
-  /** It has launched or has confirmed a new mode, so a turn may begin. */
+  /** The agent has launched or has confirmed a new mode, so a turn may begin. */
   agent_ready: { session: Session };
   launch_failed: { session: Session; error: AcpmuxError };
   agent_gone: { session: Session; ending: Ending };
-  /** It wrote something, whatever that was. */
+  /** The agent wrote something, whatever that was. */
   agent_output: { session: Session };
   /** An update that is in the journal. */
   agent_update: { session: Session; update: SessionUpdate };
@@ -27,13 +25,17 @@ export interface HubEvents {
   agent_answered: { session: Session; turn: number; report: TurnReport };
   agent_steered: { session: Session; promptId: string; injected: boolean };
   agent_signal: { session: Session; signal: Signal };
-  /** It has finished work that nobody prompted, such as dealing with a background task. */
+  /** The agent has finished work that nobody prompted, such as dealing with a background task. */
   own_work_ended: { session: Session };
   mode_reported: { session: Session };
   mode_cued: { session: Session; mode: string };
   levels_changed: { sessions: Session[] };
   settings_changed: Record<string, never>;
-  /** One of its reasons to wait is gone. It may have others. */
+  config_changed: Record<string, never>;
+  grants_changed: Record<string, never>;
+  /** The disk is full, or the database is damaged. */
+  saving_failed: { problem: AcpmuxError };
+  /** One of the session's blockers is gone. Others may remain. */
   gate_opened: { session: Session };
   /** A request that neither the policy nor a rule decided. */
   request_opened: { session: Session; request: OpenRequest };
@@ -41,10 +43,10 @@ export interface HubEvents {
   /** A denial came with a reason, which the harness has no place for in its reply. */
   denial_explained: { actor: Caller; session: Session; text: string };
   prompt_queued: { session: Session; byDaemon: boolean };
-  /** Its turn was interrupted, and waits at the head of its queue to go on. */
+  /** A turn was interrupted, and waits at the head of the queue to go on. */
   turn_paused: { session: Session; tokens?: Tokens };
   spent: { session: Session; spent: Spent };
-  /** It is at work, and seems to get nowhere. */
+  /** The session is at work, and seems to get nowhere. */
   trouble: { session: Session; kind: "stalled" | "looping" };
   stopped: { session: Session };
   /** A land has moved that branch. */
@@ -60,47 +62,101 @@ export interface HubEvents {
   rows_committed: { sessions: Set<Session> };
 }
 
-type Reaction<Type extends keyof HubEvents> = (event: HubEvents[Type]) => void;
+export type Reactions = { readonly [Type in keyof HubEvents]?: (event: HubEvents[Type]) => void };
+
+/** A part of the hub that reacts to events. `order.ts` subscribes it. */
+export interface Subscriber {
+  readonly reactions: Reactions;
+}
+
+/** The queue as a part of the hub has it. Only the queue decides when reactions run. */
+export type Events = Pick<EventQueue, "emit" | "next" | "settled">;
+
+interface Subscription {
+  name: string;
+  react(event: never): void;
+}
 
 /**
- * The hub's one queue of events. Reactions run in the order in which events were emitted, and never inside the code
- * that emitted them or inside each other. They do run before the next commit, so a change and all that follows from it
- * are saved together.
+ * The hub's one queue of events. Events are handled in the order in which they were emitted, and the subscribers to one
+ * event in the order in which they subscribed. No reaction runs inside the code that emitted its event, or inside
+ * another reaction. All run before the next commit, so a change and all that follows from it are saved together.
  */
 export class EventQueue {
-  private readonly reactions = new Map<keyof HubEvents, Set<Reaction<never>>>();
+  private readonly subscriptions = new Map<string, Set<Subscription>>();
   private waiting: { type: keyof HubEvents; event: unknown }[] = [];
   private draining = false;
-  private scheduled = false;
+  private scheduled: Promise<void> | undefined;
 
-  /** Returns the function that ends the subscription. */
-  on<Type extends keyof HubEvents>(type: Type, reaction: Reaction<Type>): () => void {
-    const reactions = this.reactions.get(type) ?? new Set();
-    this.reactions.set(type, reactions.add(reaction));
-    return () => reactions.delete(reaction);
+  /** `name` is what the log calls a reaction that fails. Returns the function that ends the subscription. */
+  subscribe(name: string, reactions: Reactions): () => void {
+    const endings = Object.entries(reactions).map(([type, react]) => {
+      const subscription = { name, react };
+      const all = this.subscriptions.get(type) ?? new Set();
+      this.subscriptions.set(type, all.add(subscription));
+      return () => all.delete(subscription);
+    });
+    return () => {
+      for (const end of endings) end();
+    };
+  }
+
+  on<Type extends keyof HubEvents>(type: Type, reaction: (event: HubEvents[Type]) => void): () => void {
+    return this.subscribe(type, { [type]: reaction });
+  }
+
+  /** Resolves with the next event of that type that `matches`. */
+  next<Type extends keyof HubEvents>(
+    name: string,
+    type: Type,
+    matches: (event: HubEvents[Type]) => boolean,
+  ): Promise<HubEvents[Type]> {
+    return new Promise((resolve) => {
+      const unsubscribe = this.subscribe(name, {
+        [type]: (event: HubEvents[Type]) => {
+          if (!matches(event)) return;
+          unsubscribe();
+          resolve(event);
+        },
+      });
+    });
   }
 
   emit<Type extends keyof HubEvents>(type: Type, event: HubEvents[Type]): void {
     this.waiting.push({ type, event });
-    if (this.scheduled) return;
-    this.scheduled = true;
-    queueMicrotask(() => {
-      this.scheduled = false;
+    this.scheduled ??= Promise.resolve().then(() => {
+      this.scheduled = undefined;
       this.drain();
     });
   }
 
-  /** Runs the reactions now, for code whose next step must see what they did. */
-  drain(): void {
+  /** Resolves once the events so far have been handled. */
+  settled(): Promise<void> {
+    return this.scheduled ?? Promise.resolve();
+  }
+
+  /**
+   * Runs one whole operation and then its reactions. This is for the few places that begin several operations in one
+   * task, such as a batch of lines from an agent.
+   */
+  runAlone(operation: () => void): void {
+    try {
+      operation();
+    } finally {
+      this.drain();
+    }
+  }
+
+  private drain(): void {
     if (this.draining) return;
     this.draining = true;
     // The loop also reaches the events that reactions emit.
     for (const { type, event } of this.waiting) {
-      for (const reaction of this.reactions.get(type) ?? []) {
+      for (const { name, react } of this.subscriptions.get(type) ?? []) {
         try {
-          reaction(event as never);
+          react(event as never);
         } catch (error) {
-          log(`a reaction to ${type} failed`, error);
+          log(`the reaction of ${name} to ${type} failed`, error);
         }
       }
     }

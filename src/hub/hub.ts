@@ -15,6 +15,7 @@ import { Worktrees } from "../workspace/worktrees.js";
 import { writableBySandboxes } from "./agent/sandboxes.js";
 import { commandsOf } from "./commands.js";
 import { EventQueue } from "./events.js";
+import { recoverParts, subscribeParts } from "./order.js";
 import { buildParts } from "./parts.js";
 import type { Notifier } from "./reactions/notifier.js";
 import type { Services } from "./services.js";
@@ -64,22 +65,18 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     sessions,
     holds: new Holds(sessions, settings),
   };
-  const parts = buildParts(services, keeper, devices);
+  const parts = buildParts(services, keeper, devices, events);
+  subscribeParts(events, parts);
 
   settings.on("changed", () => {
     // Any row may show a policy that follows the default.
     for (const session of sessions.all()) sessions.touch(session);
     events.emit("settings_changed", {});
   });
-  await parts.agents.recover();
-  parts.starts.recover();
-  parts.turns.resume();
-  parts.capacity.resume();
-  parts.wakes.resume();
-  parts.setups.resume();
-  parts.lands.resume();
-  void worktrees.recover();
-  await parts.sandboxes.recover();
+  config.on("changed", () => events.emit("config_changed", {}));
+  services.grants.on("changed", () => events.emit("grants_changed", {}));
+  store.committer.onProblem = (problem) => events.emit("saving_failed", { problem });
+  await recoverParts(events, parts);
 
   return {
     ...{ home, store, config, settings, catalog, keys, devices },
@@ -103,7 +100,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     },
 
     async close({ forGood = true } = {}): Promise<void> {
-      events.drain();
+      await events.settled();
       store.committer.commit();
       if (forGood) await keeper.close();
     },

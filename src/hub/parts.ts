@@ -9,16 +9,18 @@ import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
 import { Sandboxes } from "./agent/sandboxes.js";
 import { Lands } from "./checkouts/lands.js";
+import { Leftovers } from "./checkouts/leftovers.js";
 import { ProjectCommands } from "./checkouts/project-commands.js";
 import { Reviews } from "./checkouts/reviews.js";
 import { Setups } from "./checkouts/setups.js";
+import type { EventQueue } from "./events.js";
 import { Levels } from "./levels/levels.js";
 import { ModeWatch } from "./levels/mode-watch.js";
 import { Options } from "./levels/options.js";
 import { watchActivity } from "./reactions/activity.js";
 import { Notifier } from "./reactions/notifier.js";
 import { Search } from "./reactions/search.js";
-import { Meter } from "./reactions/usage.js";
+import { UsageCounter } from "./reactions/usage.js";
 import { Network } from "./requests/network.js";
 import { Requests } from "./requests/requests.js";
 import type { Services } from "./services.js";
@@ -39,27 +41,28 @@ import { Turns } from "./turns/turns.js";
 export type Parts = ReturnType<typeof buildParts>;
 
 /** Makes the hub's parts. Each is given only parts that were made before it, and hears of later ones by events. */
-export function buildParts(services: Services, keeper: KeeperLink, devices: Devices) {
-  const { events, sessions, store } = services;
+export function buildParts(services: Services, keeper: KeeperLink, devices: Devices, events: EventQueue) {
+  const { sessions, store } = services;
   const sandboxes = new Sandboxes(services);
 
-  const agents = new Agents(services, keeper);
+  const agents = new Agents(services, keeper, events);
   const launcher = new Launcher(services, agents, sandboxes);
   const capacity = new Capacity(services, agents, launcher);
   const guard = new ModeGuard(services, agents);
-  new IdleTimeouts(services, agents);
-  new Background(services);
-  keepModeFiles(services);
+  const idleTimeouts = new IdleTimeouts(services, agents);
+  const background = new Background(services);
+  const modeFiles = keepModeFiles(services);
 
   const levels = new Levels(services, guard);
   const options = new Options(services, launcher, levels);
-  new ModeWatch(services, guard, levels);
+  const modeWatch = new ModeWatch(services, guard, levels);
 
   const requests = new Requests(services, levels);
 
   const network = new Network(services, { levels, requests, sandboxes });
   const queue = new PromptQueue(services, devices);
-  const turns = new Turns(services, { agents, capacity, queue, requests, retries: new Retries(services) });
+  const retries = new Retries(services);
+  const turns = new Turns(services, { agents, capacity, queue, requests, retries });
 
   const steering = new Steering(services, { queue, turns });
 
@@ -68,7 +71,9 @@ export function buildParts(services: Services, keeper: KeeperLink, devices: Devi
   const setups = new Setups(services, { agents, projectCommands, requests, turns });
   const lands = new Lands(services, { agents, projectCommands, requests, reviews, turns });
 
-  const stops = new Stops(services, { agents, projectCommands, lands, queue, requests, sandboxes, turns });
+  const leftovers = new Leftovers(services);
+
+  const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, sandboxes, turns });
   const budgets = new Budgets(services, { agents, requests, turns });
   const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
@@ -78,14 +83,17 @@ export function buildParts(services: Services, keeper: KeeperLink, devices: Devi
   const waits = new Waits(sessions, turns.slots, services.settings);
   const wakes = new Wakes(services, turns);
 
-  const search = new Search(store, sessions, events);
+  const search = new Search(store, sessions);
   const notifier = new Notifier(services);
-  new Meter(services);
-  watchActivity(services);
+  const usage = new UsageCounter(services);
+  const activity = watchActivity(services);
 
   return {
-    ...{ agents, sandboxes, levels, options, requests, network, turns },
-    ...{ queue, steering, conversations, budgets, capacity, projectCommands, reviews, setups, lands },
-    ...{ stops, starts, trustGate, tasks, tidying, waits, wakes, search, notifier },
+    ...{ sandboxes, agents, capacity, guard, idleTimeouts, background, modeFiles },
+    ...{ levels, options, modeWatch, requests, network },
+    ...{ queue, retries, turns, slots: turns.slots, steering },
+    ...{ projectCommands, reviews, setups, lands, leftovers },
+    ...{ stops, budgets, starts, trustGate, conversations, tasks, tidying, waits, wakes },
+    ...{ search, notifier, usage, activity },
   };
 }

@@ -7,7 +7,7 @@ import type { Home } from "../system/home.js";
 import type { LastingGrants } from "../workspace/lasting-grants.js";
 import type { TrustedFolders } from "../workspace/trust.js";
 import type { Worktrees } from "../workspace/worktrees.js";
-import type { EventQueue } from "./events.js";
+import type { Events } from "./events.js";
 import type { Holds } from "./session/holds.js";
 import type { Sessions } from "./session/sessions.js";
 
@@ -22,7 +22,7 @@ export interface Services {
   grants: LastingGrants;
   bubblewrap: Bubblewrap;
   worktrees: Worktrees;
-  events: EventQueue;
+  events: Events;
   sessions: Sessions;
   holds: Holds;
 }

@@ -7,7 +7,6 @@ import type { Environment } from "../system/home.js";
 import { existingFolder } from "../workspace/folders.js";
 import { projectOf } from "../workspace/repository.js";
 import { knownModes } from "./agent/controls.js";
-import { listWorktrees } from "./checkouts/leftovers.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
 import type { Parts } from "./parts.js";
 import { completionsFor } from "./reactions/completions.js";
@@ -54,7 +53,7 @@ export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, vi
     },
     diff: reviews.diff.bind(reviews),
     changesSettled: reviews.settled.bind(reviews),
-    worktrees: () => listWorktrees(services),
+    worktrees: () => parts.leftovers.list(),
     forwardSocket: sandboxes.forwardSocketOf.bind(sandboxes),
     /** Rejects with the reason if there is no sandbox on this machine. */
     assertSandboxWorks: (env: Environment) => services.bubblewrap.assertWorks(env),

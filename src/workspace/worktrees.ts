@@ -23,6 +23,8 @@ interface Entry {
   prepared: Prepared;
   /** It is half made or half removed, and holds nothing to keep. */
   disposable?: boolean;
+  /** The session has been removed, and nobody has looked yet whether the checkout holds work. */
+  released?: boolean;
 }
 
 export interface Origin {
@@ -66,6 +68,22 @@ export class Worktrees {
 
   isBeingMade({ path }: Worktree): boolean {
     return this.entries.get(path)?.disposable === true;
+  }
+
+  released(): Worktree[] {
+    return [...this.entries.values()].flatMap(({ worktree, released }) => (released ? worktree : []));
+  }
+
+  /** Set in the commit that removes the session, so that the next daemon finishes the job after a crash. */
+  setReleased(worktree: Worktree, released: boolean): void {
+    const entry = { worktree, prepared: {}, ...this.entries.get(worktree.path), released };
+    this.entries.set(worktree.path, entry);
+    this.table.put(worktree.path, entry);
+  }
+
+  async sizeOf({ path }: Worktree): Promise<number> {
+    const { stdout } = await run({ argv: ["du", "-sk", path], cwd: "/", env: { PATH: "/usr/bin:/bin" } });
+    return 1024 * (Number.parseInt(stdout.toString(), 10) || 0);
   }
 
   /** The checkout that a path is in. */

@@ -10,6 +10,7 @@ import { splitLines } from "../../system/lines.js";
 import { log } from "../../system/log.js";
 import { killProcessesOf } from "../../system/processes.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
+import type { EventQueue } from "../events.js";
 import type { Services } from "../services.js";
 import type { AgentState, Ending } from "../session/agent-state.js";
 import type { AgentRecord } from "../session/record.js";
@@ -37,6 +38,7 @@ export class Agents {
   constructor(
     private readonly services: Services,
     private readonly keeper: KeeperLink,
+    private readonly queue: Pick<EventQueue, "runAlone">,
   ) {
     this.meta = services.store.table("meta");
     this.dying = this.meta.get("dying") ?? {};
@@ -89,9 +91,12 @@ export class Agents {
     return Boolean(this.services.store.committer.problem ?? this.keeper.problem);
   }
 
-  /** Takes over what the last daemon left running. */
-  async recover(): Promise<void> {
-    const adopt = (held: Record<string, string>, isAhead = false) => this.adopt(held, isAhead);
+  /** Takes over what the last daemon left running. `beforeOutput` runs before any of their waiting output is read. */
+  async takeOver(beforeOutput: () => void): Promise<void> {
+    const adopt = (held: Record<string, string>, isAhead = false) => {
+      this.queue.runAlone(() => this.adopt(held, isAhead));
+      beforeOutput();
+    };
     this.keeper.once("welcome", adopt);
     if (await this.keeper.adopt()) return;
     this.keeper.off("welcome", adopt);
@@ -160,7 +165,7 @@ export class Agents {
   private adopt(held: Record<string, string>, isAhead: boolean): void {
     for (const id of Object.keys(this.dying))
       this.noteUntilGone(id, id in held ? this.expectExit(id) : killProcessesOf(id));
-    const { sessions, events } = this.services;
+    const { sessions } = this.services;
     const recorded = new Set<string>();
     for (const session of sessions.all()) {
       const { agent: record } = session.record;
@@ -173,8 +178,6 @@ export class Agents {
       else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });
     }
     for (const id of Object.keys(held)) if (!recorded.has(id)) this.keeper.end(id);
-    events.emit("agents_adopted", {});
-    events.drain();
   }
 
   private reconnect(session: Session, id: string): AcpAgent {
@@ -245,13 +248,12 @@ export class Agents {
     for (const line of splitLines(lines)) {
       if (session.agent !== agent) return;
       try {
-        agent.receive(line);
+        // What one line causes is journaled before the next line is.
+        this.queue.runAlone(() => agent.receive(line));
       } catch (error) {
         // The keeper would hand the same line to the next daemon, so no line may bring one down.
         log(`cannot handle a line from ${session.name}`, error);
       }
-      // What one line causes is journaled before the next line is.
-      events.drain();
     }
   }
 }

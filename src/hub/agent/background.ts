@@ -3,6 +3,7 @@ import { isResting } from "../../protocol/states.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import { pidsSeenBy } from "../../system/processes.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
@@ -12,12 +13,14 @@ const CHECK_MS = 5000;
 export class Background {
   private readonly checks = new Map<Session, Timer>();
 
-  constructor(private readonly services: Services) {
-    const { events, sessions } = services;
-    events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
-    events.on("agents_adopted", () => {
-      for (const session of sessions.all()) this.checkLater(session);
-    });
+  constructor(private readonly services: Services) {}
+
+  readonly reactions: Reactions = {
+    agent_signal: ({ session, signal }) => this.take(session, signal),
+  };
+
+  recover(): void {
+    for (const session of this.services.sessions.all()) this.checkLater(session);
   }
 
   private take(session: Session, signal: Signal): void {

@@ -3,6 +3,7 @@ import { AcpmuxError } from "../../protocol/errors.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import { freeMemory } from "../../system/memory.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
@@ -27,17 +28,20 @@ export class Capacity {
     private readonly services: Services,
     private readonly agents: Agents,
     private readonly launcher: Launcher,
-  ) {
-    const { events } = services;
-    const serve = () => this.serve();
-    for (const type of ["turn_ended", "turn_paused", "agent_ready", "launch_failed", "settings_changed"] as const)
-      events.on(type, serve);
-    events.on("agent_gone", ({ session }) => void processesGone(session)?.then(serve));
-    events.on("stopped", ({ session }) => this.leaveLine(session));
-    events.on("prompt_dropped", ({ session }) => session.record.queue.length === 0 && this.leaveLine(session));
-  }
+  ) {}
 
-  resume(): void {
+  readonly reactions: Reactions = {
+    turn_ended: () => this.serve(),
+    turn_paused: () => this.serve(),
+    agent_ready: () => this.serve(),
+    launch_failed: () => this.serve(),
+    settings_changed: () => this.serve(),
+    agent_gone: ({ session }) => void processesGone(session)?.then(() => this.serve()),
+    stopped: ({ session }) => this.leaveLine(session),
+    prompt_dropped: ({ session }) => session.record.queue.length === 0 && this.leaveLine(session),
+  };
+
+  recover(): void {
     for (const session of this.services.sessions.all()) if (session.blocker("memory")) this.waiting.add(session);
     this.serve();
   }
@@ -56,13 +60,7 @@ export class Capacity {
   async launched(session: Session): Promise<void> {
     if (session.agentState.phase === "none") this.launch(session);
     if (this.waiting.has(session))
-      await new Promise<void>((resolve) => {
-        const stop = this.services.events.on("gate_opened", () => {
-          if (this.waiting.has(session)) return;
-          stop();
-          resolve();
-        });
-      });
+      await this.services.events.next("a start", "gate_opened", () => !this.waiting.has(session));
     if (session.stoppedBy) throw new AcpmuxError("session.stopped", `${session.name} was stopped as it started.`);
     await this.launcher.ensure(session);
   }

@@ -1,6 +1,7 @@
 import { isResting } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
 import { isProgress } from "../../transcript/updates.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import { pauseOf } from "../session/gate.js";
 import type { Session } from "../session/session.js";
@@ -15,20 +16,21 @@ export class IdleTimeouts {
   constructor(
     private readonly services: Services,
     private readonly agents: Agents,
-  ) {
-    const { events } = services;
-    events.on("rows_committed", ({ sessions: changed }) => {
-      for (const session of changed)
+  ) {}
+
+  readonly reactions: Reactions = {
+    rows_committed: ({ sessions }) => {
+      for (const session of sessions)
         if (this.running.get(session)?.timeout !== timeoutFor(session)) this.restart(session);
-    });
-    events.on("agent_output", ({ session }) => this.restart(session));
-    events.on("agent_signal", ({ session, signal }) => {
+    },
+    agent_output: ({ session }) => this.restart(session),
+    agent_signal: ({ session, signal }) => {
       if (signal.type === "retrying" || signal.type === "tokens") this.setRetrying(session, signal.type === "retrying");
-    });
-    events.on("agent_update", ({ session, update }) => isProgress(update) && this.setRetrying(session, false));
-    events.on("turn_ended", ({ session }) => this.setRetrying(session, false));
-    events.on("turn_paused", ({ session }) => this.setRetrying(session, false));
-  }
+    },
+    agent_update: ({ session, update }) => isProgress(update) && this.setRetrying(session, false),
+    turn_ended: ({ session }) => this.setRetrying(session, false),
+    turn_paused: ({ session }) => this.setRetrying(session, false),
+  };
 
   private restart(session: Session): void {
     const timeout = timeoutFor(session);

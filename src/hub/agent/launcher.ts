@@ -49,7 +49,6 @@ export class Launcher {
       const error = launchFailure(session, signal.aborted ? signal.reason : cause);
       sessions.setAgentState(session, { phase: "none" });
       events.emit("launch_failed", { session, error });
-      events.drain();
       throw error;
     }
   }

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { ensureFile } from "../../system/files.js";
 import type { Home } from "../../system/home.js";
+import type { Subscriber } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { wantedMode } from "./controls.js";
@@ -12,7 +13,7 @@ export function modeFileOf(home: Home, session: Session): string {
 }
 
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
-export function keepModeFiles({ events, home }: Services): void {
+export function keepModeFiles({ home }: Services): Subscriber {
   const write = (session: Session) => {
     if (!session.agent || !session.harnessFamily.wantsModeFile) return;
     try {
@@ -22,7 +23,11 @@ export function keepModeFiles({ events, home }: Services): void {
       rmSync(modeFileOf(home, session), { force: true });
     }
   };
-  events.on("agent_ready", ({ session }) => write(session));
-  events.on("levels_changed", ({ sessions }) => sessions.forEach(write));
-  events.on("agent_gone", ({ session }) => session.agent || rmSync(modeFileOf(home, session), { force: true }));
+  return {
+    reactions: {
+      agent_ready: ({ session }) => write(session),
+      levels_changed: ({ sessions }) => sessions.forEach(write),
+      agent_gone: ({ session }) => session.agent || rmSync(modeFileOf(home, session), { force: true }),
+    },
+  };
 }

@@ -11,11 +11,11 @@ export class ModeGuard {
   constructor(
     private readonly services: Services,
     private readonly agents: Agents,
-  ) {
-    services.events.on("agents_adopted", () => {
-      for (const session of services.sessions.all())
-        if (session.record.agent?.inMode === false) void this.enforce(session);
-    });
+  ) {}
+
+  recover(): void {
+    for (const session of this.services.sessions.all())
+      if (session.record.agent?.inMode === false) void this.enforce(session);
   }
 
   /** With `mayRefuse`, for a widening, an agent that refuses is left running. Resolves with the refusal, if any. */
@@ -38,7 +38,6 @@ export class ModeGuard {
       // It may have moved again between its response and now.
       if (!mayRefuse) events.emit("mode_reported", { session });
       events.emit("agent_ready", { session });
-      events.drain();
     });
     const switching: AgentState = { phase: "switching", agent, settled };
     sessions.apply(session, { type: "mode_requested" });

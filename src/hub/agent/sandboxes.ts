@@ -17,6 +17,7 @@ import { ownProgram, SMALL_NODE } from "../../system/programs.js";
 import type { Invocation } from "../../system/run.js";
 import { Git } from "../../workspace/git.js";
 import { authorIn } from "../../workspace/repository.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
@@ -34,17 +35,18 @@ export class Sandboxes {
   private readonly root: string;
 
   constructor(private readonly services: Services) {
-    const { events, config, grants, sessions } = services;
     this.root = sandboxesIn(services.home);
-    const publishAll = () => this.publish(sessions.all());
-    events.on("levels_changed", (changed) => this.publish(changed.sessions));
-    events.on("agents_adopted", publishAll);
-    config.on("changed", publishAll);
-    grants.on("changed", publishAll);
   }
+
+  readonly reactions: Reactions = {
+    levels_changed: ({ sessions }) => this.publish(sessions),
+    config_changed: () => this.publish(this.services.sessions.all()),
+    grants_changed: () => this.publish(this.services.sessions.all()),
+  };
 
   /** Removes the folders of sessions that are gone. */
   async recover(): Promise<void> {
+    this.publish(this.services.sessions.all());
     for (const id of existsSync(this.root) ? readdirSync(this.root) : [])
       if (!this.services.sessions.withId(id)) await this.remove(id);
   }

@@ -10,6 +10,7 @@ import { Lanes } from "../../system/lanes.js";
 import { processesOf } from "../../system/processes.js";
 import type { Target } from "../../workspace/landing.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { LandOptions } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
@@ -34,11 +35,13 @@ export class Lands {
   constructor(
     private readonly services: Services,
     private readonly parts: LandParts & { turns: Turns },
-  ) {
-    services.events.on("stopped", ({ session }) => this.callOff(session));
-  }
+  ) {}
 
-  resume(): void {
+  readonly reactions: Reactions = {
+    stopped: ({ session }) => this.callOff(session),
+  };
+
+  recover(): void {
     for (const worker of this.services.sessions.all().filter((session) => session.blocker("landing")))
       this.begin(worker, this.leftoversGone(worker));
   }

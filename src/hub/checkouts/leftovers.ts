@@ -1,55 +1,62 @@
-/** The worktrees in the home, whether or not a session still has them. */
-
 import type { Result } from "../../protocol/methods/index.js";
 import type { Environment } from "../../system/home.js";
-import { run } from "../../system/run.js";
 import type { Worktree } from "../../workspace/checkout.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { usersOf } from "./making.js";
 
-export async function listWorktrees(services: Services): Promise<Result<"_acpmux/worktree/list">["worktrees"]> {
-  const listed = [];
-  for (const { path, branch } of services.worktrees.all()) {
-    const { stdout } = await run({ argv: ["du", "-sk", path], cwd: "/", env: { PATH: "/usr/bin:/bin" } });
-    listed.push({
-      path,
-      branch,
-      sessionId: holderOf(services, path)?.id ?? null,
-      bytes: 1024 * (Number.parseInt(stdout.toString(), 10) || 0),
-    });
+/** The worktrees in the home, whether or not a session still has them. */
+export class Leftovers {
+  constructor(private readonly services: Services) {}
+
+  /** Finishes the removals that the last daemon began. */
+  async recover(): Promise<void> {
+    const { worktrees } = this.services;
+    await Promise.all([
+      worktrees.recover(),
+      ...worktrees.released().map((each) => this.discard(each, process.env, false)),
+    ]);
   }
-  return listed;
-}
 
-export async function collectWorktrees(
-  services: Services,
-  env: Environment,
-  force: boolean,
-): Promise<Result<"_acpmux/worktree/gc">> {
-  const result = { removed: [] as string[], kept: [] as string[] };
-  for (const worktree of services.worktrees.all()) {
-    if (holderOf(services, worktree.path) || services.worktrees.isBeingMade(worktree)) continue;
-    const kept = await discard(services, worktree, env, force);
-    if (kept) result.kept.push(kept);
-    else result.removed.push(worktree.path);
+  async list(): Promise<Result<"_acpmux/worktree/list">["worktrees"]> {
+    const { worktrees } = this.services;
+    const listed = [];
+    for (const worktree of worktrees.all()) {
+      const { path, branch } = worktree;
+      listed.push({
+        path,
+        branch,
+        sessionId: this.holderOf(path)?.id ?? null,
+        bytes: await worktrees.sizeOf(worktree),
+      });
+    }
+    return listed;
   }
-  return result;
-}
 
-/** Removes a worktree that has lost its session. Resolves with why it was kept, if it was. */
-export async function discard(
-  services: Services,
-  worktree: Worktree,
-  env: Environment,
-  force: boolean,
-): Promise<string | undefined> {
-  const [user] = usersOf(services, worktree);
-  return user
-    ? `Kept the worktree ${worktree.path}: ${user.name} works in it.`
-    : services.worktrees.remove(worktree, env, { force });
-}
+  async collect(env: Environment, force: boolean): Promise<Result<"_acpmux/worktree/gc">> {
+    const { worktrees } = this.services;
+    const result = { removed: [] as string[], kept: [] as string[] };
+    for (const worktree of worktrees.all()) {
+      if (this.holderOf(worktree.path) || worktrees.isBeingMade(worktree)) continue;
+      const kept = await this.discard(worktree, env, force);
+      if (kept) result.kept.push(kept);
+      else result.removed.push(worktree.path);
+    }
+    return result;
+  }
 
-function holderOf({ sessions }: Services, path: string): Session | undefined {
-  return sessions.all().find(({ record }) => record.worktree?.path === path);
+  /** Removes a worktree that has lost its session. Resolves with why it was kept, if it was. */
+  async discard(worktree: Worktree, env: Environment, force: boolean): Promise<string | undefined> {
+    const { worktrees } = this.services;
+    const [user] = usersOf(this.services, worktree);
+    const kept = user
+      ? `Kept the worktree ${worktree.path}: ${user.name} works in it.`
+      : await worktrees.remove(worktree, env, { force });
+    if (kept) worktrees.setReleased(worktree, false);
+    return kept;
+  }
+
+  private holderOf(path: string): Session | undefined {
+    return this.services.sessions.all().find(({ record }) => record.worktree?.path === path);
+  }
 }

@@ -10,6 +10,7 @@ import { isToolProgress } from "../../transcript/updates.js";
 import type { Difference } from "../../workspace/diff.js";
 import { differenceOf, pathsOf } from "../../workspace/diff.js";
 import { mergeTrees } from "../../workspace/repository.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
@@ -26,22 +27,21 @@ export class Reviews {
   /** A commit of all that a session had when its last turn ended. */
   private readonly snapshots = new WeakMap<Session, { commit: string; paths: Set<string> }>();
 
-  constructor(private readonly services: Services) {
-    const { events, sessions } = services;
-    events.on(
-      "agent_update",
-      ({ session, update }) => isToolProgress({ kind: "update", update }) && this.lookSoon(ownerOf(session)),
-    );
-    events.on("turn_ended", ({ session }) => this.look(ownerOf(session), true));
-    events.on("own_work_ended", ({ session }) => this.look(ownerOf(session), true));
-    events.on("branch_moved", ({ gitDir, branch }) => {
-      for (const session of sessions.all()) {
+  constructor(private readonly services: Services) {}
+
+  readonly reactions: Reactions = {
+    agent_update: ({ session, update }) =>
+      isToolProgress({ kind: "update", update }) && this.lookSoon(ownerOf(session)),
+    turn_ended: ({ session }) => this.look(ownerOf(session), true),
+    own_work_ended: ({ session }) => this.look(ownerOf(session), true),
+    branch_moved: ({ gitDir, branch }) => {
+      for (const session of this.services.sessions.all()) {
         const { worktree } = session;
         if (worktree?.gitDir === gitDir && [worktree.target, worktree.branch].includes(branch))
           this.look(session, true);
       }
-    });
-  }
+    },
+  };
 
   async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Difference> {
     assertFolderExists(session);

@@ -4,6 +4,7 @@ import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
 import { Git } from "../../workspace/git.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
+import type { Reactions } from "../events.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
 import type { Services } from "../services.js";
@@ -21,12 +22,14 @@ export class Setups {
   constructor(
     private readonly services: Services,
     private readonly parts: { agents: Agents; projectCommands: ProjectCommands; requests: Requests; turns: Turns },
-  ) {
-    services.events.on("prompt_queued", ({ session }) => this.consider(session));
-    services.events.on("gate_opened", ({ session }) => this.consider(session));
-  }
+  ) {}
 
-  resume(): void {
+  readonly reactions: Reactions = {
+    prompt_queued: ({ session }) => this.consider(session),
+    gate_opened: ({ session }) => this.consider(session),
+  };
+
+  recover(): void {
     for (const session of this.services.sessions.all()) this.consider(session);
   }
 

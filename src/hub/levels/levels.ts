@@ -20,6 +20,7 @@ import { copyRules } from "../../protocol/levels.js";
 import { assertNoLinkIn } from "../../workspace/globs.js";
 import { knownModes, writesPastGrants } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { grantedPaths } from "./granted-paths.js";
@@ -29,12 +30,14 @@ export class Levels {
   constructor(
     private readonly services: Services,
     private readonly guard: ModeGuard,
-  ) {
-    services.events.on("settings_changed", () => {
-      for (const session of services.sessions.all())
-        if (session.blocker("barred")) services.holds.hold(session, { by: "daemon" });
-    });
-  }
+  ) {}
+
+  readonly reactions: Reactions = {
+    settings_changed: () => {
+      const { sessions, holds } = this.services;
+      for (const session of sessions.all()) if (session.blocker("barred")) holds.hold(session, { by: "daemon" });
+    },
+  };
 
   async setPolicy(actor: Caller, session: Session, policy: Policy | null, tree = false): Promise<void> {
     await this.applyToEach(actor, tree ? session.subtree() : [session], (target) =>

@@ -2,6 +2,7 @@ import { harnessChange } from "../../authority/change.js";
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import { relaunchNeed, wantedMode } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Levels } from "./levels.js";
@@ -17,11 +18,13 @@ export class ModeWatch {
     private readonly services: Services,
     private readonly guard: ModeGuard,
     private readonly levels: Levels,
-  ) {
-    services.events.on("mode_reported", ({ session }) => this.review(session));
-    services.events.on("mode_cued", ({ session, mode }) => this.followCue(session, mode));
-    services.events.on("turn_ended", ({ session: { agent } }) => agent && this.putBacks.delete(agent));
-  }
+  ) {}
+
+  readonly reactions: Reactions = {
+    mode_reported: ({ session }) => this.review(session),
+    mode_cued: ({ session, mode }) => this.followCue(session, mode),
+    turn_ended: ({ session: { agent } }) => agent && this.putBacks.delete(agent),
+  };
 
   private review(session: Session): void {
     const { agentState, level, harnessFamily } = session;

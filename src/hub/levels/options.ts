@@ -6,6 +6,7 @@ import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import { textAt } from "../../protocol/json.js";
 import { ownMode, putAtEffort, putOnModel, wantedMode } from "../agent/controls.js";
 import type { Launcher } from "../agent/launcher.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import { refusalAt } from "../session/gate.js";
@@ -18,14 +19,13 @@ export class Options {
     private readonly services: Services,
     private readonly launcher: Launcher,
     private readonly levels: Levels,
-  ) {
-    services.events.on("agent_ready", ({ session }) => this.learn(session, false));
-    services.events.on("mode_reported", ({ session }) => this.learn(session, true));
-    services.events.on(
-      "turn_ended",
-      ({ session, result }) => result.outcome === "completed" && this.learnFromCommand(session),
-    );
-  }
+  ) {}
+
+  readonly reactions: Reactions = {
+    agent_ready: ({ session }) => this.learn(session, false),
+    mode_reported: ({ session }) => this.learn(session, true),
+    turn_ended: ({ session, result }) => result.outcome === "completed" && this.learnFromCommand(session),
+  };
 
   list(session: Session): SessionConfigOption[] {
     const offer = this.services.sessions.offerOf(session);

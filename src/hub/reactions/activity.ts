@@ -3,6 +3,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { Fold } from "../../transcript/fold.js";
 import { viewOf } from "../../transcript/tool-view.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
+import type { HubEvents, Subscriber } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
@@ -13,7 +14,7 @@ interface Watched {
 }
 
 /** Follows each turn's tool calls: what the session is doing now, and whether it repeats one that fails. */
-export function watchActivity({ events, sessions }: Services): void {
+export function watchActivity({ events, sessions }: Services): Subscriber {
   const watched = new WeakMap<Session, Watched>();
   let seq = 0;
 
@@ -22,7 +23,7 @@ export function watchActivity({ events, sessions }: Services): void {
     sessions.setLive(session, { doing, looping });
   }
 
-  events.on("agent_update", ({ session, update }) => {
+  function follow({ session, update }: HubEvents["agent_update"]): void {
     if (!TOOL_UPDATES.includes(update.sessionUpdate) || !session.record.turn) return;
     const state = watched.get(session) ?? { fold: new Fold() };
     watched.set(session, state);
@@ -37,9 +38,8 @@ export function watchActivity({ events, sessions }: Services): void {
     }
     const title = call.titled && !call.finished ? view.title.slice(0, 200) : undefined;
     show(session, title, (state.failure?.count ?? 0) >= LIMITS.repeatedFailures);
-  });
-
-  for (const type of ["turn_ended", "turn_paused"] as const) {
-    events.on(type, ({ session }) => watched.delete(session) && show(session, undefined, false));
   }
+
+  const forget = ({ session }: { session: Session }) => watched.delete(session) && show(session, undefined, false);
+  return { reactions: { agent_update: follow, turn_ended: forget, turn_paused: forget } };
 }

@@ -6,6 +6,7 @@ import { shortfallOf } from "../../protocol/states.js";
 import { clock } from "../../system/clock.js";
 import { inheritable } from "../../system/environment.js";
 import { log } from "../../system/log.js";
+import type { Reactions } from "../events.js";
 import { maskSecrets } from "../secrets.js";
 import type { Services } from "../services.js";
 import { willWake } from "../session/news.js";
@@ -36,33 +37,28 @@ export class Notifier {
   private running = false;
   private readonly latestEndings = new WeakMap<Session, symbol>();
 
-  constructor(private readonly services: Services) {
-    const { events } = services;
-    events.on("request_opened", ({ session, request }) => this.requestOpened(session, request));
-    events.on("turn_ended", ({ session, result }) => this.turnEnded(session, result));
-    events.on("prompt_dropped", ({ session, result }) => this.turnEnded(session, result));
-    events.on("own_work_ended", ({ session }) => this.turnEnded(session, { outcome: "completed" }));
-    events.on("trouble", ({ session, kind }) => {
+  constructor(private readonly services: Services) {}
+
+  readonly reactions: Reactions = {
+    request_opened: ({ session, request }) => this.requestOpened(session, request),
+    turn_ended: ({ session, result }) => this.turnEnded(session, result),
+    prompt_dropped: ({ session, result }) => this.turnEnded(session, result),
+    own_work_ended: ({ session }) => this.turnEnded(session, { outcome: "completed" }),
+    trouble: ({ session: { name, parent, record }, kind }) => {
       const text = kind === "looping" ? "It repeats one failing tool call." : "It has been silent for a long time.";
-      if (!session.parent || !session.record.wake)
-        this.later(0, () => ({
-          sessionName: session.name,
-          event: kind,
-          title: `Session ${session.name} is ${kind}`,
-          text,
-        }));
-    });
-    events.on("task_suggested", ({ session, title: text }) =>
+      if (!parent || !record.wake)
+        this.later(0, () => ({ sessionName: name, event: kind, title: `Session ${name} is ${kind}`, text }));
+    },
+    task_suggested: ({ session: { name }, title: text }) =>
+      this.later(0, () => ({ sessionName: name, event: "task", title: `Session ${name} suggests a task`, text })),
+    saving_failed: ({ problem }) =>
       this.later(0, () => ({
-        sessionName: session.name,
-        event: "task",
-        title: `Session ${session.name} suggests a task`,
-        text,
+        sessionName: "",
+        event: "disk",
+        title: "acpmux cannot save its work",
+        text: problem.message,
       })),
-    );
-    services.store.committer.onProblem = ({ message: text }) =>
-      this.later(0, () => ({ sessionName: "", event: "disk", title: "acpmux cannot save its work", text }));
-  }
+  };
 
   /** For any request, a host's too. */
   requestWaits(request: WaitingRequest, forParent: boolean, stillPending: () => boolean): void {

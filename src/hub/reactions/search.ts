@@ -1,7 +1,7 @@
 import type { Hit } from "../../protocol/rows.js";
 import type { Store } from "../../store/store.js";
 import { clock, type Timer } from "../../system/clock.js";
-import type { EventQueue } from "../events.js";
+import type { Reactions } from "../events.js";
 import { maskSecrets } from "../secrets.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
@@ -21,13 +21,14 @@ export class Search {
   constructor(
     private readonly store: Store,
     private readonly sessions: Sessions,
-    events: EventQueue,
-  ) {
-    events.on("turn_ended", ({ session }) => {
+  ) {}
+
+  readonly reactions: Reactions = {
+    turn_ended: ({ session }) => {
       this.behind.add(session);
       this.timer ??= clock.after(INDEX_AFTER_MS, () => this.indexBehind());
-    });
-  }
+    },
+  };
 
   /** With `masked`, for an agent, a passage is masked before it is cut and must match without its secrets. */
   async find(

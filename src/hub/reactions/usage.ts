@@ -1,5 +1,6 @@
 import { lineage } from "../../authority/standing.js";
 import type { Signal, Tokens } from "../../harness/observer.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import { costAt, priceOfSession } from "../session/prices.js";
@@ -10,12 +11,14 @@ import { addSpent, NOTHING_SPENT, spentOn } from "../session/spent.js";
 const NO_TOTALS = { tokens: 0, cost: 0 };
 
 /** Adds what a session spends to its own total, and to the tree total of it and of each ancestor. */
-export class Meter {
-  constructor(private readonly services: Services) {
-    services.events.on("agent_signal", ({ session, signal }) => this.take(session, signal));
-    services.events.on("turn_ended", ({ session, tokens }) => this.settle(session, tokens));
-    services.events.on("turn_paused", ({ session, tokens }) => this.settle(session, tokens));
-  }
+export class UsageCounter {
+  constructor(private readonly services: Services) {}
+
+  readonly reactions: Reactions = {
+    agent_signal: ({ session, signal }) => this.take(session, signal),
+    turn_ended: ({ session, tokens }) => this.settle(session, tokens),
+    turn_paused: ({ session, tokens }) => this.settle(session, tokens),
+  };
 
   private take(session: Session, signal: Signal): void {
     if (signal.type === "context") this.note(session, { context: { used: signal.used, size: signal.size } });

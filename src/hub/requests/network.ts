@@ -6,6 +6,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { RequestOption } from "../../protocol/rows.js";
 import { within } from "../../system/clock.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
+import type { Reactions } from "../events.js";
 import type { Levels } from "../levels/levels.js";
 import type { Services } from "../services.js";
 import type { OpenRequest, RequestRecord, Session } from "../session/session.js";
@@ -28,18 +29,20 @@ export class Network {
   constructor(
     private readonly services: Services,
     private readonly parts: { levels: Levels; requests: Requests; sandboxes: Sandboxes },
-  ) {
-    const { events, grants, sessions } = services;
-    events.on("request_closed", ({ session, request, outcome, optionId }) => {
+  ) {}
+
+  readonly reactions: Reactions = {
+    request_closed: ({ session, request, outcome, optionId }) => {
+      const { sessions, settings } = this.services;
       const grant = hostAskedFor(request.record);
       if (grant && outcome === "allowed") this.allow(session, grant, optionId === "project");
-      if (grant && outcome === "denied" && effectivePolicy(session, services.settings.current) !== "deny-all")
+      if (grant && outcome === "denied" && effectivePolicy(session, settings.current) !== "deny-all")
         sessions.apply(session.root, { type: "host_denied", host: grant });
-    });
-    events.on("turn_ended", ({ session }) => this.recorded.delete(session));
-    events.on("levels_changed", (changed) => this.withdrawGranted(changed.sessions));
-    grants.on("changed", () => this.withdrawGranted(sessions.all()));
-  }
+    },
+    turn_ended: ({ session }) => this.recorded.delete(session),
+    levels_changed: ({ sessions }) => this.withdrawGranted(sessions),
+    grants_changed: () => this.withdrawGranted(this.services.sessions.all()),
+  };
 
   /** Resolves with why the session may not connect, or with undefined once it may. */
   async reach(session: Session, endpoint: Required<Endpoint>, refused?: string): Promise<string | undefined> {

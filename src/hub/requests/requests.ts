@@ -16,6 +16,7 @@ import type { RpcId } from "../../protocol/rpc.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import { assertNoLinkIn } from "../../workspace/globs.js";
+import type { Reactions } from "../events.js";
 import type { Levels } from "../levels/levels.js";
 import { maskDeep } from "../secrets.js";
 import type { Services } from "../services.js";
@@ -41,19 +42,24 @@ export class Requests {
     private readonly services: Services,
     private readonly levels: Levels,
   ) {
-    const { events, sessions, store } = services;
+    const { store } = services;
     this.records = store.table("prompts");
     this.decisions = store.table("decisions");
     this.restore();
-    events.on("agent_asked", ({ session, id, request }) => this.receive(session, id, request));
-    events.on("agent_withdrew", ({ session, id }) =>
+  }
+
+  readonly reactions: Reactions = {
+    agent_asked: ({ session, id, request }) => this.receive(session, id, request),
+    agent_withdrew: ({ session, id }) =>
       this.withdraw(session, ({ origin }) => origin?.requestId === id, "it no longer asks"),
-    );
-    events.on("agent_gone", ({ session, ending }) => this.withdrawAgents(session, ending.why));
-    events.on("agents_adopted", () => this.rejudge(sessions.all()));
-    events.on("settings_changed", () => this.rejudge(sessions.all()));
-    services.grants.on("changed", () => this.rejudge(sessions.all()));
-    events.on("levels_changed", (changed) => this.rejudge(changed.sessions));
+    agent_gone: ({ session, ending }) => this.withdrawAgents(session, ending.why),
+    settings_changed: () => this.rejudge(this.services.sessions.all()),
+    grants_changed: () => this.rejudge(this.services.sessions.all()),
+    levels_changed: ({ sessions }) => this.rejudge(sessions),
+  };
+
+  recover(): void {
+    this.rejudge(this.services.sessions.all());
   }
 
   /** Oldest first. */
@@ -70,15 +76,14 @@ export class Requests {
   }
 
   /** Resolves when the policy or the person has decided. A request on that topic that is open already is joined. */
-  permit(session: Session, own: OwnRequest): Promise<DecisionOutcome> {
-    return new Promise((resolve) => {
-      const stop = this.services.events.on("request_closed", (closed) => {
-        if (closed.session !== session || closed.request.record.own?.topic !== own.topic) return;
-        stop();
-        resolve(closed.outcome);
-      });
-      if (!this.onTopic(session, own.topic)) this.open(session, ownAsk(own), { own });
-    });
+  async permit(session: Session, own: OwnRequest): Promise<DecisionOutcome> {
+    const closing = this.services.events.next(
+      `the request on ${own.topic}`,
+      "request_closed",
+      (closed) => closed.session === session && closed.request.record.own?.topic === own.topic,
+    );
+    if (!this.onTopic(session, own.topic)) this.open(session, ownAsk(own), { own });
+    return (await closing).outcome;
   }
 
   onTopic(session: Session, topic: string): OpenRequest | undefined {

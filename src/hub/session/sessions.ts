@@ -174,7 +174,9 @@ export class Sessions implements Buffered {
         resolve(held);
       };
       const giveUp = () => finish(false);
-      const unsubscribe = this.events.on("rows_committed", ({ sessions }) => holds(sessions) && finish(true));
+      const unsubscribe = this.events.subscribe("a wait", {
+        rows_committed: ({ sessions }) => holds(sessions) && finish(true),
+      });
       signal?.addEventListener("abort", giveUp);
     });
   }
@@ -184,8 +186,7 @@ export class Sessions implements Buffered {
   written(): void {
     const sessions = this.touched;
     this.touched = new Set();
-    this.events.emit("rows_committed", { sessions });
-    this.events.drain();
+    this.events.runAlone(() => this.events.emit("rows_committed", { sessions }));
   }
 
   private save(session: Session): void {

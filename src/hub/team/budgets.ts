@@ -6,6 +6,7 @@ import type { RequestOption } from "../../protocol/rows.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
+import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Services } from "../services.js";
 import { isUnpriced, priceOf, unpriced } from "../session/prices.js";
@@ -38,28 +39,33 @@ export class Budgets {
     private readonly services: Services,
     private readonly parts: { agents: Agents; requests: Requests; turns: Turns },
   ) {
-    const { events, config } = services;
     this.daily = new DailySpend(services);
     parts.turns.beforeEachTurn((session) => this.review([session]));
-    events.on("spent", ({ session, spent }) => {
+  }
+
+  readonly reactions: Reactions = {
+    spent: ({ session, spent }) => {
       this.daily.add(spent);
       if (session.blocker("budget") || this.shortageOf(session)) this.reviewAll();
-    });
-    events.on("turn_ended", ({ session }) => this.review([session]));
-    events.on("prompt_queued", ({ session, byDaemon }) => {
+    },
+    turn_ended: ({ session }) => this.review([session]),
+    prompt_queued: ({ session, byDaemon }) => {
       const asker = !byDaemon && this.shortageOf(session)?.asker;
       if (asker) this.setDeclined(asker, false);
       if (asker) this.review([session]);
-    });
-    events.on("request_closed", ({ session, request, outcome }) => {
+    },
+    request_closed: ({ session, request, outcome }) => {
       if (request.ask.kind === "budget" && outcome === "denied") this.setDeclined(session, true);
       if (request.ask.kind === "budget" && outcome === "allowed") this.raise(session, request.record.own?.topic);
-    });
-    events.on("settings_changed", () => this.reviewAll());
-    // It may have held the one request for the daily budget.
-    events.on("stopped", ({ session }) => this.daily.budget && session.blocker("budget") && this.reviewAll());
-    events.on("agents_adopted", () => this.reviewAll());
-    config.on("changed", () => this.reviewAll());
+    },
+    // The stopped session may have held the one request for the daily budget.
+    stopped: ({ session }) => this.daily.budget && session.blocker("budget") && this.reviewAll(),
+    settings_changed: () => this.reviewAll(),
+    config_changed: () => this.reviewAll(),
+  };
+
+  recover(): void {
+    this.reviewAll();
   }
 
   set(actor: Caller, session: Session, wanted: Budget | null): void {

@@ -29,10 +29,10 @@ export class Conversations {
   constructor(
     private readonly services: Services,
     private readonly parts: { agents: Agents; launcher: Launcher; starts: Starts; stops: Stops },
-  ) {
-    services.events.on("agents_adopted", () => {
-      for (const session of services.sessions.all()) if (session.blocker("terminal")) this.takeBackWhenLeft(session);
-    });
+  ) {}
+
+  recover(): void {
+    for (const session of this.services.sessions.all()) if (session.blocker("terminal")) this.takeBackWhenLeft(session);
   }
 
   async list(actor: Caller, request: StartRequest, folder: string): Promise<Result<"_acpmux/conversations">> {

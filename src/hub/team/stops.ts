@@ -6,7 +6,7 @@ import { within } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Lands } from "../checkouts/lands.js";
-import { discard } from "../checkouts/leftovers.js";
+import type { Leftovers } from "../checkouts/leftovers.js";
 import type { ProjectCommands } from "../checkouts/project-commands.js";
 import type { Requests } from "../requests/requests.js";
 import type { Services } from "../services.js";
@@ -22,6 +22,7 @@ export interface StopsParts {
   turns: Turns;
   projectCommands: ProjectCommands;
   lands: Lands;
+  leftovers: Leftovers;
   sandboxes: Sandboxes;
 }
 
@@ -69,24 +70,25 @@ export class Stops {
 
   /** With `force`, worktrees go even if they hold work. */
   async remove(actor: Caller, root: Session, force = false): Promise<{ removed: string[]; kept: string[] }> {
-    const { events, grants, sessions, settings } = this.services;
-    const { lands, queue, requests, sandboxes } = this.parts;
+    const { events, grants, sessions, settings, worktrees } = this.services;
+    const { lands, leftovers, queue, requests, sandboxes } = this.parts;
     if (force) assertMayDiscardWork(actor, `acpmux session rm ${root.name} --force`, settings.current);
     const stopped = this.stop(actor, root);
     // Whoever follows a turn is told how it ended before the journal goes.
-    events.drain();
+    await events.settled();
     const targets = root.subtree().reverse();
     for (const session of targets) {
       queue.forget(session);
       requests.forget(session);
       grants.remove(session.id);
+      if (session.worktree) worktrees.setReleased(session.worktree, true);
       sessions.remove(session);
     }
     await stopped;
     const kept: string[] = [];
     for (const session of targets) {
       await lands.over(session);
-      const why = session.worktree && (await discard(this.services, session.worktree, session.environment, force));
+      const why = session.worktree && (await leftovers.discard(session.worktree, session.environment, force));
       if (why) kept.push(why);
       if (session.level.sandbox) await sandboxes.remove(session.id);
     }

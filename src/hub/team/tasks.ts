@@ -4,6 +4,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Task } from "../../protocol/rows.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Starts } from "./starts.js";
@@ -19,13 +20,16 @@ export class Tasks {
     private readonly services: Services,
     private readonly starts: Starts,
   ) {
-    const { events, sessions, store } = services;
-    this.table = store.table("tasks");
+    this.table = services.store.table("tasks");
     this.open = new Map(this.table.load().map((task) => [task.taskId, task]));
-    events.on("rows_committed", () => {
-      for (const task of this.open.values()) if (!sessions.withId(task.sessionId)) this.close(task.taskId);
-    });
   }
+
+  readonly reactions: Reactions = {
+    rows_committed: () => {
+      for (const task of this.open.values())
+        if (!this.services.sessions.withId(task.sessionId)) this.close(task.taskId);
+    },
+  };
 
   list(): Task[] {
     return [...this.open.values()]

@@ -1,5 +1,6 @@
 import { isKnownFolder } from "../../authority/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
@@ -11,14 +12,16 @@ export class TrustGate {
   constructor(
     private readonly services: Services,
     private readonly requests: Requests,
-    turns: Turns,
-  ) {
-    services.events.on("request_closed", ({ session, request, outcome }) => {
+    private readonly turns: Turns,
+  ) {}
+
+  readonly reactions: Reactions = {
+    request_closed: ({ session, request, outcome }) => {
       if (request.ask.kind !== "trust" || !session.blocker("trust")) return;
       if (outcome === "allowed") this.trust(session.record.cwd);
-      else turns.dropQueue(session, failedWith(untrusted(session)));
-    });
-  }
+      else this.turns.dropQueue(session, failedWith(untrusted(session)));
+    },
+  };
 
   /** One yes answers for every start that waits on that folder. */
   trust(folder: string): void {

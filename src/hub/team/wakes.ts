@@ -1,5 +1,6 @@
 import { hasFailed, isResting, shortfallOf } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import { willWake } from "../session/news.js";
 import type { News } from "../session/record.js";
@@ -30,25 +31,27 @@ export class Wakes {
     private readonly services: Services,
     private readonly turns: Turns,
   ) {
-    const { events } = services;
     this.sessions = services.sessions;
     for (const { record } of services.sessions.all()) this.cursor = Math.max(this.cursor, record.newsAt ?? 0);
-    events.on("trouble", ({ session, kind }) => this.note(session, kind));
-    events.on("turn_ended", ({ session, result }) => this.noteResult(session, result));
-    events.on("prompt_dropped", ({ session, result }) => this.noteResult(session, result));
-    events.on("own_work_ended", ({ session }) => this.noteResult(session, { outcome: "completed" }));
-    events.on("request_opened", ({ session, request }) => {
+  }
+
+  readonly reactions: Reactions = {
+    trouble: ({ session, kind }) => this.note(session, kind),
+    turn_ended: ({ session, result }) => this.noteResult(session, result),
+    prompt_dropped: ({ session, result }) => this.noteResult(session, result),
+    own_work_ended: ({ session }) => this.noteResult(session, { outcome: "completed" }),
+    request_opened: ({ session, request }) => {
       if (session.requests.size > 0)
         this.note(session, request.ask.kind === "budget" ? "paused at its budget" : "waiting");
-    });
-    events.on("request_closed", ({ session }) => {
+    },
+    request_closed: ({ session }) => {
       if (session.requests.size === 0 && /^(waiting|paused)/.test(session.record.news ?? ""))
         this.note(session, undefined);
       this.consider(session);
-    });
-  }
+    },
+  };
 
-  resume(): void {
+  recover(): void {
     for (const session of this.sessions.all()) if (session.record.news && session.parent) this.consider(session.parent);
   }
 

@@ -3,6 +3,7 @@ import { hashSecret } from "../../identity/tokens.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Blocker } from "../session/gate.js";
 import type { Session } from "../session/session.js";
@@ -20,16 +21,17 @@ type Limit = Blocker & { reason: "limit" };
 export class Retries {
   private readonly timers = new Map<string, Timer>();
 
-  constructor(private readonly services: Services) {
-    services.events.on("prompt_dropped", ({ session }) => {
+  constructor(private readonly services: Services) {}
+
+  readonly reactions: Reactions = {
+    prompt_dropped: ({ session }) => {
       if (session.record.queue.length === 0 && session.blocker("limit")) this.release(session);
-    });
-    services.events.on("agents_adopted", () => {
-      for (const signIn of new Set(
-        services.sessions.all().flatMap((session) => session.blocker("limit")?.signIn ?? []),
-      ))
-        this.schedule(signIn);
-    });
+    },
+  };
+
+  recover(): void {
+    const signIns = this.services.sessions.all().flatMap((session) => session.blocker("limit")?.signIn ?? []);
+    for (const signIn of new Set(signIns)) this.schedule(signIn);
   }
 
   /** Makes the session wait if its failed turn is to be tried again, and returns until when. */

@@ -1,3 +1,4 @@
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
@@ -16,12 +17,14 @@ export class Slots {
   constructor(
     private readonly services: Services,
     private readonly onTurnToRun: (session: Session) => void,
-  ) {
-    services.events.on("request_opened", ({ session: { parent } }) => parent && this.admit(parent));
-    services.events.on("settings_changed", () => {
-      for (const session of services.sessions.all()) this.admit(session);
-    });
-  }
+  ) {}
+
+  readonly reactions: Reactions = {
+    request_opened: ({ session: { parent } }) => parent && this.admit(parent),
+    settings_changed: () => {
+      for (const session of this.services.sessions.all()) this.admit(session);
+    },
+  };
 
   /** If there is no slot, the session joins the line and `onTurnToRun` is called when there is. */
   take(session: Session, { force = false } = {}): boolean {

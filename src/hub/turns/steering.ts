@@ -1,5 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { AcpmuxError } from "../../protocol/errors.js";
+import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue, Receipt, Sending } from "./prompt-queue.js";
@@ -11,10 +12,12 @@ export class Steering {
   constructor(
     private readonly services: Services,
     private readonly parts: { queue: PromptQueue; turns: Turns },
-  ) {
-    services.events.on("agent_steered", ({ session, promptId, injected }) => this.settle(session, promptId, injected));
-    services.events.on("denial_explained", ({ actor, session, text }) => this.explainDenial(actor, session, text));
-  }
+  ) {}
+
+  readonly reactions: Reactions = {
+    agent_steered: ({ session, promptId, injected }) => this.settle(session, promptId, injected),
+    denial_explained: ({ actor, session, text }) => this.explainDenial(actor, session, text),
+  };
 
   /** It is queued first, so that it is not lost if the turn ends before the agent takes it. */
   sendNow(sender: Caller, session: Session, prompt: string | ContentBlock[], how: Sending): Receipt {

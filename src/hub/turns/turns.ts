@@ -8,6 +8,7 @@ import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { Agents } from "../agent/agents.js";
 import { briefingFor } from "../agent/briefing.js";
 import type { Capacity } from "../agent/capacity.js";
+import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Services } from "../services.js";
 import type { Pause } from "../session/record.js";
@@ -39,33 +40,35 @@ export class Turns {
     private readonly services: Services,
     private readonly parts: TurnsParts,
   ) {
-    const { events } = services;
     this.slots = new Slots(services, (session) => this.advance(session));
     this.beforeEachTurn((session) => {
       const { retry = session.record.retry, goesOn } = parts.queue.peek(session, session.record.queue[0] ?? "");
       if (retry || goesOn?.retries !== undefined) parts.retries.joinIfLimited(session);
     });
-    events.on("agent_answered", ({ session, turn, report }) => {
+  }
+
+  readonly reactions: Reactions = {
+    agent_answered: ({ session, turn, report }) => {
       if (session.record.turn?.startSeq !== turn) return;
-      const until = report.failure && parts.retries.waitAfter(session, report.failure);
+      const until = report.failure && this.parts.retries.waitAfter(session, report.failure);
       if (until && report.failure) this.pauseForLimit(session, report.failure, until, report.tokens);
       else this.finish(session, outcomeOfAnswer(session, report), report.tokens);
-    });
-    events.on("agent_gone", ({ session, ending }) => {
+    },
+    agent_gone: ({ session, ending }) => {
       if (session.record.turn) this.finish(session, outcomeOfEnding(session, ending));
       else this.advance(session);
-    });
-    events.on("launch_failed", ({ session, error }) => {
+    },
+    launch_failed: ({ session, error }) => {
       // A stop has dropped the queue already, so what is in it now came later and gets a launch of its own.
       if (error.reason === "session.stopped" || !this.open) this.advance(session);
       else this.dropQueue(session, failedWith(error));
-    });
-    events.on("agent_ready", ({ session }) => this.advance(session));
-    events.on("gate_opened", ({ session }) => this.advance(session));
-  }
+    },
+    agent_ready: ({ session }) => this.advance(session),
+    gate_opened: ({ session }) => this.advance(session),
+  };
 
   /** Goes on with what the last daemon left. */
-  resume(): void {
+  recover(): void {
     const unfinished = this.services.sessions.all().filter(({ record }) => record.turn || record.queue.length > 0);
     for (const session of unfinished) {
       if (session.record.turn) this.slots.take(session, { force: true });
