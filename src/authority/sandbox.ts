@@ -100,12 +100,18 @@ export function assertWithinSandbox(folder: string, root: string | undefined, cl
 /** A sandbox that could write one of these could change acpmux itself, or whatever the user runs next. */
 export function assertMayBeWritable(
   path: string,
-  homes: { acpmux: string; socket: string; user: string; program: string },
+  {
+    settings,
+    ...homes
+  }: { acpmux: string; socket: string; user: string; program: string; node: string; settings: string[] },
 ): void {
-  const holds = Object.values(homes).some((home) => isWithin(home, path));
-  if (!holds && !isWithin(path, homes.acpmux) && !isWithin(path, homes.program)) return;
+  const overlapped =
+    [...Object.values(homes), ...settings].find((kept) => isWithin(kept, path)) ??
+    [homes.acpmux, homes.program].find((kept) => isWithin(path, kept));
+  if (!overlapped) return;
   throw new AcpmuxError(
     "sandbox.confined",
-    `A sandbox cannot write ${path}, which overlaps your home, acpmux's home or acpmux's program. Choose a project's folder.`,
+    `A sandbox cannot write ${path}, which overlaps ${overlapped}: programs outside the sandbox run or obey what is ` +
+      "there. Choose a project's folder, or a cache.",
   );
 }

@@ -6,6 +6,7 @@ import type { HarnessRow } from "../protocol/rows.js";
 import { didYouMean } from "../protocol/validate.js";
 import { type Environment, type Home, harnessFolder } from "../system/home.js";
 import { findProgram } from "../system/programs.js";
+import type { WritablePlaces } from "../system/writable-places.js";
 import type { ConfigFile } from "./config-file.js";
 import type { Config } from "./config-schema.js";
 
@@ -23,6 +24,7 @@ export class Catalog {
   constructor(
     private readonly config: ConfigFile,
     private readonly home: Home,
+    private readonly places: WritablePlaces,
   ) {}
 
   family(name: string): Family {
@@ -75,6 +77,8 @@ export class Catalog {
     }
     const { family, path, argv, own } = this.locate(name, env);
     if (path) return { name, family, argv: [path, ...argv.slice(1)], env: own?.env ?? {} };
+    const passedOver = findProgram(argv[0] ?? "", { ...env, ...own?.env }, this.home.dir);
+    if (passedOver) this.places.assertUntouched(passedOver, "The harness");
     const fix =
       own?.argv || !family.argv
         ? `Fix harnesses.${name}.argv in ${this.home.config}.`
@@ -100,7 +104,10 @@ export class Catalog {
     const [command = ""] = argv;
     const installedBin = join(harnessFolder(this.home, family.name), "node_modules", ".bin");
     const installed = own?.argv ? undefined : findProgram(command, { PATH: installedBin }, this.home.dir);
-    const path = installed ?? findProgram(command, { ...env, ...own?.env }, this.home.dir) ?? null;
+    const path =
+      installed ??
+      findProgram(command, this.places.safeEnvironment(own?.env?.PATH ? own.env : env), this.home.dir) ??
+      null;
     const source: HarnessRow["source"] = !path ? "missing" : own?.argv ? "config" : installed ? "installed" : "path";
     return { own, family, argv, path, source };
   }

@@ -63,7 +63,10 @@ export class Dialogs {
     try {
       const choice = await this.ask(root.id, session, { ...request, title }, closed);
       if (choice)
-        return this.hub.commands.decide(connection.actor, session, { ...choice, permissionId: request.permissionId });
+        return await this.hub.commands.decide(connection.actor, session, {
+          ...choice,
+          permissionId: request.permissionId,
+        });
     } catch (error) {
       problem = ` (${messageOf(error)})`;
     }

@@ -6,10 +6,10 @@ import { givesEnvironment } from "../authority/life-cycle.js";
 import { assertMayDrive } from "../authority/remote.js";
 import { assertMayConfigureLaunch } from "../authority/start.js";
 import type { Keys } from "../identity/keys.js";
+import { existingFolder, realPath } from "../machine/folders.js";
+import { assertNoLinkIn } from "../machine/globs.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import type { Environment } from "../system/home.js";
-import { existingFolder, realLocation } from "../workspace/folders.js";
-import { assertNoLinkIn } from "../workspace/globs.js";
 import { projectOf } from "../workspace/repository.js";
 import { assertFolderExists } from "./checkouts/making.js";
 import type { Parts } from "./parts.js";
@@ -28,7 +28,7 @@ import type { Receipt, Sending } from "./turns/prompt-queue.js";
  * Each command then puts the particular call before `authority`, here or in its room, before it has any effect.
  */
 export function commandsOf(services: Services, parts: Parts, keys: Keys) {
-  const { sessions, settings, trust } = services;
+  const { machine, sessions, settings, trust } = services;
   const {
     agents,
     projectCommands,
@@ -96,9 +96,9 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
       return options.setEffort(session, effort);
     },
 
-    remember(_actor: Caller, folder: string, { rules, hosts }: { rules: string[]; hosts: string[] }): void {
-      const project = projectOf(existingFolder(folder));
-      assertNoLinkIn(rules, project, process.env);
+    async remember(_actor: Caller, folder: string, { rules, hosts }: { rules: string[]; hosts: string[] }) {
+      const project = projectOf(await existingFolder(machine, folder));
+      await assertNoLinkIn(machine, rules, project, process.env);
       services.grants.add(project, "rules", rules);
       services.grants.add(project, "hosts", hosts);
     },
@@ -124,9 +124,9 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
       return stops.remove(actor, session, force);
     },
 
-    land(actor: Caller, session: Session, options: LandOptions, timeoutMs?: number) {
+    async land(actor: Caller, session: Session, options: LandOptions, timeoutMs?: number) {
       assertDrives(actor, session);
-      assertFolderExists(session);
+      await assertFolderExists(services, session);
       return lands.land(actor, session, options, timeoutMs);
     },
 
@@ -174,9 +174,14 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
 
     dismissTask: (_actor: Caller, taskId: string) => tasks.dismiss(taskId),
 
-    trustFolder: (_actor: Caller, folder: string) => trustGate.trust(existingFolder(folder)),
+    /** Trusting a folder also vouches for whatever sandboxes that are gone have written there. */
+    async trustFolder(_actor: Caller, written: string): Promise<void> {
+      const folder = await existingFolder(machine, written);
+      services.writable.trust(folder, parts.sandboxes.placesInUse());
+      trustGate.trust(folder);
+    },
 
-    distrustFolder: (_actor: Caller, folder: string) => trust.remove(realLocation(folder, "/") ?? folder),
+    distrustFolder: async (_actor: Caller, folder: string) => trust.remove(await realPath(machine, folder)),
 
     checkHarness: (actor: Caller, request: StartRequest) => checkHarness(services, parts, actor, request),
 

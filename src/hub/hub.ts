@@ -4,15 +4,15 @@ import { SettingsStore } from "../config/user-settings.js";
 import { Devices } from "../identity/devices.js";
 import { Keys } from "../identity/keys.js";
 import { KeeperLink } from "../keeper/link.js";
+import { LocalMachine } from "../machine/local.js";
 import { AcpmuxError } from "../protocol/errors.js";
-import { Bubblewrap } from "../sandbox/bubblewrap.js";
 import { pathsOfClone } from "../sandbox/sandbox-paths.js";
 import type { Store } from "../store/store.js";
 import type { Home } from "../system/home.js";
+import { WritablePlaces } from "../system/writable-places.js";
 import { LastingGrants } from "../workspace/lasting-grants.js";
 import { TrustedFolders } from "../workspace/trust.js";
 import { Worktrees } from "../workspace/worktrees.js";
-import { writableBySandboxes } from "./agent/sandboxes.js";
 import { commandsOf } from "./commands.js";
 import { EventQueue } from "./events.js";
 import { recoverParts, subscribeParts } from "./order.js";
@@ -34,26 +34,22 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const keeper = new KeeperLink(store, home, revive);
   const config = new ConfigFile(home.config, store, await keeper.isKeeperRunning());
   const settings = new SettingsStore(store, config);
-  const catalog = new Catalog(config, home);
+  const writable = new WritablePlaces(home);
+  const catalog = new Catalog(config, home, writable);
   const trust = new TrustedFolders(store);
   const keys = new Keys(store);
   const devices = new Devices(keys);
   const events = new EventQueue();
   const sessions = new Sessions(store, catalog, events);
-  const bubblewrap = new Bubblewrap(
-    home,
-    () => writableBySandboxes(home, sessions.all()),
-    () => config.current.sandbox.read,
-  );
-  const worktrees = new Worktrees(
-    home,
-    store,
-    (worktree, env) => (argv, variables) =>
-      bubblewrap.offline({ env, sandboxPaths: pathsOfClone(worktree) }, argv, variables),
+  const machine = new LocalMachine(home, writable, () => config.current.sandbox);
+  const worktrees = new Worktrees(home, store, (folder, env, clone) =>
+    machine.git(folder, env, clone && pathsOfClone(clone)),
   );
   const services: Services = {
     grants: new LastingGrants(store),
-    bubblewrap,
+    machine,
+    writable,
+    runForPerson: machine.runForPerson.bind(machine),
     worktrees,
     home,
     store,

@@ -73,9 +73,9 @@ export function buildParts(services: Services, keeper: KeeperLink, devices: Devi
 
   const leftovers = new Leftovers(services);
 
-  const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, sandboxes, turns });
+  const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
   const budgets = new Budgets(services, { agents, requests, turns });
-  const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
+  const starts = new Starts(services, { budgets, capacity, requests, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const tasks = new Tasks(services, starts);

@@ -1,9 +1,11 @@
 import type { Catalog } from "../config/catalog.js";
 import type { ConfigFile } from "../config/config-file.js";
 import type { SettingsStore } from "../config/user-settings.js";
-import type { Bubblewrap } from "../sandbox/bubblewrap.js";
+import type { Machine } from "../machine/machine.js";
 import type { Store } from "../store/store.js";
 import type { Home } from "../system/home.js";
+import type { Invocation } from "../system/run.js";
+import type { WritablePlaces } from "../system/writable-places.js";
 import type { LastingGrants } from "../workspace/lasting-grants.js";
 import type { TrustedFolders } from "../workspace/trust.js";
 import type { Worktrees } from "../workspace/worktrees.js";
@@ -11,7 +13,7 @@ import type { Events } from "./events.js";
 import type { Holds } from "./session/holds.js";
 import type { Sessions } from "./session/sessions.js";
 
-/** What the hub is given, and the few parts that all of its parts share. */
+/** What the hub is given, and the few parts that all others share. Each part names those that it uses. */
 export interface Services {
   home: Home;
   store: Store;
@@ -20,7 +22,10 @@ export interface Services {
   catalog: Catalog;
   trust: TrustedFolders;
   grants: LastingGrants;
-  bubblewrap: Bubblewrap;
+  machine: Machine;
+  writable: WritablePlaces;
+  /** Runs a command of the person's own, on the daemon's machine. */
+  runForPerson(command: Invocation, timeoutMs: number): Promise<void>;
   worktrees: Worktrees;
   events: Events;
   sessions: Sessions;

@@ -1,10 +1,11 @@
 import { sees } from "../authority/sandbox.js";
 import { modelIds, optionFor, valuesOf } from "../harness/offer.js";
 import type { KeeperLink } from "../keeper/link.js";
+import { existingFolder } from "../machine/folders.js";
 import { copyRules } from "../protocol/levels.js";
 import type { Result } from "../protocol/methods/index.js";
+import { forwardSocketOf } from "../sandbox/gateway-orders.js";
 import type { Environment } from "../system/home.js";
-import { existingFolder } from "../workspace/folders.js";
 import { projectOf } from "../workspace/repository.js";
 import { knownModes } from "./agent/controls.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
@@ -18,8 +19,8 @@ import { lastReply } from "./turns/history.js";
 
 /** Everything that can be read of sessions. None of it changes anything, or names a session that `viewer` may not see. */
 export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, viewer?: Caller) {
-  const { sessions, settings, store, trust } = services;
-  const { reviews, sandboxes, agents, options, requests, search, tasks } = parts;
+  const { machine, sessions, settings, store, trust } = services;
+  const { reviews, agents, options, requests, search, tasks } = parts;
   const find = (id: string) => {
     const session = sessions.withId(id);
     return session && (!viewer || sees(viewer, session)) ? session : undefined;
@@ -45,8 +46,8 @@ export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, vi
     completions: (session: Session, word: string) => completionsFor(services, session, word),
     queue: (session: Session) =>
       session.record.queue.map((promptId) => ({ promptId, prompt: parts.queue.peek(session, promptId).prompt })),
-    grants(folder: string | undefined) {
-      const project = folder === undefined ? undefined : projectOf(existingFolder(folder));
+    async grants(folder: string | undefined) {
+      const project = folder === undefined ? undefined : projectOf(await existingFolder(machine, folder));
       const ofItsTeams = services.grants.all().filter(({ scope }) => sessions.withId(scope)?.project === project);
       const all = project === undefined ? services.grants.all() : [services.grants.of(project), ...ofItsTeams];
       return all.map((grants) => ({ ...grants, team: sessions.withId(grants.scope)?.name }));
@@ -54,9 +55,9 @@ export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, vi
     diff: reviews.diff.bind(reviews),
     changesSettled: reviews.settled.bind(reviews),
     worktrees: () => parts.leftovers.list(),
-    forwardSocket: sandboxes.forwardSocketOf.bind(sandboxes),
+    forwardSocket: (session: Session) => forwardSocketOf(services.home, session.id),
     /** Rejects with the reason if there is no sandbox on this machine. */
-    assertSandboxWorks: (env: Environment) => services.bubblewrap.assertWorks(env),
+    assertSandboxWorks: (env: Environment) => machine.sandboxes.assertWorks(env),
     keeperPid: () => keeper.pid,
     problems(): string[] {
       store.committer.checkRoom();

@@ -10,6 +10,7 @@ import type { Environment, Home } from "../system/home.js";
 import { userHomeOf } from "../system/home.js";
 import { findProgram, ownProgram } from "../system/programs.js";
 import type { Invocation } from "../system/run.js";
+import type { WritablePlaces } from "../system/writable-places.js";
 import { realLocation } from "../workspace/folders.js";
 import { closeInheritedDescriptors } from "./descriptors.js";
 import type { Layer } from "./plan.js";
@@ -41,8 +42,7 @@ export class Bubblewrap {
 
   constructor(
     private readonly home: Home,
-    /** Every folder that some sandbox can write. */
-    private readonly writable: () => string[],
+    private readonly places: WritablePlaces,
     /** What config.json lets every sandbox read. */
     private readonly configured: () => string[],
   ) {}
@@ -111,8 +111,7 @@ export class Bubblewrap {
       ...read,
       ...named.filter(isAbsolute).map((path) => resolve(path)),
     ];
-    const writable = this.writable();
-    const isSafe = (path: string) => !writable.some((folder) => isWithin(path, folder)) && !this.isPrivate(path);
+    const isSafe = (path: string) => !this.places.holding(path) && !this.isPrivate(path);
     return [...new Set(found)]
       .filter((path) => existsSync(path) && isSafe(path))
       .flatMap((path) => [path, realpathSync(path)].filter(isSafe));
@@ -127,10 +126,8 @@ export class Bubblewrap {
 
   private finderFor(env: Environment): Finder {
     const userHome = userHomeOf(env);
-    const writable = this.writable();
     const mayShow = (path: string) =>
-      ![userHome, this.home.dir, "/tmp"].some((kept) => isWithin(kept, path)) &&
-      !writable.some((folder) => isWithin(path, folder));
+      ![userHome, this.home.dir, "/tmp"].some((kept) => isWithin(kept, path)) && !this.places.holding(path);
     return { userHome, mayShow };
   }
 
@@ -139,7 +136,7 @@ export class Bubblewrap {
       throw unavailable("it needs Linux", "Link a Linux machine or VM with `acpmux host add`, and dispatch there.");
     const folders = (env.PATH ?? "").split(delimiter).filter(this.finderFor(env).mayShow);
     const program = findProgram("bwrap", { PATH: folders.join(delimiter) }, "/");
-    if (program) return program;
+    if (program && !this.places.holding(program)) return program;
     throw unavailable("bubblewrap is not installed", "Install it, as with `sudo apt install bubblewrap`.");
   }
 }

@@ -1,3 +1,5 @@
+import { type Home, socketPath } from "../system/home.js";
+
 /** The variable that holds a gateway's orders. Its name is among those that are never handed on. */
 export const ORDERS_VARIABLE = "ACPMUX_SESSION_GATEWAY";
 
@@ -19,6 +21,11 @@ export interface GatewayOrders {
   guarded: string[];
   /** Absent for a setup or a check, which has no way to the daemon. */
   agent?: { forwardSocket: string; signIn?: SignIn };
+}
+
+/** Where a session's gateway listens for `acpmux session forward`. */
+export function forwardSocketOf(home: Home, sessionId: string): string {
+  return socketPath(home.dir, `forward-${sessionId.slice(0, 8)}.sock`);
 }
 
 export interface SignIn {

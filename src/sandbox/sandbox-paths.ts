@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { isWithin } from "../authority/paths.js";
 import type { Frozen } from "../protocol/json.js";
+import type { Place } from "../system/writable-places.js";
 import type { Layer } from "./plan.js";
 
 /** Where a sandbox works, and what it sees of the repository around that. A stored format. */
@@ -18,6 +19,11 @@ export interface SandboxPaths {
 
 export function pathsOfClone({ path, gitDir }: { path: string; gitDir: string }): SandboxPaths {
   return { root: path, gitDir, project: basename(gitDir) === ".git" ? dirname(gitDir) : gitDir };
+}
+
+/** The places outside the home that a sandbox writes. */
+export function placesOf({ root, inPlace }: Frozen<SandboxPaths>, granted: readonly string[]): Place[] {
+  return [...(inPlace ? [{ root, except: inPlace.readOnly }] : []), ...granted.map((path) => ({ root: path }))];
 }
 
 export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths>): Layer[] {

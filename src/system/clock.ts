@@ -48,6 +48,10 @@ export const clock = {
   },
 };
 
+export function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => clock.after(ms, resolve));
+}
+
 /** The work's result, or undefined if that takes longer than `ms`. The work goes on. */
 export function within<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
   return new Promise((resolve, reject) => {

@@ -84,8 +84,8 @@ export async function rememberProcessesOf(agentId: string, root: number): Promis
 }
 
 /** The ids by which an agent knows its own processes and their groups. In a sandbox they are not the system's. */
-export async function pidsSeenBy(agentId: string): Promise<number[]> {
-  return familyIn(await sharedReading(), agentId, []).flatMap(({ pid, group }) => {
+export async function pidsSeenBy(agentId: string, known: readonly number[] = []): Promise<number[]> {
+  return familyIn(await sharedReading(), agentId, known).flatMap(({ pid, group }) => {
     try {
       const status = readFileSync(`/proc/${pid}/status`, "latin1");
       return [...status.matchAll(/^NS(?:pid|pgid):.*?(\d+)$/gm)].map(([, id]) => Number(id)).concat(pid, group);

@@ -4,11 +4,15 @@ import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import type { Environment } from "./home.js";
 
-/** One of this package's own programs. The build puts them, and every shared chunk, in one folder. */
+/** The build puts this package's programs, and every shared chunk, in one folder. */
+export function ownFolder(): string {
+  return dirname(fileURLToPath(import.meta.url));
+}
+
 export function ownProgram(
   name: "acpmux" | "daemon" | "keeper" | "shim" | "gateway" | "door" | "claude-hook" | "demo-agent" | "web",
 ): string {
-  return join(dirname(fileURLToPath(import.meta.url)), name === "web" ? name : `${name}.js`);
+  return join(ownFolder(), name === "web" ? name : `${name}.js`);
 }
 
 /** For a program that runs once for each agent and only copies bytes: no compiler, no worker threads, a small heap. */

@@ -1,9 +1,6 @@
 import { join } from "node:path";
-import type { Environment } from "../system/home.js";
-import { shellQuote } from "../system/programs.js";
-import { run } from "../system/run.js";
-import type { Confine } from "./git.js";
-import { Git, outputOf } from "./git.js";
+import type { Git } from "./git.js";
+import { outputOf, pipe } from "./git.js";
 import type { Prepared } from "./prepared.js";
 import { stampOf } from "./prepared.js";
 import { authorIn } from "./repository.js";
@@ -36,19 +33,13 @@ else git commit-tree -p HEAD \${merging:+-p $merging} -m "$1" "$tree"; fi`;
 
 /** A worktree, with git in it and git in the real repository, where commits are compared and merged. */
 export class Checkout {
-  readonly git: Git;
-  readonly repository: Git;
-
   constructor(
     readonly worktree: Worktree,
     readonly prepared: Prepared,
-    env: Environment,
-    confine: Confine | undefined,
-    variables: Record<string, string>,
+    readonly git: Git,
+    readonly repository: Git,
   ) {
-    if (worktree.clone && !confine) throw new Error(`${worktree.path} is only read from inside a sandbox`);
-    this.git = new Git(worktree.path, env, confine, variables);
-    this.repository = new Git(worktree.gitDir, env).with({ ...variables, GIT_DIR: worktree.gitDir });
+    if (worktree.clone && !git.shell.isConfined) throw new Error(`${worktree.path} is only read from inside a sandbox`);
   }
 
   async head(): Promise<string> {
@@ -59,7 +50,7 @@ export class Checkout {
     const { target, source, clone, base } = this.worktree;
     if (target || clone) return target;
     // A branch that lacks its base would gain commits that its diff does not show.
-    const git = new Git(source, this.git.env);
+    const git = this.git.in(source);
     return !base || (await git.contains("HEAD", base)) ? git.currentBranch() : undefined;
   }
 
@@ -75,7 +66,7 @@ export class Checkout {
   async snapshot(message: string): Promise<string> {
     const git = this.git.with(await authorIn(this.repository));
     const input = await this.untrackedPreparations();
-    const commit = outputOf(await run(git.invocation(["/bin/sh", "-c", SNAPSHOT, "sh", message]), { input }));
+    const commit = outputOf(await git.exec(["/bin/sh", "-c", SNAPSHOT, "sh", message], { input }));
     return this.publish(asCommitId(commit));
   }
 
@@ -91,14 +82,22 @@ export class Checkout {
 
   /** Brings a clone's commit to the real repository. The side that reads the clone runs in the sandbox. */
   async publish(commit: string): Promise<string> {
-    if (!this.worktree.clone || (await this.repository.commitOf(commit))) return commit;
-    const { argv, env } = this.git.invocation(["git", "-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack"]);
-    const server = ["env", "-i", ...Object.entries(env).map((entry) => entry.join("=")), ...argv];
-    await this.repository.run(
-      ...["-c", "fetch.fsckObjects=true", "-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags"],
-      ...["--no-recurse-submodules", "--no-write-fetch-head", `--upload-pack=${server.map(shellQuote).join(" ")}`],
-      ...[this.worktree.path, commit],
+    const { worktree, git, repository } = this;
+    if (!worktree.clone) return commit;
+    // A commit can be there without all that it needs, if an earlier copy was cut short.
+    const verify = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", commit, "--not", "--all"];
+    if ((await repository.ask(...verify)) !== undefined) return commit;
+    const known = await repository.run(
+      "for-each-ref",
+      "--format=^%(objectname)",
+      ...[worktree.branch, worktree.target].map((name) => `refs/heads/${name}`),
     );
+    const input = [commit, worktree.base && `^${worktree.base}`, known].filter(Boolean).join("\n");
+    await pipe(
+      { git, argv: ["git", "pack-objects", "--quiet", "--revs", "--stdout"], input: `${input}\n` },
+      { git: repository, argv: ["git", "index-pack", "--stdin", "--fsck-objects"] },
+    );
+    await repository.run(...verify);
     return commit;
   }
 

@@ -2,7 +2,6 @@
 
 import { LIMITS } from "../protocol/limits.js";
 import type { ChangedFile } from "../protocol/rows.js";
-import { run } from "../system/run.js";
 import type { Checkout } from "./checkout.js";
 import { ON_SCRATCH_INDEX } from "./checkout.js";
 import type { Git } from "./git.js";
@@ -39,7 +38,7 @@ export async function differenceOf(
   const [base, input] = await Promise.all([checkout.base(), checkout.untrackedPreparations()]);
   async function diff(format: "--patch" | "--numstat") {
     const argv = ["/bin/sh", "-c", DIFF, "sh", ...FLAGS, format, base, "--", ...paths];
-    const finished = await run(checkout.git.invocation(argv), { input, maxBytes: LIMITS.diffBytes });
+    const finished = await checkout.git.exec(argv, { input, maxBytes: LIMITS.diffBytes });
     const { truncated, stdout } = finished;
     if (finished.code !== 0 && !truncated) throw new GitError(finished);
     const listEnd = stdout.indexOf("\0\0");

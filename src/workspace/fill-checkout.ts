@@ -2,34 +2,45 @@ import { someOf } from "../protocol/errors.js";
 import { submodulesOf } from "./inner-repositories.js";
 /** Puts the files into a new checkout: git's, the ignored ones that the project asks for, and submodules. */
 
-import { once } from "node:events";
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { text as readAll } from "node:stream/consumers";
+import { basename, join } from "node:path";
 import { isWithin } from "../authority/paths.js";
 import { messageOf } from "../protocol/errors.js";
 import { ensureFile } from "../system/files.js";
 import { userHomeOf } from "../system/home.js";
-import { launch, run } from "../system/run.js";
 import type { Checkout, Worktree } from "./checkout.js";
-import { Git, outputOf } from "./git.js";
+import { type Git, pipe } from "./git.js";
 import { stampOf, stampsOf } from "./prepared.js";
 
 export function baseRefOf({ path }: Worktree): string {
   return `refs/acpmux/bases/${basename(path)}`;
 }
 
-export async function checkOut({ worktree, repository, git }: Checkout, base: string): Promise<void> {
-  const { path, branch, gitDir, target } = worktree;
-  if (!worktree.clone) {
-    await repository.run("worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch, path, base);
-    return void (await git.run("reset", "--hard", "--quiet"));
-  }
+/** Makes the checkout's branch in the real repository, which is quick. */
+export async function addToRepository({ worktree, repository }: Checkout, base: string): Promise<void> {
+  const { path, branch, clone } = worktree;
+  if (!clone)
+    return void (await repository.run(
+      "worktree",
+      "add",
+      "--quiet",
+      "--no-checkout",
+      "--no-track",
+      "-b",
+      branch,
+      path,
+      base,
+    ));
   await repository.run("branch", "--no-track", branch, base);
   // The clone has no copy of the base, so the real repository must not prune it.
   await repository.run("update-ref", baseRefOf(worktree), base);
+}
+
+export async function checkOut({ worktree, repository, git }: Checkout, base: string): Promise<void> {
+  const { path, branch, gitDir, target } = worktree;
+  if (!worktree.clone) return void (await git.run("reset", "--hard", "--quiet"));
   const format = await repository.run("rev-parse", "--show-object-format");
-  await new Git(dirname(path), git.env).run("init", "--quiet", "--template=", `--object-format=${format}`, path);
+  await git.run("init", "--quiet", "--template=", `--object-format=${format}`);
   ensureFile(join(path, ".git/objects/info/alternates"), `${gitDir}/objects\n`, 0o644);
   const contentOf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
   const ignoredEverywhere =
@@ -53,7 +64,7 @@ export async function checkOut({ worktree, repository, git }: Checkout, base: st
   if (target) await git.ask("branch", target, base);
   // Many builds take their version from a tag.
   const tags = await repository.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags");
-  if (tags) await run(git.invocation(["git", "update-ref", "--stdin"]), { input: `${tags}\n` });
+  if (tags) await git.exec(["git", "update-ref", "--stdin"], { input: `${tags}\n` });
 }
 
 /** Copies the ignored files that `.worktreeinclude` lists. Each end runs in its own sandbox, if it has one. Returns any warning. */
@@ -61,7 +72,7 @@ export async function copyIncluded(from: Git, { git, prepared }: Checkout): Prom
   const others = ["ls-files", "--others", "--ignored", "-z"];
   if (!existsSync(join(from.folder, ".worktreeinclude"))) return [];
   const ignoredIn = async (checkout: Git, files: string[]) => {
-    const { stdout } = await run(checkout.invocation(["git", "check-ignore", "--stdin", "-z"]), {
+    const { stdout } = await checkout.exec(["git", "check-ignore", "--stdin", "-z"], {
       input: files.join("\0"),
     });
     return stdout.toString().split("\0").filter(Boolean);
@@ -76,13 +87,10 @@ export async function copyIncluded(from: Git, { git, prepared }: Checkout): Prom
       ? [`The worktree's own .gitignore does not cover ${someOf(left)}, so no copy was made that git could commit.`]
       : [];
   if (paths.length === 0) return warnings;
-  const packing = launch(from.invocation(["tar", "-cf", "-", "--null", "-T", "-"]));
-  packing.stdin.end(paths.map((path) => `./${path}\0`).join(""));
-  const ends = [once(packing, "close"), readAll(packing.stderr)] as const;
-  const unpacking = run(git.invocation(["tar", "-xf", "-"]), { input: packing.stdout });
-  const [unpacked, [code], problem] = await Promise.all([unpacking.finally(() => packing.stdout.resume()), ...ends]);
-  if (code !== 0) throw new Error(`.worktreeinclude cannot be copied: ${problem.trim()}`);
-  outputOf(unpacked);
+  await pipe(
+    { git: from, argv: ["tar", "-cf", "-", "--null", "-T", "-"], input: paths.map((path) => `./${path}\0`).join("") },
+    { git, argv: ["tar", "-xf", "-"] },
+  ).catch((error) => Promise.reject(new Error(`.worktreeinclude cannot be copied: ${messageOf(error)}`)));
   Object.assign(prepared, stampsOf(git.folder, paths));
   return warnings;
 }

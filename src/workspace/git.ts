@@ -1,10 +1,18 @@
+import { PassThrough } from "node:stream";
 import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
-import type { Finished, Invocation } from "../system/run.js";
-import { run } from "../system/run.js";
+import type { Finished, RunOptions } from "../system/run.js";
 
-/** Rewrites a command so that it runs inside a sandbox. `variables` are set there. */
-export type Confine = (argv: string[], variables: Record<string, string>) => Invocation;
+/** Runs programs for git on some machine, inside a sandbox or outside. */
+export interface Shell {
+  /** The environment of the session or the person that the programs run for. */
+  readonly env: Environment;
+  readonly isConfined: boolean;
+  run(
+    command: { argv: string[]; cwd: string; variables: Record<string, string> },
+    options?: RunOptions,
+  ): Promise<Finished>;
+}
 
 /** acpmux runs git for agents that may not run commands, so a repository's hooks stay off. */
 const SETTINGS = {
@@ -21,7 +29,7 @@ export function gitEnvironment(env: Environment): Record<string, string> {
   return inheritable(env, ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]);
 }
 
-/** Its message is git's own reason. */
+/** An error whose message is git's own reason. */
 export class GitError extends Error {
   constructor({ stderr, stdout }: Finished) {
     const lines = (stderr.trim() || stdout.toString().trim())
@@ -38,45 +46,53 @@ export class GitError extends Error {
   }
 }
 
-/** Git in one folder. If a sandbox can write that folder, git reads its config only from inside that sandbox. */
+/** Git in one folder. If a sandbox can write that folder, its shell must be a confined one. */
 export class Git {
   constructor(
     readonly folder: string,
-    readonly env: Environment,
-    readonly confine?: Confine,
+    readonly shell: Shell,
     private readonly variables: Record<string, string> = {},
+    private readonly settings: Record<string, string> = SETTINGS,
   ) {}
 
-  with(variables: Record<string, string>): Git {
-    return new Git(this.folder, this.env, this.confine, { ...this.variables, ...variables });
+  get env(): Environment {
+    return this.shell.env;
+  }
+
+  with(variables: Record<string, string>, settings: Record<string, string> = {}): Git {
+    return new Git(this.folder, this.shell, { ...this.variables, ...variables }, { ...this.settings, ...settings });
   }
 
   in(folder: string): Git {
-    return new Git(folder, this.env, this.confine, this.variables);
+    return new Git(folder, this.shell, this.variables, this.settings);
   }
 
-  /** Any program, in git's folder and with git's variables. */
-  invocation(argv: string[]): Invocation {
-    const first = this.confine ? 0 : Number(this.env.GIT_CONFIG_COUNT) || 0;
-    const settings = Object.entries(SETTINGS).flatMap(([key, value], index) => [
+  /** Runs any program, in git's folder and with git's variables. */
+  exec(argv: string[], options?: RunOptions): Promise<Finished> {
+    const first = this.shell.isConfined ? 0 : Number(this.env.GIT_CONFIG_COUNT) || 0;
+    const settings = Object.entries(this.settings).flatMap(([key, value], index) => [
       [`GIT_CONFIG_KEY_${first + index}`, key],
       [`GIT_CONFIG_VALUE_${first + index}`, value],
     ]);
     const variables = {
       ...Object.fromEntries(settings),
-      GIT_CONFIG_COUNT: String(first + Object.keys(SETTINGS).length),
+      GIT_CONFIG_COUNT: String(first + Object.keys(this.settings).length),
       GIT_TERMINAL_PROMPT: "0",
       GIT_OPTIONAL_LOCKS: "0",
       GIT_NO_REPLACE_OBJECTS: "1",
       LANGUAGE: "en",
       ...this.variables,
     };
-    if (!this.confine) return { argv, cwd: this.folder, env: { ...gitEnvironment(this.env), ...variables } };
-    return this.confine(["/bin/sh", "-c", 'cd "$0" && exec "$@"', this.folder, ...argv], variables);
+    return this.shell.run({ argv, cwd: this.folder, variables }, options);
+  }
+
+  /** Runs a shell script that stops at its first failure, and resolves with its output. */
+  async script(script: string, args: string[] = [], options?: RunOptions): Promise<string> {
+    return outputOf(await this.exec(shellScript(script, args), options));
   }
 
   attempt(...args: string[]): Promise<Finished> {
-    return run(this.invocation(["git", ...args]));
+    return this.exec(["git", ...args]);
   }
 
   async run(...args: string[]): Promise<string> {
@@ -84,8 +100,9 @@ export class Git {
   }
 
   /** Undefined if git says no. */
-  ask(...args: string[]): Promise<string | undefined> {
-    return this.run(...args).catch(() => undefined);
+  async ask(...args: string[]): Promise<string | undefined> {
+    const finished = await this.attempt(...args);
+    return finished.code === 0 ? outputOf(finished) : undefined;
   }
 
   /** For arguments that include `-z`. */
@@ -105,6 +122,27 @@ export class Git {
   async contains(tip: string, commit: string): Promise<boolean> {
     return (await this.ask("merge-base", "--is-ancestor", commit, tip)) !== undefined;
   }
+}
+
+export function shellScript(script: string, args: string[] = []): string[] {
+  return ["/bin/sh", "-ec", script, "sh", ...args];
+}
+
+interface Step {
+  git: Git;
+  argv: string[];
+  input?: string;
+}
+
+/** Runs two programs, each in its own shell, with the output of the first as the input of the second. */
+export async function pipe(from: Step, to: Omit<Step, "input">): Promise<{ first: Finished; second: Finished }> {
+  const line = new PassThrough();
+  const [first, second] = await Promise.all([
+    from.git.exec(from.argv, { input: from.input, output: line }).finally(() => line.end()),
+    to.git.exec(to.argv, { input: line }).finally(() => line.destroy()),
+  ]);
+  for (const finished of [first, second]) if (finished.code !== 0) throw new GitError(finished);
+  return { first, second };
 }
 
 export function outputOf(finished: Finished): string {

@@ -8,7 +8,6 @@ import { dirname, join, resolve } from "node:path";
 import { AcpmuxError, someOf } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import type { ChangedFile } from "../protocol/rows.js";
-import { run } from "../system/run.js";
 import type { Checkout } from "./checkout.js";
 import { filesBetween, pathsOf } from "./diff.js";
 import type { Git } from "./git.js";
@@ -133,11 +132,11 @@ async function assertFinished({ git, worktree, prepared }: Checkout, name: strin
 /** Git LFS keeps contents beside git's objects, where a fetch does not reach. Each is named by its hash. */
 async function carryLargeFiles(git: Git, gitDir: string): Promise<void> {
   if (!existsSync(join(git.folder, ".git/lfs/objects"))) return;
-  const listed = outputOf(await run(git.invocation(["find", ".git/lfs/objects", "-type", "f"])));
+  const listed = outputOf(await git.exec(["find", ".git/lfs/objects", "-type", "f"]));
   for (const [path, hash = ""] of listed.matchAll(/^.*\/([0-9a-f]{64})$/gm)) {
     const copy = join(gitDir, "lfs/objects", hash.slice(0, 2), hash.slice(2, 4), hash);
     if (existsSync(copy)) continue;
-    const { stdout } = await run(git.invocation(["cat", "--", path]), { maxBytes: LIMITS.largeFileBytes });
+    const { stdout } = await git.exec(["cat", "--", path], { maxBytes: LIMITS.largeFileBytes });
     if (createHash("sha256").update(stdout).digest("hex") !== hash)
       throw new Error(`a Git LFS file is damaged, or larger than ${mebibytes(LIMITS.largeFileBytes)}`);
     await mkdir(dirname(copy), { recursive: true });

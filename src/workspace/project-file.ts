@@ -5,7 +5,6 @@ import { AcpmuxError } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import { decodeSettings, parseSettings } from "../protocol/settings-file.js";
 import { exactObject, validate } from "../protocol/validate.js";
-import { run } from "../system/run.js";
 import type { Git } from "./git.js";
 import { GitError } from "./git.js";
 
@@ -29,7 +28,7 @@ export async function readProjectFile(repository: Git, commit: string, uncommitt
   const path = uncommittedIn && join(uncommittedIn, NAME);
   if (!isCommitted && !(path && existsSync(path))) return {};
   const argv = isCommitted ? ["git", "cat-file", "blob", `${commit}:${NAME}`] : ["cat", `${path}`];
-  const read = await run(repository.invocation(argv), limit);
+  const read = await repository.exec(argv, limit);
   if (read.truncated)
     throw new AcpmuxError("config.invalid", `Fix ${NAME}: it is larger than ${mebibytes(limit.maxBytes)}.`);
   if (read.code !== 0) throw new GitError(read);

@@ -1,5 +1,9 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { AcpmuxError } from "../protocol/errors.js";
+import { userHomeOf } from "../system/home.js";
 import { run } from "../system/run.js";
+import type { WritablePlaces } from "../system/writable-places.js";
 import type { Checkout } from "./checkout.js";
 import { GitError, gitEnvironment } from "./git.js";
 import { worktreesOf } from "./repository.js";
@@ -9,6 +13,7 @@ export async function openPullRequest(
   checkout: Checkout,
   target: string,
   commit: string,
+  places: WritablePlaces,
   earlier?: string,
 ): Promise<string> {
   const { repository, worktree } = checkout;
@@ -16,8 +21,13 @@ export async function openPullRequest(
   // In the user's own checkout and with its hooks, which is how Git LFS uploads.
   const cwd = (await worktreesOf(repository))[0]?.path ?? worktree.gitDir;
   const env = { ...gitEnvironment(repository.env), GIT_TERMINAL_PROMPT: "0", GH_PROMPT_DISABLED: "1" };
+  places.assertUntouched(join(userHomeOf(env), ".config/gh"), "The settings folder of gh,");
+  // A hook runs the project's own scripts.
+  const hook = await repository.in(cwd).script("env -u GIT_CONFIG_COUNT git rev-parse --git-path hooks/pre-push");
+  if (existsSync(resolve(cwd, hook)))
+    places.assertUntouched(cwd, "The checkout in which git's pre-push hook would run,");
   const step = async (...argv: string[]) => {
-    const finished = await run({ argv, cwd, env });
+    const finished = await run(places.safeCommand({ argv, cwd, env }));
     if (finished.code === 0) return finished.stdout.toString().trim();
     throw new AcpmuxError(
       "land.failed",

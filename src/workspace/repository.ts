@@ -3,30 +3,29 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../authority/paths.js";
-import type { Environment } from "../system/home.js";
 import { realLocation } from "./folders.js";
-import { Git, GitError } from "./git.js";
+import { type Git, GitError } from "./git.js";
 
 /** An agent can lay a folder out as a bare repository, with a config that names a program and a list of worktrees. */
 export async function assertCheckout(git: Git): Promise<void> {
   if (isWithin(git.folder, await git.run("rev-parse", "--absolute-git-dir"))) throw new Error("it is not a checkout");
 }
 
-/** It is git's own list, since anyone can write a `.git` file that claims to belong. */
-export async function worktreesOf(git: Git): Promise<{ path: string; branch?: string }[]> {
+/** The list is git's own, since anyone can write a `.git` file that claims to belong. */
+export async function worktreesOf(git: Git): Promise<{ path: string; branch?: string; isGone: boolean }[]> {
   return (await git.run("worktree", "list", "--porcelain")).split("\n\n").flatMap((entry) => {
     const path = realLocation(/^worktree (.*)$/m.exec(entry)?.[1] ?? "~", "/");
-    return path ? [{ path, branch: /^branch refs\/heads\/(.*)$/m.exec(entry)?.[1] }] : [];
+    return path ? [{ path, branch: /^branch refs\/heads\/(.*)$/m.exec(entry)?.[1], isGone: !existsSync(path) }] : [];
   });
 }
 
 /**
- * The way from `own` to `folder`, as if all worktrees of the repository that `own` is in were one. Undefined if
- * `folder` is neither in `own` nor in one of those.
+ * The way from git's own folder to `folder`, as if all worktrees of the repository were one. Undefined if `folder` is
+ * neither in git's folder nor in one of those.
  */
-export async function placeOf(folder: string, own: string, env: Environment): Promise<string | undefined> {
+export async function placeOf(folder: string, git: Git): Promise<string | undefined> {
+  const own = git.folder;
   if (folder === own) return "";
-  const git = new Git(own, env);
   const worktrees = await assertCheckout(git)
     .then(() => worktreesOf(git))
     .catch(() => []);

@@ -10,9 +10,8 @@ import { Lanes } from "../system/lanes.js";
 import { run } from "../system/run.js";
 import type { Worktree } from "./checkout.js";
 import { asCommitId, Checkout } from "./checkout.js";
-import { baseRefOf, checkOut, copyIncluded, fillSubmodules } from "./fill-checkout.js";
-import type { Confine } from "./git.js";
-import { Git, outputOf } from "./git.js";
+import { addToRepository, baseRefOf, checkOut, copyIncluded, fillSubmodules } from "./fill-checkout.js";
+import { type Git, outputOf } from "./git.js";
 import type { Prepared } from "./prepared.js";
 import { assertCheckout, gitDirOf } from "./repository.js";
 import { unsavedWork } from "./unsaved-work.js";
@@ -36,20 +35,24 @@ export interface Origin {
   onlyOf?: string;
 }
 
-export type Confiner = (worktree: Worktree, env: Environment) => Confine;
+/** Git in a folder. With a `clone`, git runs in a sandbox around that clone. */
+export type OpenGit = (folder: string, env: Environment, clone?: Worktree) => Git;
 
 /** The checkouts in the home: making them, finding them and removing them. */
 export class Worktrees {
   readonly root: string;
   private readonly table: Table<Entry>;
   private readonly entries: Map<string, Entry>;
-  /** Git fails, and does not wait, when two commands change a repository's worktrees at once. */
+  /**
+   * One lane for each checkout, and one for each repository, because git fails when two commands change the list of
+   * worktrees at once. Nothing that reads a checkout's files runs in its repository's lane, where it could hold up others.
+   */
   private readonly lanes = new Lanes();
 
   constructor(
     home: Home,
     private readonly store: Store,
-    private readonly confiner: Confiner,
+    private readonly openGit: OpenGit,
   ) {
     this.root = join(realpathSync(home.dir), "worktrees");
     this.table = store.table("checkouts");
@@ -63,7 +66,13 @@ export class Worktrees {
 
   open(worktree: Worktree, env: Environment, variables: Record<string, string> = {}): Checkout {
     const prepared = this.entries.get(worktree.path)?.prepared ?? {};
-    return new Checkout(worktree, prepared, env, worktree.clone ? this.confiner(worktree, env) : undefined, variables);
+    const git = this.openGit(worktree.path, env, worktree.clone ? worktree : undefined);
+    return new Checkout(worktree, prepared, git.with(variables), this.repositoryOf(worktree, env).with(variables));
+  }
+
+  /** Git in the real repository that a checkout belongs to. */
+  repositoryOf({ gitDir }: Pick<Worktree, "gitDir">, env: Environment): Git {
+    return this.openGit(gitDir, env).with({ GIT_DIR: gitDir });
   }
 
   isBeingMade({ path }: Worktree): boolean {
@@ -123,7 +132,7 @@ export class Worktrees {
       const base = within ? await within.publish(asCommitId(commit)) : commit;
       await within?.publishBranch();
       const slug = label.replaceAll(".", "-");
-      const isNameTaken = await new Git(gitDir, git.env).commitOf("refs/heads/acpmux");
+      const isNameTaken = await this.repositoryOf({ gitDir }, git.env).commitOf("refs/heads/acpmux");
       const worktree: Worktree = {
         path: join(options.clone ? this.clones : this.root, slug),
         branch: `acpmux${isNameTaken ? "-" : "/"}${slug}`,
@@ -138,15 +147,16 @@ export class Worktrees {
   create(worktree: Worktree, cwd: string, { git }: Origin): Promise<string[]> {
     return explained(git.folder, async () => {
       const entry: Entry = { worktree, prepared: {}, disposable: true };
-      await this.lanes.run(worktree.gitDir, () => this.save(entry));
+      await this.lanes.run(worktree.path, () => this.save(entry));
       try {
         mkdirSync(worktree.clone ? worktree.path : this.root, { recursive: true });
         const checkout = this.open(worktree, git.env);
-        await this.lanes.run(worktree.gitDir, () => checkOut(checkout, worktree.base ?? "HEAD"));
+        await this.lanes.run(worktree.gitDir, () => addToRepository(checkout, worktree.base ?? "HEAD"));
+        await checkOut(checkout, worktree.base ?? "HEAD");
         const warnings = await fillSubmodules(checkout.git, worktree.gitDir);
         const top = git.in(resolve(git.folder, relative(cwd, worktree.path)));
         warnings.push(...(await copyIncluded(top, checkout)));
-        if (cwd !== worktree.path) outputOf(await run(checkout.git.invocation(["mkdir", "-p", cwd])));
+        if (cwd !== worktree.path) outputOf(await checkout.git.exec(["mkdir", "-p", cwd]));
         return warnings;
       } catch (error) {
         await this.remove(worktree, git.env, { force: true });
@@ -165,16 +175,18 @@ export class Worktrees {
   /** Removes a checkout and its branch, unless that could lose work. Resolves with why it was kept, if it was. */
   remove(worktree: Worktree, env: Environment, { force = false } = {}): Promise<string | undefined> {
     const { path, branch, gitDir } = worktree;
-    return this.lanes.run(gitDir, async () => {
-      const repository = new Git(gitDir, env);
+    return this.lanes.run(path, async () => {
+      const repository = this.repositoryOf(worktree, env);
       try {
         const work = force ? undefined : await unsavedWork(this.open(worktree, env));
         if (work) return `Kept ${path} (branch ${branch}): ${work}.`;
         await this.save({ worktree, prepared: {}, disposable: true });
         await removeFolder(path);
-        if (!worktree.clone) await repository.ask("worktree", "remove", "--force", "--force", path);
-        await repository.ask("branch", "-D", branch);
-        if (worktree.clone) await repository.ask("update-ref", "-d", baseRefOf(worktree));
+        await this.lanes.run(gitDir, async () => {
+          if (!worktree.clone) await repository.ask("worktree", "remove", "--force", "--force", path);
+          await repository.ask("branch", "-D", branch);
+          if (worktree.clone) await repository.ask("update-ref", "-d", baseRefOf(worktree));
+        });
         this.entries.delete(path);
         this.table.delete(path);
         return undefined;

@@ -68,13 +68,13 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
 
   "_acpmux/trust/list": (_params, { hub }) => ({ folders: hub.views.trustedFolders() }),
 
-  "_acpmux/trust/add"({ folder }, { hub, actor }) {
-    hub.commands.trustFolder(actor, folder);
+  async "_acpmux/trust/add"({ folder }, { hub, actor }) {
+    await hub.commands.trustFolder(actor, folder);
     return { folders: hub.views.trustedFolders() };
   },
 
-  "_acpmux/trust/remove"({ folder }, { hub, actor }) {
-    hub.commands.distrustFolder(actor, folder);
+  async "_acpmux/trust/remove"({ folder }, { hub, actor }) {
+    await hub.commands.distrustFolder(actor, folder);
     return { folders: hub.views.trustedFolders() };
   },
 };

@@ -2,10 +2,10 @@ import type { grantMethods } from "../../protocol/methods/grants.js";
 import type { Handlers } from "./handler.js";
 
 export const grantHandlers: Handlers<keyof typeof grantMethods> = {
-  "_acpmux/grants/list": ({ folder }, { hub }) => ({ grants: hub.views.grants(folder) }),
+  "_acpmux/grants/list": async ({ folder }, { hub }) => ({ grants: await hub.views.grants(folder) }),
 
-  "_acpmux/grants/add"({ folder, rules, hosts }, { hub, actor }) {
-    hub.commands.remember(actor, folder, { rules, hosts });
+  async "_acpmux/grants/add"({ folder, rules, hosts }, { hub, actor }) {
+    await hub.commands.remember(actor, folder, { rules, hosts });
     return {};
   },
 

@@ -72,8 +72,8 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
     return {};
   },
 
-  "_acpmux/permission_respond"({ sessionId, answeredBy, _meta, ...reply }, { hub, actor }) {
-    hub.commands.decide(actor, hub.sessions.get(sessionId), {
+  async "_acpmux/permission_respond"({ sessionId, answeredBy, _meta, ...reply }, { hub, actor }) {
+    await hub.commands.decide(actor, hub.sessions.get(sessionId), {
       ...reply,
       claimsAuthor: namesAnAuthor({ answeredBy, _meta }),
     });

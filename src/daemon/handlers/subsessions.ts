@@ -82,9 +82,9 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
 
   "_acpmux/subsession/stop": sessionHandlers["_acpmux/stop"],
 
-  "_acpmux/subsession/answer": changing((session, params, { hub, actor, callKey }) => {
+  "_acpmux/subsession/answer": changing(async (session, params, { hub, actor, callKey }) => {
     const { permissionId, answers } = params;
-    hub.commands.decide(actor, session, { permissionId, answers, claimsAuthor: namesAnAuthor(params), callKey });
+    await hub.commands.decide(actor, session, { permissionId, answers, claimsAuthor: namesAnAuthor(params), callKey });
   }),
 
   "_acpmux/subsession/suggest": ({ title, prompt }, call) => ({

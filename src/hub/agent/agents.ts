@@ -5,10 +5,9 @@ import type { KeeperLink } from "../../keeper/link.js";
 import type { Spawn } from "../../keeper/wire.js";
 import { LIMITS, mebibytes } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
-import { clock } from "../../system/clock.js";
+import { clock, sleep } from "../../system/clock.js";
 import { splitLines } from "../../system/lines.js";
 import { log } from "../../system/log.js";
-import { killProcessesOf } from "../../system/processes.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { EventQueue } from "../events.js";
 import type { Services } from "../services.js";
@@ -57,8 +56,8 @@ export class Agents {
       this.exits.get(id)?.();
     });
     keeper.on("lost", () => {
-      for (const [id, exited] of this.exits) void killProcessesOf(id).then(exited);
-      for (const [id, session] of [...this.owners]) this.detach(session, LOST, killProcessesOf(id));
+      for (const [id, exited] of this.exits) void this.services.machine.end(id).then(exited);
+      for (const [id, session] of [...this.owners]) this.detach(session, LOST, this.services.machine.end(id));
     });
   }
 
@@ -80,7 +79,7 @@ export class Agents {
       } catch (error) {
         committer.checkRoom();
         if (attempt === MOST_ATTEMPTS || (faults() === before && !this.isHindered)) throw error;
-        while (this.isHindered && isWanted()) await new Promise<void>((resolve) => clock.after(LOOK_MS, resolve));
+        while (this.isHindered && isWanted()) await sleep(LOOK_MS);
         if (!isWanted()) throw error;
       }
     }
@@ -148,7 +147,7 @@ export class Agents {
         this.exits.delete(id);
         resolve();
       };
-      const timer = clock.after(KEEPER_ENDS_MS, () => void killProcessesOf(id).then(exited));
+      const timer = clock.after(KEEPER_ENDS_MS, () => void this.services.machine.end(id).then(exited));
       this.exits.set(id, exited);
     });
   }
@@ -164,7 +163,7 @@ export class Agents {
 
   private adopt(held: Record<string, string>, isAhead: boolean): void {
     for (const id of Object.keys(this.dying))
-      this.noteUntilGone(id, id in held ? this.expectExit(id) : killProcessesOf(id));
+      this.noteUntilGone(id, id in held ? this.expectExit(id) : this.services.machine.end(id));
     const { sessions } = this.services;
     const recorded = new Set<string>();
     for (const session of sessions.all()) {
@@ -172,7 +171,7 @@ export class Agents {
       if (!record) continue;
       recorded.add(record.id);
       sessions.setLive(session, { launchFields: JSON.parse(held[record.id] ?? "{}") });
-      if (!(record.id in held)) this.detach(session, LOST, killProcessesOf(record.id));
+      if (!(record.id in held)) this.detach(session, LOST, this.services.machine.end(record.id));
       else if (isAhead) void this.end(session, UNRECORDED);
       else if (!record.ready) void this.end(session, { why: "the daemon restarted", outcome: "cancelled" });
       else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });

@@ -2,7 +2,6 @@ import type { Job, Signal } from "../../harness/observer.js";
 import { isResting } from "../../protocol/states.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
-import { pidsSeenBy } from "../../system/processes.js";
 import type { Reactions } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
@@ -71,7 +70,7 @@ export class Background {
 
   private async check(session: Session): Promise<void> {
     const { id = "", jobs: before = {} } = session.record.agent ?? {};
-    const alive = Object.values(before).some(({ pid }) => pid) ? await pidsSeenBy(id) : [];
+    const alive = Object.values(before).some(({ pid }) => pid) ? await this.services.machine.processes(id) : [];
     const over = Object.keys(before).filter((key) => {
       const { until = Number.POSITIVE_INFINITY, pid } = before[key] ?? {};
       return until < clock.now() || (pid !== undefined && !alive.includes(pid));

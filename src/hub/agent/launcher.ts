@@ -91,14 +91,18 @@ export class Launcher {
   }
 
   private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
-    const { holds, sessions } = this.services;
-    if (session.level.sandbox) await this.services.bubblewrap.assertWorks(session.environment);
+    const { holds, machine, sessions } = this.services;
+    if (session.level.sandbox) await machine.sandboxes.assertWorks(session.environment);
+    const id = newId("agent-");
+    const token = newSecret();
+    holds.beforeLaunch(session);
+    const { level, mustAskForReads } = session;
+    const { opening, ...command } = await planLaunch(this.services, this.sandboxes, session, { id, token });
     await this.agents.ready();
     signal.throwIfAborted();
     holds.beforeLaunch(session);
-    const id = newId("agent-");
-    const token = newSecret();
-    const { opening, ...command } = planLaunch(this.services, this.sandboxes, session, { id, token });
+    // The plan was made for one level, and no process starts at another.
+    if (session.level !== level || session.mustAskForReads !== mustAskForReads) return this.open(session, signal);
     const agent = this.agents.spawn(
       session,
       {

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError, someOf } from "../../protocol/errors.js";
@@ -8,7 +7,6 @@ import { AGENT_MARKER } from "../../system/environment.js";
 import type { Lanes } from "../../system/lanes.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { pathsOf } from "../../workspace/diff.js";
-import { Git } from "../../workspace/git.js";
 import type { Candidate, Target } from "../../workspace/landing.js";
 import { assertTargetClean, bringUpToDate, candidateFor, moveTarget, noteSquash } from "../../workspace/landing.js";
 import { readProjectFile } from "../../workspace/project-file.js";
@@ -48,10 +46,11 @@ export async function targetOf(services: Services, worker: Session, checkout: Ch
   const own = services.worktrees.all().find((each) => each.clone && each.gitDir === gitDir && each.branch === branch);
   const clone = own && services.worktrees.open(own, worker.environment, variables);
   if (clone) return { branch, git: clone.git, clone };
-  const folder = (await worktreesOf(checkout.repository)).find(
-    (each) => each.branch === branch && existsSync(each.path),
-  )?.path;
-  return { branch, git: folder === undefined ? undefined : new Git(folder, worker.environment).with(variables) };
+  const folder = (await worktreesOf(checkout.repository)).find((each) => each.branch === branch && !each.isGone)?.path;
+  return {
+    branch,
+    git: folder === undefined ? undefined : services.machine.git(folder, worker.environment).with(variables),
+  };
 }
 
 /** One land, from the worker's files to the target's new commit. Every step can be taken again after a crash. */
@@ -98,7 +97,13 @@ export class Land {
       if (blocker.options.pr)
         return {
           ...landed,
-          url: await openPullRequest(checkout, target.branch, candidate.commit, this.worker.record.landed?.url),
+          url: await openPullRequest(
+            checkout,
+            target.branch,
+            candidate.commit,
+            this.services.writable,
+            this.worker.record.landed?.url,
+          ),
         };
       if (!(await moveTarget(target, checkout.repository, candidate))) continue;
       // The target has moved, so nothing after this may fail the land.
@@ -145,7 +150,9 @@ export class Land {
     const { options } = this.blocker;
     const candidate = await candidateFor(this.checkout, target, this.worker.name, options.squash ?? false);
     const folder =
-      target.git && !originAt(this.services, target.git.folder, {}).git.confine ? target.git.folder : undefined;
+      target.git && !originAt(this.services, target.git.folder, {}).git.shell.isConfined
+        ? target.git.folder
+        : undefined;
     const check =
       options.check === false
         ? null

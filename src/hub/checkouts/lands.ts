@@ -1,13 +1,11 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { assertReaches } from "../../authority/actors.js";
 import { assertMayLand } from "../../authority/land.js";
 import { isWithin } from "../../authority/paths.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Attribution } from "../../protocol/events.js";
 import type { Landed } from "../../protocol/rows.js";
-import { within } from "../../system/clock.js";
+import { sleep, within } from "../../system/clock.js";
 import { Lanes } from "../../system/lanes.js";
-import { processesOf } from "../../system/processes.js";
 import type { Target } from "../../workspace/landing.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
 import type { Reactions } from "../events.js";
@@ -163,7 +161,8 @@ export class Lands {
   /** The last daemon's check is ended. Its git is left to finish, since a killed one leaves a lock behind. */
   private async leftoversGone(worker: Session): Promise<void> {
     await this.parts.projectCommands.end(worker);
-    for (let tries = 0; tries < 600 && (await processesOf(landMarker(worker))).length > 0; tries++) await sleep(100);
+    for (let tries = 0; tries < 600 && (await this.services.machine.processes(landMarker(worker))).length > 0; tries++)
+      await sleep(100);
   }
 }
 

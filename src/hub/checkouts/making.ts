@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 /** Makes the checkouts of sessions. */
 
 import { relative, resolve } from "node:path";
@@ -6,7 +5,6 @@ import { isWithin } from "../../authority/paths.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Environment } from "../../system/home.js";
 import type { Checkout, Worktree } from "../../workspace/checkout.js";
-import { Git } from "../../workspace/git.js";
 import { readProjectFile } from "../../workspace/project-file.js";
 import type { Origin } from "../../workspace/worktrees.js";
 import type { Services } from "../services.js";
@@ -32,9 +30,10 @@ export function checkoutOf(
   throw new AcpmuxError("worktree.none", `${session.name} has no changes of its own to show or land: ${why}.`);
 }
 
-export function assertFolderExists(session: Session): void {
+export async function assertFolderExists({ machine }: Services, session: Session): Promise<void> {
   const { worktree } = session;
-  if (!worktree || session.blocker("landing") || existsSync(worktree.path)) return;
+  if (!worktree || session.blocker("landing")) return;
+  if ((await machine.resolve(worktree.path, "/"))?.kind === "folder") return;
   throw new AcpmuxError(
     "worktree.failed",
     `${session.name}'s worktree ${worktree.path} has been deleted. What it had committed is on the branch ${worktree.branch}.`,
@@ -42,7 +41,7 @@ export function assertFolderExists(session: Session): void {
 }
 
 /** Git in a folder. If a sandbox can write that folder, git runs in such a sandbox too. */
-export function originAt({ worktrees, bubblewrap, sessions }: Services, folder: string, env: Environment): Origin {
+export function originAt({ worktrees, machine, sessions }: Services, folder: string, env: Environment): Origin {
   const around = worktrees.around(folder);
   if (around?.clone) {
     const clone = worktrees.open(around, env);
@@ -52,11 +51,7 @@ export function originAt({ worktrees, bubblewrap, sessions }: Services, folder: 
     .all()
     .map(({ record }) => record.sandboxPaths)
     .find((each) => each?.inPlace && isWithin(folder, each.root));
-  if (!sandboxPaths) return { git: new Git(folder, env) };
-  return {
-    git: new Git(folder, env, (argv, variables) => bubblewrap.offline({ env, sandboxPaths }, argv, variables)),
-    onlyOf: sandboxPaths.gitDir ?? "",
-  };
+  return { git: machine.git(folder, env, sandboxPaths), onlyOf: sandboxPaths && (sandboxPaths.gitDir ?? "") };
 }
 
 /** The checkout is removed again if the daemon dies before `Worktrees.keep`. */
@@ -66,8 +61,12 @@ export async function makeCheckout(
   { worktree, cwd }: { worktree: Worktree; cwd: string },
 ): Promise<Made> {
   const { git } = origin;
-  const top = git.confine ? undefined : resolve(git.folder, relative(cwd, worktree.path));
-  const { setup } = await readProjectFile(new Git(worktree.gitDir, git.env), worktree.base ?? "HEAD", top);
+  const top = git.shell.isConfined ? undefined : resolve(git.folder, relative(cwd, worktree.path));
+  const { setup } = await readProjectFile(
+    services.worktrees.repositoryOf(worktree, git.env),
+    worktree.base ?? "HEAD",
+    top,
+  );
   return { worktree, cwd, setup, warnings: await services.worktrees.create(worktree, cwd, origin) };
 }
 

@@ -1,13 +1,6 @@
-import { once } from "node:events";
-import { stripVTControlCharacters } from "node:util";
 import { hashSecret, newSecret } from "../../identity/tokens.js";
 import { messageOf } from "../../protocol/errors.js";
-import { LIMITS } from "../../protocol/limits.js";
-import { within } from "../../system/clock.js";
-import { AGENT_MARKER, inheritable } from "../../system/environment.js";
-import { killProcessesOf } from "../../system/processes.js";
-import type { Invocation } from "../../system/run.js";
-import { launch } from "../../system/run.js";
+import { inheritable } from "../../system/environment.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { gitEnvironment } from "../../workspace/git.js";
 import { noteWhatIsMade } from "../../workspace/prepared.js";
@@ -17,15 +10,16 @@ import type { Session } from "../session/session.js";
 
 export interface CommandResult {
   passed: boolean;
-  /** The end of what it wrote, and how it ended if it failed. */
+  /** The end of what the command wrote, and how it ended if it failed. */
   output: string;
 }
 
+/** Release 0.2.0 marked its setups and checks so, and one may outlive an upgrade. */
 const markerOf = ({ id }: Session) => `chore-${id}`;
 
-/** Runs a project's own commands in a session's worktree, inside its sandbox if it has one. */
+/** Runs a project's setup and check for a session, inside its sandbox if it has one. */
 export class ProjectCommands {
-  /** What proves each running chore's gateway to the daemon. */
+  /** What proves the gateway of each running command to the daemon. */
   private readonly tokens = new Map<string, Session>();
 
   constructor(
@@ -37,74 +31,54 @@ export class ProjectCommands {
     return this.tokens.get(hashSecret(token));
   }
 
-  /** Ends its chore, even one that an earlier daemon began. */
+  /** Ends the session's command, even one that an earlier daemon began. */
   end(session: Session): Promise<void> {
-    return killProcessesOf(markerOf(session));
+    return this.services.machine.end(markerOf(session));
   }
 
-  async run(session: Session, checkout: Checkout, chore: "setup" | "check", command: string): Promise<CommandResult> {
+  async run(session: Session, checkout: Checkout, step: "setup" | "check", command: string): Promise<CommandResult> {
     const { sessions, worktrees } = this.services;
-    sessions.apply(session, { type: "noted", event: { kind: "chore", chore, command, status: "started" } });
+    const event = { kind: "chore", chore: step, command } as const;
+    sessions.apply(session, { type: "noted", event: { ...event, status: "started" } });
     const result = await noteWhatIsMade(checkout.git, checkout.prepared, () =>
-      this.execute(session, checkout, chore, command),
+      this.execute(session, checkout.worktree.path, step, command),
     ).catch((error) => ({ passed: false, output: messageOf(error) }));
     if (sessions.has(session)) worktrees.keep(checkout);
-    sessions.apply(session, {
-      type: "noted",
-      event: { kind: "chore", chore, command, status: result.passed ? "passed" : "failed", output: result.output },
-    });
+    const status = result.passed ? "passed" : "failed";
+    sessions.apply(session, { type: "noted", event: { ...event, status, output: result.output } });
     return result;
   }
 
   private async execute(
     session: Session,
-    { worktree }: Checkout,
-    chore: "setup" | "check",
+    cwd: string,
+    step: "setup" | "check",
     command: string,
   ): Promise<CommandResult> {
-    if (session.level.sandbox) await this.services.bubblewrap.assertWorks(session.environment);
-    if (!this.services.sessions.has(session)) return { passed: false, output: "Its session was removed." };
+    const { catalog, config, machine, sessions } = this.services;
     const token = newSecret();
-    this.tokens.set(hashSecret(token), session);
-    const child = launch(this.invocation(session, worktree.path, command, token));
-    child.stdin.end();
-    let output = "";
-    const take = (text: string) => {
-      output = (output + text).slice(-LIMITS.commandOutputChars);
-    };
-    for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", take);
-    const timeoutMs = this.services.config.timeoutMs(`${chore}Seconds`);
-    const closed = once(child, "close").catch((error) => take(messageOf(error)));
-    const exit = await within(
-      timeoutMs,
-      once(child, "exit").catch(() => [null]),
-    );
-    // Whatever it left running would hold its output open, and change the files behind the land's back.
-    await killProcessesOf(markerOf(session), exit || !child.pid ? [] : [child.pid]);
-    await within(1000, closed);
-    this.tokens.delete(hashSecret(token));
-    const ending = exit
-      ? `It ended with ${exit[1] ?? `exit code ${exit[0]}`}.`
-      : `It did not finish in ${timeoutMs / 1000} s (timeouts.${chore}Seconds).`;
-    const passed = exit?.[0] === 0;
-    return {
-      passed,
-      output: [stripVTControlCharacters(output).trim(), passed ? "" : ending].filter(Boolean).join("\n"),
-    };
-  }
-
-  private invocation(session: Session, cwd: string, command: string, token: string): Invocation {
-    const outer = gitEnvironment(inheritable(session.environment, this.services.catalog.ofAllFamilies("shellMarkers")));
-    // One pipe keeps the two streams in order. The id without a token makes any acpmux in it less than a local client.
+    const sandbox = this.sandboxes.of(session, token);
+    if (sandbox) await machine.sandboxes.assertWorks(session.environment);
+    if (!sessions.has(session)) return { passed: false, output: "Its session was removed." };
+    const outer = gitEnvironment(inheritable(session.environment, catalog.ofAllFamilies("shellMarkers")));
+    // The id without a token makes any acpmux in the command less than a local client.
+    const env = { ...(await machine.surroundings(outer, sandbox)).env, PWD: cwd, ACPMUX_SESSION_ID: session.id };
+    // One pipe keeps the two streams in order.
     const argv = ["/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1', command];
-    const own = { PWD: cwd, ACPMUX_SESSION_ID: session.id, [AGENT_MARKER]: markerOf(session) };
-    if (!session.level.sandbox) return { argv, cwd, env: { ...outer, ...own } };
-    const env = { ...this.sandboxes.environmentFor(session, outer), ...own };
-    return this.sandboxes.enclose(session, { argv, cwd, env, token, marker: markerOf(session) });
+    const timeoutMs = config.timeoutMs(`${step}Seconds`);
+    this.tokens.set(hashSecret(token), session);
+    const { exit, output } = await machine
+      .run({ argv, cwd, env, sandbox, marker: markerOf(session) }, timeoutMs)
+      .finally(() => this.tokens.delete(hashSecret(token)));
+    if (exit?.code === 0) return { passed: true, output };
+    const ending = exit
+      ? `It ended with ${exit.signal ?? `exit code ${exit.code}`}.`
+      : `It did not finish in ${timeoutMs / 1000} s (timeouts.${step}Seconds).`;
+    return { passed: false, output: [output, ending].filter(Boolean).join("\n") };
   }
 }
 
-/** The last lines of a chore's output, for a message. */
+/** The last lines of a command's output, for a message. */
 export function endOfOutput({ output }: CommandResult): string {
   return output.split("\n").slice(-40).join("\n").slice(-4000);
 }

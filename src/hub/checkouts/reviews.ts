@@ -17,12 +17,16 @@ import { assertFolderExists, checkoutOf } from "./making.js";
 
 /** Tool calls that finish close together cost one look at the files. */
 const QUIET_MS = 1500;
+/** A look that takes longer goes on, but no other waits for it. */
+const SLOW_MS = 500;
 
 /** Knows what each worktree has changed, and which changes would conflict. It looks when an agent has done something. */
 export class Reviews {
   private readonly timers = new Map<Session, Timer>();
-  /** One look at a time, so that a large team does not start a git for each member at once. */
+  /** One look at a time for each checkout. */
   private readonly lanes = new Lanes();
+  /** The looks of a whole repository begin in turn, so that a large team does not start a git for each member at once. */
+  private readonly turns = new Lanes();
   private readonly looks = new WeakMap<Session, Promise<void>>();
   /** A commit of all that a session had when its last turn ended. */
   private readonly snapshots = new WeakMap<Session, { commit: string; paths: Set<string> }>();
@@ -44,7 +48,7 @@ export class Reviews {
   };
 
   async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Difference> {
-    assertFolderExists(session);
+    await assertFolderExists(this.services, session);
     const difference = await differenceOf(checkoutOf(this.services, session), options).catch((error) => {
       throw error instanceof AcpmuxError
         ? error
@@ -88,12 +92,16 @@ export class Reviews {
       if (forConflicts) await this.findConflicts(session, paths);
     };
     // A checkout that cannot be read keeps its last figures, and `diff` says why.
-    this.looks.set(
-      session,
-      this.lanes
-        .run(session.worktree?.gitDir ?? "", () => within(LIMITS.lookSeconds * 1000, measure()))
-        .catch(() => {}),
-    );
+    const inTurn = () =>
+      new Promise<void>((resolve) => {
+        void this.turns.run(session.worktree?.gitDir ?? "", () =>
+          within(
+            SLOW_MS,
+            measure().then(resolve, () => resolve()),
+          ),
+        );
+      });
+    this.looks.set(session, within(LIMITS.lookSeconds * 1000, this.lanes.run(session.id, inTurn)));
   }
 
   private async measure(session: Session): Promise<Set<string>> {

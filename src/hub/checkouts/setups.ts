@@ -1,7 +1,5 @@
-import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
-import { Git } from "../../workspace/git.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
 import type { Reactions } from "../events.js";
@@ -50,15 +48,16 @@ export class Setups {
 
   /** At the same path, since harnesses file a conversation under its folder. */
   private async renew(session: Session): Promise<void> {
-    const { sessions, worktrees } = this.services;
+    const { machine, sessions, worktrees } = this.services;
     const { environment, record } = session;
     if (!record.worktree) return;
-    const source = existsSync(record.worktree.source)
-      ? record.worktree.source
-      : projectOf(dirname(record.worktree.gitDir));
+    const source =
+      (await machine.resolve(record.worktree.source, "/"))?.kind === "folder"
+        ? record.worktree.source
+        : projectOf(dirname(record.worktree.gitDir));
     const origin = originAt(this.services, source, environment);
     await origin.clone?.publishBranch();
-    const repository = new Git(record.worktree.gitDir, environment);
+    const repository = worktrees.repositoryOf(record.worktree, environment);
     const tip = record.worktree.target && (await repository.commitOf(`refs/heads/${record.worktree.target}`));
     const worktree = {
       ...record.worktree,

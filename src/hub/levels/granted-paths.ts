@@ -1,27 +1,44 @@
-import { dirname } from "node:path";
-import type { Sandbox } from "../../authority/order.js";
+import { join } from "node:path";
 import { assertMayBeWritable } from "../../authority/sandbox.js";
-import type { Environment, Home } from "../../system/home.js";
-import { userHomeOf } from "../../system/home.js";
-import { ownProgram } from "../../system/programs.js";
-import { existingFolder, realLocation } from "../../workspace/folders.js";
+import { existingFolder, realPath } from "../../machine/folders.js";
+import { type Environment, userHomeOf } from "../../system/home.js";
+import { ownFolder } from "../../system/programs.js";
+import type { Services } from "../services.js";
 
-/** The real paths of folders that a sandbox is to write. Those that `held` has already are taken as they are. */
-export function grantedPaths(home: Home, paths: readonly string[], env: Environment, held?: Sandbox): string[] {
+/** What the programs that acpmux runs outside a sandbox take their settings from, in the user's home. */
+const SETTINGS = [".config/git", ".config/gh", ".ssh", ".gnupg", ".config/opencode"];
+
+/** The real paths of folders that a sandbox is to write. Those that it `holds` already are taken as they are. */
+export async function grantedPaths(
+  services: Services,
+  paths: readonly string[],
+  env: Environment,
+  holds: readonly string[] = [],
+): Promise<string[]> {
+  const names = [...SETTINGS, ...services.catalog.ofAllFamilies("settingsFiles")];
+  const settings = await Promise.all(names.map((name) => realPath(services.machine, join(userHomeOf(env), name))));
   const real = paths.map((path) =>
-    held?.write.includes(path) ? path : writableFolder(home, path.replace(/^~(?=\/)/, userHomeOf(env)), env),
+    holds.includes(path) ? path : writableFolder(services, path.replace(/^~(?=\/)/, userHomeOf(env)), env, settings),
   );
-  return [...new Set(real)];
+  return [...new Set(await Promise.all(real))];
 }
 
-export function writableFolder(home: Home, path: string, env: Environment): string {
-  const folder = existingFolder(path);
-  const real = (each: string) => realLocation(each, "/") ?? each;
+/** `settings` are the places that the folder must not overlap either. */
+export async function writableFolder(
+  { home, machine }: Services,
+  path: string,
+  env: Environment,
+  settings: string[] = [],
+): Promise<string> {
+  const folder = await existingFolder(machine, path);
+  const real = (each: string) => realPath(machine, each);
   assertMayBeWritable(folder, {
-    acpmux: real(home.dir),
-    socket: real(home.socket),
-    user: real(userHomeOf(env)),
-    program: dirname(ownProgram("acpmux")),
+    acpmux: await real(home.dir),
+    socket: await real(home.socket),
+    user: await real(userHomeOf(env)),
+    program: ownFolder(),
+    node: process.execPath,
+    settings,
   });
   return folder;
 }

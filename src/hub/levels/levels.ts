@@ -13,11 +13,11 @@ import { modeExceeds, sameLevel, sameMode } from "../../authority/order.js";
 import type { Effect, Wanted } from "../../authority/plan-change.js";
 import { planChange } from "../../authority/plan-change.js";
 import { type Level, lineage } from "../../authority/standing.js";
+import { assertNoLinkIn } from "../../machine/globs.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { type Attribution, describeActor } from "../../protocol/events.js";
 import type { Grants, Policy, Rules } from "../../protocol/levels.js";
 import { copyRules } from "../../protocol/levels.js";
-import { assertNoLinkIn } from "../../workspace/globs.js";
 import { knownModes, writesPastGrants } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
 import type { Reactions } from "../events.js";
@@ -81,7 +81,7 @@ export class Levels {
   /** With `tree`, its descendants get its approve rules too. Its other rules bind them anyway. */
   async setRules(actor: Caller, session: Session, rules: Rules, tree = false): Promise<void> {
     const added = rules.autoApprove.filter((rule) => !session.level.rules.autoApprove.includes(rule));
-    assertNoLinkIn(added, session.record.cwd, session.environment);
+    await assertNoLinkIn(this.services.machine, added, session.record.cwd, session.environment);
     const changeOf = (target: Session) =>
       target === session ? changeRules(actor, target, rules) : withApprovals(actor, target, rules.autoApprove);
     const dropped = session.level.rules.autoApprove.filter((rule) => !rules.autoApprove.includes(rule));
@@ -114,8 +114,10 @@ export class Levels {
 
   /** What is taken away leaves its descendants too, and what is added reaches them. */
   async setGrants(actor: Caller, session: Session, named: Partial<Grants>): Promise<void> {
+    const write =
+      named.write &&
+      (await grantedPaths(this.services, named.write, session.environment, session.level.sandbox?.write));
     const before = session.level.sandbox;
-    const write = named.write && grantedPaths(this.services.home, named.write, session.environment, before);
     const change = changeGrants(actor, session, { ...named, write });
     const { hosts = [], write: paths = [] } = change.level.sandbox ?? {};
     const applied = this.apply(session, change, attribution(actor));

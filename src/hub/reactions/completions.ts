@@ -1,4 +1,3 @@
-import { readdir } from "node:fs/promises";
 import { basename } from "node:path";
 import { originAt } from "../checkouts/making.js";
 import type { Services } from "../services.js";
@@ -28,13 +27,8 @@ export async function completionsFor(
   return matching.sort((first, second) => rank(first) - rank(second)).slice(0, MAX_COMPLETIONS);
 }
 
-function filesOf(services: Services, { record: { cwd }, environment }: Session): Promise<string[]> {
-  const listed = originAt(services, cwd, environment).git.list(
-    "ls-files",
-    "-z",
-    "--cached",
-    "--others",
-    "--exclude-standard",
-  );
-  return listed.catch(() => readdir(cwd)).catch(() => []);
+async function filesOf(services: Services, { record: { cwd }, environment }: Session): Promise<string[]> {
+  const { git } = originAt(services, cwd, environment);
+  const listing = git.script("git ls-files -z --cached --others --exclude-standard || ls -A | tr '\\n' '\\0'");
+  return (await listing.catch(() => "")).split("\0").filter(Boolean);
 }

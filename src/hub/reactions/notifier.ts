@@ -1,5 +1,5 @@
-import { spawn } from "node:child_process";
 import { homedir } from "node:os";
+import { messageOf } from "../../protocol/errors.js";
 import { costText, counted } from "../../protocol/row-text.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import { shortfallOf } from "../../protocol/states.js";
@@ -146,8 +146,8 @@ export class Notifier {
 
   private runNext(): void {
     const [notice, ...more] = this.running ? [] : this.waiting;
-    const [program, ...args] = this.services.config.current.notifyCommand ?? [];
-    if (!notice || !program) return;
+    const argv = this.services.config.current.notifyCommand;
+    if (!notice || !argv?.length) return;
     this.waiting = [];
     this.running = true;
     const env = {
@@ -159,10 +159,10 @@ export class Notifier {
         .slice(0, TEXT_CHARS)
         .replace(/\p{Cc}+/gu, " "),
     };
-    const limits = { signal: AbortSignal.timeout(COMMAND_MS), killSignal: "SIGKILL" } as const;
-    spawn(program, args, { env, cwd: homedir(), stdio: ["ignore", "ignore", "inherit"], ...limits })
-      .on("error", (error) => log(`notifyCommand failed: ${error.message}`))
-      .on("close", () => {
+    this.services
+      .runForPerson({ argv, env, cwd: homedir() }, COMMAND_MS)
+      .catch((error) => log(`notifyCommand failed: ${messageOf(error)}`))
+      .then(() => {
         this.running = false;
         this.runNext();
       });

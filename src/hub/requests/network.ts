@@ -67,7 +67,7 @@ export class Network {
     if (!mayAskFor(endpoint.host) || !readEndpoint(grant)) return "a sandbox cannot ask for that address";
     const team = session.root.subtree();
     const earlier = team.find((member) => requests.onTopic(member, TOPIC + grant));
-    const open = team.flatMap((member) => [...member.requests.values()]).filter(({ ask }) => ask.kind === "network");
+    const open = team.flatMap((member) => requests.allOf(member)).filter(({ ask }) => ask.kind === "network");
     if (!earlier && open.length >= LIMITS.openHosts)
       return `the user has ${LIMITS.openHosts} other hosts to decide on first`;
     if (!isDenied()) await this.awaitDecision(earlier ?? session, grant);

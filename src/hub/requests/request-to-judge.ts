@@ -1,4 +1,3 @@
-import { homedir } from "node:os";
 import { isAbsolute, relative, resolve } from "node:path";
 import type { Action, RequestToJudge } from "../../authority/judge.js";
 import { bindingRules } from "../../authority/judge.js";
@@ -9,38 +8,44 @@ import { readScript } from "../../authority/shell.js";
 import type { Standing } from "../../authority/standing.js";
 import { lineage } from "../../authority/standing.js";
 import type { Ask, Deed } from "../../harness/ask.js";
-import { realLocation } from "../../workspace/folders.js";
-import { absoluteGlob } from "../../workspace/globs.js";
-import { protectedTargets } from "../../workspace/protected-targets.js";
+import { absoluteGlob } from "../../machine/globs.js";
+import type { KnownPaths } from "../../machine/known-paths.js";
+import { userHomeOf } from "../../system/home.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
 
 /** A request as the rules see it. */
-export function requestToJudge({ home, catalog, grants }: Services, session: Session, ask: Ask): RequestToJudge {
+export function requestToJudge(
+  { home, catalog, grants }: Services,
+  paths: KnownPaths,
+  session: Session,
+  ask: Ask,
+): RequestToJudge {
   const { cwd: folder, agent } = session.record;
   const { command } = ask;
   const deed: Deed = ask.deed ?? { kind: ask.kind, paths: [] };
   const script = command === undefined ? undefined : readScript(command);
-  const startsIn = locate("folder" in deed ? deed.folder : folder, folder);
+  const startsIn = locate(paths, "folder" in deed ? deed.folder : folder, folder);
   // A `cd` may fail, or be skipped, so the command may be in any folder on the way.
   const runsIn = (script?.enters ?? []).reduce(
-    (places, next) => places.flatMap((place) => [place, locate(next, place.written)]),
+    (places, next) => places.flatMap((place) => [place, locate(paths, next, place.written)]),
     [startsIn],
   );
   const inShell = (kind: string, path: string | undefined, place = startsIn) =>
-    actionOf(session, { kind, paths: [path] }, place.written);
+    actionOf(paths, session, { kind, paths: [path] }, place.written);
   const texts = ask.items?.map((item) => item.prompt) ?? [ask.title];
-  const action = actionOf(session, deed, folder, { command, script, texts });
+  const action = actionOf(paths, session, deed, folder, { command, script, texts });
   const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
   const mindsReads = script && bindingRules(session).some((rule) => rule.startsWith("read:"));
   const named = mindsReads ? [...script.reads, ...script.runs.flatMap(({ words }) => words.slice(1))] : [];
   const placesOf = (path: string | undefined) => (path === undefined || isAbsolute(path) ? [startsIn] : runsIn);
   const settingsFiles = catalog.ofAllFamilies("settingsFiles");
-  const onItsBehalf = ask.onItsBehalf?.map((path) => actionOf(session, { kind: "edit", paths: [path] }, folder));
+  const onItsBehalf = ask.onItsBehalf?.map((path) => actionOf(paths, session, { kind: "edit", paths: [path] }, folder));
   const touched = [action, ...writes, ...(onItsBehalf ?? [])].flatMap(({ locations }) =>
     locations.flatMap(({ real }) => real ?? []),
   );
   let targets: string[] | null | undefined;
+  const userHome = userHomeOf(session.environment);
   return {
     ...action,
     kind: ask.kind,
@@ -54,21 +59,21 @@ export function requestToJudge({ home, catalog, grants }: Services, session: Ses
     onItsBehalf,
     around: {
       folder,
-      home: realLocation(home.dir, "/") ?? home.dir,
-      userHome: realLocation(session.environment.HOME ?? homedir(), "/") ?? homedir(),
+      home: paths.real(home.dir) ?? home.dir,
+      userHome: paths.real(userHome) ?? userHome,
       settingsFiles,
       // Git is never run outside a sandbox in a folder that it writes.
       protectedTargets: () =>
         (targets ??= session.level.sandbox
           ? []
-          : protectedTargets(folder, touched, [...RUNS_CODE, ...settingsFiles], session.environment)),
+          : paths.protectedPaths(folder, touched, [...RUNS_CODE, ...settingsFiles], session.environment)),
     },
   };
 }
 
 /** Relative paths in `deed` are taken from `base`. */
-export function actionOf(session: Session, deed: Deed, base: string, more: Partial<Subject> = {}): Action {
-  const locations = deed.paths.map((path) => locate(path, base));
+function actionOf(paths: KnownPaths, session: Session, deed: Deed, base: string, more: Partial<Subject> = {}): Action {
+  const locations = deed.paths.map((path) => locate(paths, path, base));
   // As written and as resolved: an approval must match both, and a denial either.
   const both = locations.flatMap(({ written, real }) => [written, real ?? "/"]);
   const folderOf = ({ id }: Standing) => lineage<Session>(session).find((each) => each.id === id)?.record.cwd ?? base;
@@ -76,7 +81,7 @@ export function actionOf(session: Session, deed: Deed, base: string, more: Parti
     locations,
     subjectFor: (node) => ({
       ...more,
-      absolute: (glob, followLinks) => absoluteGlob(glob, folderOf(node), session.environment, followLinks),
+      absolute: (glob, followLinks) => absoluteGlob(paths, glob, folderOf(node), session.environment, followLinks),
       kind: deed.kind,
       alsoKinds: deed.alsoKinds ?? [],
       paths: both.map((path) => [path, ...relativeSpellings(path, session, node)]),
@@ -86,8 +91,8 @@ export function actionOf(session: Session, deed: Deed, base: string, more: Parti
   };
 }
 
-function locate(path: string | undefined, base: string): Location {
-  return { written: resolve(base, path ?? "/"), real: path === undefined ? null : realLocation(path, base) };
+function locate(paths: KnownPaths, path: string | undefined, base: string): Location {
+  return { written: resolve(base, path ?? "/"), real: path === undefined ? null : paths.real(path, base) };
 }
 
 /** The path from `reader`'s folder, if it lies there, or in the same place of a worktree that the session works in. */

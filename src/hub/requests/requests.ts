@@ -9,13 +9,15 @@ import type { Ask, Decision } from "../../harness/ask.js";
 import { readRequest } from "../../harness/families.js";
 import type { AgentRequest } from "../../harness/family.js";
 import { newId } from "../../identity/tokens.js";
+import { assertNoLinkIn } from "../../machine/globs.js";
+import { type KnownPaths, withPaths } from "../../machine/known-paths.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { DecisionOutcome, EventBody, EventOf } from "../../protocol/events.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import type { RpcId } from "../../protocol/rpc.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
-import { assertNoLinkIn } from "../../workspace/globs.js";
+import { log } from "../../system/log.js";
 import type { Reactions } from "../events.js";
 import type { Levels } from "../levels/levels.js";
 import { maskDeep } from "../secrets.js";
@@ -37,6 +39,9 @@ type Decided = Pick<
 export class Requests {
   private readonly records: Table<RequestRecord>;
   private readonly decisions: Table<Decided>;
+  /** The requests whose paths are still being looked at, by id. */
+  private readonly unjudged = new Map<string, OpenRequest>();
+  private readonly latest = new WeakMap<Session, Promise<void>>();
 
   constructor(
     private readonly services: Services,
@@ -59,7 +64,9 @@ export class Requests {
   };
 
   recover(): void {
-    this.rejudge(this.services.sessions.all());
+    const { sessions } = this.services;
+    this.rejudge(sessions.all());
+    for (const request of this.unjudged.values()) void this.consider(sessions.get(request.record.sessionId), request);
   }
 
   /** Oldest first. */
@@ -87,14 +94,24 @@ export class Requests {
   }
 
   onTopic(session: Session, topic: string): OpenRequest | undefined {
-    return [...session.requests.values()].find(({ record }) => record.own?.topic === topic);
+    return this.allOf(session).find(({ record }) => record.own?.topic === topic);
   }
 
-  /**
-   * The one way in for a decision. It checks everything itself and awaits nothing, so no level or setting can change
-   * between the check and the commit, and of two decisions the first wins.
-   */
-  settle(actor: Caller, session: Session, reply: Reply): void {
+  /** The one way in for a decision. */
+  async settle(actor: Caller, session: Session, reply: Reply): Promise<void> {
+    const { machine } = this.services;
+    if (reply.rules) await assertNoLinkIn(machine, reply.rules, session.record.cwd, session.environment);
+    const request = session.requests.get(reply.permissionId);
+    if (!request) return this.assertRepeat(session, reply);
+    await withPaths(
+      machine,
+      (paths) => this.judge(paths, session, request.ask),
+      (verdict) => this.decide(actor, session, reply, verdict),
+    );
+  }
+
+  /** Checks everything and awaits nothing, so no level can change before the commit, and of two decisions the first wins. */
+  private decide(actor: Caller, session: Session, reply: Reply, verdict: Verdict): void {
     const settings = this.services.settings.current;
     const request = session.requests.get(reply.permissionId);
     if (!request) return void this.assertRepeat(session, reply);
@@ -109,15 +126,11 @@ export class Requests {
       claimsAuthor: reply.claimsAuthor ?? false,
       remembers: reply.remember !== undefined,
     };
-    const by = authorizeDecision(
-      { ...attempt, answerability: ask.answerability, verdict: this.judge(session, ask) },
-      settings,
-    );
+    const by = authorizeDecision({ ...attempt, answerability: ask.answerability, verdict }, settings);
     const { bySession: answeredBy, byRemote } = attribution(actor);
     const author = { by, byRemote, callKey: reply.callKey };
     const allows = choice.kind === "option" && choice.option.kind.startsWith("allow");
     const rules = rulesToRemember(reply, view, allows);
-    assertNoLinkIn(rules, session.record.cwd, session.environment);
     const message = allows || choice.kind === "answers" ? undefined : reply.message?.trim() || undefined;
     if (message) assertMayDrive(actor, session, settings);
     if (message && request.record.origin && !ask.takesReason)
@@ -174,7 +187,7 @@ export class Requests {
   /** Lets the policy decide what it now can. */
   private rejudge(sessions: Session[]): void {
     for (const session of sessions)
-      for (const request of session.requests.values()) this.decideByPolicy(session, request);
+      for (const request of session.requests.values()) void this.consider(session, request);
   }
 
   private restore(): void {
@@ -187,7 +200,11 @@ export class Requests {
       if (!session || !ask) this.records.delete(record.permissionId);
       else {
         record.answerable &&= ask.answerability !== "never";
-        session.requests.set(record.permissionId, { record, ask, inBackground: ask.kind === "network" });
+        (record.unjudged ? this.unjudged : session.requests).set(record.permissionId, {
+          record,
+          ask,
+          inBackground: ask.kind === "network",
+        });
       }
     }
   }
@@ -196,49 +213,101 @@ export class Requests {
     this.services.config.refresh();
     const ask = readRequest(session.harnessFamily, request);
     if (ask) this.open(session, ask, { origin: { requestId, request } });
-    else session.agent?.refuseUnknown(requestId, request);
+    else {
+      const { agent } = session;
+      this.inOrder(session, async () => agent?.refuseUnknown(requestId, request));
+    }
+  }
+
+  /** A session's requests are dealt with in the order in which they came, however long the paths of one take. */
+  private inOrder(session: Session, work: () => Promise<void>): void {
+    const done = this.latest.get(session)?.then(work) ?? work();
+    this.latest.set(session, done);
+    void done.then(() => this.latest.get(session) === done && this.latest.delete(session));
   }
 
   private open(session: Session, ask: Ask, source: Pick<RequestRecord, "origin" | "own">): void {
-    const { sessions, settings, events } = this.services;
-    const answerable = isAnswerable(ask.answerability, settings.current);
-    const record = { permissionId: newId("p"), sessionId: session.id, askedAt: clock.now(), answerable, ...source };
+    const answerable = isAnswerable(ask.answerability, this.services.settings.current);
+    const permissionId = newId("p");
+    const record: RequestRecord = {
+      permissionId,
+      sessionId: session.id,
+      askedAt: clock.now(),
+      answerable,
+      ...source,
+      unjudged: true,
+    };
     const request = { record, ask };
+    this.unjudged.set(permissionId, request);
+    this.records.put(permissionId, record);
+    if (session.record.turn?.cancelling && source.origin) this.withdrawAgents(session, "the turn was cancelled");
+    else if (source.origin) this.inOrder(session, () => this.consider(session, request));
+    else void this.consider(session, request);
+  }
+
+  /** A request is journaled together with the policy's verdict, so that no client takes it to be waiting in between. */
+  private announce(session: Session, request: OpenRequest): void {
+    const { sessions, settings } = this.services;
+    const { record } = request;
+    if (!this.unjudged.delete(record.permissionId)) return;
+    record.unjudged = undefined;
     const { kind, sessionId: _id, sessionName: _name, ...shown } = requestView(session, request, settings.current);
     sessions.apply(session, { type: "noted", event: { kind: "permission_request", promptKind: kind, ...shown } });
     session.requests.set(record.permissionId, request);
     this.records.put(record.permissionId, record);
-    if (session.record.turn?.cancelling && source.origin) this.withdrawAgents(session, "the turn was cancelled");
-    else if (!this.decideByPolicy(session, request)) events.emit("request_opened", { session, request });
   }
 
-  private judge(session: Session, ask: Ask): Verdict {
+  /** Those that are still being judged too. */
+  allOf(session: Session): OpenRequest[] {
+    const unjudged = [...this.unjudged.values()].filter(({ record }) => record.sessionId === session.id);
+    return [...session.requests.values(), ...unjudged];
+  }
+
+  private judge(paths: KnownPaths, session: Session, ask: Ask): Verdict {
     // These are the daemon's own questions, not something that the session asks to do.
     if (ask.kind === "trust" || ask.kind === "budget") return { action: "ask" };
-    return judge(session, requestToJudge(this.services, session, ask), this.services.settings.current);
+    return judge(session, requestToJudge(this.services, paths, session, ask), this.services.settings.current);
   }
 
-  private decideByPolicy(session: Session, request: OpenRequest): boolean {
-    const verdict = this.judge(session, request.ask);
-    if (verdict.action === "ask") {
-      request.suggestedRules ??=
-        request.ask.kind === "permission"
-          ? suggestRules(session, requestToJudge(this.services, session, request.ask))
-          : [];
-      return false;
-    }
-    const { by, because } = verdict;
+  /** Puts a request before the policy and the rules. One whose paths cannot be looked at is left to the person. */
+  private async consider(session: Session, request: OpenRequest): Promise<void> {
+    const { ask } = request;
+    const evaluate = (paths: KnownPaths) => {
+      const verdict = this.judge(paths, session, ask);
+      const suggests = verdict.action === "ask" && ask.kind === "permission" && !request.suggestedRules;
+      return {
+        verdict,
+        suggested: suggests ? suggestRules(session, requestToJudge(this.services, paths, session, ask)) : [],
+      };
+    };
+    await withPaths(this.services.machine, evaluate, ({ verdict, suggested }) =>
+      this.follow(session, request, verdict, suggested),
+    ).catch((error) => {
+      log(`cannot judge a request of ${session.name}`, error);
+      this.follow(session, request, { action: "ask" }, []);
+    });
+  }
+
+  private follow(session: Session, request: OpenRequest, verdict: Verdict, suggested: string[]): void {
+    const { permissionId, unjudged } = request.record;
+    this.announce(session, request);
+    if (!session.requests.has(permissionId)) return;
     const once = request.ask.options?.find((option) => option.kind === "allow_once" && !option.switchesTo);
-    if (verdict.action === "deny") this.close(session, request, { kind: "deny" }, { outcome: "denied", by, because });
-    else if (once)
-      this.close(session, request, { kind: "option", optionId: once.optionId }, { outcome: "allowed", by, because });
-    return !session.requests.has(request.record.permissionId);
+    if (verdict.action === "ask") request.suggestedRules ??= suggested;
+    else {
+      const { by, because } = verdict;
+      if (verdict.action === "deny") this.close(session, request, { kind: "deny" }, { outcome: "denied", by, because });
+      else if (once)
+        this.close(session, request, { kind: "option", optionId: once.optionId }, { outcome: "allowed", by, because });
+    }
+    if (unjudged && session.requests.has(permissionId))
+      this.services.events.emit("request_opened", { session, request });
   }
 
   withdraw(session: Session, matches: (record: RequestRecord) => boolean, because: string): void {
-    for (const request of session.requests.values()) {
-      if (matches(request.record))
-        this.close(session, request, { kind: "cancel" }, { outcome: "cancelled", by: "daemon", because });
+    for (const request of this.allOf(session).filter(({ record }) => matches(record))) {
+      this.announce(session, request);
+      this.close(session, request, { kind: "cancel" }, { outcome: "cancelled", by: "daemon", because });
     }
   }
 

@@ -38,6 +38,8 @@ export interface RequestRecord {
   origin?: { requestId: RpcId; request: AgentRequest };
   /** Set for the daemon's own. A trust card has neither. */
   own?: OwnRequest;
+  /** The policy has not seen the request yet, so the journal does not have it and nobody is shown it. */
+  unjudged?: true;
 }
 
 /** What the daemon asks the person, for a session. */

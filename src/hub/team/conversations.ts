@@ -2,15 +2,14 @@
 
 import { randomUUID } from "node:crypto";
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { existingFolder } from "../../machine/folders.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { isOccupied } from "../../protocol/states.js";
 import { clock } from "../../system/clock.js";
 import { AGENT_MARKER } from "../../system/environment.js";
 import { log } from "../../system/log.js";
-import { killProcessesOf, processesOf } from "../../system/processes.js";
 import { promptsIn } from "../../transcript/updates.js";
-import { existingFolder } from "../../workspace/folders.js";
 import type { Agents } from "../agent/agents.js";
 import type { Launcher } from "../agent/launcher.js";
 import type { Services } from "../services.js";
@@ -36,7 +35,7 @@ export class Conversations {
   }
 
   async list(actor: Caller, request: StartRequest, folder: string): Promise<Result<"_acpmux/conversations">> {
-    const cwd = existingFolder(folder);
+    const cwd = await existingFolder(this.services.machine, folder);
     const installed = this.services.catalog
       .list(request.launchFields?.env ?? process.env)
       .filter(({ name, path, family }) => path && name === family && LISTING_FAMILIES.includes(family));
@@ -135,7 +134,7 @@ export class Conversations {
     const said = session.blocker("terminal")?.said;
     if (said === undefined) return Promise.resolve(0);
     const readNew = async () => {
-      await killProcessesOf(markerOf(session));
+      await this.services.machine.end(markerOf(session));
       return this.record(session, await this.read(session), said);
     };
     const returning =
@@ -153,7 +152,7 @@ export class Conversations {
     clock.after(LOOK_MS, async () => {
       const pid = session.blocker("terminal")?.pid;
       if (!pid || !this.services.sessions.has(session)) return;
-      if ((await processesOf(markerOf(session), [pid])).length > 0) this.takeBackWhenLeft(session);
+      if ((await this.services.machine.processes(markerOf(session), [pid])).length > 0) this.takeBackWhenLeft(session);
       else await this.takeBack(session).catch((error) => log(`cannot read ${session.name}'s conversation`, error));
     });
   }

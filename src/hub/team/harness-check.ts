@@ -1,4 +1,3 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { signInAdvice } from "../../harness/families.js";
 import { newId } from "../../identity/tokens.js";
@@ -17,14 +16,14 @@ const SIGN_IN_REPORT_MS = 6000;
 
 /** Starts a harness as any session would, in an empty folder and with no prompt, and removes the session again. */
 export async function withTrialSession<Found>(
-  { home }: Services,
+  { home, machine }: Services,
   { starts, stops }: Parts,
   actor: Caller,
   request: StartRequest,
   look: (session: Session) => Promise<Found>,
 ): Promise<Found> {
   const cwd = join(home.dir, "launch", "empty");
-  mkdirSync(cwd, { recursive: true });
+  await machine.writeFile(undefined, "empty/.keep", "");
   const session = await starts.start(actor, {
     ...request,
     cwd,

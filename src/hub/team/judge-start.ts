@@ -4,14 +4,23 @@ import { assertMayDrive } from "../../authority/remote.js";
 import { sandboxAtStart } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart } from "../../authority/start.js";
+import { assertNoLinkIn } from "../../machine/globs.js";
 import { AcpmuxError } from "../../protocol/errors.js";
-import { assertNoLinkIn } from "../../workspace/globs.js";
 import { grantedPaths } from "../levels/granted-paths.js";
 import type { Services } from "../services.js";
-import type { Caller } from "../session/session.js";
+import type { Caller, Session } from "../session/session.js";
 import type { Draft, StartRequest } from "./start-draft.js";
 import { isKnown } from "./trust-gate.js";
 import { wantsCheckout } from "./workplace.js";
+
+/** Judges a start, and only then looks at the paths that it names. The draft gains the real paths of its grants. */
+export async function vetStart(services: Services, actor: Caller, request: StartRequest, draft: Draft): Promise<Level> {
+  const level = judgeStart(services, actor, request, draft);
+  await assertNoLinkIn(services.machine, draft.work.rules?.autoApprove ?? [], draft.folder, draft.env);
+  const isInherited = boundsOf(actor, draft).some((bound) => bound.level.sandbox);
+  if (level.sandbox && !isInherited) draft.granted = await grantedPaths(services, level.sandbox.write, draft.env);
+  return level;
+}
 
 /** Puts a start before every rule that bears on it. Returns the level that it gets, or throws the refusal. */
 export function judgeStart(services: Services, actor: Caller, request: StartRequest, draft: Draft): Level {
@@ -38,7 +47,6 @@ export function judgeStart(services: Services, actor: Caller, request: StartRequ
   const folderTrusted = trust.covers(folder);
   const sandbox = request.isTrial ? undefined : sandboxFor(services, actor, draft);
   if (wantsCheckout(draft, sandbox !== undefined)) assertMayCheckOut(actor, folder, outsideCaller, folderTrusted);
-  assertNoLinkIn(draft.work.rules?.autoApprove ?? [], folder, draft.env);
   const level = levelAtStart(
     {
       actor,
@@ -56,14 +64,16 @@ export function judgeStart(services: Services, actor: Caller, request: StartRequ
   return boundByCaller(actor.session, { ...child, outsideParent: outsideCaller, level }, settings);
 }
 
-function sandboxFor(
-  { home, grants, settings }: Services,
-  actor: Caller,
-  { work, starter, source, env }: Draft,
-): Sandbox | undefined {
-  const bounds = [starter, source, actor.kind === "session" ? actor.session : null].flatMap((session) => session ?? []);
+/** The sessions that a new one comes from, whose sandboxes it stays within. */
+function boundsOf(actor: Caller, { starter, source }: Draft): Session[] {
+  return [starter, source, actor.kind === "session" ? actor.session : null].flatMap((session) => session ?? []);
+}
+
+function sandboxFor({ grants, settings }: Services, actor: Caller, draft: Draft): Sandbox | undefined {
+  const { work, starter, granted } = draft;
+  const bounds = boundsOf(actor, draft);
   const sandbox = sandboxAtStart(actor, work.sandbox, bounds, settings.current);
   if (!sandbox || bounds.some(({ level }) => level.sandbox)) return sandbox;
   const ofTeam = starter ? grants.of(starter.root.id).hosts : [];
-  return { hosts: [...new Set([...sandbox.hosts, ...ofTeam])], write: grantedPaths(home, sandbox.write, env) };
+  return { hosts: [...new Set([...sandbox.hosts, ...ofTeam])], write: granted ?? sandbox.write };
 }

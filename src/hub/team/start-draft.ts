@@ -9,6 +9,7 @@ import { assertWithinSandbox } from "../../authority/sandbox.js";
 import { assertMayConfigureLaunch } from "../../authority/start.js";
 import type { Harness } from "../../config/catalog.js";
 import type { ConfigFile } from "../../config/config-file.js";
+import { existingFolder } from "../../machine/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { Policy } from "../../protocol/levels.js";
@@ -17,7 +18,6 @@ import { workOf } from "../../protocol/methods/work-fields.js";
 import { didYouMean } from "../../protocol/validate.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
-import { existingFolder } from "../../workspace/folders.js";
 import { placeOf } from "../../workspace/repository.js";
 import type { Services } from "../services.js";
 import type { LaunchFields } from "../session/live.js";
@@ -67,10 +67,12 @@ export interface Draft {
   placeInParent: string | undefined;
   outsideParent: boolean;
   outsideCaller: boolean;
+  /** The real paths of the folders that its sandbox is granted, once they have been looked at. */
+  granted?: string[];
 }
 
 export async function draftStart(
-  { catalog, config, sessions, worktrees }: Services,
+  { catalog, config, machine, sessions, worktrees }: Services,
   actor: Caller,
   request: StartRequest,
 ): Promise<Draft> {
@@ -95,11 +97,11 @@ export async function draftStart(
   // Before it is looked for too, so that a sandbox does not learn which folders there are outside it.
   if (caller?.level.sandbox)
     assertWithinSandbox(resolve(caller.record.cwd, written), outerSandbox?.root, worktrees.clones);
-  const folder = existingFolder(written, caller?.record.cwd);
+  const folder = await existingFolder(machine, written, caller?.record.cwd);
   assertWithinSandbox(folder, outerSandbox?.root, worktrees.clones);
   // Git is never run outside a sandbox in a folder that it writes.
   const placeIn = ({ level, record }: Session) =>
-    level.sandbox ? relative(record.cwd, folder) : placeOf(folder, record.cwd, env);
+    level.sandbox ? relative(record.cwd, folder) : placeOf(folder, machine.git(record.cwd, env));
   const placeInParent = starter ? await placeIn(starter) : undefined;
   const placeInCaller = caller && caller !== starter ? await placeIn(caller) : placeInParent;
   return {

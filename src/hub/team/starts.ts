@@ -6,7 +6,6 @@ import { needsTrust } from "../../authority/start.js";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Capacity } from "../agent/capacity.js";
-import type { Sandboxes } from "../agent/sandboxes.js";
 import { moveInto } from "../checkouts/making.js";
 import type { Setups } from "../checkouts/setups.js";
 import type { Requests } from "../requests/requests.js";
@@ -14,7 +13,7 @@ import type { Services } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
 import type { Budgets } from "./budgets.js";
-import { judgeStart } from "./judge-start.js";
+import { judgeStart, vetStart } from "./judge-start.js";
 import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
 import type { Stops } from "./stops.js";
@@ -28,7 +27,6 @@ export interface StartsParts {
   requests: Requests;
   stops: Stops;
   turns: Turns;
-  sandboxes: Sandboxes;
   setups: Setups;
 }
 
@@ -93,7 +91,7 @@ export class Starts {
     draft: Draft,
     id: string,
   ): Promise<Workplace & { level: Level }> {
-    const { sandbox } = judgeStart(this.services, actor, request, draft);
+    const { sandbox } = await vetStart(this.services, actor, request, draft);
     if (!request.isTrial) this.parts.budgets.assertCountable(draft);
     const workplace = await makeWorkplace(
       this.services,
@@ -102,8 +100,9 @@ export class Starts {
       sandbox !== undefined,
     );
     const { made, sandboxPaths } = workplace;
+    const { sandboxes } = this.services.machine;
     try {
-      if (sandboxPaths) await this.parts.sandboxes.prepareHome(id, draft.harness, draft.env, sandboxPaths.gitDir);
+      if (sandboxPaths) await sandboxes.create(id, draft.env, { harness: draft.harness, gitDir: sandboxPaths.gitDir });
       const level = judgeStart(this.services, actor, request, draft);
       if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level };
       throw new AcpmuxError(
@@ -112,7 +111,7 @@ export class Starts {
       );
     } catch (error) {
       if (made) await this.services.worktrees.remove(made.worktree, draft.env, { force: true });
-      if (sandboxPaths) await this.parts.sandboxes.remove(id);
+      if (sandboxPaths) await sandboxes.remove(id);
       throw error;
     }
   }

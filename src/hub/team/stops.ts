@@ -4,7 +4,6 @@ import { stopperAfter } from "../../authority/life-cycle.js";
 import { AcpmuxError, hasReason } from "../../protocol/errors.js";
 import { within } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
-import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Lands } from "../checkouts/lands.js";
 import type { Leftovers } from "../checkouts/leftovers.js";
 import type { ProjectCommands } from "../checkouts/project-commands.js";
@@ -23,7 +22,6 @@ export interface StopsParts {
   projectCommands: ProjectCommands;
   lands: Lands;
   leftovers: Leftovers;
-  sandboxes: Sandboxes;
 }
 
 const ERASE_WAIT_MS = 5000;
@@ -70,8 +68,8 @@ export class Stops {
 
   /** With `force`, worktrees go even if they hold work. */
   async remove(actor: Caller, root: Session, force = false): Promise<{ removed: string[]; kept: string[] }> {
-    const { events, grants, sessions, settings, worktrees } = this.services;
-    const { lands, leftovers, queue, requests, sandboxes } = this.parts;
+    const { events, grants, machine, sessions, settings, worktrees } = this.services;
+    const { lands, leftovers, queue, requests } = this.parts;
     if (force) assertMayDiscardWork(actor, `acpmux session rm ${root.name} --force`, settings.current);
     const stopped = this.stop(actor, root);
     // Whoever follows a turn is told how it ended before the journal goes.
@@ -90,7 +88,7 @@ export class Stops {
       await lands.over(session);
       const why = session.worktree && (await leftovers.discard(session.worktree, session.environment, force));
       if (why) kept.push(why);
-      if (session.level.sandbox) await sandboxes.remove(session.id);
+      if (session.level.sandbox) await machine.sandboxes.remove(session.id);
     }
     // A long transcript goes on being erased afterwards. On a full disk the next removal, or the next day, does it.
     const erased = this.services.store.eraser.erase().catch((error) => {

@@ -1,15 +1,13 @@
 /** Where a new session works: in which checkout, and what its sandbox holds. */
 
-import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, RUNS_CODE } from "../../authority/paths.js";
+import { realPath } from "../../machine/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
-import { Git } from "../../workspace/git.js";
-import { protectedTargets } from "../../workspace/protected-targets.js";
 import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.js";
 import type { Made } from "../checkouts/making.js";
 import { makeCheckout, originAt } from "../checkouts/making.js";
@@ -41,7 +39,7 @@ export async function makeWorkplace(
   isSandboxed: boolean,
 ): Promise<Workplace> {
   const { folder, outerSandbox, env, work } = draft;
-  if (isSandboxed) await services.bubblewrap.assertWorks(env);
+  if (isSandboxed) await services.machine.sandboxes.assertWorks(env);
   if (wantsCheckout(draft, isSandboxed)) {
     const origin = originAt(services, folder, env);
     const made = await makeCheckout(
@@ -58,25 +56,31 @@ export async function makeWorkplace(
 }
 
 /** In the user's own folder, whatever another program would run by itself stays read-only. */
-async function inPlaceAt({ home, catalog }: Services, folder: string, env: Environment): Promise<SandboxPaths> {
-  const root = writableFolder(home, folder, env);
+async function inPlaceAt(services: Services, folder: string, env: Environment): Promise<SandboxPaths> {
+  const { catalog, machine } = services;
+  const root = await writableFolder(services, folder, env);
   const top = checkoutRootOf(root);
   const names = [...RUNS_CODE, ...catalog.ofAllFamilies("settingsFiles")];
   const ownNames = names
     .filter((name) => !name.startsWith(".config/"))
     .map((name) => join(root, name.split("/", 1)[0] ?? name));
-  const targets = protectedTargets(root, [], names, env);
+  const targets = await machine.protectedPaths(root, [], names, env);
   if (!targets || ownNames.some((path) => targets.includes(dirname(path))))
     throw new AcpmuxError(
       "sandbox.confined",
       `Git's hooks for ${root} cannot be kept read-only. Start without --no-worktree.`,
     );
-  const staged = top ? await new Git(root, env).list("ls-files", "--stage", "-z") : [];
+  const staged = top ? await machine.git(root, env).list("ls-files", "--stage", "-z") : [];
   const submodules = staged
     .flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? [])
     .map((path) => join(root, path));
   const readOnly = [...new Set([...ownNames, ...targets, ...submodules])].filter(
     (path) => path !== root && isWithin(path, root),
   );
-  return { root, project: projectOf(root), gitDir: top && realpathSync(gitDirOf(top)), inPlace: { top, readOnly } };
+  return {
+    root,
+    project: projectOf(root),
+    gitDir: top && (await realPath(machine, gitDirOf(top))),
+    inPlace: { top, readOnly },
+  };
 }

@@ -1,15 +1,14 @@
 /** Finds the protected files that their own paths do not give away. */
 
-import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { isWithin } from "../authority/paths.js";
+import { gitSettings, includedBy } from "../system/git-settings.js";
 import type { Environment } from "../system/home.js";
-import { realLocation } from "./folders.js";
-import { gitEnvironment } from "./git.js";
+import { userHomeOf } from "../system/home.js";
+import { realLocation } from "../workspace/folders.js";
+import { gitEnvironment } from "../workspace/git.js";
 
-const GIT_MS = 2000;
 /** How deep a folder of settings is searched for links. Hooks and agents lie one level down, and skills two. */
 const LINK_DEPTH = 3;
 
@@ -17,12 +16,12 @@ const LINK_DEPTH = 3;
  * Where the protected `names` really lead, in the user's home and in every folder above one of `paths`, together with
  * git's active hooks and config files. Null if git does not answer.
  */
-export function protectedTargets(
+export async function protectedTargets(
   folder: string,
   paths: string[],
   names: readonly string[],
   env: Environment,
-): string[] | null {
+): Promise<string[] | null> {
   const above = new Set([folder, ...paths.map(dirname)].flatMap(withParents));
   const inProject = [...above].flatMap((parent) =>
     names
@@ -30,11 +29,11 @@ export function protectedTargets(
       .flatMap((name) => targetsOf(join(parent, name), parent.startsWith(folder) ? LINK_DEPTH : 0)),
   );
   // People keep their shell's and their harnesses' files in a repository, and link to them from their home.
-  const userHome = env.HOME ?? homedir();
+  const userHome = userHomeOf(env);
   const inHome = [...entriesOf(userHome).filter((name) => name.startsWith(".")), ...names].flatMap((name) =>
     targetsOf(join(userHome, name), 0).filter((target) => !isWithin(folder, target)),
   );
-  const ofGit = gitFiles(
+  const ofGit = await gitFiles(
     folder,
     [...above].find((parent) => isWithin(folder, parent) && existsSync(join(parent, ".git"))),
     env,
@@ -69,18 +68,17 @@ function linkTarget(path: string): string[] {
   }
 }
 
-/** It waits for git, because a decision is checked and committed with nothing in between. */
-function gitFiles(folder: string, root: string | undefined, env: Environment): string[] | null {
+async function gitFiles(folder: string, root: string | undefined, env: Environment): Promise<string[] | null> {
   if (!root) return [];
-  const args = ["-C", root, "config", "--null", "--show-origin", "--list"];
-  const { status, stdout } = spawnSync("git", args, { env: gitEnvironment(env), encoding: "utf8", timeout: GIT_MS });
-  if (status !== 0) return null;
-  const named = stdout
-    .split("\0")
-    .flatMap((entry) => /^(?:file:|services\.hookspath\n|include(?:if\..*)?\.path\n)(.+)$/s.exec(entry)?.[1] ?? []);
-  const paths = [...new Set(named)].map((path) => path.replace(/^~(?=\/)/, env.HOME ?? homedir()));
-  // An include is relative to the file that names it, and hooks are relative to the checkout.
-  const places = paths.flatMap((path) => [resolve(root, path), resolve(root, ".git", path)]);
+  const settings = await gitSettings({ cwd: root, env: gitEnvironment(env) });
+  if (!settings) return null;
+  const userHome = userHomeOf(env);
+  const named = settings.flatMap((setting) => [
+    setting.file,
+    includedBy(setting, userHome),
+    setting.key === "core.hookspath" ? resolve(root, setting.value.replace(/^~(?=\/)/, userHome)) : undefined,
+  ]);
+  const places = new Set(named.flatMap((path) => path ?? []));
   return [...places, join(root, ".git/hooks")]
     .flatMap((path) => [path, ...targetsOf(path, 1)])
     .filter((path) => path !== join(root, ".git") && (path === root || !isWithin(folder, path)));

@@ -1,0 +1,42 @@
+/** The two ways in which this machine runs git and its helpers. */
+
+import { existsSync } from "node:fs";
+import type { Frozen } from "../protocol/json.js";
+import type { Bubblewrap } from "../sandbox/bubblewrap.js";
+import type { SandboxPaths } from "../sandbox/sandbox-paths.js";
+import { assertSafeGitSettings } from "../system/git-settings.js";
+import type { Environment } from "../system/home.js";
+import { run } from "../system/run.js";
+import type { WritablePlaces } from "../system/writable-places.js";
+import { gitEnvironment, type Shell } from "../workspace/git.js";
+import { checkoutRootOf } from "../workspace/repository.js";
+
+export function confinedShell(bubblewrap: Bubblewrap, env: Environment, sandboxPaths: Frozen<SandboxPaths>): Shell {
+  return {
+    env,
+    isConfined: true,
+    async run({ argv, cwd, variables }, options) {
+      const inFolder = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', cwd, ...argv];
+      return run(bubblewrap.offline({ env, sandboxPaths }, inFolder, variables), options);
+    },
+  };
+}
+
+/** Outside any sandbox. Git's settings in a folder are looked at before the first command there. */
+export function openShell(places: WritablePlaces, env: Environment): Shell {
+  const looks = new Map<string, Promise<void>>();
+  return {
+    env,
+    isConfined: false,
+    async run({ argv, cwd, variables }, options) {
+      const outer = gitEnvironment(places.safeEnvironment(env));
+      places.assertSafeProgram({ argv, cwd, env: outer });
+      if (!looks.has(cwd) && existsSync(cwd) && (places.hasGranted || places.holding(cwd))) {
+        const top = variables.GIT_DIR ?? checkoutRootOf(cwd) ?? cwd;
+        looks.set(cwd, assertSafeGitSettings(places, { cwd: top, env: outer }));
+      }
+      await looks.get(cwd);
+      return run({ argv, cwd, env: { ...outer, ...variables } }, options);
+    },
+  };
+}
