@@ -2,12 +2,13 @@ import { whatBecameOf } from "../client/decided.js";
 import type { Reason } from "../protocol/errors.js";
 import { hasReason } from "../protocol/errors.js";
 import type { Params } from "../protocol/methods/index.js";
-import { describeOption, freeText, optionLasts, usualOption } from "../protocol/request-text.js";
-import type { Answer, Answers, Item, PendingRequest } from "../protocol/rows.js";
+import { freeText } from "../protocol/request-text.js";
+import type { Answer, Answers, PendingRequest } from "../protocol/rows.js";
+import { type CardItem, cardOf, type RequestCard } from "../transcript/request-card.js";
 import { line, text } from "./ask.js";
+import { answerText, cardText, itemHeading, optionText } from "./card-text.js";
 import type { Cli } from "./cli.js";
 import { err, indent, note, oneLine, plain } from "./output.js";
-import { requestDetails } from "./request-details.js";
 import { requestHeading } from "./show.js";
 
 type Choice = Pick<
@@ -29,10 +30,11 @@ const RETRIABLE: Reason[] = [
 export async function decideInline(cli: Cli, request: PendingRequest, gone: AbortSignal): Promise<void> {
   const { sessionId, permissionId } = request;
   note(`\n${requestHeading(request)}`, "yellow");
-  if (request.kind !== "question" || !request.items) err.line(indent(requestDetails({ ...request, items: undefined })));
+  const card = cardOf(request);
+  if (card.details.length > 0) err.line(indent(cardText({ details: card.details })));
   for (;;) {
     try {
-      const choice = request.items ? await askItems(request.items, gone) : await askOption(cli, request, gone);
+      const choice = card.items ? await askItems(card.items, gone) : await askOption(cli, request, card, gone);
       await cli.call("_acpmux/permission_respond", { sessionId, permissionId, ...choice });
       return;
     } catch (error) {
@@ -44,9 +46,9 @@ export async function decideInline(cli: Cli, request: PendingRequest, gone: Abor
   }
 }
 
-function isTall(request: PendingRequest): boolean {
+function isTall(card: RequestCard): boolean {
   const { rows, columns } = process.stderr;
-  const height = requestDetails(request)
+  const height = cardText(card)
     .split("\n")
     .reduce((sum, text) => sum + Math.ceil((text.length + 2) / columns), 0);
   return height > rows - 10;
@@ -58,11 +60,19 @@ function readDenial(typed: string): Choice | undefined {
   return match ? { message: match[1] || undefined } : undefined;
 }
 
-async function askOption(cli: Cli, request: PendingRequest, gone: AbortSignal): Promise<Choice> {
-  const { options = [], sessionId, suggestedRules = [] } = request;
-  const usual = usualOption(request);
-  const once = usual && !optionLasts(usual) ? { optionId: usual.optionId } : undefined;
-  const others = options.filter((option) => option.kind.startsWith("allow") && option.optionId !== once?.optionId);
+async function askOption(cli: Cli, request: PendingRequest, card: RequestCard, gone: AbortSignal): Promise<Choice> {
+  const { sessionId } = request;
+  const { options, rules: suggestedRules } = card;
+  const usual = options.find(({ role, lasts }) => role === "usual" && !lasts);
+  const once = usual && { optionId: usual.optionId };
+  const others = options.filter((option) => option.role !== "deny" && option !== usual);
+  const numbered = (word: string, allows: boolean) =>
+    others
+      .filter((option) => option.allows === allows)
+      .map((option, index): [string, [string, Choice]] => [
+        `${word} ${index + 1}`,
+        [optionText(option), { optionId: option.optionId }],
+      ]);
   const scopes = once && suggestedRules.length > 0 ? (["team", "project"] as const) : [];
   const choices = new Map<string, [string, Choice]>([
     ...(once ? [["y", ["allow it once", once]] as [string, [string, Choice]]] : []),
@@ -70,21 +80,19 @@ async function askOption(cli: Cli, request: PendingRequest, gone: AbortSignal): 
       remember,
       [`allow it, and from now on for this ${remember}`, { ...once, remember }],
     ]),
-    ...others.map((option, index): [string, [string, Choice]] => [
-      `allow ${index + 1}`,
-      [describeOption(option), { optionId: option.optionId }],
-    ]),
+    ...numbered("allow", true),
+    ...numbered("deny", false),
   ]);
   err.line(
     indent(
       [...choices, ["n", ['deny it; "n: a reason" tells the agent why']] as const]
-        .map(([word, [meaning]]) => `${word.padEnd(8)} ${oneLine(meaning)}`)
+        .map(([word, [meaning]]) => `${word.padEnd(8)} ${meaning}`)
         .join("\n"),
     ),
     "dim",
   );
   const choice = await line(
-    `Allow it? ${isTall(request) ? `What ${request.sessionName} asks is taller than the screen: scroll up and read it all. ` : ""}Type one of those, and Enter.`,
+    `Allow it? ${isTall(card) ? `What ${request.sessionName} asks is taller than the screen: scroll up and read it all. ` : ""}Type one of those, and Enter.`,
     // Not "yes", which may be a reply to the agent.
     (typed) => choices.get(typed.toLowerCase())?.[1] ?? readDenial(typed),
     gone,
@@ -112,7 +120,7 @@ async function editRules(suggested: string[], gone: AbortSignal): Promise<string
   return rules.filter(Boolean);
 }
 
-async function askItems(items: Item[], gone: AbortSignal): Promise<Choice> {
+async function askItems(items: CardItem[], gone: AbortSignal): Promise<Choice> {
   const answers: Answers = {};
   for (const item of items) {
     const values = await askItem(item, gone);
@@ -122,27 +130,14 @@ async function askItems(items: Item[], gone: AbortSignal): Promise<Choice> {
   return { answers };
 }
 
-/** Resolves with its answers, or with a denial of the whole request. */
-async function askItem(item: Item, gone: AbortSignal): Promise<Answer[] | Choice> {
-  const { options, multiSelect, allowsOther, secret, hint } = item;
-  const message = plain(item.header ? `${item.header}: ${item.prompt}` : item.prompt);
+/** Resolves with the item's answers, or with a denial of the whole request. */
+async function askItem(item: CardItem, gone: AbortSignal): Promise<Answer[] | Choice> {
+  const { options, multiSelect, allowsOther, secret } = item;
   const mayBeEmpty = item.optional || item.default !== undefined;
-  const standard = item.default?.map((value) => options.find(({ id }) => id === value)?.label ?? value).join(", ");
-  const notes = [hint, standard && `Enter alone: ${standard}`]
-    .filter(Boolean)
-    .map((each) => ` (${oneLine(each ?? "")})`)
-    .join("");
   if (options.length === 0)
-    return [await text(message + notes, { secret, required: !mayBeEmpty }, gone)].filter(Boolean);
+    return [await text(itemHeading(item), { secret, required: !mayBeEmpty }, gone)].filter(Boolean);
   err.line(
-    indent(
-      [
-        message,
-        ...options.map(
-          ({ label, detail }, index) => `${index + 1}  ${oneLine(label)}${detail ? `: ${oneLine(detail)}` : ""}`,
-        ),
-      ].join("\n"),
-    ),
+    indent([itemHeading(item), ...options.map((option, index) => `${index + 1}  ${answerText(option)}`)].join("\n")),
   );
   const read = (typed: string) => {
     if (typed === "") return mayBeEmpty ? [] : undefined;
@@ -151,7 +146,7 @@ async function askItem(item: Item, gone: AbortSignal): Promise<Answer[] | Choice
     return ids.every((id) => id !== undefined) && (multiSelect || ids.length === 1) ? ids : readDenial(typed);
   };
   return line(
-    `Type ${multiSelect ? "numbers" : "a number"}${allowsOther ? ', ": your own answer"' : ""}, or n to decline.${notes}`,
+    `Type ${multiSelect ? "numbers" : "a number"}${allowsOther ? ', ": your own answer"' : ""}, or n to decline.${item.default ? " Enter alone takes the default." : ""}`,
     read,
     gone,
   );

@@ -1,13 +1,14 @@
 import { openInBrowser } from "../cli/browser.js";
+import { cardText } from "../cli/card-text.js";
 import type { Cli } from "../cli/cli.js";
 import { interrupted } from "../cli/exit.js";
 import { indent, out } from "../cli/output.js";
 import { printDigest } from "../cli/print-digest.js";
-import { requestDetails } from "../cli/request-details.js";
 import { watchRequest } from "../cli/request-queue.js";
 import { requestHeading } from "../cli/show.js";
 import type { Client } from "../client/client.js";
 import { branches, inTreeOrder } from "../protocol/row-text.js";
+import { cardOf } from "../transcript/request-card.js";
 import { decisionLine } from "../transcript/wording.js";
 import type { Say } from "./narration.js";
 import { narrate } from "./narration.js";
@@ -83,7 +84,7 @@ async function decide(client: Client, attended: boolean, say: Say): Promise<void
   for (const prompt of (await client.call("_acpmux/pending", { sessionId: "lead", tree: true })).prompts) {
     const { sessionId, permissionId } = prompt;
     say(`\n${requestHeading(prompt)}`, "yellow");
-    say(indent(requestDetails(prompt)));
+    say(indent(cardText(cardOf(prompt))));
     if (!attended)
       say("There is no terminal to ask on, so the demo, which holds this home's person key, allows it.", "dim");
     const { gone, stop } = watchRequest(client, prompt);

@@ -3,13 +3,14 @@ import { hasReason } from "../../protocol/errors.js";
 import { decideCommand, describeOption, usualOption } from "../../protocol/request-text.js";
 import { counted } from "../../protocol/row-text.js";
 import type { PendingRequest } from "../../protocol/rows.js";
+import { cardOf } from "../../transcript/request-card.js";
+import { cardText, optionFlags } from "../card-text.js";
 import type { Cli, Register } from "../cli.js";
 import { examples } from "../cli.js";
 import { usageError } from "../exit.js";
 import { repeated } from "../input.js";
 import { indent, oneLine, out } from "../output.js";
 import { pickRequest } from "../pick-request.js";
-import { optionLines, requestDetails } from "../request-details.js";
 
 interface Allowing {
   option?: string;
@@ -44,7 +45,7 @@ export const allowCommand: Register = (program, cli) => {
       if (session === undefined) throw usageError("Name the session, or give --all.");
       const request = await pickRequest(cli, session, id);
       // Before the passphrase is asked for, so that nobody allows what they have not seen.
-      if (cli.interactive) cli.note(indent(requestDetails(request)));
+      if (cli.interactive) cli.note(indent(cardText(cardOf(request))));
       const { result, said } = await allow(cli, request, how);
       cli.result(result, said);
     });
@@ -57,7 +58,7 @@ async function allow(cli: Cli, request: PendingRequest, { option: named, liftAnc
   if (!option) {
     const way =
       options.length > 0
-        ? `Choose with ${optionLines(request).join("; ")}`
+        ? `Choose with ${optionFlags(cardOf(request)).join("; ")}`
         : `Use \`${decideCommand(sessionName, request)}\``;
     throw usageError(
       `That ${request.kind} has no ${named === undefined ? "one-time option" : `option "${named}"`}. ${way}.`,
@@ -80,7 +81,7 @@ async function allowAll(cli: Cli, sessionId: string | undefined, how: Allowing):
   const { prompts } = await cli.persist("_acpmux/pending", { sessionId, tree: true });
   const permissions = prompts.filter((request) => request.kind === "permission" && usualOption(request));
   if (cli.interactive)
-    for (const request of permissions) cli.note(`${request.sessionName}\n${indent(requestDetails(request))}`);
+    for (const request of permissions) cli.note(`${request.sessionName}\n${indent(cardText(cardOf(request)))}`);
   const allowed = [];
   for (const request of permissions) {
     const done = await allow(cli, request, how).catch((error) =>

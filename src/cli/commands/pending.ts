@@ -1,6 +1,7 @@
+import { cardOf } from "../../transcript/request-card.js";
+import { cardText, optionFlags } from "../card-text.js";
 import { examples, type Register } from "../cli.js";
 import { indent, out } from "../output.js";
-import { optionLines, requestDetails } from "../request-details.js";
 import { howToDecide, requestHeading } from "../show.js";
 
 export const pendingCommand: Register = (program, cli) => {
@@ -18,10 +19,10 @@ export const pendingCommand: Register = (program, cli) => {
         if (requests.length === 0) cli.note("Nothing waits for you.");
         for (const [index, request] of requests.entries()) {
           out.line(`${index > 0 ? "\n" : ""}${requestHeading(request)}`, "yellow");
-          out.line(indent(requestDetails(request)));
-          const options = optionLines(request);
-          if (request.suggestedRules)
-            out.line(indent(`--remember team|project adds ${request.suggestedRules.join(", ")}`), "dim");
+          const card = cardOf(request);
+          out.line(indent(cardText(card)));
+          const options = optionFlags(card);
+          if (card.rules.length > 0) out.line(indent(`--remember team|project adds ${card.rules.join(", ")}`), "dim");
           out.line(indent([howToDecide(request), ...(options.length > 2 ? options : [])].join("\n")), "dim");
         }
       });

@@ -1,23 +1,24 @@
 import type { MouseEvent as ClickEvent, ReactNode, RefObject } from "react";
-import { useEffect, useLayoutEffect, useRef, useState } from "react";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { whatBecameOf } from "../../client/decided.js";
 import { hasReason, someOf } from "../../protocol/errors.js";
 import { revealHidden } from "../../protocol/request-text.js";
 import type { PendingRequest, Task } from "../../protocol/rows.js";
+import { cardOf } from "../../transcript/request-card.js";
 import { useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { forgetDraft } from "../drafts.js";
 import { isShortcut } from "../keys.js";
-import { Ago, Path, Problem, WithCode } from "../parts.js";
+import { Ago, Path, Problem } from "../parts.js";
 import { sessionLink } from "../route.js";
-import { Markdown } from "../text/markdown.js";
-import { ToolDetails } from "../text/tool-details.js";
+import { keyOf } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
 import { isTyping, STEADY_MS, seenFor, steadyFor } from "./aim.js";
 import type { Decide } from "./choices.js";
 import { Choice, OptionChoices } from "./choices.js";
 import type { Entry } from "./entries.js";
 import { ItemsForm } from "./items-form.js";
+import { RequestDetailView } from "./request-detail.js";
 
 interface Props {
   entry: Entry;
@@ -153,37 +154,16 @@ function RequestBody({
   decide: Decide;
   error?: string;
 }) {
-  const { kind, title, command, cwd, url, items, plan, note, toolCall } = request;
-  const titleIsRepeated = title === command || (kind === "question" && items);
+  const card = useMemo(() => cardOf(request), [request]);
   return (
     <>
-      {!titleIsRepeated && <h2>{revealHidden(title)}</h2>}
-      {plan !== undefined ? (
-        <Markdown text={plan} />
+      {card.details.map((detail) => (
+        <RequestDetailView key={keyOf(detail)} detail={detail} count={count} />
+      ))}
+      {card.items ? (
+        <ItemsForm id={id} items={card.items} decide={decide} error={error} />
       ) : (
-        !items && <ToolDetails toolCall={toolCall} command={command} whole />
-      )}
-      {cwd && (
-        <p className="muted folder">
-          in {revealHidden(cwd)}
-          {count > 1 && ", and in each other's own folder"}
-        </p>
-      )}
-      {url && <Verbatim text={url} whole />}
-      {url && /^https?:\/\//.test(url) && (
-        <a href={url} target="_blank" rel="noreferrer noopener">
-          Open that address in a new tab
-        </a>
-      )}
-      {note && (
-        <p className="muted">
-          <WithCode text={note} />
-        </p>
-      )}
-      {items ? (
-        <ItemsForm id={id} items={items} decide={decide} error={error} />
-      ) : (
-        <OptionChoices id={id} request={request} count={count} decide={decide} error={error} />
+        <OptionChoices id={id} request={request} card={card} count={count} decide={decide} error={error} />
       )}
     </>
   );

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
 import type { Params } from "../../protocol/methods/index.js";
-import { optionLasts, optionWarning, revealHidden, usualOption } from "../../protocol/request-text.js";
 import type { PendingRequest } from "../../protocol/rows.js";
+import type { RequestCard } from "../../transcript/request-card.js";
 import { daemon } from "../daemon.js";
 import { useDraft } from "../drafts.js";
 import { Key, Problem } from "../parts.js";
@@ -49,16 +49,18 @@ export function Choice({
   );
 }
 
-/** The two usual choices are in our words, so that an agent cannot label its yes "No". One that lasts has no key. */
+/** The two usual choices are in our words, so that an agent cannot label its yes "No". A choice that lasts has no key. */
 export function OptionChoices({
   id,
   request,
+  card,
   count,
   decide,
   error,
 }: {
   id: string;
   request: PendingRequest;
+  card: RequestCard;
   count: number;
   decide: Decide;
   error?: string;
@@ -68,11 +70,9 @@ export function OptionChoices({
   const [yes, no] = VERBS[request.kind];
   const row = daemon.board.rows.get(request.sessionId);
   const mayLast = daemon.state.actor !== "remote" && !row?.host;
-  const offered = (request.options ?? []).filter(
-    (option) => option.kind !== "reject_once" && (mayLast || !optionLasts(option)),
-  );
-  const usual = offered.find((option) => option === usualOption(request));
-  const others = offered.filter((option) => option !== usual);
+  const offered = card.options.filter(({ lasts }) => mayLast || !lasts);
+  const usual = offered.find(({ role }) => role === "usual");
+  const others = offered.filter(({ role }) => role === "other");
   const rules = draft.rules
     ?.split("\n")
     .map((rule) => rule.trim())
@@ -85,11 +85,11 @@ export function OptionChoices({
         {usual && (
           <Choice
             primary
-            chord={optionLasts(usual) || rules || draft.reason !== undefined ? undefined : "Enter"}
+            chord={usual.lasts || rules || draft.reason !== undefined ? undefined : "Enter"}
             onChoose={() => decide({ optionId: usual.optionId })}
           >
             {yes}
-            {count > 1 && ` for ${count}`} {optionLasts(usual) && <span className="tag">lasts</span>}
+            {count > 1 && ` for ${count}`} {usual.lasts && <span className="tag">lasts</span>}
           </Choice>
         )}
         <Choice chord="Backspace" onChoose={() => decide({ message: draft.reason })}>
@@ -97,15 +97,15 @@ export function OptionChoices({
         </Choice>
         {others.map((option) => (
           <Choice key={option.optionId} onChoose={() => decide({ optionId: option.optionId, liftAncestors })}>
-            {revealHidden(option.name)} <span className="tag warning">{optionWarning(option) ?? "allows once"}</span>
+            {option.name} <span className="tag warning">{option.effect}</span>
           </Choice>
         ))}
-        {mayLast && usual && request.suggestedRules && (
+        {mayLast && usual && card.rules.length > 0 && (
           <button
             type="button"
             className="quiet"
             aria-expanded={rules !== undefined}
-            onClick={() => toggle("rules", request.suggestedRules?.join("\n") ?? "")}
+            onClick={() => toggle("rules", card.rules.join("\n"))}
           >
             Remember…
           </button>

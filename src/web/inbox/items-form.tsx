@@ -1,6 +1,7 @@
 import { useId, useState } from "react";
 import { freeText } from "../../protocol/request-text.js";
 import type { Answer, Item } from "../../protocol/rows.js";
+import type { CardItem } from "../../transcript/request-card.js";
 import { useDraft } from "../drafts.js";
 import { Key, Problem } from "../parts.js";
 import { Choice, type Decide } from "./choices.js";
@@ -15,7 +16,17 @@ function defaultOf({ options, default: values = [] }: Item): Draft {
 }
 
 /** A question's or a form's items. The daemon checks the answers, and its refusal names the item. */
-export function ItemsForm({ id, items, decide, error }: { id: string; items: Item[]; decide: Decide; error?: string }) {
+export function ItemsForm({
+  id,
+  items,
+  decide,
+  error,
+}: {
+  id: string;
+  items: CardItem[];
+  decide: Decide;
+  error?: string;
+}) {
   const [stored, setStored] = useDraft<Record<string, Draft>>(`answers ${id}`, {});
   // A secret is never written to the browser's store.
   const [secrets, setSecrets] = useState<Record<string, Draft>>({});
@@ -73,7 +84,7 @@ export function ItemsForm({ id, items, decide, error }: { id: string; items: Ite
 }
 
 function ItemField(props: {
-  item: Item;
+  item: CardItem;
   draft: Draft;
   problem?: string;
   onChange(draft: Draft): void;
@@ -90,9 +101,7 @@ function ItemField(props: {
       <legend>
         {item.header && <span className="tag">{item.header}</span>}
         {item.prompt}
-        {(item.multiSelect || item.optional) && (
-          <span className="muted"> {item.optional ? "Optional" : "Choose any"}</span>
-        )}
+        {item.notes.length > 0 && <span className="muted"> ({item.notes.join(", ")})</span>}
       </legend>
       {item.options.map(({ id, label, detail }, index) => (
         <label key={id} className="option">
@@ -114,7 +123,7 @@ function ItemField(props: {
           type={item.secret ? "password" : "text"}
           autoComplete="off"
           aria-label={item.options.length > 0 ? `Your own answer to: ${item.prompt}` : item.prompt}
-          placeholder={item.options.length > 0 ? "Or your own answer" : item.hint}
+          placeholder={item.options.length > 0 ? "Or your own answer" : undefined}
           value={draft.text}
           onChange={({ target }) => onChange({ options: item.multiSelect ? draft.options : [], text: target.value })}
           onKeyDown={({ key, repeat, ctrlKey, metaKey, nativeEvent, currentTarget }) =>

@@ -1,45 +1,25 @@
 import { useMemo } from "react";
-import { diffsOf, type FileDiff } from "../../protocol/diff-text.js";
-import { dig, listAt, textAt } from "../../protocol/json.js";
-import { toolOutputIn } from "../../transcript/tool-view.js";
+import type { FileDiff } from "../../protocol/diff-text.js";
+import { type ToolDetail, toolDetails } from "../../transcript/tool-details.js";
 import { Verbatim } from "./verbatim.js";
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour begins with ESC.
-const COLOURS = /\x1b\[[\d;]*m/g;
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "skipped" };
 
-/** What a tool call would do or has done: its command, its diffs, else its input; then what it put out. */
-export function ToolDetails({
-  toolCall,
-  command,
-  whole,
-  output = toolOutputIn(toolCall),
-}: {
-  toolCall: unknown;
-  command?: string;
-  whole?: boolean;
-  output?: string;
-}) {
-  const diffs = useMemo(() => diffsOf(toolCall), [toolCall]);
-  const input = dig(toolCall, "rawInput");
-  const explained = command !== undefined || diffs.length > 0;
-  const places = listAt(toolCall, "locations").flatMap((place) => textAt(place, "path") ?? []);
+export function ToolDetails({ toolCall, command, output }: { toolCall: unknown; command?: string; output: string }) {
+  const details = useMemo(() => toolDetails(toolCall, command, output), [toolCall, command, output]);
+  return details.map((detail) => <ToolDetailView key={keyOf(detail)} detail={detail} />);
+}
 
-  return (
-    <>
-      {command && <Verbatim className="command" text={command} whole={whole} />}
-      {diffs.map((diff) => (
-        <Diff key={diff.path + diff.lines[0]} {...diff} />
-      ))}
-      {!explained && places.length > 0 && <Verbatim text={places.join("\n")} whole={whole} />}
-      {!explained && Object.keys(input ?? {}).length > 0 && (
-        <Verbatim text={JSON.stringify(input, null, 2)} whole={whole} />
-      )}
-      {output && diffs.length === 0 && (
-        <Verbatim className="output" text={output.replace(COLOURS, "").replace(/\r+$/gm, "")} />
-      )}
-    </>
-  );
+/** With `whole`, only a long output is folded. */
+export function ToolDetailView({ detail, whole }: { detail: ToolDetail; whole?: boolean }) {
+  if (detail.type === "diff") return <Diff {...detail} />;
+  const className = detail.type === "command" || detail.type === "output" ? detail.type : undefined;
+  return <Verbatim className={className} text={detail.text} whole={whole && detail.type !== "output"} />;
+}
+
+/** Only diffs come more than once in a list of details. */
+export function keyOf(detail: { type: string } & Partial<FileDiff>): string {
+  return `${detail.type} ${detail.path} ${detail.lines?.[0]}`;
 }
 
 function Diff({ path, lines }: FileDiff) {
