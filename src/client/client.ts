@@ -5,6 +5,7 @@ import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import { RpcPeer } from "../protocol/rpc.js";
 import { assertSupported } from "../protocol/support.js";
 import { Cursor, type Reader } from "../transcript/cursor.js";
+import { OpenQuestions } from "./open-questions.js";
 
 export interface Channel {
   send(text: string): void;
@@ -117,8 +118,9 @@ export class Client {
       this.watcher = (changes) => early.push(changes);
       const all = await this.call("_acpmux/watch", params);
       if (stopped) return;
-      this.watcher = (changes) => stopped || onChanges(changes, false);
-      onChanges(all, true);
+      const questions = new OpenQuestions();
+      this.watcher = (changes) => stopped || onChanges(questions.complete(changes), false);
+      onChanges(questions.complete(all), true);
       early.forEach(this.watcher);
     };
     return this.subscribe(subscribe, () => {

@@ -1,6 +1,12 @@
 import type { Changes } from "../protocol/events.js";
 import type { PendingRequest } from "../protocol/rows.js";
 
+/**
+ * A row is sent again at each change, so it lists only its oldest questions. It does list some, because a released
+ * client may answer from the row alone, and then meets the others as these are decided.
+ */
+const QUESTIONS_IN_ROW = 8;
+
 /** What one watcher has been sent of each session's requests, so that it is sent only what differs. */
 export class SentRequests {
   private readonly bySession = new Map<string, Map<string, string>>();
@@ -24,7 +30,8 @@ export class SentRequests {
       if (open.size > 0) this.bySession.set(id, open);
       else this.bySession.delete(id);
     }
-    return { ...changes, prompts, closed };
+    const sessions = changes.sessions.map((row) => ({ ...row, questions: row.questions.slice(0, QUESTIONS_IN_ROW) }));
+    return { ...changes, sessions, prompts, closed };
   }
 }
 

@@ -31,7 +31,7 @@ export class Link extends EventEmitter<{ changed: []; hurry: [] }> {
     this.client = new Client((listener) => this.dial(listener), { personKey: key, version: VERSION });
     this.client.onStatus = (connected) =>
       connected || this.report("unreachable", "The link dropped; it is dialled again.");
-    const watch = this.client.watch({}, (changes, whole) => {
+    const watch = this.client.watch({ deltas: true }, (changes, whole) => {
       try {
         mirror.apply(changes, whole);
       } catch {

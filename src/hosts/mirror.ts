@@ -10,6 +10,7 @@ const reported = z.object({
   prompts: z.array(pendingRequest),
   removed: z.array(z.string()),
   tasks: z.array(task).optional(),
+  closed: z.array(z.string()).optional(),
 });
 
 interface MirrorEvents {
@@ -34,13 +35,14 @@ export class Mirror extends EventEmitter<MirrorEvents> {
 
   /** Throws for what is not a report: every client here relies on a row's shape. */
   apply(report: Changes, whole: boolean): void {
-    const { sessions, prompts, removed, tasks } = reported.parse(report);
+    const { sessions, prompts, removed, tasks, closed } = reported.parse(report);
     const here = <Value extends object>(value: Value) => qualify(this.host, value);
     const changes = {
       sessions: sessions.map(here),
       prompts: prompts.map(here),
       removed: whole ? [...this.board.rows.keys()] : removed.map((id) => `${this.host}/${id}`),
       tasks: tasks?.map(here),
+      closed: whole ? undefined : closed,
     };
     const fresh = changes.prompts.filter(({ sessionId, permissionId }) => !this.request(sessionId, permissionId));
     this.board.apply(changes);

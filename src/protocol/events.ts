@@ -100,7 +100,7 @@ export interface Changes {
   hostProblems?: string[];
   /**
    * Only for a watch with `deltas`. `prompts` then holds just the requests that are new or have changed, and this holds
-   * the ids of those that have gone.
+   * the ids of those that have gone. On the wire, a row's `questions` then holds only the oldest few.
    */
   closed?: string[];
 }

@@ -46,7 +46,7 @@ async function overdue<Answer>(seconds: number, answer: Promise<Answer>): Promis
 
 async function showProgress(cli: Cli, names: string[]): Promise<void> {
   const shown = new Map<string, string>();
-  (await cli.client()).watch({}, ({ sessions }) => {
+  (await cli.client()).watch({ deltas: true }, ({ sessions }) => {
     for (const row of sessions.filter(({ name, sessionId }) => names.includes(name) || names.includes(sessionId))) {
       if (shown.get(row.name) !== stateText(row)) cli.note(`${row.name}: ${stateText(row)}`);
       shown.set(row.name, stateText(row));
