@@ -1,5 +1,6 @@
 import { type FSWatcher, statSync, watch } from "node:fs";
 import { dirname } from "node:path";
+import { clock } from "../system/clock.js";
 import type { Home } from "../system/home.js";
 
 /** Long enough for the rest of an `rm -r`, and for a busy daemon not to hear of each of its own writes. */
@@ -37,7 +38,7 @@ export function watchHome(home: Home, check: () => void): void {
   let isDue = false;
   const changed = () => {
     for (const watcher of watchers.splice(0)) watcher.close();
-    if (!isDue) setTimeout(() => watchHome(home, check), SETTLE_MS);
+    if (!isDue) clock.after(SETTLE_MS, () => watchHome(home, check));
     isDue = true;
   };
   for (const folder of new Set([home.dir, dirname(home.socket)])) {

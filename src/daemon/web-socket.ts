@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
 import { LIMITS } from "../protocol/limits.js";
+import { clock } from "../system/clock.js";
 import type { Connect } from "./connection.js";
 import { Inbox } from "./inbox.js";
 import { backPressureOf } from "./socket-server.js";
@@ -22,11 +23,11 @@ function serve(socket: WebSocket, stream: Duplex, connect: Connect): void {
   });
   const inbox = new Inbox(connection, socket);
   // Any user of the machine can reach the port, but holds nothing of ours for long.
-  const deadline = setTimeout(() => connection.actor.kind === "unpaired" && socket.terminate(), UNPAIRED_MS);
+  const deadline = clock.after(UNPAIRED_MS, () => connection.actor.kind === "unpaired" && socket.terminate());
   socket.on("message", (data) => inbox.push([data.toString()]));
   socket.on("error", () => socket.terminate());
   socket.on("close", () => {
-    clearTimeout(deadline);
+    deadline.cancel();
     connection.close();
   });
 }

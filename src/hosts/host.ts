@@ -4,6 +4,7 @@ import type { Cap } from "../protocol/levels.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import type { HostRow, Row } from "../protocol/rows.js";
 import { isBusy } from "../protocol/states.js";
+import { within } from "../system/clock.js";
 import type { Environment } from "../system/home.js";
 import type { Reader } from "../transcript/cursor.js";
 import { Link } from "./link.js";
@@ -103,8 +104,7 @@ export class Host {
   /** For a list that spans hosts: undefined unless this one answers, and soon. */
   async ask<Name extends MethodName>(method: Name, params: Params<Name>): Promise<Result<Name> | undefined> {
     if (this.state !== "connected") return undefined;
-    const late = once(AbortSignal.timeout(ANSWER_MS), "abort").then(() => undefined);
-    return Promise.race([this.link.call(method, params).catch(() => undefined), late]);
+    return within(ANSWER_MS, this.link.call(method, params)).catch(() => undefined);
   }
 
   follow(qualifiedId: string, afterSeq: number, reader: Reader): () => void {

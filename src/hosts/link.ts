@@ -4,6 +4,7 @@ import { AcpmuxError, hasReason, messageOf, type Reason } from "../protocol/erro
 import { LIMITS } from "../protocol/limits.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import { VERSION } from "../protocol/version.js";
+import { clock } from "../system/clock.js";
 import type { Environment } from "../system/home.js";
 import type { Mirror } from "./mirror.js";
 import { dialOverSsh, type Route } from "./ssh.js";
@@ -89,8 +90,11 @@ export class Link extends EventEmitter<{ changed: []; hurry: [] }> {
   }
 
   private async comesBack(): Promise<boolean> {
-    const signal = AbortSignal.any([this.closed, AbortSignal.timeout(LIMITS.relinkSeconds * 1000)]);
+    const late = new AbortController();
+    const timer = clock.after(LIMITS.relinkSeconds * 1000, () => late.abort());
+    const signal = AbortSignal.any([this.closed, late.signal]);
     while (this.state !== "connected" && !signal.aborted) await once(this, "changed", { signal }).catch(() => {});
+    timer.cancel();
     return this.state === "connected";
   }
 
@@ -109,9 +113,9 @@ export class Link extends EventEmitter<{ changed: []; hurry: [] }> {
 
   private async pause(): Promise<void> {
     const over = new AbortController();
-    const timer = setTimeout(() => over.abort(), this.retryMs);
+    const timer = clock.after(this.retryMs, () => over.abort());
     await once(this, "hurry", { signal: over.signal }).catch(() => {});
-    clearTimeout(timer);
+    timer.cancel();
   }
 
   private giveUp(problem: string): void {

@@ -3,6 +3,7 @@ import type { Channel, Dial } from "../client/client.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
 import { LINK_GREETING, LINK_VERSION, VERSION } from "../protocol/version.js";
+import { clock } from "../system/clock.js";
 import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
 import { LineBuffer, splitLines } from "../system/lines.js";
@@ -50,14 +51,14 @@ export function dialOverSsh(
       reject(new AcpmuxError("host.failed", message));
       ssh.kill();
     };
-    const timer = setTimeout(() => fail(silence(route)), GREETING_MS);
+    const timer = clock.after(GREETING_MS, () => fail(silence(route)));
     const take = (line: string) => {
       if (greeted) return listener.message(line);
       if (!line.startsWith(LINK_GREETING)) return;
       const version = line.slice(LINK_GREETING.length).trim();
       if (version !== LINK_VERSION) return fail(otherVersion(route, version.slice(0, 40)));
       greeted = true;
-      clearTimeout(timer);
+      timer.cancel();
       resolve({ send: (text) => ssh.stdin.write(`${text}\n`), close: () => ssh.kill() });
     };
     const lines = new LineBuffer(
@@ -75,7 +76,7 @@ export function dialOverSsh(
       fail(`ssh cannot be run (${error.message}). Install OpenSSH's client, and put it on your PATH.`),
     );
     ssh.on("close", (code) => {
-      clearTimeout(timer);
+      timer.cancel();
       if (greeted) listener.closed();
       else fail(explain(route, code, stderr));
     });

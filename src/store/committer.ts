@@ -1,4 +1,5 @@
 import { AcpmuxError, hasReason, messageOf } from "../protocol/errors.js";
+import { clock, type Timer } from "../system/clock.js";
 import { log } from "../system/log.js";
 import type { Database } from "./database.js";
 import type { Reserve } from "./reserve.js";
@@ -33,7 +34,9 @@ export class Committer {
   private onFailure: ((error: AcpmuxError) => void)[] = [];
   private scheduled = false;
   private lastWrittenAt = 0;
-  private retry: NodeJS.Timeout | undefined;
+  private retry: Timer | undefined;
+  private spacePoll: Timer | undefined;
+  private isClosed = false;
 
   constructor(
     private readonly database: Database,
@@ -75,7 +78,8 @@ export class Committer {
 
   /** Tries a write of its own unless a commit has just been made, and says whether it did. `problem` is then up to date. */
   probe(): boolean {
-    if (this.problem || performance.now() - this.lastWrittenAt < FRESH_MS) return false;
+    // The time of day can be set back, which must not make an old commit look fresh.
+    if (this.problem || Math.abs(clock.now() - this.lastWrittenAt) < FRESH_MS) return false;
     this.checkRoom();
     if (!this.problem) this.tryToWrite([]);
     return true;
@@ -94,6 +98,14 @@ export class Committer {
     this.callbacks = [];
     for (const buffer of dirty) buffer.written();
     for (const callback of callbacks) callback();
+  }
+
+  /** Makes the last commit, and leaves no timer that would keep the process alive. */
+  close(): void {
+    this.commit();
+    this.isClosed = true;
+    this.retry?.cancel();
+    this.spacePoll?.cancel();
   }
 
   /** One transaction, now. If the disk is full it is tried again on the reserve. */
@@ -122,7 +134,7 @@ export class Committer {
     this.faults++;
     this.shortage = this.diskFull(cause, "Stopping, narrowing and removing still work");
     this.onProblem(this.shortage);
-    void this.waitForRoom();
+    this.pollForSpace();
   }
 
   private schedule(): void {
@@ -143,7 +155,7 @@ export class Committer {
       return void this.fail(error);
     }
     this.failure = undefined;
-    this.lastWrittenAt = performance.now();
+    this.lastWrittenAt = clock.now();
   }
 
   private fail(error: unknown): void {
@@ -156,16 +168,18 @@ export class Committer {
     this.failure = isDamage
       ? error
       : this.diskFull(messageOf(error), "Stopping, narrowing and removing work, but are saved only when there is room");
-    clearTimeout(this.retry);
-    this.retry = setTimeout(() => this.commit(), RETRY_MS);
+    this.retry?.cancel();
+    this.retry = clock.after(RETRY_MS, () => this.commit());
   }
 
   /** Nothing announces free space, so this polls. */
-  private async waitForRoom(): Promise<void> {
-    do await new Promise((resolve) => setTimeout(resolve, RETRY_MS).unref());
-    while (this.failure || !(await this.reserve.refill()));
-    this.shortage = undefined;
-    log("the disk has room again");
+  private pollForSpace(): void {
+    if (this.isClosed) return;
+    this.spacePoll = clock.after(RETRY_MS, async () => {
+      if (this.failure || !(await this.reserve.refill())) return this.pollForSpace();
+      this.shortage = undefined;
+      log("the disk has room again");
+    });
   }
 
   private diskFull(cause: string, meanwhile: string): AcpmuxError {

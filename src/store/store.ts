@@ -1,5 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { clock, type Timer } from "../system/clock.js";
 import { Committer } from "./committer.js";
 import { Database } from "./database.js";
 import { Eraser } from "./eraser.js";
@@ -15,6 +16,7 @@ export class Store {
   readonly journal: Journal;
   readonly search: SearchIndex;
   readonly eraser: Eraser;
+  private readonly firstRefill: Timer;
 
   constructor(path: string) {
     const reserve = new Reserve(`${path}.reserve`);
@@ -35,7 +37,7 @@ export class Store {
     this.eraser = new Eraser(this.database, this.committer);
     this.eraser.makeShrinkable();
     // Not at once, which would keep the first command waiting.
-    setTimeout(() => this.committer.problem || void reserve.refill(), 200).unref();
+    this.firstRefill = clock.after(200, () => this.committer.problem || void reserve.refill());
     this.journal = new Journal(this.database, this.committer);
     this.search = new SearchIndex(this.database, this.committer, this.journal);
   }
@@ -53,7 +55,8 @@ export class Store {
   }
 
   close(): void {
-    this.committer.commit();
+    this.firstRefill.cancel();
+    this.committer.close();
     this.database.close();
   }
 }
