@@ -1,4 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
+import { cancelTurn } from "../client/acp-calls.js";
 import { AcpmuxError, hasReason, type Reason } from "../protocol/errors.js";
 import { stateText } from "../protocol/row-text.js";
 import type { PendingRequest, TurnResult } from "../protocol/rows.js";
@@ -85,10 +86,7 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
     result = await Promise.race([ended, events.failed, requests.failed]);
   } catch (error) {
     if (!hasReason(error, "interrupted", "timeout")) throw error;
-    await client.call("session/cancel", {
-      sessionId,
-      _meta: { acpmux: { promptId: isSteered ? undefined : promptId } },
-    });
+    await cancelTurn(client, sessionId, isSteered ? undefined : promptId);
     if (error.reason === "timeout") throw error;
     throw interrupted(`Cancelled the turn. \`acpmux send ${name}\` goes on from here.`);
   } finally {

@@ -1,3 +1,4 @@
+import { currentGreeting } from "../client/acp-calls.js";
 import type { Client } from "../client/client.js";
 import { hasReason } from "../protocol/errors.js";
 import { resolveHome } from "../system/home.js";
@@ -18,7 +19,7 @@ export function keepVigil(client: Client, atStart: string[], warn: (problem: str
   async function look(): Promise<void> {
     if (!client.isConnected) return;
     try {
-      tell((await answerOf(resolveHome(), "daemon", client.call("initialize", {})))._meta.acpmux.problems ?? []);
+      tell((await answerOf(resolveHome(), "daemon", currentGreeting(client))).problems ?? []);
     } catch (error) {
       if (hasReason(error, "daemon.unresponsive")) tell([`${error.message} This command waits for it.`]);
     }

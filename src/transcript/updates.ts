@@ -64,6 +64,11 @@ export function isStreamedText(event: EventBody): boolean {
   return event.kind === "update" && /^agent_(message|thought)_chunk$/.test(event.update.sessionUpdate);
 }
 
+/** Whether the update opens a tool call or reports on one. */
+export function isToolUpdate({ sessionUpdate }: SessionUpdate): boolean {
+  return TOOL_UPDATES.includes(sessionUpdate);
+}
+
 /** A tool call that runs in the background may report in the middle of a sentence, which then goes on. */
 export function isToolProgress(event: EventBody): boolean {
   return event.kind === "update" && event.update.sessionUpdate === "tool_call_update";

@@ -1,4 +1,5 @@
 import type { Key } from "node:readline";
+import { cancelTurn } from "../../client/acp-calls.js";
 import { Board } from "../../client/board.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
 import type { SessionEvent } from "../../protocol/events.js";
@@ -152,9 +153,7 @@ export class Attachment {
     const { state, sessionId, turnId: promptId } = this.row;
     const { editor } = this.prompter;
     if (isOccupied(state))
-      this.cli
-        .call("session/cancel", { sessionId, _meta: { acpmux: { promptId } } })
-        .catch((error) => this.scrollback.say(messageOf(error), "red"));
+      cancelTurn(this.cli, sessionId, promptId).catch((error) => this.scrollback.say(messageOf(error), "red"));
     else if (editor.text) editor.clear();
     else this.scrollback.say("No turn is running. Ctrl-D detaches.");
   }

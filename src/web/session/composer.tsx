@@ -1,5 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { useRef, useState } from "react";
+import { cancelTurn } from "../../client/acp-calls.js";
 import { LIMITS, mebibytes } from "../../protocol/limits.js";
 import type { Row } from "../../protocol/rows.js";
 import { isOccupied } from "../../protocol/states.js";
@@ -53,7 +54,7 @@ export function Composer({ row }: { row: Row }) {
   function cancel(): void {
     if (performance.now() - cancelledAt.current < DOUBLE_CLICK_MS) return;
     cancelledAt.current = performance.now();
-    void action.run(() => daemon.call("session/cancel", { sessionId, _meta: { acpmux: { promptId: turnId } } }));
+    void action.run(() => cancelTurn(daemon, sessionId, turnId));
   }
 
   function complete(word: string): void {

@@ -1,3 +1,4 @@
+import { cancelTurn } from "../../../client/acp-calls.js";
 import { isResting } from "../../../protocol/states.js";
 import { examples, type Register } from "../../cli.js";
 
@@ -9,7 +10,7 @@ export const cancelCommand: Register = (session, cli) => {
     .addHelpText("after", examples("acpmux session cancel api"))
     .action(async (sessionId) => {
       const row = await cli.call("_acpmux/info", { sessionId });
-      await cli.call("session/cancel", { sessionId });
+      await cancelTurn(cli, sessionId);
       const resting = isResting(row.state) || row.state === "stopped";
       cli.result(
         { sessionId: row.sessionId },
