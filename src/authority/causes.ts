@@ -16,7 +16,7 @@ export type Cause =
   | { kind: "remote"; by: string }
   | { kind: "set"; verb: "narrowed" | "widened" | "changed"; who: Attribution }
   | { kind: "followed"; ancestorId: string }
-  /** It was changed by a release that did not record how. */
+  /** The level was changed by a release that did not record how. */
   | { kind: "unrecorded" };
 
 /** `after`, with `cause` noted for each part in which it differs from `before`. */

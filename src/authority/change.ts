@@ -16,7 +16,7 @@ export interface Change {
   widens: boolean;
   /** Some part is narrower than before, so the descendants are held to the new level. */
   narrows: boolean;
-  /** It is now above its parent. */
+  /** The session is now wider than its parent. */
   lifts: boolean;
 }
 

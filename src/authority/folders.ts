@@ -34,7 +34,7 @@ export function assertKnownFolder(actor: Actor, folder: string, known: () => boo
   );
 }
 
-/** The same for a session that is there already. One that began on this machine has made its own folder known. */
+/** `assertKnownFolder` for an existing session. A session that began on this machine has made its folder known. */
 export function assertInKnownFolder(actor: Actor, target: Standing, folder: string, known: () => boolean): void {
   if (target.remoteOrigin) assertKnownFolder(actor, folder, known);
 }

@@ -81,7 +81,7 @@ export function noAskingMode(child: Pick<Child, "family">, starterName: string):
 
 export interface Held {
   level: Level;
-  /** It is too wide, and its family has no asking mode to move it to. It must not run. */
+  /** The child must not run: it is too wide, and its family has no asking mode to move it to. */
   barred: boolean;
 }
 

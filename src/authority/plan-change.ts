@@ -11,7 +11,7 @@ import { lineage, withLevel } from "./standing.js";
 export interface Wanted {
   policy?: Policy | null;
   mode?: string;
-  /** Its descendants come up to what it is widened to. A narrowing reaches them anyway, and widens none. */
+  /** The session's descendants are widened along with it. A narrowing reaches them anyway, and widens none. */
   tree?: boolean;
 }
 
@@ -21,7 +21,7 @@ export interface Effect {
   from: string;
   to: string;
   widens: boolean;
-  /** Its parent could no longer send to it or answer it. */
+  /** The session's parent could no longer send to it or answer it. */
   outrunsParent: boolean;
 }
 

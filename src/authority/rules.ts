@@ -13,9 +13,9 @@ export interface Subject {
   paths: string[][];
   /** A glob of paths as an absolute one. With `followLinks`, the links in its fixed start are resolved. */
   absolute(glob: string, followLinks: boolean): string;
-  /** Its addresses, a question's prompts, or the title of a tool call that has neither command nor paths. */
+  /** A request's addresses, a question's prompts, or the title of a tool call that has neither command nor paths. */
   texts: string[];
-  /** It touches a path or an address that the harness did not report. */
+  /** The request touches a path or an address that the harness did not report. */
   incomplete: boolean;
 }
 

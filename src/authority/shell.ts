@@ -13,7 +13,7 @@ export interface Script {
   reads: (string | undefined)[];
   /** The folders that it changes to, each relative to the last. They are not among `written`. */
   enters: string[];
-  /** It is nothing but simple commands, joined by pipes and lists. */
+  /** The script is nothing but simple commands, joined by pipes and lists. */
   plain: boolean;
   /** Some of what it runs cannot be read. */
   opaque: boolean;

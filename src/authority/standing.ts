@@ -6,7 +6,7 @@ import type { Cause } from "./causes.js";
 
 /** How freely a session runs, and why. It is stored with the session, and replaced whole when it changes. */
 export interface Level {
-  /** Its own; null follows the daemon's default. */
+  /** The session's own policy; null follows the daemon's default. */
   policy: Policy | null;
   /** Null is the harness's own mode, for a family whose table has none that fits. */
   mode: string | null;
@@ -15,11 +15,11 @@ export interface Level {
   rules: Frozen<Rules>;
   /** Absent for a session that is not sandboxed. */
   sandbox?: Frozen<Grants>;
-  /** How far above its parent's policy it may run, because the person lifted it there. */
+  /** How far above its parent's policy the session may run, because the person lifted it there. */
   liftedPolicy: Policy | null;
-  /** That lift was its starter's doing under `agents.allowWiderPolicy`, so the starter still reaches it. */
+  /** The session's starter lifted it, under `agents.allowWiderPolicy`, and so can still steer it. */
   liftedByStarter: boolean;
-  /** Its full access came from `sessions.startLevel`, not from the person's word for this session. */
+  /** The session's full access came from `sessions.startLevel`; the person did not choose it for this session. */
   fullByDefault: boolean;
   /** What last set the policy, and what last set the mode. */
   policyCause: Cause;
@@ -34,11 +34,11 @@ export interface Standing {
   readonly family: string;
   readonly modes: ModeTable;
   readonly level: Level;
-  /** Its folder is outside its parent's, and outside that repository's worktrees. */
+  /** The session's folder is outside its parent's, and outside that repository's worktrees. */
   readonly outsideParent: boolean;
   readonly remoteOrigin: boolean;
   readonly personStarted: boolean;
-  /** The local client that started it. */
+  /** The local client that started the session. */
   readonly opener?: string;
 }
 
@@ -57,9 +57,9 @@ export type Actor<Session extends Standing = Standing> =
   | { kind: "session"; session: Session }
   | { kind: "local"; clientId?: string }
   | Remote
-  /** It claimed to be a session and could not prove it, so it is less than local. */
+  /** A client that claimed to be a session and could not prove it. It may do less than a local client. */
   | { kind: "unproven" }
-  /** It came from outside the unix socket without a key, and may only pair. */
+  /** A client that came from outside the unix socket without a key. It may only pair. */
   | { kind: "unpaired" };
 
 export const NO_RULES: Rules = { autoDeny: [], ask: [], autoApprove: [] };

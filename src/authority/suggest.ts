@@ -8,7 +8,7 @@ import type { Standing } from "./standing.js";
 /** Commands whose further arguments leave them the same kind of thing. Any other is suggested exactly as it is. */
 const ROUTINE =
   /^(git (add|commit|status)|(npm|pnpm|yarn|bun) (test|run [\w:.-]+)|make [\w-]+|cargo (test|build|check|clippy|fmt)|go (test|build|vet)|pytest)(?= |$)/;
-/** The same, but their last word also begins other commands, as `diff` does `difftool`. */
+/** Routine commands whose last word also begins other commands, as `diff` does `difftool`. */
 const ROUTINE_AS_A_WORD = /^(git (diff|log|show)|acpmux land) /;
 
 export function suggestRules(session: Standing, request: RequestToJudge): string[] {

@@ -29,7 +29,7 @@ export function oneLine(text: string, max = 200): string {
   return line.length > max ? `${line.slice(0, max - 1)}…` : line;
 }
 
-/** How many columns it takes. */
+/** How many columns of a terminal the text takes. */
 export function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
   const widths = [...plain(text).replace(/[\p{Mark}\p{Cf}]/gu, "")].map((char) =>

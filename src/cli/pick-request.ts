@@ -14,7 +14,7 @@ export async function pickRequest(cli: Cli, session: string, id: string | undefi
     const list = matching.map(({ permissionId, title }) => `${permissionId} (${oneLine(title, 40)})`).join(", ");
     throw usageError(`${session} waits on ${matching.length} requests. Name one: ${list}.`);
   }
-  // It is not pending, so this decides nothing; the refusal says what became of it.
+  // The request is not pending, so this call decides nothing. The daemon's refusal says what became of the request.
   if (id !== undefined) await cli.call("_acpmux/permission_respond", { sessionId: session, permissionId: id });
   throw new AcpmuxError(
     "permission.not_found",

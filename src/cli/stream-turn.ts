@@ -44,7 +44,7 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
   });
   const summary = new TurnSummary();
   let running = false;
-  /** Its prompt went into a turn that was running, and ends with that one. */
+  /** Whether the prompt went into a turn that was already running, and so ends with that turn. */
   let isSteered = false;
   let finish: (result: TurnResult) => void = () => {};
   const events = client.follow(sessionId, turn.afterSeq, (event) => {

@@ -1,7 +1,7 @@
 import type { Changes } from "../protocol/events.js";
 import type { Row } from "../protocol/rows.js";
 
-/** A watch with `deltas` sends only a row's oldest questions. This class adds the rest, from the requests seen so far. */
+/** A watch with `deltas` sends only a row's oldest questions. The rest are added here, from earlier reports. */
 export class OpenQuestions {
   private readonly bySession = new Map<string, Map<string, Row["questions"][number]>>();
 

@@ -36,9 +36,9 @@ export class Connection {
   capabilities: ClientCapabilities = {};
   env: Record<string, string> | undefined;
   keyHash: string | undefined;
-  /** It comes from inside a sandbox, and nothing that it presents changes who it is. */
+  /** The client is inside a sandbox, and nothing that it presents changes who it is. */
   isSandboxed = false;
-  /** It is the link of a release that drops all rows if one has a kind of request that it does not know. */
+  /** The client is a link from 0.1.0, which drops all rows if one has a kind of request that it does not know. */
   isFirstRelease = false;
   /** Set when the connection has been handed to another protocol. */
   divert: ((text: string) => void) | undefined;

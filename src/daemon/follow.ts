@@ -53,7 +53,7 @@ function deliveryTo(connection: Connection, deliver: Deliver): Deliver {
   };
 }
 
-/** The same for a page. */
+/** Joins the streamed pieces of each message in a page of events. */
 export function withWholeMessages(events: SessionEvent[]): SessionEvent[] {
   const merged: SessionEvent[] = [];
   for (const event of events) {

@@ -23,7 +23,7 @@ export async function openScratchDaemon(): Promise<ScratchDaemon> {
   const root = mkdtempSync(join(tmpdir(), "acpmux-demo-"));
   const [home, project] = [join(root, "home"), join(root, "notes")];
   for (const folder of [home, project]) mkdirSync(folder);
-  // It sends Claude's frames, so it is of Claude's family.
+  // The demo's agent sends Claude's frames, so it is of Claude's family.
   const scripted = {
     argv: [process.execPath, ownProgram("demo-agent")],
     family: "claude",

@@ -75,7 +75,7 @@ export class AcpAgent {
   private readonly link: AcpLink;
   private readonly toolCalls = new OpenToolCalls();
   private readonly observer: Observer;
-  /** It is being told of updates that an earlier daemon has acted on. */
+  /** Set while the observer is told of updates that an earlier daemon has acted on. */
   private recalling = false;
   private onCommands = () => {};
 

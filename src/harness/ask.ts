@@ -36,7 +36,7 @@ export interface Ask {
   /** For the daemon's own requests: why it asks, and the files that it would change for the session. */
   note?: string;
   onItsBehalf?: string[];
-  /** Its reply carries the reason for a denial. */
+  /** The reply to the harness can carry the reason for a denial. */
   takesReason?: boolean;
   /** The result to send to the harness. It throws `answers.invalid` for a value that the harness cannot take. */
   reply(decision: Decision): unknown;

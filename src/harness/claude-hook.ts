@@ -16,9 +16,9 @@ const callMode = textAt(call, "permission_mode") ?? "";
 
 // A subagent's definition can name a mode of its own.
 const outrunsSession = dig(call, "agent_id") !== undefined && ![sessionMode, "default", "plan"].includes(callMode);
-// The first makes a branch or runs on another machine. The second is run by the user's next plain `claude`.
+// `isolation` makes a branch or runs on another machine. A `durable` job is run by the user's next plain `claude`.
 const reachesFurther = Boolean(dig(call, "tool_input", "isolation") || dig(call, "tool_input", "durable"));
-// These run code, or give instructions to a Claude that acpmux knows nothing of.
+// Both tools run code, or give instructions to a Claude that acpmux knows nothing of.
 const alwaysAsks = ["Workflow", "SendMessage"].includes(textAt(call, "tool_name") ?? "");
 
 if (sessionMode !== "bypassPermissions" && (outrunsSession || reachesFurther || alwaysAsks))

@@ -26,12 +26,12 @@ const TOOLS = {
     ..."Read Skill ToolSearch DeferredToolPlaceholder ReportFindings TaskStop ListAgents EnterPlanMode".split(" "),
     ..."ScheduleWakeup CronList CronDelete".split(" "),
   ],
-  // Those on the second line ask only where the hook makes them.
+  // The tools on the second line ask only where the hook makes them.
   asks: [
     ..."Bash Monitor Edit Write NotebookEdit WebFetch WebSearch AskUserQuestion ExitPlanMode".split(" "),
     ..."Agent Workflow SendMessage CronCreate".split(" "),
   ],
-  // They would move the session to a folder that its row and its rules know nothing of.
+  // The worktree tools would move the session to a folder that its row and its rules know nothing of.
   off: ["EnterWorktree", "ExitWorktree"],
 };
 
@@ -70,7 +70,7 @@ export const claude: Family = {
     return { input, cached: input / 10, output: 5 * input };
   },
   launch,
-  // It puts a file's contents in place of an `@` and a path that begin a word.
+  // Claude puts a file's contents in place of an `@` and a path that begin a word.
   defuse: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),
 
   relaunch(launchedFor, { mode, toggle }, offered) {
@@ -112,7 +112,7 @@ function launch({ mode, server, asksForReads, modeFile, meta }: LaunchContext): 
   };
   const wantsEveryMessage = dig(meta, "claudeCode", "emitRawSDKMessages") === true;
   return {
-    // Its stdio servers inherit its environment, and their own variables would land on a command line.
+    // Claude's stdio servers inherit its environment. Variables given to a server would appear on a command line.
     mcpServers: [{ name: server.name, command: server.command, args: server.args, env: [] }],
     meta: { claudeCode: { options, emitRawSDKMessages: wantsEveryMessage || WATCHED_MESSAGES } },
   };

@@ -46,7 +46,7 @@ export const codex: Family = {
   reportsCost: false,
   denialEndsTurn: true,
   terminalArgs: (id) => ["cli", "resume", id],
-  // It puts a skill's instructions in place of a `$` and its name.
+  // Codex replaces a `$` and a skill's name with that skill's instructions.
   defuse(text, { commands }) {
     const mayBeSkill = (word: string) => commands?.some(({ name }) => name === word) ?? true;
     return text.replace(/\$[\w:-]+/g, (word) => (mayBeSkill(word) ? `$ ${word.slice(1)}` : word));
@@ -122,7 +122,7 @@ function readQuestion({ params, toolCall }: AgentRequest, all: Field[]): Ask {
       [note.key, picked.text.join(", ")],
     ];
   });
-  // One without a tool call's id is asked in passing and outlives the turn; one inside an MCP call is not Codex's.
+  // A question with no tool call's id does not block, and outlives the turn. One inside an MCP call is not Codex's.
   const blocking = textAt(params, "toolCallId") !== undefined && !dig(toolCall, "_meta", "is_mcp_tool_call");
   return question(blocking && !items?.some(({ secret }) => secret) ? "codex-question" : "never", items, reply);
 }

@@ -7,7 +7,7 @@ import { CURSOR_NEEDS } from "./sandbox-needs.js";
 
 export const cursor: Family = {
   name: "cursor",
-  // Its `ask` is read-only questions and answers, not asking first, and `agent` is not known to ask before it edits.
+  // Cursor's `ask` is a read-only chat, not asking first, and `agent` is not known to ask before it edits.
   modes: { asking: [], edits: [], auto: [], full: ["agent"], toggles: ["plan", "ask"] },
   settingsFiles: [".cursor"],
   shellMarkers: ["CURSOR_AGENT"],

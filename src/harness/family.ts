@@ -59,7 +59,7 @@ export interface SandboxNeeds {
   /** The names of its own variables. A name may end in `*`. */
   variables(env: Environment, read: ReadFile): string[];
   env?: Record<string, string>;
-  /** Its settings, instructions and skills, which it reads where they are. */
+  /** The harness's settings, instructions and skills, which a sandbox reads in place. */
   shared: readonly string[];
   /** The files that it also writes, with what the sandbox's own copy is to hold. */
   copies?(read: ReadFile): Record<string, string | undefined>;
@@ -87,14 +87,14 @@ export interface Family {
   tools?: Record<"harmless" | "asks" | "off", readonly string[]>;
   /** For each kind of rule that cannot bind all that it says, why not. */
   ruleGaps?: Partial<Record<RuleKind, string>>;
-  /** It can be launched so that it asks before it reads. */
+  /** The harness can be launched so that it asks before it reads. */
   canAskForReads?: true;
   wantsModeFile?: true;
   /** Left out where that is not known. */
   reportsCost?: boolean;
   /** For an estimate while a turn runs, which the harness's own figure then replaces. */
   roughPrice?(model: string | null): Price;
-  /** Its running total of cost goes on when a conversation is resumed or forked. */
+  /** The harness's running total of cost goes on when a conversation is resumed or forked. */
   keepsCostTotal?: true;
   Observer?: typeof Observer;
   sandbox?: SandboxNeeds;
@@ -104,11 +104,11 @@ export interface Family {
   forgetsUnansweredPrompt?: true;
   /** The arguments by which its program opens a conversation in its own terminal. */
   terminalArgs?(conversationId: string): string[];
-  /** It takes an addition to its system prompt when a conversation is opened. */
+  /** The harness takes an addition to its system prompt when a conversation is opened. */
   takesSystemPrompt?: true;
   /** Changes whatever the harness would expand in the middle of a text, such as the name of a file to include. */
   defuse?(text: string, offer: Offer): string;
-  /** It lists its commands a moment after it has opened a conversation, and `defuse` needs them. */
+  /** The harness lists its commands a moment after it has opened a conversation, and `defuse` needs them. */
   listsCommandsLate?: true;
   launch?(context: LaunchContext): Launch;
   /**

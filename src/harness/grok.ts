@@ -7,7 +7,7 @@ import { GROK_NEEDS } from "./sandbox-needs.js";
 
 export const grok: Family = {
   name: "grok",
-  // It is reported to have a mode `ask` too. What that allows is not documented, so it stays unlisted.
+  // Grok is reported to have a mode `ask` too. What that allows is not documented, so it stays unlisted.
   modes: { asking: ["default"], edits: [], auto: [], full: ["always-approve"], toggles: ["plan"] },
   settingsFiles: [".grok"],
   shellMarkers: [],

@@ -34,9 +34,9 @@ export type Signal =
   | { type: "job_began"; id: string; job: Job }
   | { type: "job_ended"; id: string }
   | { type: "tasks_listed"; ids: string[] }
-  /** It works, or has stopped working, whether or not it was prompted. */
+  /** The agent works, or has stopped working, whether or not it was prompted. */
   | { type: "working"; working: boolean }
-  /** It has dealt with the end of a background task. */
+  /** The agent has dealt with the end of a background task. */
   | { type: "task_handled" }
   /** The harness is trying a model request again by itself. */
   | { type: "retrying" };

@@ -7,7 +7,7 @@ export interface Offer {
   /** From the older `models` field, which is set by `session/set_model`. */
   models: string[];
   configOptions: SessionConfigOption[];
-  /** Its slash commands and skills. */
+  /** The agent's slash commands and skills. */
   commands?: { name: string; description: string }[];
 }
 

@@ -31,7 +31,7 @@ class OpenCodeObserver extends GuessingObserver {
 
 export const opencode: Family = {
   name: "opencode",
-  // Its `plan` forbids the edit tools, but runs the shell unasked.
+  // OpenCode's `plan` forbids the edit tools, but runs the shell unasked.
   modes: { asking: [ASK], edits: [], auto: [], full: ["build", "plan"], toggles: ["plan"] },
   settingsFiles: [".opencode", ".config/opencode", "opencode.json", "opencode.jsonc"],
   shellMarkers: ["AGENT", "OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT"],

@@ -68,7 +68,7 @@ export const CODEX_NEEDS: SandboxNeeds = {
   shared: [...under(".codex", "AGENTS.md prompts rules"), ".agents/skills"],
   copies(read) {
     const { projects: _others, ...config } = codexConfig(read);
-    // Both would call GitHub whenever it starts.
+    // The two settings that are turned off here would call GitHub whenever Codex starts.
     return {
       ".codex/config.toml": toToml(
         layOver(config, { check_for_update_on_startup: false, features: { plugins: false } }),

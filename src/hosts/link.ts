@@ -64,7 +64,7 @@ export class Link extends EventEmitter<{ changed: []; hurry: [] }> {
     return this.callWith(method, () => params, repeatable);
   }
 
-  /** The same, for params that may change while the call waits for the link. */
+  /** Like `call`, for params that may change while the call waits for the link. */
   async callWith<Name extends MethodName>(
     method: Name,
     paramsNow: () => Params<Name>,

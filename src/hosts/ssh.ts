@@ -70,7 +70,7 @@ export function dialOverSsh(
     ssh.stderr.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-STDERR_CHARS);
     });
-    // Its exit reports a failed write.
+    // A failed write is reported when ssh exits.
     ssh.stdin.on("error", () => {});
     ssh.on("error", (error) =>
       fail(`ssh cannot be run (${error.message}). Install OpenSSH's client, and put it on your PATH.`),

@@ -40,7 +40,7 @@ export class Keys extends EventEmitter<{ revoked: [hash: string] }> {
     return key && !expired(key) ? key : undefined;
   }
 
-  /** It lasts until another launch brings one, so that a daemon started on demand still knows its launcher. */
+  /** The launch key lasts until another launch brings one, so that a daemon started on demand still knows its launcher. */
   setLaunchKey(secret: string): void {
     this.revoke(({ source }) => source === "launch");
     this.save({ hash: hashSecret(secret), source: "launch", expiresAt: null });

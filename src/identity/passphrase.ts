@@ -110,7 +110,7 @@ function notEnrolled(): AcpmuxError {
   return new AcpmuxError("person.not_enrolled", "No passphrase is set. Run `acpmux person setup` first.");
 }
 
-/** One half is stored, to check the passphrase by. The other never is. */
+/** The hash is stored, to check the passphrase by. The wrapping key never is. */
 async function stretch(text: string, salt: string, cost: number): Promise<{ hash: Buffer; wrappingKey: Buffer }> {
   const derive = promisify<string, string, number, ScryptOptions, Buffer>(scrypt);
   const bytes = await derive(text.normalize("NFKC"), salt, 64, { N: cost, maxmem: 256 * 8 * cost });

@@ -7,7 +7,7 @@ export function optionWarning({ kind, switchesTo, lifts }: RequestOption): strin
   return kind.endsWith("_always") ? "lasts" : undefined;
 }
 
-/** Whether choosing it reaches beyond this one request. */
+/** Whether choosing the option reaches beyond this one request. */
 export function optionLasts({ kind, lifts }: RequestOption): boolean {
   return kind.endsWith("_always") || lifts === true;
 }

@@ -5,12 +5,12 @@ export function isBusy(state: SessionState): boolean {
   return state === "starting" || state === "queued" || state === "working";
 }
 
-/** Whether it has work that is not over, and so something to cancel. */
+/** Whether a session has work that is not over, and so something to cancel. */
 export function isOccupied(state: SessionState): boolean {
   return isBusy(state) || state === "input";
 }
 
-/** Whether it only waits for its next prompt. */
+/** Whether a session only waits for its next prompt. */
 export function isResting(state: SessionState): boolean {
   return state === "idle" || state === "failed";
 }

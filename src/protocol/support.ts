@@ -28,7 +28,7 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/permission_respond": ["remember", "rules", "message"],
 };
 
-/** `daemon` is its greeting. One from before this table supports none of it. */
+/** Throws if the daemon would ignore one of `params`. A daemon older than `ADDED_FIELDS` supports none of those. */
 export function assertSupported(daemon: Greeting, method: string, params: unknown): void {
   if (method === "_acpmux/link/relay") {
     assertSupported(daemon, textAt(params, "method") ?? "", dig(params, "params"));
@@ -38,7 +38,7 @@ export function assertSupported(daemon: Greeting, method: string, params: unknow
   const missing = ADDED_FIELDS[method]?.find(
     (field) => given(field) !== undefined && !daemon.supports?.[method]?.includes(field),
   );
-  // Such a daemon also refuses a config.json with newer keys, and goes on with the presets that it read before.
+  // A daemon without `supports` also refuses a config.json with newer keys, and goes on with the presets that it read before.
   const stalePreset = !daemon.supports && daemon.configProblem && given("preset") !== undefined;
   if (!missing && !stalePreset) return;
   throw new AcpmuxError(

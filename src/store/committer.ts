@@ -68,7 +68,7 @@ export class Committer {
     });
   }
 
-  /** The same, but it waits out a full disk. For a change that cannot be taken back, and so must not be called refused. */
+  /** Like `committed`, but waits out a full disk. For a change that cannot be undone, and so must not seem refused. */
   saved(): Promise<void> {
     return this.committed().catch((failure) => {
       if (!hasReason(failure, "disk_full")) throw failure;
@@ -143,7 +143,7 @@ export class Committer {
     setImmediate(() => this.commit());
   }
 
-  /** With no buffers it writes a mark, only to see whether it can. */
+  /** With nothing to save, writes one row to learn whether the disk has free space. */
   private tryToWrite(buffers: Iterable<Buffered>): void {
     const all = [...buffers];
     try {

@@ -46,7 +46,7 @@ export function migrate(database: Database, migrations: readonly Step[] = MIGRAT
         "and was left untouched. Upgrade acpmux, or set ACPMUX_HOME to another folder.",
     );
   }
-  // It takes effect only on a file that is still empty.
+  // `auto_vacuum` takes effect only on a file that is still empty.
   if (version === 0) database.exec("PRAGMA auto_vacuum = INCREMENTAL");
   database.exec("PRAGMA secure_delete = FAST");
   // With WAL and NORMAL, a commit survives any crash of a process; only a power cut can lose the last few.

@@ -28,7 +28,7 @@ const PASSAGE_CHARS = 256 * 1024;
 const OVERLAP_CHARS = 4096;
 const MAX_QUERY_WORDS = 64;
 
-/** These scripts put no spaces between words, so each of their characters is made a word. */
+/** Chinese, Japanese and Thai put no spaces between words, so each of their characters is made a word. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
 const WORD_BREAK = "\u200b";
 

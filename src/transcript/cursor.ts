@@ -8,7 +8,7 @@ export interface EventPage {
 /** Whoever follows a session. */
 export interface Reader {
   deliver(event: SessionEvent): void;
-  /** It is not keeping up, so nothing is delivered for now. */
+  /** The reader is not keeping up, so nothing is delivered for now. */
   congested(): boolean;
   /** Calls back later, once it has caught up. */
   whenDrained(callback: () => void): void;

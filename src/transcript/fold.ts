@@ -8,7 +8,7 @@ export interface ToolCall {
   seq: number;
   fields: JsonObject;
   finished: boolean;
-  /** Its title says what it does. Claude opens each call under a placeholder, before the input is known. */
+  /** The title says what the call does. Claude opens each call under a placeholder, before the input is known. */
   titled: boolean;
   /** The end of the output that came in pieces, and the exit code that came with it. */
   streamed: string;

@@ -76,7 +76,7 @@ async function allow(cli: Cli, request: PendingRequest, { option: named, liftAnc
   };
 }
 
-/** Only those that were listed: one that comes while the passphrase is typed still waits. */
+/** Allows only the permissions that were listed: a request that comes while the passphrase is typed still waits. */
 async function allowAll(cli: Cli, sessionId: string | undefined, how: Allowing): Promise<void> {
   const { prompts } = await cli.persist("_acpmux/pending", { sessionId, tree: true });
   const permissions = prompts.filter((request) => request.kind === "permission" && usualOption(request));

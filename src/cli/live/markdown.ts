@@ -76,7 +76,7 @@ function inline(tokens: Token[]): string {
   return tokens.map((token) => render(token as MarkedToken)).join("");
 }
 
-/** One that is too wide becomes a list, so that no word is broken. */
+/** A table that is too wide becomes a list, so that no word is broken. */
 function table({ header, rows }: Tokens.Table, columns: number): string {
   const [titles = [], ...body] = [header, ...rows].map((cells) => cells.map(({ tokens }) => inline(tokens)));
   const widths = titles.map((title, column) =>

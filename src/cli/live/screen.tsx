@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 export interface View {
   render(size: { columns: number; rows: number }): ReactNode;
   onKey(text: string | undefined, key: Key): void;
-  /** It takes the whole terminal, and gives back what was there. */
+  /** The view takes the whole terminal, and restores what was there when it closes. */
   fullScreen?: boolean;
 }
 

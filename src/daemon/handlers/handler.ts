@@ -27,7 +27,7 @@ export interface Call {
   daemon: Daemon;
   connection: Connection;
   actor: Caller;
-  /** The same for a tool call that is repeated after a lost connection. */
+  /** A key that stays the same when a tool call is repeated after a lost connection. */
   callKey?: string;
   /** Aborts when the caller of a tool gives up on it. */
   cancelled?: AbortSignal;

@@ -22,16 +22,16 @@ import {
 export interface Greeting {
   actor: ActorKind;
   version: string;
-  /** The fields that it knows beyond those of 0.1.0. */
+  /** The fields that the daemon knows beyond those of 0.1.0. */
   supports?: Support;
   enrolled: boolean;
   /** A person key was shown, and it is wrong or has expired. */
   keyRejected?: boolean;
   /** Why the daemon is running on an earlier config.json. */
   configProblem?: string;
-  /** What is wrong with its disk, its database or its keeper. */
+  /** What is wrong with the daemon's disk, its database or its keeper. */
   problems?: string[];
-  /** Set if it was started on demand: where its program was. A command of another version from there replaces it. */
+  /** The program of a daemon that was started on demand. A command of another version at that path replaces it. */
   program?: string;
   /** Why each host that is out of reach is so. */
   hostProblems?: string[];

@@ -10,15 +10,15 @@ export interface Method {
   /** Who may call it at all. The rules in `authority/` then judge the particular call. */
   actors: readonly ActorKind[];
   /**
-   * What it does about hosts. `relays`: given `HOST/name`, the call goes to that host. `merges`: its one handler
+   * What a method does about hosts. `relays`: given `HOST/name`, the call goes to that host. `merges`: its one handler
    * deals with this machine and the hosts together. `stays`: it is for this machine, and `HOST/name` is refused.
    */
   link: "relays" | "merges" | "stays";
   params: z.ZodType;
   result: z.ZodType;
-  /** It changes nothing that is stored, so it is still served while the disk is full. */
+  /** The method changes nothing that is stored, so it is still served while the disk is full. */
   readOnly?: true;
-  /** It stops, narrows or frees something, so it is served while the disk is full or the keeper does not answer. */
+  /** The method stops, narrows or frees something, so it is served even with a full disk or a silent keeper. */
   relieves?: true;
   /** The name under which the MCP server offers it; the summary is then written for a model. */
   tool?: string;

@@ -51,7 +51,7 @@ export const workFields = {
 
 export type Work = z.output<z.ZodObject<typeof workFields>>;
 
-/** Those of the fields that are given, and no other. */
+/** Picks the work fields that are given, and drops every other field. */
 export function workOf(fields: Work): Work {
   return Object.fromEntries(
     Object.entries(fields).filter(([name, value]) => name in workFields && value !== undefined),

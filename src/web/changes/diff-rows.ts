@@ -3,7 +3,7 @@ import type { ChangedFile } from "../../protocol/rows.js";
 export interface Line {
   sign: string;
   text: string;
-  /** Its number before and after, where it has one. */
+  /** The line's number before and after the change, on each side where the line exists. */
   before?: number;
   after?: number;
 }

@@ -136,7 +136,7 @@ export function CardStack({ entries, children }: Props) {
   );
 }
 
-/** It goes to the top, so that the cards after it can be read before their turn. */
+/** Scrolls the card to the top, so that the cards after it can be read before their turn. */
 function visit(card: HTMLElement | undefined): void {
   card?.focus({ preventScroll: true });
   card?.scrollIntoView({ block: "start" });

@@ -22,10 +22,10 @@ import { RequestDetailView } from "./request-detail.js";
 
 interface Props {
   entry: Entry;
-  /** It is no longer pending. */
+  /** The request or task is no longer pending. */
   gone: boolean;
   onRefused(why: string): void;
-  /** Its question or form was answered from the keyboard. */
+  /** Called when the card's question or form was answered from the keyboard. */
   onAnswered(id: string): void;
 }
 

@@ -142,7 +142,7 @@ function EventView({ event }: { event: SessionEvent }) {
   }
 }
 
-/** Its look comes from who the record says decided, never from a name. */
+/** A decision's look comes from who the record says decided, never from a name. */
 function Decision({ decision }: { decision: EventOf<"permission_decision"> }) {
   const answers = Object.entries(decision.answers ?? {});
   return (

@@ -22,7 +22,7 @@ export function Composer({ row }: { row: Row }) {
   const action = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
   const cancelledAt = useRef(-DOUBLE_CLICK_MS);
-  // Its id makes a second try after an error safe.
+  // The draft keeps its prompt's id, so sending it again after an error cannot run it twice.
   const [{ text, promptId }, setDraft] = useDraft(`prompt ${sessionId}`, { text: "", promptId: "" });
   const [pictures, setPictures] = useState<Picture[]>([]);
   const completions = useCompletions(sessionId, text);

@@ -8,7 +8,7 @@ import { useTimeline } from "./use-timeline.js";
 const NEAR_END_PX = 8;
 const NEAR_START_PX = 1500;
 
-/** It stays at the end for as long as the person leaves it there, and loads older pages as they near the start. */
+/** The transcript stays at its end until the person scrolls away, and loads older pages near its start. */
 export function Transcript({ sessionId, at }: { sessionId: string; at: number | undefined }) {
   const { blocks, hasOlder, prepended, error, found, loadOlder } = useTimeline(sessionId, at);
   const list = useRef<VirtualizerHandle>(null);

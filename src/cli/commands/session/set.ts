@@ -41,7 +41,7 @@ export const setCommand: Register = (session, cli) => {
         const result = await cli.call("_acpmux/set_level", { ...level, dryRun });
         return cli.result(result, result.effects.map(effectText).join("\n") || "That changes nothing.");
       }
-      // Both halves are checked before either is set.
+      // The policy and the mode are both checked before either is set.
       if (policy && mode && !name.includes("/") && (await cli.ifSupported("_acpmux/set_rules", "tree", true)))
         await cli.call("_acpmux/set_level", { ...level, dryRun: true });
       const before = tree ? await allRows(cli) : [];
