@@ -104,13 +104,13 @@ export function assertMayNameParent(actor: Actor, named: Standing): void {
 }
 
 /** Whether the actor is a session, and that descendant of it runs more freely than it does. */
-export function outrunsCaller(actor: Actor, target: Standing, settings: Settings): boolean {
+export function isWiderThanCaller(actor: Actor, target: Standing, settings: Settings): boolean {
   return actor.kind === "session" && actor.session.id !== target.id && isWider(target, actor.session, settings);
 }
 
 /** Whatever a session tells a wider one, it would get done more freely than it may do itself. */
 export function assertNotWider(actor: Actor, target: Standing, settings: Settings): void {
-  if (actor.kind !== "session" || !outrunsCaller(actor, target, settings)) return;
+  if (actor.kind !== "session" || !isWiderThanCaller(actor, target, settings)) return;
   const caller = actor.session;
   throw new AcpmuxError(
     "subsessions.receiver_wider",

@@ -4,6 +4,7 @@ import { AcpmuxError } from "../protocol/errors.js";
 import type { Policy } from "../protocol/levels.js";
 import type { Restraint } from "./causes.js";
 import {
+  actsAnywhereUnasked,
   capPolicy,
   effectivePolicy,
   grantsWithin,
@@ -14,7 +15,6 @@ import {
   policyCeiling,
   policyExceeds,
   rankOf,
-  roamsFreely,
 } from "./order.js";
 import type { Level, Settings, Standing } from "./standing.js";
 import { lineage } from "./standing.js";
@@ -27,7 +27,7 @@ export type ChildAtLevel = Child & Pick<Standing, "level">;
 export function restraint(starter: Standing, child: Child, settings: Settings): Restraint | null {
   if (starter.remoteOrigin) return "remote";
   if (starter.level.toggle) return "planning";
-  return child.outsideParent && !roamsFreely(starter, effectivePolicy(starter, settings)) ? "outside" : null;
+  return child.outsideParent && !actsAnywhereUnasked(starter, effectivePolicy(starter, settings)) ? "outside" : null;
 }
 
 /** The widest policy that a child of `starter` may begin with. */
@@ -133,7 +133,7 @@ export function isWider(target: Standing, caller: Standing, settings: Settings):
   if (caller.level.toggle && (!asks || policyExceeds(policy, "approve-reads") || approving.length > 0)) return true;
   // The same level in another folder is more: the caller could not act there unasked.
   const elsewhere = between.some((node) => node.outsideParent);
-  const confined = elsewhere && !roamsFreely(caller, own);
+  const confined = elsewhere && !actsAnywhereUnasked(caller, own);
   // A policy that the caller itself named under agents.allowWiderPolicy is within its reach.
   const child = between.at(-1);
   const ownLift = child?.level.liftedByStarter && effectivePolicy(child, settings) === policy;

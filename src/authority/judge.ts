@@ -3,7 +3,7 @@
 import type { Policy } from "../protocol/levels.js";
 import type { RequestKind } from "../protocol/rows.js";
 import { effectivePolicy, hasFullAccess } from "./order.js";
-import type { Location, Surroundings } from "./paths.js";
+import type { Location, PathContext } from "./paths.js";
 import { isProtected, liesInFolder } from "./paths.js";
 import type { Subject } from "./rules.js";
 import { approves, approvesCommand, namesOneFile, restricts } from "./rules.js";
@@ -19,7 +19,7 @@ export interface Action {
 
 export interface RequestToJudge extends Action {
   kind: RequestKind;
-  around: Surroundings;
+  around: PathContext;
   /** Every folder that its command may run in. */
   runsIn: Location[];
   /** The approve rules that the person has remembered for the session's project. */
@@ -80,7 +80,7 @@ export function bindingRules(session: Standing): string[] {
   return lineage(session).flatMap(({ level: { rules } }) => [...rules.autoDeny, ...rules.ask]);
 }
 
-function policyApproves(policy: Policy, kind: string, action: Action, around: Surroundings): boolean {
+function policyApproves(policy: Policy, kind: string, action: Action, around: PathContext): boolean {
   if (policy === "approve-all") return true;
   if (READING_KINDS.includes(kind)) return policy !== "ask";
   return (
@@ -122,11 +122,11 @@ function ruleForAction(session: Standing, action: Action, request: RequestToJudg
   );
 }
 
-function allInFolder({ locations }: Action, around: Surroundings): boolean {
+function allInFolder({ locations }: Action, around: PathContext): boolean {
   return locations.length > 0 && locations.every((location) => liesInFolder(location, around));
 }
 
-function mayBeProtected({ locations }: Action, around: Surroundings): boolean {
+function mayBeProtected({ locations }: Action, around: PathContext): boolean {
   return locations.length === 0 || locations.some((location) => isProtected(location, around));
 }
 

@@ -1,7 +1,7 @@
 /** Who may end, restart and unbar a session, and what a session carries of whoever started it. */
 
 import type { ActorKind } from "../protocol/events.js";
-import { assertNotWider, outrunsCaller } from "./actors.js";
+import { assertNotWider, isWiderThanCaller } from "./actors.js";
 import { assertMayDrive } from "./remote.js";
 import { type Actor, type Settings, type Standing, withLevel } from "./standing.js";
 
@@ -34,7 +34,7 @@ export function getsTools(session: Standing): boolean {
 
 /** Do not wake a wider parent: it would act on text from a narrower caller. */
 export function mayWake(actor: Actor, starter: Standing | null, settings: Settings): boolean {
-  return starter !== null && !outrunsCaller(actor, starter, settings);
+  return starter !== null && !isWiderThanCaller(actor, starter, settings);
 }
 
 /**

@@ -57,14 +57,14 @@ export function modeExceeds(
 }
 
 /** Whether the session can already act in any folder unasked, so that a child elsewhere gains it nothing. */
-export function roamsFreely(session: Standing, policy: Policy): boolean {
+export function actsAnywhereUnasked(session: Standing, policy: Policy): boolean {
   return hasFullAccess(session) || policy === "approve-all";
 }
 
 /** The widest policy that `parent` passes to a child. */
 export function policyCeiling(parent: Standing, childIsOutside: boolean, settings: Settings): Policy {
   const policy = effectivePolicy(parent, settings);
-  return childIsOutside && !roamsFreely(parent, policy) ? narrowest(policy, "approve-reads") : policy;
+  return childIsOutside && !actsAnywhereUnasked(parent, policy) ? narrowest(policy, "approve-reads") : policy;
 }
 
 /** The policy that decides: a session's own or the default, capped by every ancestor up to a lift. */

@@ -1,7 +1,7 @@
 /** Which paths are a session's to edit. */
 
 /** Every path here is a real one, with its links resolved. */
-export interface Surroundings {
+export interface PathContext {
   folder: string;
   /** acpmux's home, and the user's. */
   home: string;
@@ -38,12 +38,12 @@ export function runsCode(path: string, settingsFiles: readonly string[]): boolea
   return isSettings(`/${path}`, settingsFiles) || BUILD_FILES.test(path);
 }
 
-export function liesInFolder({ real }: Location, { folder }: Surroundings): boolean {
+export function liesInFolder({ real }: Location, { folder }: PathContext): boolean {
   return real !== null && isWithin(real, folder);
 }
 
 /** Whether an edit to it could run code or change what is asked. Only the person, or a rule that names it, allows one. */
-export function isProtected({ written, real }: Location, around: Surroundings): boolean {
+export function isProtected({ written, real }: Location, around: PathContext): boolean {
   if (real === null) return true;
   const { folder, home, userHome, settingsFiles } = around;
   const inProject = (path: string) => (isWithin(path, folder) ? asProject(folder) + path.slice(folder.length) : path);

@@ -4,7 +4,7 @@ import { AcpmuxError, someOf } from "../protocol/errors.js";
 import type { Grants, ModeTable } from "../protocol/levels.js";
 import { callerRequired, personRequired } from "./actors.js";
 import type { Sandbox } from "./order.js";
-import { effectivePolicy, grantsBeyond, grantsWithin, rankOf, roamsFreely } from "./order.js";
+import { actsAnywhereUnasked, effectivePolicy, grantsBeyond, grantsWithin, rankOf } from "./order.js";
 import { isWithin } from "./paths.js";
 import { allowanceOf } from "./remote.js";
 import type { Actor, Level, Settings, Standing } from "./standing.js";
@@ -45,7 +45,7 @@ export function mayRunAnything(actor: Actor, settings: Settings): boolean {
   if (actor.kind === "local") return settings["local.maxPolicy"] === "approve-all";
   if (actor.kind === "remote") return allowanceOf(actor).policy === "approve-all";
   if (actor.kind !== "session") return actor.kind === "person";
-  return !actor.session.level.toggle && roamsFreely(actor.session, effectivePolicy(actor.session, settings));
+  return !actor.session.level.toggle && actsAnywhereUnasked(actor.session, effectivePolicy(actor.session, settings));
 }
 
 /** Rules bind only what a harness asks about, so a sandboxed session that has any keeps asking. */

@@ -5,8 +5,8 @@ import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import { VERSION } from "../protocol/version.js";
 import { ownProgram } from "../system/programs.js";
+import { reportDaemonProblems } from "./daemon-problems.js";
 import { note, out } from "./output.js";
-import { keepVigil } from "./vigil.js";
 
 /** Each file in `commands/` exports one. */
 export type Register = (program: Command, cli: Cli) => void;
@@ -23,7 +23,7 @@ const OWN_KEY_SECONDS = 7 * 86_400;
 export class Cli {
   private own: Promise<Client> | undefined;
   private person: Promise<Client> | undefined;
-  private lastLook: (() => Promise<void>) | undefined;
+  private checkProblemsAtEnd: (() => Promise<void>) | undefined;
 
   constructor(private readonly options: () => GlobalOptions) {}
 
@@ -53,7 +53,7 @@ export class Cli {
   client(): Promise<Client> {
     this.own ??= this.connectUpgrading().then(async (client) => {
       const { version, configProblem, problems = [] } = await client.greeting();
-      this.lastLook = keepVigil(client, problems, (problem) => this.warn(problem));
+      this.checkProblemsAtEnd = reportDaemonProblems(client, problems, (problem) => this.warn(problem));
       if (configProblem) this.warn(configProblem);
       if (version !== VERSION) {
         this.warn(
@@ -130,7 +130,7 @@ export class Cli {
   async close(): Promise<void> {
     const person = await this.person?.catch(() => undefined);
     await person?.call("_acpmux/person/lock", {}).catch(() => {});
-    await this.lastLook?.();
+    await this.checkProblemsAtEnd?.();
   }
 
   /** After an upgrade, the first command replaces a daemon that was started on demand. Its agents go on. */

@@ -140,7 +140,7 @@ export async function startSession(
   options: SessionOptions,
   prompt: ContentBlock[] | undefined,
 ): Promise<{ row: Row; turn: Turn }> {
-  await seeToEnrolment(cli, options.detach ?? false);
+  await offerPassphraseSetup(cli, options.detach ?? false);
   const promptId = randomKey();
   const row = await cli.persist("_acpmux/start", {
     ...startFields(options, options.fork !== undefined),
@@ -157,7 +157,7 @@ export async function startSession(
 }
 
 /** The first passphrase can only be set while no agent runs, so the time to bring it up is before the first start. */
-export async function seeToEnrolment(cli: Cli, detached: boolean): Promise<void> {
+export async function offerPassphraseSetup(cli: Cli, detached: boolean): Promise<void> {
   const { enrolled, actor } = await (await cli.client()).greeting();
   if (enrolled || actor !== "local") return;
   const offered = join(resolveHome().dir, "enrolment-offered");

@@ -94,9 +94,9 @@ export class Dialogs {
   ): Promise<Choice | undefined> {
     const { connection } = this;
     const { actor } = connection;
-    const standing = { actor, opener: isOpener(actor, session, this.hub.settings.current), request };
+    const attempt = { actor, opener: isOpener(actor, session, this.hub.settings.current), request };
     if (request.items) {
-      if (!connection.capabilities.elicitation?.form || !mayChoose({ ...standing, choice: { kind: "answers" } }))
+      if (!connection.capabilities.elicitation?.form || !mayChoose({ ...attempt, choice: { kind: "answers" } }))
         return undefined;
       const form = { sessionId, mode: "form", message: request.title, requestedSchema: formFor(request.items) };
       const response = await connection.peer.request("elicitation/create", form, closed);
@@ -105,7 +105,7 @@ export class Dialogs {
       return action === "decline" ? {} : undefined;
     }
     const options = (request.options ?? []).filter((option) =>
-      mayChoose({ ...standing, choice: { kind: "option", option } }),
+      mayChoose({ ...attempt, choice: { kind: "option", option } }),
     );
     if (!options.some(({ kind }) => kind.startsWith("allow"))) return undefined;
     const ownCall = session.id === sessionId && request.toolCall?.toolCallId;

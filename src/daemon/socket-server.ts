@@ -6,7 +6,7 @@ import { LineBuffer, splitLines } from "../system/lines.js";
 import { log } from "../system/log.js";
 import { listenPrivately, writeSoon } from "../system/sockets.js";
 import { type Connect, leadingId, type Outlet } from "./connection.js";
-import { Inbox } from "./inbox.js";
+import { IncomingMessages } from "./incoming-messages.js";
 
 export async function listenOnSocket(path: string, connect: Connect): Promise<Server> {
   const server = createServer((socket) => serve(socket, connect));
@@ -20,10 +20,10 @@ function serve(socket: Socket, connect: Connect): void {
     send: (text) => socket.writable && writeSoon(socket, `${text}\n`),
     close: () => socket.destroy(),
   });
-  const inbox = new Inbox(connection, socket);
+  const incoming = new IncomingMessages(connection, socket);
   const lines = new LineBuffer(
     LIMITS.requestBytes,
-    (bytes) => inbox.push(splitLines(bytes)),
+    (bytes) => incoming.push(splitLines(bytes)),
     (start) => {
       const message = `The request is larger than ${mebibytes(LIMITS.requestBytes)}. Send less, or name a file in the prompt.`;
       connection.peer.refuse(leadingId(start.toString("utf8", 0, 300)), new AcpmuxError("request.too_large", message));

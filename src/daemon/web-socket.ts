@@ -4,7 +4,7 @@ import { type WebSocket, WebSocketServer } from "ws";
 import { LIMITS } from "../protocol/limits.js";
 import { clock } from "../system/clock.js";
 import type { Connect } from "./connection.js";
-import { Inbox } from "./inbox.js";
+import { IncomingMessages } from "./incoming-messages.js";
 import { backPressureOf } from "./socket-server.js";
 
 const UNPAIRED_MS = 30_000;
@@ -21,10 +21,10 @@ function serve(socket: WebSocket, stream: Duplex, connect: Connect): void {
     send: (text) => socket.send(text),
     close: () => socket.terminate(),
   });
-  const inbox = new Inbox(connection, socket);
+  const incoming = new IncomingMessages(connection, socket);
   // Any user of the machine can reach the port, but holds nothing of ours for long.
   const deadline = clock.after(UNPAIRED_MS, () => connection.actor.kind === "unpaired" && socket.terminate());
-  socket.on("message", (data) => inbox.push([data.toString()]));
+  socket.on("message", (data) => incoming.push([data.toString()]));
   socket.on("error", () => socket.terminate());
   socket.on("close", () => {
     deadline.cancel();

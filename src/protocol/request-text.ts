@@ -39,7 +39,7 @@ export function freeText({ options }: Item, text: string): Answer {
 }
 
 /** Requests with the same key ask the same thing, each for its own session and folder. */
-export function samenessOf(
+export function groupingKey(
   { kind, permissionId, command, cwd, options }: PendingRequest,
   sessionFolder: string,
 ): string {

@@ -35,12 +35,12 @@ export class Eraser {
     return sizeOf(this.database.path) + sizeOf(`${this.database.path}-wal`);
   }
 
-  doom(journalId: number): void {
+  markForErasure(journalId: number): void {
     this.doomed.push(journalId);
     this.meta.put("doomed", this.doomed);
   }
 
-  /** A database from before format 4 cannot shrink until it is rewritten, which takes as much room again. */
+  /** A database from before format 4 cannot shrink until it is rewritten, which takes as much disk space again. */
   makeShrinkable(): void {
     if (this.number("PRAGMA auto_vacuum") === INCREMENTAL) return;
     try {

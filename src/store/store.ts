@@ -20,7 +20,7 @@ export class Store {
 
   constructor(path: string) {
     const reserve = new Reserve(`${path}.reserve`);
-    // Even to open a database takes a little room.
+    // Even to open a database takes a little disk space.
     if (reserve.isDiskFull) reserve.spend();
     try {
       closeSync(openSync(path, "a", 0o600));
@@ -51,7 +51,7 @@ export class Store {
   removeJournal(journalId: number): void {
     this.journal.forget(journalId);
     this.search.forget(journalId);
-    this.eraser.doom(journalId);
+    this.eraser.markForErasure(journalId);
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent } from "react";
-import { isTyping } from "./inbox/aim.js";
+import { isTyping } from "./inbox/input-guards.js";
 
 export const FIELDS = "textarea, select, dialog, input:not([type=radio], [type=checkbox])";
 

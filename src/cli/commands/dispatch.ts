@@ -2,7 +2,7 @@ import { randomKey } from "../../client/connect.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
 import { readText } from "../input.js";
-import { seeToEnrolment, startedLine, startFields, withStartOptions } from "../start.js";
+import { offerPassphraseSetup, startedLine, startFields, withStartOptions } from "../start.js";
 
 export const dispatchCommand: Register = (program, cli) => {
   withStartOptions(program.command("dispatch").argument("<brief>", "a file that holds the task, or - for stdin"))
@@ -18,7 +18,7 @@ export const dispatchCommand: Register = (program, cli) => {
         throw usageError("stdin holds the passphrase, so give the brief as a file.");
       const brief = await readText(file);
       if (!brief.trim()) throw usageError("The brief is empty. Write in it what the agent should do.");
-      if (host === "local") await seeToEnrolment(cli, true);
+      if (host === "local") await offerPassphraseSetup(cli, true);
       // A quoted `~` is the home of whichever machine runs it.
       const fields = { ...startFields(options), ...(options.cwd?.startsWith("~") && { cwd: options.cwd }) };
       const started = await cli.persist("_acpmux/dispatch", { ...fields, brief, host, idempotencyKey });

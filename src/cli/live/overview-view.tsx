@@ -40,11 +40,11 @@ export function OverviewView({ tree, selected, requests, tasks, problem, filter,
   const foot = [...(waiting.length > 0 ? [" ", ...waiting] : []), " "];
   // One row stays free, or the terminal would scroll.
   const height = size.rows - 1;
-  const room = Math.max(1, height - foot.length - (problem ? 5 : 3));
-  const first = Math.max(0, Math.min(selected - Math.floor(room / 2), tree.length - room));
+  const listHeight = Math.max(1, height - foot.length - (problem ? 5 : 3));
+  const first = Math.max(0, Math.min(selected - Math.floor(listHeight / 2), tree.length - listHeight));
   const rows =
     tree.length > 0
-      ? rowLines(tree.slice(first, first + room), selected - first, size.columns)
+      ? rowLines(tree.slice(first, first + listHeight), selected - first, size.columns)
       : [filter ? "No session matches. / and Enter shows all." : "No sessions yet. n starts one."];
   const lines = (texts: string[]) =>
     texts.map((text, index) => (

@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { FIELDS, isShortcut } from "../keys.js";
-import { CHORD, isBounce, isInView, isTyping, noteTyping, STEADY_MS, seenFor, steadyFor } from "./aim.js";
 import { Card } from "./card.js";
 import type { Entry } from "./entries.js";
 import { keepingPlaces } from "./entries.js";
+import { CHORD, isBounce, isInView, isTyping, noteTyping, STEADY_MS, seenFor, steadyFor } from "./input-guards.js";
 
 const MAX_CARDS = 50;
 /** How long a decided card stays, at the least. It stays for as long as the pointer is among the cards. */

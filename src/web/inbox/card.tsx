@@ -13,10 +13,10 @@ import { Ago, Path, Problem } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { keyOf } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
-import { isTyping, STEADY_MS, seenFor, steadyFor } from "./aim.js";
 import type { Decide } from "./choices.js";
 import { Choice, OptionChoices } from "./choices.js";
 import type { Entry } from "./entries.js";
+import { isTyping, STEADY_MS, seenFor, steadyFor } from "./input-guards.js";
 import { ItemsForm } from "./items-form.js";
 import { RequestDetailView } from "./request-detail.js";
 

@@ -6,7 +6,7 @@ import type { RequestCard } from "../../transcript/request-card.js";
 import { daemon } from "../daemon.js";
 import { useDraft } from "../drafts.js";
 import { Key, Problem } from "../parts.js";
-import { CHORD } from "./aim.js";
+import { CHORD } from "./input-guards.js";
 
 export type Decide = (choice: Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">) => void;
 

@@ -1,4 +1,4 @@
-import { samenessOf } from "../../protocol/request-text.js";
+import { groupingKey } from "../../protocol/request-text.js";
 import type { PendingRequest, Task } from "../../protocol/rows.js";
 import { daemon } from "../daemon.js";
 
@@ -24,7 +24,7 @@ export function entriesOf(requests: PendingRequest[], tasks: Task[] = []): Entry
   const groups = new Map<string, [PendingRequest, ...PendingRequest[]]>();
   for (const request of requests) {
     const path = daemon.board.path(request.sessionId);
-    const key = `${path[0]?.sessionId} ${samenessOf(request, path.at(-1)?.cwd ?? "")}`;
+    const key = `${path[0]?.sessionId} ${groupingKey(request, path.at(-1)?.cwd ?? "")}`;
     const group = groups.get(key);
     // The same request twice from one session is two decisions.
     if (group && !group.some(({ sessionId }) => sessionId === request.sessionId)) group.push(request);

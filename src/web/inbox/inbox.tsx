@@ -1,10 +1,10 @@
 import { useMemo } from "react";
 import { useDaemon } from "../daemon.js";
 import { Empty, Key } from "../parts.js";
-import { CHORD } from "./aim.js";
 import { CardStack } from "./card-stack.js";
 import { DigestView } from "./digest.js";
 import { entriesOf } from "./entries.js";
+import { CHORD } from "./input-guards.js";
 
 export function Inbox() {
   const { requests, tasks, rows } = useDaemon();

@@ -8,9 +8,13 @@ const EVERY_MS = 2000;
 
 /**
  * For as long as a command runs, tells once of each thing that holds it up, so that it never waits in silence. The
- * function that it returns is for the command's end: a disk that was short of room may since have failed to save it.
+ * function that it returns is for the command's end: a disk that was short of space may since have failed to save it.
  */
-export function keepVigil(client: Client, atStart: string[], warn: (problem: string) => void): () => Promise<void> {
+export function reportDaemonProblems(
+  client: Client,
+  atStart: string[],
+  warn: (problem: string) => void,
+): () => Promise<void> {
   let known: string[] = [];
   const tell = (problems: string[]) => {
     for (const problem of problems) if (!known.includes(problem)) warn(problem);

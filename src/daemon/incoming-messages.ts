@@ -11,7 +11,7 @@ const BURST = 4;
  * Feeds a client's requests to its connection a few at a time, and only while it reads the responses. So a client
  * that writes without reading fills its own socket, not the daemon's memory, and others are served in between.
  */
-export class Inbox {
+export class IncomingMessages {
   private waiting: string[] = [];
   private next = 0;
 
