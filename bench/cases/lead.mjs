@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { setup as buildRelease, RELEASED_BIN } from "../../test/released/build.mjs";
+import { setup as buildRelease, releasedBin } from "../../test/released/build.mjs";
 import { Acpmux } from "../contenders.mjs";
 import { atMost } from "../report.mjs";
 
@@ -55,7 +55,7 @@ async function waitSince(names, call) {
 export async function lead() {
   await buildRelease();
   const ours = await supervise(await new Acpmux().launch(), waitSince);
-  const released = await supervise(await new Acpmux(RELEASED_BIN).launch(), waitAndGet);
+  const released = await supervise(await new Acpmux(releasedBin("0.1.0")).launch(), waitAndGet);
   atMost(
     0.2,
     "What a lead reads to see 30 workers to the end",

@@ -5,43 +5,42 @@ import { expect, test } from "vitest";
 import { describeMethods } from "../../src/protocol/methods/index.js";
 import { ADDED_FIELDS } from "../../src/protocol/support.js";
 import { firstLine } from "../../src/system/programs.js";
-import { RELEASED, RELEASED_BIN } from "../released/build.mjs";
+import { RELEASES, releasedBin, releasedFolder } from "../released/build.mjs";
 import { surfaceOf } from "../released/surface.mjs";
 import { BIN, PERSON_KEY, reasonOf } from "../support/daemon.js";
 import { initRepository } from "../support/git.js";
 import { Rig, startRig } from "../support/rig.js";
 import { pairOverWeb, webClient } from "../support/web.js";
 
-const SURFACE = readFileSync(new URL("../released/0.1.0-surface.txt", import.meta.url), "utf8")
-  .trimEnd()
-  .split("\n");
-
-async function releasedRig() {
+async function releasedRig(version) {
   const rig = new Rig();
-  rig.bin = RELEASED_BIN;
+  rig.bin = releasedBin(version);
   await rig.launch();
   return rig;
 }
 
-async function upgrade(rig, signal = "SIGTERM") {
-  await rig.kill(signal);
-  rig.bin = BIN;
-  await rig.launch();
-}
-
 test("no released command, flag, method, field, tool, reason or export has gone", { timeout: 120_000 }, async () => {
   const present = new Set(await surfaceOf(resolve(import.meta.dirname, "../..")));
-  expect(SURFACE.length).toBeGreaterThan(1000);
-  expect(SURFACE.filter((line) => !present.has(line))).toEqual([]);
+  for (const version of RELEASES) {
+    const surface = readFileSync(new URL(`../released/${version}-surface.txt`, import.meta.url), "utf8")
+      .trimEnd()
+      .split("\n");
+    expect(surface.length).toBeGreaterThan(1000);
+    expect({ version, gone: surface.filter((line) => !present.has(line)) }).toEqual({ version, gone: [] });
+  }
 });
 
-test("every field that a released method has gained is one that clients check for", () => {
+test.each([
+  // A daemon that ignores these two only sends more than it was asked to.
+  ["0.1.0", ["initialize version", "_acpmux/watch deltas"]],
+  ["0.2.0", []],
+])("every field that a method has gained since %s is one that clients check for", (version, harmless) => {
   const fieldsOf = (schema) => {
     const { _meta, ...own } = schema.properties ?? {};
     return Object.keys({ ...own, ..._meta?.anyOf?.[0].properties.acpmux.properties });
   };
   const { methods: released } = JSON.parse(
-    execFileSync(process.execPath, [RELEASED_BIN, "daemon", "schema"], { encoding: "utf8" }),
+    execFileSync(process.execPath, [releasedBin(version), "daemon", "schema"], { encoding: "utf8" }),
   );
   const current = describeMethods();
   const unchecked = Object.entries(released).flatMap(([name, { params }]) =>
@@ -49,12 +48,11 @@ test("every field that a released method has gained is one that clients check fo
       .filter((field) => !fieldsOf(params).includes(field) && !ADDED_FIELDS[name]?.includes(field))
       .map((field) => `${name} ${field}`),
   );
-  // A daemon that ignores these two only sends more than it was asked to.
-  expect(unchecked).toEqual(["initialize version", "_acpmux/watch deltas"]);
+  expect(unchecked).toEqual(harmless);
 });
 
-test("nothing is started on the released daemon with a limit that it would ignore", async () => {
-  const rig = await releasedRig();
+test("nothing is started on the daemon of 0.1.0 with a limit that it would ignore", async () => {
+  const rig = await releasedRig("0.1.0");
   rig.bin = BIN;
   for (const flags of [["--sandbox"], ["--budget", "$5"], ["--deny", "execute"], ["--base", "main"]]) {
     for (const command of [["run", "hi"], ["new"], ["dispatch", "-"]]) {
@@ -70,8 +68,8 @@ test("nothing is started on the released daemon with a limit that it would ignor
   expect((await rig.cli(["run", "hi"])).stdout).toBe("echo: hi\n");
 });
 
-test("a home that the release wrote opens whole, and its queued prompts run", async () => {
-  const rig = await releasedRig();
+test.each(RELEASES)("a home that %s wrote opens whole, and its queued prompts run", async (version) => {
+  const rig = await releasedRig(version);
   const passphrase = "the passphrase of the release";
   initRepository(rig.project);
   await rig.person.call("_acpmux/person/setup", { passphrase });
@@ -106,7 +104,7 @@ test("a home that the release wrote opens whole, and its queued prompts run", as
   const before = await everything();
   // These are the daemon's own words, which may get better.
   for (const row of before.sessions) row.levelFrom = expect.stringContaining(row.effectivePolicy);
-  await upgrade(rig);
+  await rig.upgrade();
   expect(await everything()).toMatchObject(before);
   expect((await (await webClient(rig, { personKey })).greeting()).actor).toBe("person");
   expect((await rig.local.call("_acpmux/person/unlock", { passphrase })).key).toBeTruthy();
@@ -120,8 +118,25 @@ test("a home that the release wrote opens whole, and its queued prompts run", as
   await (await rig.agent("untrusted")).prompted();
 });
 
-test("the release's keeper is adopted in mid-turn, with a question pending", async () => {
-  const rig = await releasedRig();
+test("a team that 0.2.0 paused at its budget stays paused, and goes on when that is raised", async () => {
+  const rig = await releasedRig("0.2.0");
+  const lead = await (await rig.start("lead", { prompt: "hold", budget: { tokens: 1000 } })).prompted();
+  const worker = await rig.child(lead, "worker");
+  await rig.person.call("_acpmux/send", { sessionId: "worker", prompt: "queued" });
+  await worker.spend(1100);
+  await rig.rowWhen("lead", ({ paused, queued }) => paused && queued === 1);
+  await rig.rowWhen("worker", ({ paused, queued }) => paused && queued === 2);
+  const requests = await rig.pending();
+  await rig.upgrade();
+  expect(await rig.pending()).toMatchObject(requests);
+  expect(await rig.row("worker")).toMatchObject({ paused: { reason: "budget" }, queued: 2 });
+  expect(worker.prompts).toEqual(["hold"]);
+  await rig.respond(rig.person, requests[0], { optionId: "raise" });
+  expect((await worker.prompted(3)).prompts.at(-1)).toBe("queued");
+});
+
+test.each(RELEASES)("the keeper of %s is adopted in mid-turn, with a question pending", async (version) => {
+  const rig = await releasedRig(version);
   await rig.set("agents.subsessions.answerQuestions", true);
   const lead = await rig.start("lead");
   const worker = await rig.child(lead, "worker");
@@ -129,7 +144,7 @@ test("the release's keeper is adopted in mid-turn, with a question pending", asy
   const reply = worker.question();
   const { permissionId } = await rig.promptOf("worker");
   const { keeperPid } = await rig.person.call("_acpmux/status", {});
-  await upgrade(rig, "SIGKILL");
+  await rig.upgrade("SIGKILL");
   expect(await rig.person.call("_acpmux/status", {})).toMatchObject({ keeperPid, agents: 2 });
   await rig
     .as(lead)
@@ -142,9 +157,9 @@ test("the release's keeper is adopted in mid-turn, with a question pending", asy
   await (await rig.child(lead, "later")).prompted();
 });
 
-test("the release's library and command line drive this daemon", async () => {
+test.each(RELEASES)("the library and command line of %s drive this daemon", async (version) => {
   const rig = await startRig();
-  const { connect, replyText, AcpmuxError } = await import(join(RELEASED, "dist/index.js"));
+  const { connect, replyText, AcpmuxError } = await import(join(releasedFolder(version), "dist/index.js"));
   const client = await connect({ env: rig.env, personKey: PERSON_KEY, start: false });
   const { sessionId } = await client.call("_acpmux/start", { name: "old", cwd: rig.project, prompt: "hold" });
   const agent = await (await rig.agent("old")).prompted();
@@ -160,7 +175,7 @@ test("the release's library and command line drive this daemon", async () => {
   expect(said.join("")).toBe("yes");
   await expect(client.call("_acpmux/info", { sessionId: "none" })).rejects.toBeInstanceOf(AcpmuxError);
   client.close();
-  rig.bin = RELEASED_BIN;
+  rig.bin = releasedBin(version);
   expect((await rig.cli(["send", "old", "hello"])).stdout).toBe("echo: hello\n");
   expect((await rig.cli(["ls"])).stdout).toMatch(/old +idle/);
 });

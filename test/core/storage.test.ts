@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { closeSync, copyFileSync, openSync, readdirSync, readFileSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { RELEASED_BIN } from "../released/build.mjs";
+import { RELEASES, releasedBin } from "../released/build.mjs";
 import { BIN } from "../support/daemon.js";
 import { Rig, startRig } from "../support/rig.js";
 
@@ -33,25 +33,25 @@ function zeroPageWith(rig, text) {
 }
 
 describe("space", () => {
-  test.each([
-    ["this version", BIN],
-    ["the release", RELEASED_BIN],
-  ])("`session rm` gives it back and leaves no word behind, in a database of %s", async (_name, bin) => {
-    const rig = new Rig();
-    rig.bin = bin;
-    await rig.launch();
-    await talk(rig, "big", "quokkazebra", 1000, 4000);
-    await talk(rig, "small", "wombat", 20);
-    await rig.kill("SIGTERM");
-    rig.bin = BIN;
-    await rig.launch();
-    const before = bytesOf(rig);
-    await rig.cli(["session", "rm", "big"]);
-    await rig.cli(["gc"]);
-    expect(bytesOf(rig)).toBeLessThan(before / 10);
-    for (const path of filesOf(rig)) expect(readFileSync(path).includes("quokkazebra")).toBe(false);
-    expect((await rig.local.call("_acpmux/search", { query: "wombat" })).hits).toHaveLength(21);
-  });
+  test.each([["this version", BIN], ...RELEASES.map((version) => [`release ${version}`, releasedBin(version)])])(
+    "`session rm` gives it back and leaves no word behind, in a database of %s",
+    async (_name, bin) => {
+      const rig = new Rig();
+      rig.bin = bin;
+      await rig.launch();
+      await talk(rig, "big", "quokkazebra", 1000, 4000);
+      await talk(rig, "small", "wombat", 20);
+      await rig.kill("SIGTERM");
+      rig.bin = BIN;
+      await rig.launch();
+      const before = bytesOf(rig);
+      await rig.cli(["session", "rm", "big"]);
+      await rig.cli(["gc"]);
+      expect(bytesOf(rig)).toBeLessThan(before / 10);
+      for (const path of filesOf(rig)) expect(readFileSync(path).includes("quokkazebra")).toBe(false);
+      expect((await rig.local.call("_acpmux/search", { query: "wombat" })).hits).toHaveLength(21);
+    },
+  );
 
   test("a removal that a crash cut short is finished, and the next session does not inherit its transcript", async () => {
     const rig = await startRig();

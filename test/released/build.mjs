@@ -1,19 +1,23 @@
-// Builds the released version into a cache, for the tests that run it beside this one. Its source is kept here so that
-// they need no git history. It was made with:
-//   git archive 71d0c77 src scripts package.json tsconfig.json | gzip -9n
+// Builds each released version into a cache, for the tests that run it beside this one. The sources are kept here so
+// that those tests need no git history. Each archive was made from its release's commit with:
+//   git archive COMMIT src scripts package.json tsconfig.json | gzip -9n
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 
-export const RELEASED = resolve(import.meta.dirname, "../../.cache/released-0.1.0");
-export const RELEASED_BIN = join(RELEASED, "dist/acpmux.js");
+const COMMITS = { "0.1.0": "71d0c77", "0.2.0": "6bd7dec" };
+export const RELEASES = Object.keys(COMMITS);
+
+export const releasedFolder = (version) => resolve(import.meta.dirname, `../../.cache/released-${version}`);
+export const releasedBin = (version) => join(releasedFolder(version), "dist/acpmux.js");
 
 export function setup() {
-  if (existsSync(RELEASED)) return;
-  const draft = `${RELEASED}.new`;
-  rmSync(draft, { recursive: true, force: true });
-  mkdirSync(draft, { recursive: true });
-  execFileSync("tar", ["-xzf", join(import.meta.dirname, "0.1.0.tar.gz"), "-C", draft]);
-  execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: draft });
-  renameSync(draft, RELEASED);
+  for (const version of RELEASES.filter((each) => !existsSync(releasedFolder(each)))) {
+    const draft = `${releasedFolder(version)}.new`;
+    rmSync(draft, { recursive: true, force: true });
+    mkdirSync(draft, { recursive: true });
+    execFileSync("tar", ["-xzf", join(import.meta.dirname, `${version}.tar.gz`), "-C", draft]);
+    execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: draft });
+    renameSync(draft, releasedFolder(version));
+  }
 }

@@ -97,14 +97,21 @@ export class TestDaemon {
     await once(this.process, "exit");
   }
 
+  /** Replaces the running daemon with one of this checkout. The keeper and its agents stay. */
+  async upgrade(signal = "SIGTERM") {
+    await this.kill(signal);
+    this.bin = BIN;
+    await this.launch();
+  }
+
   /** Moves the daemon's clock on. */
   async pass(seconds, { asleep = false } = {}) {
     this.process.send({ ms: seconds * 1000, asleep });
     await once(this.process, "message");
   }
 
-  connect(proof = {}) {
-    const client = new Client(socketDial(this.env, false), proof);
+  connect(proof = {}, env = this.env) {
+    const client = new Client(socketDial(env, false), proof);
     this.clients.push(client);
     return client;
   }

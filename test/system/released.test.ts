@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { RELEASED_BIN } from "../released/build.mjs";
+import { RELEASES, releasedBin } from "../released/build.mjs";
 import { BIN, reasonOf } from "../support/daemon.js";
 import { fleetOn, passphraseOf, programFor } from "../support/fleet.js";
 
-test("a host that the release paired stays linked, whichever end is upgraded first", async () => {
-  const { here, hosts, sshd, dispatch } = await fleetOn(RELEASED_BIN, ["gpu"]);
+test.each(RELEASES)("a host that %s paired stays linked, whichever end is upgraded first", async (version) => {
+  const { here, hosts, sshd, dispatch } = await fleetOn(releasedBin(version), ["gpu"]);
   const [gpu] = hosts;
   const restart = async (rig, bin) => {
     sshd.cut();
@@ -22,14 +22,12 @@ test("a host that the release paired stays linked, whichever end is upgraded fir
   expect((await here.cli(["send", "gpu/job", "new to new"])).stdout).toBe("echo: new to new\n");
 });
 
-test("this version drives a host that still runs the release", async () => {
-  const { here, dispatch } = await fleetOn(RELEASED_BIN, ["gpu"]);
-  await here.kill("SIGTERM");
-  here.bin = BIN;
-  await here.launch();
+test.each(RELEASES)("this version drives a host that still runs %s", async (version) => {
+  const { here, dispatch } = await fleetOn(releasedBin(version), ["gpu"]);
+  await here.upgrade();
   await here.local.call("_acpmux/person/unlock", { passphrase: passphraseOf("here") });
-  for (const limit of [{ sandbox: true }, { budget: { usd: 5 } }])
-    expect(await reasonOf(dispatch(limit))).toBe("daemon.unsupported");
+  const unknownLimits = version === "0.1.0" ? [{ sandbox: true }, { budget: { usd: 5 } }] : [];
+  for (const limit of unknownLimits) expect(await reasonOf(dispatch(limit))).toBe("daemon.unsupported");
   await dispatch({ name: "job", brief: "first" });
   expect((await here.cli(["send", "gpu/job", "new to old"])).stdout).toBe("echo: new to old\n");
 });
