@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { connect } from "../../dist/index.js";
 import { replyText } from "../../src/transcript/updates.js";
 import { PERSON_KEY, TestDaemon } from "../support/daemon.js";
 import { hasProc, processesIn } from "../support/processes.js";
+import { letPass } from "../support/real-time.mjs";
 
 const SESSIONS = Number(process.env.CHAOS_SESSIONS ?? 8);
 const KILLS = Number(process.env.CHAOS_KILLS ?? 15);
@@ -65,7 +65,7 @@ test.runIf(hasProc)(
       }
     });
     for (const lifetime of fc.sample(fc.integer({ min: 0, max: 900 }), { seed, numRuns: KILLS, unbiased: true })) {
-      await sleep(lifetime);
+      await letPass(lifetime);
       await daemon.kill();
       await daemon.launch();
     }

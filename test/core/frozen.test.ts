@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import { existsSync, rmSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { resolveHome } from "../../src/system/home.js";
 import { refusal } from "../support/daemon.js";
 import { hasProc, isRunning, processesIn } from "../support/processes.js";
 import { startRig } from "../support/rig.js";
@@ -11,6 +13,20 @@ function suspend(pid) {
   process.kill(pid, "SIGSTOP");
   onTestFinished(() => void resume());
   return resume;
+}
+
+/** A socket that leads to the daemon's. `called` resolves once a command with that `env` has sent the method. */
+async function watchFor(rig, method) {
+  const path = join(rig.root, "watched.sock");
+  const server = createServer((command) => {
+    const daemon = connect(resolveHome(rig.env).socket);
+    for (const end of [command, daemon]) end.on("error", () => {});
+    command.pipe(daemon).pipe(command);
+    command.on("data", (chunk) => chunk.includes(`"${method}"`) && server.emit("called"));
+  });
+  await once(server.listen(path), "listening");
+  onTestFinished(() => void server.close());
+  return { env: { ACPMUX_SOCKET: path }, called: once(server, "called") };
 }
 
 describe.runIf(hasProc)("a process that does not answer", () => {
@@ -35,10 +51,11 @@ describe.runIf(hasProc)("a process that does not answer", () => {
   test("a command that is under way says what it waits for, and a timeout still ends it", async () => {
     const rig = await startRig();
     const agent = await (await rig.start("a", { prompt: "hold" })).prompted();
-    const waiting = rig.cli(["wait", "a", "--timeout", "3"]);
     const sending = rig.cli(["send", "a", "next"]);
     await rig.rowWhen("a", ({ queued }) => queued === 1);
-    await sleep(1000);
+    const { env, called } = await watchFor(rig, "_acpmux/wait");
+    const waiting = rig.cli(["wait", "a", "--timeout", "3"], { env });
+    await called;
     const resume = suspend(rig.process.pid);
     expect(await waiting).toMatchObject({ code: 3, stderr: expect.stringContaining("it is suspended") });
     resume();

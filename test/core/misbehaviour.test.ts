@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/protocol/limits.js";
 import { refusal } from "../support/daemon.js";
 import { isRunning, residentMiB } from "../support/processes.js";
+import { repeatUntil } from "../support/real-time.mjs";
 import { startRig } from "../support/rig.js";
 
 const PUPPET = `"${process.execPath}" "${join(import.meta.dirname, "../support/puppet-process.mjs")}"`;
@@ -132,9 +133,8 @@ describe("an agent", () => {
     const rig = await startRig({ timeouts: { cancelSeconds: 0.3 } });
     const agent = await working(rig);
     agent.handlers["session/cancel"] = () => {};
-    const streaming = setInterval(() => agent.say("more "), 5);
-    await rig.local.call("session/cancel", { sessionId: "a" });
-    await rig.prompt("a", "next").finally(() => clearInterval(streaming));
+    const next = rig.local.call("session/cancel", { sessionId: "a" }).then(() => rig.prompt("a", "next"));
+    await repeatUntil(next, 5, () => agent.say("more "));
     expect([agent.alive, await last(rig, "a")]).toEqual([false, "echo: next"]);
   });
 
@@ -144,8 +144,7 @@ describe("an agent", () => {
     await rig.rowWhen("a", ({ stalled }) => stalled);
     expect((await rig.cli(["ls"])).stdout).toContain("stalled");
     const recovered = rig.rowWhen("a", ({ stalled }) => !stalled);
-    const speaking = setInterval(() => agent.say("back"), 50);
-    expect((await recovered.finally(() => clearInterval(speaking))).state).toBe("working");
+    expect((await repeatUntil(recovered, 50, () => agent.say("back"))).state).toBe("working");
   });
 
   test("that is cancelled with a prompt pending gets its answer before the next prompt", async () => {

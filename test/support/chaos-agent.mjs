@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
+import { letPass } from "./real-time.mjs";
 
 const name = process.env.ACPMUX_SESSION_NAME;
 const witness = (entry) => appendFileSync(`${process.env.CHAOS_LOGS}/${name}`, `${JSON.stringify(entry)}\n`);
@@ -53,7 +53,7 @@ async function stream(count) {
     const text = `${++chunks} `;
     witness({ sent: text });
     update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
-    await sleep(40);
+    await letPass(40);
   }
 }
 

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { connect } from "../../src/client/connect.js";
 import { PERSON_KEY } from "../support/daemon.js";
 import { processesIn } from "../support/processes.js";
+import { letPass, outlasts } from "../support/real-time.mjs";
 import { projectFile, Workshop } from "../support/workshop.js";
 import { onSmallDisk } from "./support/small-disk.js";
 
@@ -45,12 +45,12 @@ test(`a team that works and lands loses nothing over ${FAULTS} faults of the mac
   }
   // Its time is up from the start, so its prompt must wait through every fault.
   await shop.person.call("_acpmux/start", { name: "spent", cwd: shop.project, budget: { seconds: 1 } });
-  await sleep(1100);
+  await letPass(1100);
   await shop.person.call("_acpmux/send", { sessionId: "spent", prompt: `touch ${outside}/overspent` });
 
   const client = await connect({ env: shop.env, personKey: PERSON_KEY, start: false });
   const call = async (method, params) => {
-    for (; ; await sleep(100)) {
+    for (; ; await letPass(100)) {
       try {
         return await client.persist(() => client.call(method, params));
       } catch (error) {
@@ -75,7 +75,7 @@ test(`a team that works and lands loses nothing over ${FAULTS} faults of the mac
       if (NOT_NOW.includes(refusal?.reason)) {
         seen.refused.push(id);
         isLast = false;
-        await sleep(200);
+        await letPass(200);
         continue;
       }
       while (
@@ -84,7 +84,7 @@ test(`a team that works and lands loses nothing over ${FAULTS} faults of the mac
           (error) => expect(NOT_NOW).toContain(error.reason) && false,
         ))
       )
-        await sleep(200);
+        await letPass(200);
       seen.accepted.push(id);
       await call("_acpmux/wait", { sessionIds: [sessionId] });
       if ((await call("_acpmux/last", { sessionId })).text.includes(`written ${id}`)) unlanded.push(id);
@@ -104,7 +104,7 @@ test(`a team that works and lands loses nothing over ${FAULTS} faults of the mac
 
   const suspend = async (pids, ms) => {
     for (const pid of pids) signal(pid, "SIGSTOP");
-    await sleep(ms);
+    await letPass(ms);
     for (const pid of pids) signal(pid, "SIGCONT");
   };
   const restart = async () => {
@@ -126,19 +126,19 @@ test(`a team that works and lands loses nothing over ${FAULTS} faults of the mac
     async fullDisk(_keeper, ms) {
       for (let round = 0; round <= ms % 2; round++) {
         disk.fill();
-        await sleep(ms);
+        await letPass(ms);
       }
       disk.free();
     },
   };
   const pauses = fc.sample(fc.integer({ min: 200, max: 1500 }), { seed, numRuns: 2 * FAULTS, unbiased: true });
   for (const kind of fc.sample(fc.constantFrom(...Object.keys(faults)), { seed, numRuns: FAULTS, unbiased: true })) {
-    await sleep(pauses.pop());
+    await letPass(pauses.pop());
     await faults[kind]((await shop.status()).keeperPid, pauses.pop());
   }
   await expect.poll(async () => (await shop.status()).problems).toEqual([]);
   raging = false;
-  const isHung = await Promise.race([drivers.then(() => false), sleep(120_000, true, { ref: false })]);
+  const isHung = await outlasts(drivers, 120_000);
 
   const ran = linesOf(join(witness, "ran"));
   const events = (await Promise.all(WORKERS.map((name) => shop.events(name)))).flat();

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { findProgram } from "../../../src/system/programs.js";
+import { letPass } from "../../support/real-time.mjs";
 
 const NAMES = [process.env.CHROMIUM, "chromium", "chromium-browser", "google-chrome"].filter(Boolean);
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
@@ -57,7 +58,7 @@ export const DENY = "Control+Backspace";
 /** Presses a key once the card that has the focus has stood still. */
 export async function press(page, key) {
   await page.locator(".card:focus-within .card-body[aria-disabled=false]").waitFor();
-  if (key === ALLOW) await page.waitForTimeout(STEADY_MS);
+  if (key === ALLOW) await letPass(STEADY_MS);
   await page.keyboard.press(key, { delay: 130 });
 }
 
