@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { changeGrants, changeMode, changePolicy, harnessChange } from "../../src/authority/change.js";
 import { holdTo } from "../../src/authority/inherit.js";
 import { effectivePolicy } from "../../src/authority/order.js";
@@ -7,10 +7,9 @@ import { lineage } from "../../src/authority/standing.js";
 import { levelAtStart } from "../../src/authority/start.js";
 import { claude } from "../../src/harness/claude.js";
 import { DEFAULT_SETTINGS } from "../../src/protocol/settings.js";
-import { playLevels } from "../support/level-model.js";
-import { ACME_MODES, startRig } from "../support/rig.js";
+import { expectVariety, playLevels, SEED } from "../support/level-model.js";
+import { ACME_MODES } from "../support/rig.js";
 
-const SEED = Number(process.env.MODEL_SEED ?? 1);
 const PURE_STEPS = Number(process.env.MODEL_STEPS ?? 20_000);
 
 function pureSystem() {
@@ -73,59 +72,6 @@ function pureSystem() {
   };
 }
 
-function daemonSystem(rig) {
-  const running = (name) => rig.puppets.findLast((puppet) => puppet.name === name && puppet.alive);
-  const awake = async (name) => {
-    if (!(await rig.row(name)).live) await rig.prompt(name, "wake up");
-    return running(name);
-  };
-  const withClient = async (who, act) => {
-    if (!who.session) return act(rig[who]);
-    const client = rig.as(await awake(who.session));
-    return act(client).finally(() => client.close());
-  };
-  return {
-    async rows() {
-      const { sessions } = await rig.person.call("_acpmux/sessions", {});
-      return sessions.map(({ name, parent, family, effectivePolicy: policy, mode, live }) => ({
-        ...{ name, family, policy, mode: live ? running(name).mode : mode },
-        parent: sessions.find(({ sessionId }) => sessionId === parent)?.name,
-      }));
-    },
-    set: (key, value) => rig.set(key, value),
-    setDefault: (permissionPolicy) => rig.reconfigure({ permissionPolicy }),
-    remove: (sessionId) => rig.person.call("_acpmux/remove", { sessionId }),
-    async exit(name) {
-      await running(name)?.exit();
-      await rig.rowWhen(name, (row) => !row.live);
-    },
-    start: (who, { name, family, ...fields }) =>
-      withClient(who === "session" ? { session: fields.parent } : who, (client) =>
-        rig.start(name, { harness: family, ...fields }, client),
-      ),
-    change: (who, sessionId, field, value) =>
-      withClient(who, (client) => client.call(`_acpmux/set_${field}`, { sessionId, [field]: value })),
-    async drift(name, mode) {
-      const agent = await awake(name);
-      agent.switchTo(mode);
-      await agent.sync();
-      // A turn begins only once its agent is in the mode that it should be in.
-      for (const row of (await rig.person.call("_acpmux/sessions", {})).sessions)
-        if (row.live) await rig.prompt(row.name, "settled?");
-    },
-  };
-}
-
-function expectVariety(counts, steps) {
-  for (const count of Object.values(counts)) expect(count).toBeGreaterThan(steps / 50);
-}
-
 test(`the rules keep every session within its parent over ${PURE_STEPS} random steps`, { timeout: 0 }, async () => {
   expectVariety(await playLevels(pureSystem(), SEED, PURE_STEPS), PURE_STEPS);
-});
-
-test("the daemon keeps every agent within its parent over 2000 random steps", { timeout: 300_000 }, async () => {
-  const rig = await startRig();
-  await rig.person.call("_acpmux/trust/add", { folder: rig.project });
-  expectVariety(await playLevels(daemonSystem(rig), SEED, 2000), 2000);
 });

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect } from "vitest";
 
+export const SEED = Number(process.env.MODEL_SEED ?? 1);
+
 /** The test's own statement of the order, kept apart from the product's. */
 const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"];
 const MODES = {
@@ -50,7 +52,7 @@ function modeIsWider(child, parent) {
  */
 export async function playLevels(system, seed, steps) {
   const lifts = new Set();
-  const counts = { started: 0, narrowed: 0, lifted: 0, refused: 0, ...(system.setHosts && { confined: 0 }) };
+  const counts = { started: 0, narrowed: 0, lifted: 0, refused: 0, confined: 0 };
   let rows = [];
   let allowsWider = false;
   let played = 0;
@@ -73,7 +75,7 @@ export async function playLevels(system, seed, steps) {
       const policy = pick([...POLICIES, ...Array(7)]);
       const mode = pick([...Object.keys(MODES[family]), ...Array(7)]);
       const name = `s${played}`;
-      const sandbox = system.setHosts && pick([true, false, ...HOST_LISTS.map((hosts) => ({ hosts })), ...Array(8)]);
+      const sandbox = pick([true, false, ...HOST_LISTS.map((hosts) => ({ hosts })), ...Array(8)]);
       await system.start(parent || actor !== "session" ? actor : "local", {
         name,
         family,
@@ -137,4 +139,9 @@ export async function playLevels(system, seed, steps) {
     }
   }
   return counts;
+}
+
+/** A run in which something hardly ever happened has not tested it. */
+export function expectVariety(counts, steps) {
+  for (const [what, count] of Object.entries(counts)) expect(count, what).toBeGreaterThan(steps / 50);
 }

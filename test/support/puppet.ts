@@ -29,6 +29,9 @@ export class Puppet extends EventEmitter {
   pid;
   args;
   cwd;
+  hostname;
+  /** In a sandbox, a socket that leads to the sandbox's own way to the daemon. */
+  relay;
   private replies = new Map();
   private lastId = 0;
   private openTurn;

@@ -42,6 +42,7 @@ export class Rig extends TestDaemon {
   puppets: Puppet[] = [];
   /** Called for each new agent before it gets any message, to change how it behaves. */
   onPuppet = (_puppet: Puppet) => {};
+  private sandboxConfig;
   private arrivals = new EventEmitter().setMaxListeners(0);
   private server = createServer((socket) => {
     let puppet: Puppet;
@@ -68,7 +69,14 @@ export class Rig extends TestDaemon {
   }
 
   reconfigure(config) {
-    this.configure({ ...BASE_CONFIG, ...config, harnesses: { ...BASE_CONFIG.harnesses, ...config.harnesses } });
+    const harnesses = { ...BASE_CONFIG.harnesses, ...config.harnesses };
+    this.configure({ ...BASE_CONFIG, sandbox: this.sandboxConfig, ...config, harnesses });
+  }
+
+  /** Lets puppets run in sandboxes, which otherwise have no way to the test. */
+  admitSandboxes() {
+    this.sandboxConfig = { read: [this.env.PUPPET_SOCKET], env: ["PUPPET_SOCKET"] };
+    this.reconfigure({});
   }
 
   /** The session's running agent, waiting for one if need be. */
@@ -81,7 +89,8 @@ export class Rig extends TestDaemon {
   }
 
   /** A client that proves to be that agent's session. */
-  as({ env }: Puppet) {
+  as({ env, relay }: Puppet) {
+    if (relay) return this.connect({}, { ...this.env, ACPMUX_SOCKET: relay });
     return this.connect({ callerSession: { sessionId: env.ACPMUX_SESSION_ID, token: env.ACPMUX_SESSION_TOKEN } });
   }
 
