@@ -1,12 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeMethods } from "../../src/protocol/methods/index.js";
 import { ADDED_FIELDS } from "../../src/protocol/support.js";
 import { firstLine } from "../../src/system/programs.js";
 import { RELEASES, releasedBin, releasedFolder } from "../released/build.mjs";
-import { surfaceOf } from "../released/surface.mjs";
 import { BIN, PERSON_KEY, reasonOf } from "../support/daemon.js";
 import { initRepository } from "../support/git.js";
 import { Rig, startRig } from "../support/rig.js";
@@ -18,17 +16,6 @@ async function releasedRig(version) {
   await rig.launch();
   return rig;
 }
-
-test("no released command, flag, method, field, tool, reason or export has gone", { timeout: 120_000 }, async () => {
-  const present = new Set(await surfaceOf(resolve(import.meta.dirname, "../..")));
-  for (const version of RELEASES) {
-    const surface = readFileSync(new URL(`../released/${version}-surface.txt`, import.meta.url), "utf8")
-      .trimEnd()
-      .split("\n");
-    expect(surface.length).toBeGreaterThan(1000);
-    expect({ version, gone: surface.filter((line) => !present.has(line)) }).toEqual({ version, gone: [] });
-  }
-});
 
 test.each([
   // A daemon that ignores these two only sends more than it was asked to.

@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { closeSync, copyFileSync, openSync, readdirSync, readFileSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { RELEASES, releasedBin } from "../released/build.mjs";
-import { BIN } from "../support/daemon.js";
-import { Rig, startRig } from "../support/rig.js";
+import { RELEASES, releasedBin } from "../../released/build.mjs";
+import { BIN } from "../../support/daemon.js";
+import { Rig, startRig } from "../../support/rig.js";
 
 const PAGE = 4096;
 const databaseOf = (rig) => join(rig.home, "acpmux.db");

@@ -3,10 +3,10 @@ import { existsSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { resolveHome } from "../../src/system/home.js";
-import { refusal } from "../support/daemon.js";
-import { hasProc, isRunning, processesIn } from "../support/processes.js";
-import { startRig } from "../support/rig.js";
+import { resolveHome } from "../../../src/system/home.js";
+import { refusal } from "../../support/daemon.js";
+import { hasProc, isRunning, processesIn } from "../../support/processes.js";
+import { startRig } from "../../support/rig.js";
 
 function suspend(pid) {
   const resume = () => isRunning(pid) && process.kill(pid, "SIGCONT");
@@ -132,7 +132,7 @@ describe("when the keeper dies", () => {
   test.runIf(hasProc)(
     "with the daemon, during a stop, the next daemon kills an agent that ignores SIGTERM",
     async () => {
-      const puppet = join(import.meta.dirname, "../support/puppet-process.mjs");
+      const puppet = join(import.meta.dirname, "../../support/puppet-process.mjs");
       const argv = ["sh", "-c", `trap '' TERM; STUBBORN=$$ "${process.execPath}" "${puppet}"; sleep 600`];
       const rig = await startRig({ harnesses: { claude: { argv, env: { PUPPET_MODES: "auto,default" } } } });
       const agent = await rig.start("a");

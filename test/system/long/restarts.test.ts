@@ -4,12 +4,12 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { replyText } from "../../src/transcript/updates.js";
-import { reasonOf, refusal } from "../support/daemon.js";
-import { hasProc, isRunning, processesIn } from "../support/processes.js";
-import { claudeForm } from "../support/puppet.js";
-import { Rig, startRig } from "../support/rig.js";
-import { toolsOf } from "../support/tools.js";
+import { replyText } from "../../../src/transcript/updates.js";
+import { reasonOf, refusal } from "../../support/daemon.js";
+import { hasProc, isRunning, processesIn } from "../../support/processes.js";
+import { claudeForm } from "../../support/puppet.js";
+import { Rig, startRig } from "../../support/rig.js";
+import { toolsOf } from "../../support/tools.js";
 
 const replyOf = async (rig, name) => (await rig.events(name)).map((event) => replyText(event) ?? "").join("");
 
@@ -118,7 +118,7 @@ describe("when the daemon goes", () => {
 test.each([false, true])(
   "when the keeper dies (and the daemon too: %s), the turn is unknown and is not replayed",
   async (both) => {
-    const puppet = join(import.meta.dirname, "../support/puppet-process.mjs");
+    const puppet = join(import.meta.dirname, "../../support/puppet-process.mjs");
     const argv = ["sh", "-c", `sleep 600 & STRAY=$! exec "${process.execPath}" "${puppet}"`];
     const rig = await startRig({ harnesses: { claude: { argv, env: { PUPPET_MODES: "auto,default" } } } });
     const bystander = spawn("sleep", ["600"]);

@@ -4,8 +4,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { BIN, TestDaemon } from "../support/daemon.js";
-import { puppetHarness, startRig } from "../support/rig.js";
+import { BIN, TestDaemon } from "../../support/daemon.js";
+import { puppetHarness, startRig } from "../../support/rig.js";
 
 test("a prompt comes from stdin or a file, however it was saved, with images attached", async () => {
   const rig = await startRig();

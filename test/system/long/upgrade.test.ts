@@ -1,11 +1,11 @@
 import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { VERSION } from "../../src/protocol/version.js";
-import { BIN } from "../support/daemon.js";
-import { Rig } from "../support/rig.js";
-import { toolsOf } from "../support/tools.js";
-import { webClient } from "../support/web.js";
+import { VERSION } from "../../../src/protocol/version.js";
+import { BIN } from "../../support/daemon.js";
+import { Rig } from "../../support/rig.js";
+import { toolsOf } from "../../support/tools.js";
+import { webClient } from "../../support/web.js";
 
 /** Replaces the rig's copy of acpmux with one of that version, whose chunks all have other names. */
 function install(rig, version) {

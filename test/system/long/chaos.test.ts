@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { connect } from "../../dist/index.js";
-import { replyText } from "../../src/transcript/updates.js";
-import { PERSON_KEY, TestDaemon } from "../support/daemon.js";
-import { hasProc, processesIn } from "../support/processes.js";
-import { letPass } from "../support/real-time.mjs";
+import { connect } from "../../../dist/index.js";
+import { replyText } from "../../../src/transcript/updates.js";
+import { PERSON_KEY, TestDaemon } from "../../support/daemon.js";
+import { hasProc, processesIn } from "../../support/processes.js";
+import { letPass } from "../../support/real-time.mjs";
 
 const SESSIONS = Number(process.env.CHAOS_SESSIONS ?? 8);
 const KILLS = Number(process.env.CHAOS_KILLS ?? 15);
@@ -27,7 +27,7 @@ test.runIf(hasProc)(
   async () => {
     const daemon = new TestDaemon();
     const logs = daemon.folder("logs");
-    const argv = [process.execPath, join(import.meta.dirname, "../support/chaos-agent.mjs")];
+    const argv = [process.execPath, join(import.meta.dirname, "../../support/chaos-agent.mjs")];
     daemon.configure({ permissionPolicy: "approve-all", harnesses: { claude: { argv, env: { CHAOS_LOGS: logs } } } });
     await daemon.launch();
     await daemon.set("agents.subsessions.answerQuestions", true);

@@ -4,13 +4,13 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { describe, expect, test } from "vitest";
-import { LIMITS } from "../../src/protocol/limits.js";
-import { refusal } from "../support/daemon.js";
-import { isRunning, residentMiB } from "../support/processes.js";
-import { repeatUntil } from "../support/real-time.mjs";
-import { startRig } from "../support/rig.js";
+import { LIMITS } from "../../../src/protocol/limits.js";
+import { refusal } from "../../support/daemon.js";
+import { isRunning, residentMiB } from "../../support/processes.js";
+import { repeatUntil } from "../../support/real-time.mjs";
+import { startRig } from "../../support/rig.js";
 
-const PUPPET = `"${process.execPath}" "${join(import.meta.dirname, "../support/puppet-process.mjs")}"`;
+const PUPPET = `"${process.execPath}" "${join(import.meta.dirname, "../../support/puppet-process.mjs")}"`;
 const behindShell = (script) => ({ harnesses: { shell: { argv: ["sh", "-c", script] } } });
 const last = async (rig, sessionId) => (await rig.local.call("_acpmux/last", { sessionId })).text;
 
