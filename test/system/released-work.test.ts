@@ -126,18 +126,19 @@ describe.each(Object.keys(PLACES))("work in a %s", (place) => {
   test("is landed once when the upgrade comes during its check, and so is the land behind it", async () => {
     const { shop, latch, unlatch } = await releasedShop((latch) => ({ check: `${latch}; ${inItsPlace}` }));
     for (const name of ["one", "two"]) await shop.worker(name, `echo ${name} > ${name}`, PLACES[place]);
+    commit(shop.project, { "main.txt": "main\n" });
     shop.land("one", { squash: true }).catch(() => {});
     await expect.poll(() => shop.events("one", "chore")).toHaveLength(1);
     shop.land("two", { squash: true }).catch(() => {});
     await shop.rowWhen("two", ({ activity }) => activity === "landing");
 
     await shop.upgrade("SIGKILL");
-    expect(shop.git("rev-list", "--count", "HEAD")).toBe("1");
+    expect(shop.git("rev-list", "--count", "HEAD")).toBe("2");
     unlatch();
     for (const name of ["one", "two"])
       expect(await landsOf(shop, name)).toMatchObject([{ kind: "landed", files: 1, check: `${latch}; ${inItsPlace}` }]);
     expect([shop.file("one"), shop.file("two")]).toEqual(["one\n", "two\n"]);
-    expect([shop.git("rev-list", "--count", "HEAD"), await shop.leftovers()]).toEqual(["3", []]);
+    expect([shop.git("rev-list", "--count", "HEAD"), await shop.leftovers()]).toEqual(["4", []]);
     await expect.poll(() => commandsIn(shop, latch)).toEqual([]);
   });
 
