@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
 import { WebSocket } from "ws";
-import { methodEntries } from "../../src/protocol/methods/index.js";
-import { PERSON_KEY, reasonOf } from "../support/daemon.js";
-import { Rig, startRig } from "../support/rig.js";
-import { pairOverWeb, webClient } from "../support/web.js";
+import { methodEntries } from "../../../src/protocol/methods/index.js";
+import { PERSON_KEY, reasonOf } from "../../support/daemon.js";
+import { Rig, startRig } from "../../support/rig.js";
+import { pairOverWeb, webClient } from "../../support/web.js";
 
 async function fetchPage(url, options = {}) {
   const [response] = await once(get(url, options), "response");

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { expect, test } from "vitest";
-import { reasonOf, refusal } from "../support/daemon.js";
-import { ALWAYS, ONCE } from "../support/puppet.js";
-import { startRig } from "../support/rig.js";
-import { pairOverWeb, webClient } from "../support/web.js";
+import { reasonOf, refusal } from "../../support/daemon.js";
+import { ALWAYS, ONCE } from "../../support/puppet.js";
+import { startRig } from "../../support/rig.js";
+import { pairOverWeb, webClient } from "../../support/web.js";
 
 const WIDE = { policy: "approve-all", mode: "bypassPermissions" };
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { reasonOf } from "../support/daemon.js";
-import { startRig } from "../support/rig.js";
+import { reasonOf } from "../../support/daemon.js";
+import { startRig } from "../../support/rig.js";
 
 const steerable = (outcome) => (agent) =>
   Object.assign(agent.handlers, {

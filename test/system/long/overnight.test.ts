@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { failureOf } from "../../src/harness/failure.js";
-import { startRig } from "../support/rig.js";
+import { failureOf } from "../../../src/harness/failure.js";
+import { startRig } from "../../support/rig.js";
 
 const OVERLOADED = "API Error: 529 Overloaded";
 const waits = (rig, name) => rig.rowWhen(name, ({ paused }) => paused);
