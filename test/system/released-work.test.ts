@@ -1,6 +1,6 @@
 /** Worktrees, sandboxes and lands that release 0.2.0 began, and that this version takes over. */
 import { once } from "node:events";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { firstLine } from "../../src/system/programs.js";
@@ -20,11 +20,14 @@ const PLACES = {
 async function releasedShop(commands = (_latch) => ({})) {
   const shop = new Workshop();
   const signals = shop.folder("signals");
-  const latch = `until [ -e ${signals}/open ]; do sleep 0.1; done`;
+  // The latch holds while a file exists, so that the removal of a failed test's folder ends the script too.
+  const closed = join(signals, "closed");
+  writeFileSync(closed, "");
+  const latch = `while [ -e ${closed} ]; do sleep 0.1; done`;
   const files = { "README.md": "hello\n", ...projectFile(commands(latch)) };
   shop.bin = releasedBin("0.2.0");
   await shop.open({ files, config: { sandbox: { read: [signals] } } });
-  return { shop, latch, unlatch: () => writeFileSync(join(signals, "open"), "") };
+  return { shop, latch, unlatch: () => rmSync(closed) };
 }
 
 const commandsIn = (shop, part) =>
