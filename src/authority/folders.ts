@@ -1,7 +1,7 @@
 /** Which folders are trusted, and which a remote may work in. */
 
 import { AcpmuxError } from "../protocol/errors.js";
-import { isWithin } from "./paths.js";
+import { isWithin } from "../protocol/paths.js";
 import { allowanceOf, describeRemote } from "./remote.js";
 import type { Actor, Standing } from "./standing.js";
 

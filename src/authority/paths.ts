@@ -1,5 +1,7 @@
 /** Which paths are a session's to edit. */
 
+import { isWithin } from "../protocol/paths.js";
+
 /** Every path here is a real one, with its links resolved. */
 export interface PathContext {
   folder: string;
@@ -71,8 +73,4 @@ function isSettings(path: string, settingsFiles: readonly string[]): boolean {
   // Lower case, because macOS's file system ignores case.
   const lower = `${path.toLowerCase()}/`;
   return [...RUNS_CODE, ...settingsFiles].some((name) => lower.includes(`/${name.toLowerCase()}/`));
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }

@@ -2,10 +2,10 @@
 
 import { AcpmuxError, someOf } from "../protocol/errors.js";
 import type { Grants, ModeTable } from "../protocol/levels.js";
+import { isWithin } from "../protocol/paths.js";
 import { callerRequired, personRequired } from "./actors.js";
 import type { Sandbox } from "./order.js";
 import { actsAnywhereUnasked, effectivePolicy, grantsBeyond, grantsWithin, rankOf } from "./order.js";
-import { isWithin } from "./paths.js";
 import { allowanceOf } from "./remote.js";
 import type { Actor, Level, Settings, Standing } from "./standing.js";
 import { lineage } from "./standing.js";

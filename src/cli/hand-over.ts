@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { delimiter, dirname } from "node:path";
 import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
+import { outsideSandboxes } from "../system/writable-places.js";
 
 /** Runs a harness's own program on this terminal, and resolves with its exit code. */
 export async function handOverTerminal(command: {
@@ -11,7 +12,7 @@ export async function handOverTerminal(command: {
   cwd?: string;
 }): Promise<number | null> {
   const [program = "", ...args] = command.argv;
-  const given = { ...inheritable(process.env), ...command.env };
+  const given = outsideSandboxes({ ...inheritable(process.env), ...command.env });
   // Node comes last, for a program whose `#!/usr/bin/env node` would find none.
   const env = { ...given, PATH: [given.PATH, dirname(process.execPath)].join(delimiter) };
   const ignore = () => {};

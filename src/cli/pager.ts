@@ -1,13 +1,21 @@
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { inheritable } from "../system/environment.js";
+import { assertSafeGitSettings } from "../system/git-settings.js";
+import { resolveHome } from "../system/home.js";
+import { run } from "../system/run.js";
+import { WritablePlaces } from "../system/writable-places.js";
 
-/** Shows text through the pager that git would use. */
+/** Shows text through the pager that git would use, or plainly if a sandbox could have chosen that pager. */
 export async function page(text: string): Promise<void> {
-  const env = { LESS: "FRX", ...inheritable(process.env) };
+  const places = new WritablePlaces(resolveHome());
   // Outside any repository, whose own config could name a program.
-  const pager = spawnSync("git", ["var", "GIT_PAGER"], { cwd: "/", env, encoding: "utf8" }).stdout?.trim() || "cat";
-  const child = spawn("/bin/sh", ["-c", pager], { env, stdio: ["pipe", "inherit", "inherit"] });
+  const where = { cwd: "/", env: { LESS: "FRX", ...places.safeEnvironment(inheritable(process.env)) } };
+  const pager = await assertSafeGitSettings(places, where).then(
+    async () => (await run({ argv: ["git", "var", "GIT_PAGER"], ...where })).stdout.toString().trim(),
+    () => "",
+  );
+  const child = spawn("/bin/sh", ["-c", pager || "cat"], { ...where, stdio: ["pipe", "inherit", "inherit"] });
   child.stdin.on("error", () => {}).end(text);
   process.on("SIGINT", () => {});
   const [code] = await once(child, "exit");

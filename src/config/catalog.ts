@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { BUILT_IN_FAMILIES } from "../harness/families.js";
 import { type Family, NO_MODES } from "../harness/family.js";
 import { AcpmuxError } from "../protocol/errors.js";
@@ -88,8 +88,9 @@ export class Catalog {
     throw new AcpmuxError("harness.not_found", `The ${name} harness's program ${argv[0] ?? ""} was not found. ${fix}`);
   }
 
-  /** A harness's command without the arguments that make it speak ACP. */
+  /** A harness's command without the arguments that make it speak ACP, to run on the person's terminal. */
   programOf(argv: string[], family: Family): string[] {
+    for (const word of argv.filter(isAbsolute)) this.places.assertUntouched(word, "The harness");
     return argv.filter((word, index) => index === 0 || !family.argv?.slice(1).includes(word));
   }
 

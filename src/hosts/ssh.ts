@@ -8,6 +8,7 @@ import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
 import { LineBuffer, splitLines } from "../system/lines.js";
 import { shellQuote } from "../system/programs.js";
+import { outsideSandboxes } from "../system/writable-places.js";
 
 export interface Route {
   target: string;
@@ -43,7 +44,7 @@ export function dialOverSsh(
 ): Promise<Channel> {
   const config = route.sshConfig ? ["-F", route.sshConfig] : [];
   const args = [...config, ...SSH_OPTIONS, "--", route.target, `${route.program} host bridge`];
-  const ssh = spawn("ssh", args, { env: inheritable(env), cwd: "/", signal });
+  const ssh = spawn("ssh", args, { env: outsideSandboxes(inheritable(env)), cwd: "/", signal });
   let greeted = false;
   let stderr = "";
   return new Promise((resolve, reject) => {

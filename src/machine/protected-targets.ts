@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isWithin } from "../authority/paths.js";
+import { isWithin } from "../protocol/paths.js";
 import { gitSettings, includedBy } from "../system/git-settings.js";
 import type { Environment } from "../system/home.js";
 import { userHomeOf } from "../system/home.js";

@@ -3,8 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { isWithin } from "../authority/paths.js";
 import type { Frozen } from "../protocol/json.js";
+import { isWithin } from "../protocol/paths.js";
 import { inheritable } from "../system/environment.js";
 import type { Environment, Home } from "../system/home.js";
 import { userHomeOf } from "../system/home.js";

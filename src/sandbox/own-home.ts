@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { isWithin } from "../authority/paths.js";
+import { isWithin } from "../protocol/paths.js";
 import { ensureFile } from "../system/files.js";
 import type { Environment } from "../system/home.js";
 

@@ -1,6 +1,6 @@
 /** What a sandbox holds, as pure functions. Whatever they do not list is absent inside. */
 
-import { isWithin } from "../authority/paths.js";
+import { isWithin } from "../protocol/paths.js";
 import { isListed } from "../system/environment.js";
 
 /** `at` is a path inside. It shows the same path of this machine, unless `from` names another. */

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { isWithin } from "../authority/paths.js";
 import type { Frozen } from "../protocol/json.js";
+import { isWithin } from "../protocol/paths.js";
 import type { Place } from "../system/writable-places.js";
 import type { Layer } from "./plan.js";
 

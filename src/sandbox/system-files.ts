@@ -2,7 +2,7 @@
 
 import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { isWithin } from "../authority/paths.js";
+import { isWithin } from "../protocol/paths.js";
 import { ensureFile } from "../system/files.js";
 import type { Contents, Layer } from "./plan.js";
 

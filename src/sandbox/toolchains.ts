@@ -2,7 +2,7 @@
 
 import { accessSync, constants, existsSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { isWithin } from "../authority/paths.js";
+import { isWithin } from "../protocol/paths.js";
 import { findProgram } from "../system/programs.js";
 import { isSystemPath } from "./system-files.js";
 

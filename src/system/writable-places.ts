@@ -6,7 +6,7 @@ import { AcpmuxError } from "../protocol/errors.js";
 import { isWithin } from "../protocol/paths.js";
 import { ensureFile } from "./files.js";
 import type { Environment, Home } from "./home.js";
-import { userHomeOf } from "./home.js";
+import { resolveHome, userHomeOf } from "./home.js";
 import { findProgram } from "./programs.js";
 import type { Invocation } from "./run.js";
 
@@ -110,6 +110,11 @@ export class WritablePlaces {
     this.granted = granted;
     this.environments = new WeakMap();
   }
+}
+
+/** For a program of the person's that a command or the daemon starts: the environment, made safe for this home. */
+export function outsideSandboxes(env: Environment): Record<string, string> {
+  return new WritablePlaces(resolveHome()).safeEnvironment(env);
 }
 
 /** The variables, without those that name a path that `isBarred`. A list such as PATH loses only those entries. */

@@ -4,8 +4,8 @@ import { submodulesOf } from "./inner-repositories.js";
 
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { isWithin } from "../authority/paths.js";
 import { messageOf } from "../protocol/errors.js";
+import { isWithin } from "../protocol/paths.js";
 import { ensureFile } from "../system/files.js";
 import { userHomeOf } from "../system/home.js";
 import type { Checkout, Worktree } from "./checkout.js";

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin } from "../authority/paths.js";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { isWithin } from "../protocol/paths.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import { removeFolder } from "../system/files.js";

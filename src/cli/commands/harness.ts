@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
 import { harnessFolder, resolveHome } from "../../system/home.js";
+import { outsideSandboxes } from "../../system/writable-places.js";
 import { examples, type Register } from "../cli.js";
 import { handOverTerminal } from "../hand-over.js";
 import { out } from "../output.js";
@@ -78,7 +79,7 @@ async function install(pinned: string, folder: string): Promise<void> {
   const args = ["install", "--prefix", folder, "--no-audit", "--no-fund", "--loglevel=error"];
   const { status, error, stderr } = spawnSync("npm", args, {
     cwd: folder,
-    env: inheritable(process.env),
+    env: outsideSandboxes(inheritable(process.env)),
     encoding: "utf8",
   });
   if (status === 0) return;

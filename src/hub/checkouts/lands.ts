@@ -1,8 +1,8 @@
 import { assertReaches } from "../../authority/actors.js";
 import { assertMayLand } from "../../authority/land.js";
-import { isWithin } from "../../authority/paths.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Attribution } from "../../protocol/events.js";
+import { isWithin } from "../../protocol/paths.js";
 import type { Landed } from "../../protocol/rows.js";
 import { sleep, within } from "../../system/clock.js";
 import { Lanes } from "../../system/lanes.js";

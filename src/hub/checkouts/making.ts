@@ -1,8 +1,8 @@
 /** Makes the checkouts of sessions. */
 
 import { relative, resolve } from "node:path";
-import { isWithin } from "../../authority/paths.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import { isWithin } from "../../protocol/paths.js";
 import type { Environment } from "../../system/home.js";
 import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { readProjectFile } from "../../workspace/project-file.js";

@@ -1,7 +1,8 @@
-import { isWithin, runsCode } from "../../authority/paths.js";
+import { runsCode } from "../../authority/paths.js";
 import { lineage } from "../../authority/standing.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
+import { isWithin } from "../../protocol/paths.js";
 import type { ChangedFile } from "../../protocol/rows.js";
 import type { Timer } from "../../system/clock.js";
 import { clock, within } from "../../system/clock.js";

@@ -1,10 +1,11 @@
 /** Where a new session works: in which checkout, and what its sandbox holds. */
 
 import { dirname, join } from "node:path";
-import { isWithin, RUNS_CODE } from "../../authority/paths.js";
+import { RUNS_CODE } from "../../authority/paths.js";
 import { realPath } from "../../machine/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
+import { isWithin } from "../../protocol/paths.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
