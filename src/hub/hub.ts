@@ -92,7 +92,9 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     /** Lets no more turns begin. Agents go on under the keeper, unless `endAgents`. */
     async drain(endAgents: boolean): Promise<void> {
       parts.turns.pause();
-      if (endAgents) await parts.agents.endAll("the daemon was stopped with its agents");
+      if (!endAgents) return;
+      await parts.agents.endAll("the daemon was stopped with its agents");
+      await parts.projectCommands.endAll();
     },
 
     async close({ forGood = true } = {}): Promise<void> {

@@ -36,6 +36,10 @@ export class ProjectCommands {
     return this.services.machine.end(markerOf(session));
   }
 
+  async endAll(): Promise<void> {
+    await Promise.all([...this.tokens.values()].map((session) => this.end(session)));
+  }
+
   async run(session: Session, checkout: Checkout, step: "setup" | "check", command: string): Promise<CommandResult> {
     const { sessions, worktrees } = this.services;
     const event = { kind: "chore", chore: step, command } as const;
