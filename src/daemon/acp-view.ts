@@ -1,5 +1,5 @@
 import type { PromptResponse, SessionUpdate, StopReason } from "@agentclientprotocol/sdk";
-import type { Hub } from "../hub/hub.js";
+import type { HubForHandlers } from "../hub/hub.js";
 import type { Session } from "../hub/session/session.js";
 import type { Receipt } from "../hub/turns/prompt-queue.js";
 import { AcpmuxError, type Reason } from "../protocol/errors.js";
@@ -13,7 +13,7 @@ const STOP_REASONS: StopReason[] = ["end_turn", "max_tokens", "max_turn_requests
 
 const views = new WeakMap<Connection, AcpView>();
 
-export function acpViewOf(hub: Hub, connection: Connection): AcpView {
+export function acpViewOf(hub: HubForHandlers, connection: Connection): AcpView {
   const view = views.get(connection) ?? new AcpView(hub, connection);
   views.set(connection, view);
   return view;
@@ -28,7 +28,7 @@ class AcpView {
   private readonly unanswered = new Set<{ session: Session; promptId: string }>();
 
   constructor(
-    private readonly hub: Hub,
+    private readonly hub: HubForHandlers,
     private readonly connection: Connection,
   ) {
     this.dialogs = new Dialogs(hub, connection);
@@ -36,7 +36,7 @@ class AcpView {
 
   /** Follows a session from `afterSeq`, and resolves once what the journal holds now has been sent. */
   open(session: Session, afterSeq: number): Promise<void> {
-    const { journal } = this.hub.store;
+    const { journal } = this.hub.views;
     const { journalId } = session.record;
     const [newest] =
       afterSeq < journal.committedSeq(journalId)
@@ -60,7 +60,7 @@ class AcpView {
   /** Follows it once the response has left, as a client drops updates for a session that it does not know yet. */
   openNew(session: Session, afterSeq: number): void {
     this.followed.add(session);
-    this.hub.store.committer.afterCommit(() => setImmediate(() => void this.open(session, afterSeq)));
+    this.hub.views.afterCommit(() => setImmediate(() => void this.open(session, afterSeq)));
   }
 
   /** The prompts that this client has sent a session and still waits on, the newest first. */
@@ -82,7 +82,7 @@ class AcpView {
     const waiting = { session, promptId };
     this.unanswered.add(waiting);
     return streamTurn(connection, session.id, promptId, (deliver) =>
-      follow(hub.store.journal, session, afterSeq, connection, deliver),
+      follow(hub.views.journal, session, afterSeq, connection, deliver),
     ).finally(() => this.unanswered.delete(waiting));
   }
 }

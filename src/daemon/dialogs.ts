@@ -1,7 +1,7 @@
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import { isOpener } from "../authority/actors.js";
 import { mayChoose } from "../authority/decide.js";
-import type { Hub } from "../hub/hub.js";
+import type { HubForHandlers } from "../hub/hub.js";
 import type { Reply } from "../hub/requests/reply.js";
 import type { Session } from "../hub/session/session.js";
 import { messageOf } from "../protocol/errors.js";
@@ -19,19 +19,19 @@ export class Dialogs {
   private readonly shown = new Map<string, { session: Session; closed: AbortController }>();
 
   constructor(
-    private readonly hub: Hub,
+    private readonly hub: HubForHandlers,
     private readonly connection: Connection,
   ) {
     connection.keep(
       "dialogs",
-      hub.events.on("rows_committed", ({ sessions }) => this.review([...sessions])),
+      hub.views.subscribe("dialogs", { rows_committed: ({ sessions }) => this.review([...sessions]) }),
     );
   }
 
   offerFor(root: Session): void {
     if (this.roots.has(root) || this.connection.isAgent) return;
     this.roots.add(root);
-    this.hub.store.committer.afterCommit(() => this.review(root.subtree()));
+    this.hub.views.afterCommit(() => this.review(root.subtree()));
   }
 
   stopFor(root: Session): void {
@@ -94,7 +94,7 @@ export class Dialogs {
   ): Promise<Choice | undefined> {
     const { connection } = this;
     const { actor } = connection;
-    const attempt = { actor, opener: isOpener(actor, session, this.hub.settings.current), request };
+    const attempt = { actor, opener: isOpener(actor, session, this.hub.views.settings.current), request };
     if (request.items) {
       if (!connection.capabilities.elicitation?.form || !mayChoose({ ...attempt, choice: { kind: "answers" } }))
         return undefined;

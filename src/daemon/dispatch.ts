@@ -2,6 +2,7 @@ import { hostname } from "node:os";
 import { assertMayCall } from "../authority/actors.js";
 import { underCap } from "../authority/remote.js";
 import { assertMayCallFromSandbox } from "../authority/sandbox.js";
+import type { Hub } from "../hub/hub.js";
 import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import { textAt } from "../protocol/json.js";
 import type { Method } from "../protocol/methods/define.js";
@@ -27,7 +28,7 @@ import { steeringHandlers } from "./handlers/steering.js";
 import { subsessionHandlers } from "./handlers/subsessions.js";
 import { scopedHub } from "./scoped-hub.js";
 
-export type Request = Omit<Call, "actor">;
+export type Request = Omit<Call, "actor" | "hub" | "makeAnother"> & { hub: Hub };
 
 const handlers: Handlers<MethodName> = {
   ...acpHandlers,
@@ -45,11 +46,11 @@ const handlers: Handlers<MethodName> = {
   "_acpmux/dispatch": dispatchBrief,
   "_acpmux/link/relay"({ method, params, cap }, call) {
     if (call.cap) throw new AcpmuxError("request.invalid", "A relayed call cannot be relayed again. Make it directly.");
-    return dispatch({ ...call, cap }, method, params);
+    return call.makeAnother(method, params, { cap });
   },
   async "_acpmux/mcp"({ shimId }, call) {
     const { serveTools } = await import("./mcp.js");
-    serveTools(call.connection, shimId, (name, params, tool) => dispatch({ ...call, ...tool }, name, params));
+    serveTools(call.connection, shimId, (name, params, tool) => call.makeAnother(name, params, tool));
     return {};
   },
 };
@@ -72,7 +73,12 @@ export async function dispatch(request: Request, name: string, params: unknown):
     const parsed = validate(method.params, params ?? {}, "request.invalid", "Bad request");
     const addsWork = !method.readOnly && !method.relieves;
     if (addsWork) hub.assertCanWork();
-    const call = { ...request, hub: scopedHub(hub, actor), actor };
+    const call: Call = {
+      ...request,
+      hub: scopedHub(hub, actor),
+      actor,
+      makeAnother: (next, itsParams, more) => dispatch({ ...request, ...more }, next, itsParams),
+    };
     const host = ownerOf(call, textAt(parsed, "sessionId"));
     const handler = handlers[name] as (params: unknown, call: Call) => unknown;
     const result = await (host ? serveOnHost(host, name, parsed, call) : handler(parsed, call));

@@ -1,6 +1,6 @@
 import type { Session } from "../hub/session/session.js";
 import type { SessionEvent } from "../protocol/events.js";
-import type { Journal } from "../store/journal.js";
+import type { JournalReader } from "../store/journal.js";
 import { Cursor, type Reader } from "../transcript/cursor.js";
 import { isStreamedText, mergeText } from "../transcript/updates.js";
 import type { Connection } from "./connection.js";
@@ -9,7 +9,7 @@ export type Deliver = (event: SessionEvent) => void;
 
 /** Delivers a session's events after `afterSeq` to a client, until the returned function is called. */
 export function follow(
-  journal: Journal,
+  journal: JournalReader,
   session: Session,
   afterSeq: number,
   connection: Connection,

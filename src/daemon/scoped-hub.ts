@@ -1,10 +1,10 @@
 import { sandboxedRoot, sees } from "../authority/sandbox.js";
-import type { Hub } from "../hub/hub.js";
+import type { Hub, HubForHandlers } from "../hub/hub.js";
 import type { Caller, Session } from "../hub/session/session.js";
 import { AcpmuxError } from "../protocol/errors.js";
 
 /** The hub as a sandboxed session has it: one in which there is no session outside its own tree. */
-export function scopedHub(hub: Hub, actor: Caller): Hub {
+export function scopedHub(hub: Hub, actor: Caller): HubForHandlers {
   if (actor.kind !== "session" || !actor.session.level.sandbox) return hub;
   const root = sandboxedRoot<Session>(actor.session);
   const all = () => root.subtree();
@@ -18,7 +18,7 @@ export function scopedHub(hub: Hub, actor: Caller): Hub {
   };
   const views = hub.viewsFor(actor);
   return {
-    ...hub,
+    commands: hub.commands,
     sessions: { size: all().length, all, get, has: (session) => hub.sessions.has(session) && sees(actor, session) },
     views: {
       ...views,

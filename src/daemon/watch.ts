@@ -65,10 +65,10 @@ class Watcher {
       this.boardChanged ||= board;
       this.sendAfterCommit();
     };
-    const subscriptions = [hub.events.on("rows_committed", onSessions), hub.events.on("tasks_changed", onTasks)];
+    const unsubscribe = hub.views.subscribe("a watch", { rows_committed: onSessions, tasks_changed: onTasks });
     if (seesHosts(this.call.actor)) daemon.hosts.on("changed", onHost);
     connection.keep("watch", () => {
-      for (const unsubscribe of subscriptions) unsubscribe();
+      unsubscribe();
       daemon.hosts.off("changed", onHost);
     });
     for (const session of present) this.unsent.add(session);
@@ -85,7 +85,7 @@ class Watcher {
   }
 
   private sendAfterCommit(): void {
-    this.call.hub.store.committer.afterCommit(() => this.send());
+    this.call.hub.views.afterCommit(() => this.send());
   }
 
   private send(): void {

@@ -23,7 +23,7 @@ export class Placement {
     private readonly hosts: Hosts,
   ) {
     this.chosen = hub.store.table("placements");
-    hub.events.on("expired", ({ before }) => this.chosen.expire(before));
+    hub.views.subscribe("placement", { expired: ({ before }) => this.chosen.expire(before) });
   }
 
   /** `wanted` is a host's name, `local` or `auto`. */

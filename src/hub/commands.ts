@@ -5,7 +5,7 @@ import { assertMayDiscardWork } from "../authority/land.js";
 import { givesEnvironment } from "../authority/life-cycle.js";
 import { assertMayDrive } from "../authority/remote.js";
 import { assertMayConfigureLaunch } from "../authority/start.js";
-import type { Keys } from "../identity/keys.js";
+import type { Devices } from "../identity/devices.js";
 import { existingFolder, realPath } from "../machine/folders.js";
 import { assertNoLinkIn } from "../machine/globs.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
@@ -27,8 +27,8 @@ import type { Receipt, Sending } from "./turns/prompt-queue.js";
  * Everything that a caller can do to sessions. The method table has said whether that kind of actor may call at all.
  * Each command then puts the particular call before `authority`, here or in its room, before it has any effect.
  */
-export function commandsOf(services: Services, parts: Parts, keys: Keys) {
-  const { machine, sessions, settings, trust } = services;
+export function commandsOf(services: Services, parts: Parts) {
+  const { devices, keys, machine, sessions, settings, trust } = services;
   const {
     agents,
     projectCommands,
@@ -184,6 +184,12 @@ export function commandsOf(services: Services, parts: Parts, keys: Keys) {
     distrustFolder: async (_actor: Caller, folder: string) => trust.remove(await realPath(machine, folder)),
 
     checkHarness: (actor: Caller, request: StartRequest) => checkHarness(services, parts, actor, request),
+
+    setSetting: settings.set.bind(settings),
+    unlock: keys.unlock.bind(keys),
+    revokeKeys: keys.revoke.bind(keys),
+    verifyPassphrase: (passphrase: string) => keys.passphrase.verify(passphrase),
+    devices: devices as Pick<Devices, "invite" | "accept" | "add" | "setFullAccess" | "remove">,
 
     async setPassphrase(actor: Caller, passphrase: string, endAgents: boolean): Promise<void> {
       if (endAgents && !keys.enrolled) await agents.endAll("the person set a passphrase");

@@ -70,7 +70,7 @@ export interface Subscriber {
 }
 
 /** The queue as a part of the hub has it. Only the queue decides when reactions run. */
-export type Events = Pick<EventQueue, "emit" | "next" | "settled">;
+export type Events = Pick<EventQueue, "emit" | "subscribe" | "next" | "settled">;
 
 interface Subscription {
   name: string;
@@ -99,10 +99,6 @@ export class EventQueue {
     return () => {
       for (const end of endings) end();
     };
-  }
-
-  on<Type extends keyof HubEvents>(type: Type, reaction: (event: HubEvents[Type]) => void): () => void {
-    return this.subscribe(type, { [type]: reaction });
   }
 
   /** Resolves with the next event of that type that `matches`. */

@@ -26,10 +26,10 @@ import { viewsOf } from "./views.js";
 
 export type Hub = Awaited<ReturnType<typeof openHub>>;
 
-/**
- * Builds the live state and takes up what the last daemon left. What it returns is all that the daemon sees of the
- * hub: `commands` to change sessions, and the rest to read them.
- */
+/** All that a handler has of the hub: `commands` to change things, `sessions` to name them by, and `views` to read. */
+export type HubForHandlers = Pick<Hub, "commands" | "sessions" | "views">;
+
+/** Builds the live state and takes up what the last daemon left. */
 export async function openHub(home: Home, store: Store, revive: string[]) {
   const keeper = new KeeperLink(store, home, revive);
   const config = new ConfigFile(home.config, store, await keeper.isKeeperRunning());
@@ -57,11 +57,14 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
     settings,
     catalog,
     trust,
+    keys,
+    devices,
+    keeper,
     events,
     sessions,
     holds: new Holds(sessions, settings),
   };
-  const parts = buildParts(services, keeper, devices, events);
+  const parts = buildParts(services, events);
   subscribeParts(events, parts);
 
   settings.on("changed", () => {
@@ -76,11 +79,10 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
 
   return {
     ...{ home, store, config, settings, catalog, keys, devices },
-    commands: commandsOf(services, parts, keys),
-    views: viewsOf(services, parts, keeper),
-    viewsFor: (viewer: Caller) => viewsOf(services, parts, keeper, viewer),
+    commands: commandsOf(services, parts),
+    views: viewsOf(services, parts),
+    viewsFor: (viewer: Caller) => viewsOf(services, parts, viewer),
     sessions: sessions as Pick<Sessions, "size" | "all" | "get" | "has">,
-    events: events as Pick<EventQueue, "on">,
     notifier: parts.notifier as Pick<Notifier, "requestWaits">,
 
     /** Refuses work before any of it is done, if it could not be saved or could not reach an agent. */

@@ -1,5 +1,3 @@
-import type { Devices } from "../identity/devices.js";
-import type { KeeperLink } from "../keeper/link.js";
 import { Agents } from "./agent/agents.js";
 import { Background } from "./agent/background.js";
 import { Capacity } from "./agent/capacity.js";
@@ -41,8 +39,8 @@ import { Turns } from "./turns/turns.js";
 export type Parts = ReturnType<typeof buildParts>;
 
 /** Makes the hub's parts. Each is given only parts that were made before it, and hears of later ones by events. */
-export function buildParts(services: Services, keeper: KeeperLink, devices: Devices, events: EventQueue) {
-  const { sessions, store } = services;
+export function buildParts(services: Services, events: EventQueue) {
+  const { devices, keeper, sessions, store } = services;
   const sandboxes = new Sandboxes(services);
 
   const agents = new Agents(services, keeper, events);

@@ -1,6 +1,9 @@
 import type { Catalog } from "../config/catalog.js";
 import type { ConfigFile } from "../config/config-file.js";
 import type { SettingsStore } from "../config/user-settings.js";
+import type { Devices } from "../identity/devices.js";
+import type { Keys } from "../identity/keys.js";
+import type { KeeperLink } from "../keeper/link.js";
 import type { Machine } from "../machine/machine.js";
 import type { Store } from "../store/store.js";
 import type { Home } from "../system/home.js";
@@ -21,6 +24,9 @@ export interface Services {
   settings: SettingsStore;
   catalog: Catalog;
   trust: TrustedFolders;
+  keys: Keys;
+  devices: Devices;
+  keeper: KeeperLink;
   grants: LastingGrants;
   machine: Machine;
   writable: WritablePlaces;

@@ -1,10 +1,11 @@
 import { sees } from "../authority/sandbox.js";
+import type { SettingsStore } from "../config/user-settings.js";
 import { modelIds, optionFor, valuesOf } from "../harness/offer.js";
-import type { KeeperLink } from "../keeper/link.js";
 import { existingFolder } from "../machine/folders.js";
 import { copyRules } from "../protocol/levels.js";
 import type { Result } from "../protocol/methods/index.js";
 import { forwardSocketOf } from "../sandbox/gateway-orders.js";
+import type { JournalReader } from "../store/journal.js";
 import type { Environment } from "../system/home.js";
 import { projectOf } from "../workspace/repository.js";
 import { knownModes } from "./agent/controls.js";
@@ -18,8 +19,8 @@ import type { Caller, Session } from "./session/session.js";
 import { lastReply } from "./turns/history.js";
 
 /** Everything that can be read of sessions. None of it changes anything, or names a session that `viewer` may not see. */
-export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, viewer?: Caller) {
-  const { machine, sessions, settings, store, trust } = services;
+export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
+  const { keeper, machine, sessions, settings, store, trust } = services;
   const { reviews, agents, options, requests, search, tasks } = parts;
   const find = (id: string) => {
     const session = sessions.withId(id);
@@ -27,6 +28,15 @@ export function viewsOf(services: Services, parts: Parts, keeper: KeeperLink, vi
   };
   const row = (session: Session) => rowOf(session, settings.current, find);
   return {
+    home: services.home,
+    settings: settings as Pick<SettingsStore, "current" | "get" | "list">,
+    catalog: services.catalog,
+    journal: store.journal as JournalReader,
+    devices: services.devices.list.bind(services.devices),
+    isEnrolled: () => services.keys.enrolled,
+    configProblem: () => services.config.problem,
+    subscribe: services.events.subscribe.bind(services.events),
+    afterCommit: store.committer.afterCommit.bind(store.committer),
     row,
     ruleWarnings,
     pending: requests.pending.bind(requests),

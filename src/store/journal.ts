@@ -184,3 +184,6 @@ export class Journal implements Buffered {
       for (const listener of this.listeners.get(journalId) ?? []) listener(events);
   }
 }
+
+/** The journal as those have it who only read it. */
+export type JournalReader = Pick<Journal, "page" | "read" | "subscribe" | "lastSeq" | "committedSeq">;

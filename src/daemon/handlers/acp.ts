@@ -1,6 +1,6 @@
 import type { LoadSessionResponse, NewSessionResponse } from "@agentclientprotocol/sdk";
 import { seesHosts } from "../../authority/relay.js";
-import type { Hub } from "../../hub/hub.js";
+import type { HubForHandlers } from "../../hub/hub.js";
 import type { LaunchFields } from "../../hub/session/live.js";
 import type { Session } from "../../hub/session/session.js";
 import type { acpMethods } from "../../protocol/methods/acp.js";
@@ -33,9 +33,9 @@ export const acpHandlers: Handlers<keyof typeof acpMethods> = {
           actor,
           version: VERSION,
           supports: ADDED_FIELDS,
-          enrolled: hub.keys.enrolled,
+          enrolled: hub.views.isEnrolled(),
           keyRejected,
-          configProblem: actor === "unpaired" || connection.isSandboxed ? undefined : hub.config.problem,
+          configProblem: actor === "unpaired" || connection.isSandboxed ? undefined : hub.views.configProblem(),
           problems: actor === "unpaired" ? undefined : hub.views.problems(),
           program: daemon.isOnDemand && connection.transport === "socket" ? ownProgram("acpmux") : undefined,
           hostProblems: seesHosts(connection.actor) ? daemon.hosts.problems() : undefined,
@@ -124,7 +124,7 @@ async function start(params: Parsed<"session/new">, call: Call, fork?: string): 
     idempotencyKey: params._meta?.acpmux?.idempotencyKey,
     untilUp: true,
   });
-  acpViewOf(hub, connection).openNew(session, fork ? hub.store.journal.lastSeq(session.record.journalId) : 0);
+  acpViewOf(hub, connection).openNew(session, fork ? hub.views.journal.lastSeq(session.record.journalId) : 0);
   return { sessionId: session.id, ...controlsOf(hub, session) };
 }
 
@@ -137,12 +137,12 @@ async function reopen(
   const session = hub.sessions.get(params.sessionId);
   hub.commands.setMcpServers(actor, session, launchFieldsOf(params));
   const afterSeq =
-    params._meta?.acpmux?.afterSeq ?? (replay ? 0 : hub.store.journal.committedSeq(session.record.journalId));
+    params._meta?.acpmux?.afterSeq ?? (replay ? 0 : hub.views.journal.committedSeq(session.record.journalId));
   await acpViewOf(hub, connection).open(session, afterSeq);
   return controlsOf(hub, session);
 }
 
-function controlsOf(hub: Hub, session: Session): LoadSessionResponse {
+function controlsOf(hub: HubForHandlers, session: Session): LoadSessionResponse {
   const row = hub.views.row(session);
   const availableModes = hub.views.offer(session).modes;
   const configOptions = hub.views.options(session);

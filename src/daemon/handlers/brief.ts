@@ -47,8 +47,8 @@ async function startOn(host: Host, params: Brief, { hub, actor }: Call): Promise
     );
   }
   assertMayLeaveBudget(actor.kind === "session" && hub.views.isBudgeted(actor.session), host.name);
-  assertMayDispatchUnder(actor, params.policy, hub.settings.current);
-  const cap = () => capOnStart(actor, hub.settings.current);
+  assertMayDispatchUnder(actor, params.policy, hub.views.settings.current);
+  const cap = () => capOnStart(actor, hub.views.settings.current);
   const own = actor.kind === "session" ? actor.session.record : undefined;
   const cwd = own && !params.cwd?.startsWith("~") ? resolve(own.cwd, params.cwd ?? ".") : params.cwd;
   const harness = params.harness ?? (params.preset ? undefined : own?.harness);

@@ -10,8 +10,8 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
   "_acpmux/status": (_params, { hub, daemon, actor }) => ({
     pid: process.pid,
     version: VERSION,
-    home: hub.home.dir,
-    socket: hub.home.socket,
+    home: hub.views.home.dir,
+    socket: hub.views.home.socket,
     webUrl: daemon.webUrl,
     startedAt: daemon.startedAt,
     standIn: daemon.standIn,
@@ -21,8 +21,8 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
     load: loadavg()[0] ?? 0,
     cores: availableParallelism(),
     fullAccess: actor.kind === "remote" ? (actor.device.fullAccess ?? false) : undefined,
-    enrolled: hub.keys.enrolled,
-    problems: [hub.config.problem ?? [], hub.views.problems()].flat(),
+    enrolled: hub.views.isEnrolled(),
+    problems: [hub.views.configProblem() ?? [], hub.views.problems()].flat(),
   }),
 
   async "_acpmux/shutdown"({ endAgents = false }, { daemon }) {
@@ -35,20 +35,22 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
   "_acpmux/schema": () => ({ methods: describeMethods() }),
 
   "_acpmux/harnesses": (_params, { hub, actor, connection }) => ({
-    harnesses: hub.catalog.list(actor.kind === "session" ? actor.session.environment : (connection.env ?? process.env)),
+    harnesses: hub.views.catalog.list(
+      actor.kind === "session" ? actor.session.environment : (connection.env ?? process.env),
+    ),
   }),
 
   "_acpmux/harness/login"({ harness }, { hub, connection }) {
-    const { argv, env, family } = hub.catalog.resolve(harness, connection.env ?? process.env);
-    if (family.signIn) return { argv: [...hub.catalog.programOf(argv, family), ...family.signIn.args], env };
+    const { argv, env, family } = hub.views.catalog.resolve(harness, connection.env ?? process.env);
+    if (family.signIn) return { argv: [...hub.views.catalog.programOf(argv, family), ...family.signIn.args], env };
     throw new AcpmuxError("harness.failed", `acpmux does not know how ${harness} signs in. Use its own command.`);
   },
   "_acpmux/harness/check": ({ harness }, call) =>
     call.hub.commands.checkHarness(call.actor, startRequest(call, { harness })),
 
-  "_acpmux/settings/list": (_params, { hub }) => ({ settings: hub.settings.list() }),
-  "_acpmux/settings/get": ({ key }, { hub }) => hub.settings.get(key),
-  "_acpmux/settings/set": ({ key, value }, { hub }) => hub.settings.set(key, value),
+  "_acpmux/settings/list": (_params, { hub }) => ({ settings: hub.views.settings.list() }),
+  "_acpmux/settings/get": ({ key }, { hub }) => hub.views.settings.get(key),
+  "_acpmux/settings/set": ({ key, value }, { hub }) => hub.commands.setSetting(key, value),
 
   async "_acpmux/person/setup"({ passphrase, endAgents = false }, { hub, actor }) {
     await hub.commands.setPassphrase(actor, passphrase, endAgents);
@@ -56,13 +58,13 @@ export const daemonHandlers: Handlers<Exclude<keyof typeof daemonMethods, "_acpm
   },
 
   async "_acpmux/person/unlock"({ passphrase, seconds }, { hub, daemon, connection }) {
-    const unlocked = await hub.keys.unlock(passphrase, seconds);
+    const unlocked = await hub.commands.unlock(passphrase, seconds);
     daemon.hosts.unlocked(connection.env);
     return unlocked;
   },
 
   "_acpmux/person/lock"(_params, { hub, connection }) {
-    hub.keys.revoke(({ hash, source }) => source === "unlock" && hash === connection.keyHash);
+    hub.commands.revokeKeys(({ hash, source }) => source === "unlock" && hash === connection.keyHash);
     return {};
   },
 

@@ -2,7 +2,7 @@ import { seesHosts } from "../../authority/relay.js";
 import type { Host } from "../../hosts/host.js";
 import type { Hosts } from "../../hosts/hosts.js";
 import type { Placement } from "../../hosts/placement.js";
-import type { Hub } from "../../hub/hub.js";
+import type { HubForHandlers } from "../../hub/hub.js";
 import type { Caller } from "../../hub/session/session.js";
 import type { StartRequest } from "../../hub/team/start-draft.js";
 import { dig } from "../../protocol/json.js";
@@ -23,7 +23,7 @@ export interface Daemon {
 }
 
 export interface Call {
-  hub: Hub;
+  hub: HubForHandlers;
   daemon: Daemon;
   connection: Connection;
   actor: Caller;
@@ -33,6 +33,8 @@ export interface Call {
   cancelled?: AbortSignal;
   /** What the host that relays the call allows its own caller. */
   cap?: Cap;
+  /** Puts a call that this one carries through all the same checks. */
+  makeAnother(method: string, params: unknown, more: Pick<Call, "cap" | "callKey" | "cancelled">): Promise<unknown>;
 }
 
 export type Handlers<Name extends MethodName> = {

@@ -34,17 +34,17 @@ export const hostHandlers: Handlers<Exclude<keyof typeof hostMethods, "_acpmux/l
 
   async "_acpmux/link/pair"({ name, passphrase, fullAccess }, call) {
     await verifyOverLink(call, passphrase);
-    return { key: call.hub.devices.add({ kind: "host", fullAccess }, name) };
+    return { key: call.hub.commands.devices.add({ kind: "host", fullAccess }, name) };
   },
 
   async "_acpmux/link/set"({ fullAccess, passphrase }, call) {
     if (fullAccess) await verifyOverLink(call, passphrase);
-    call.hub.devices.setFullAccess(deviceOf(call).id, fullAccess);
+    call.hub.commands.devices.setFullAccess(deviceOf(call).id, fullAccess);
     return {};
   },
 
   "_acpmux/link/unpair"(_params, call) {
-    call.hub.devices.remove(deviceOf(call).id);
+    call.hub.commands.devices.remove(deviceOf(call).id);
     return {};
   },
 };
@@ -52,7 +52,7 @@ export const hostHandlers: Handlers<Exclude<keyof typeof hostMethods, "_acpmux/l
 /** ssh has authenticated a link. Anyone can reach the dashboard's port, and must not get to guess there. */
 async function verifyOverLink({ hub, connection }: Call, passphrase: string): Promise<void> {
   if (connection.transport !== "link") throw linkRequired();
-  await hub.keys.passphrase.verify(passphrase);
+  await hub.commands.verifyPassphrase(passphrase);
 }
 
 function deviceOf({ actor }: Call): Device {

@@ -1,4 +1,4 @@
-import type { Hub } from "../../hub/hub.js";
+import type { HubForHandlers } from "../../hub/hub.js";
 import { maskSecrets } from "../../hub/secrets.js";
 import type { Session } from "../../hub/session/session.js";
 import type { JsonObject } from "../../protocol/json.js";
@@ -6,12 +6,13 @@ import { LIMITS } from "../../protocol/limits.js";
 import { shortfallOf } from "../../protocol/states.js";
 
 /** What a parent is told of a sub-session that has news: no more than it needs in order to act. */
-export function newsOf(hub: Hub, session: Session): JsonObject {
+export function newsOf(hub: HubForHandlers, session: Session): JsonObject {
   const { name, state, lastTurn, landFailure, questions, waitingOn, stalled, looping, changes, conflicts } =
     hub.views.row(session);
   const isOver = !session.busy && state !== "input";
   const answerable =
-    hub.settings.current["agents.subsessions.answerQuestions"] && questions.some((question) => question.answerable);
+    hub.views.settings.current["agents.subsessions.answerQuestions"] &&
+    questions.some((question) => question.answerable);
   return {
     name,
     state,

@@ -61,7 +61,7 @@ export const overviewHandlers: Handlers<OverviewMethod> = {
     const { hub, actor } = call;
     const host = hostWithTask(call, taskId);
     if (!host) return { sessionId: (await hub.commands.acceptTask(actor, taskId)).id };
-    const cap = () => capOnStart(actor, hub.settings.current);
+    const cap = () => capOnStart(actor, hub.views.settings.current);
     return qualify(host.name, await host.relay("_acpmux/task_accept", { taskId }, cap, false));
   },
 

@@ -53,7 +53,7 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
   "_acpmux/set_sandbox": steer("_acpmux/set_sandbox", AGAIN),
   "_acpmux/diff": (params, call) => read("_acpmux/diff", params, call),
   "_acpmux/land"(params, call) {
-    assertMayRelayLand(call.actor, params.sessionId, call.hub.settings.current);
+    assertMayRelayLand(call.actor, params.sessionId, call.hub.views.settings.current);
     return steer("_acpmux/land", AGAIN)(params, call);
   },
   "_acpmux/set_budget": steer("_acpmux/set_budget", AGAIN),
@@ -72,7 +72,11 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
 
   async "_acpmux/remove"(params, call) {
     if (params.force)
-      assertMayDiscardWork(call.actor, `acpmux session rm ${params.sessionId} --force`, call.hub.settings.current);
+      assertMayDiscardWork(
+        call.actor,
+        `acpmux session rm ${params.sessionId} --force`,
+        call.hub.views.settings.current,
+      );
     const { removed, kept } = await steer("_acpmux/remove", ONCE)(params, call);
     return { removed: removed.map((id) => `${call.host.name}/${id}`), kept };
   },

@@ -49,12 +49,12 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
 
   "_acpmux/events"({ sessionId, afterSeq, beforeSeq, limit = LIMITS.pageEvents }, { hub, connection }) {
     const { journalId } = hub.sessions.get(sessionId).record;
-    const page = hub.store.journal.page(journalId, { afterSeq, beforeSeq, limit, newest: afterSeq === undefined });
+    const page = hub.views.journal.page(journalId, { afterSeq, beforeSeq, limit, newest: afterSeq === undefined });
     return connection.isAgent ? { ...page, events: withWholeMessages(page.events) } : page;
   },
 
   "_acpmux/attach"(params, { hub, actor, connection }) {
-    const { journal } = hub.store;
+    const { journal } = hub.views;
     const session = hub.sessions.get(params.sessionId);
     const { id: sessionId } = session;
     const afterSeq = params.afterSeq ?? journal.committedSeq(session.record.journalId);
