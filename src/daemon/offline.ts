@@ -8,6 +8,7 @@ import { tryLock } from "../store/lock.js";
 import type { Copied } from "../store/salvage.js";
 import { copyReadable } from "../store/salvage.js";
 import { Store } from "../store/store.js";
+import { clock } from "../system/clock.js";
 import type { Home } from "../system/home.js";
 import { createHome } from "../system/home.js";
 
@@ -39,7 +40,7 @@ export async function salvage(home: Home): Promise<Salvaged> {
   if (!existsSync(database)) throw new AcpmuxError("request.invalid", `There is no ${database} to salvage.`);
   if (!tryLock(home.lock))
     throw new AcpmuxError("daemon.already_running", "A daemon has started meanwhile. Try again.");
-  const [fresh, keptAs] = [`${database}.salvaged`, `${database}.damaged-${Date.now()}`];
+  const [fresh, keptAs] = [`${database}.salvaged`, `${database}.damaged-${clock.now()}`];
   const SUFFIXES = ["", "-wal", "-shm"];
   for (const suffix of SUFFIXES) rmSync(fresh + suffix, { force: true });
   writeFileSync(fresh, "", { mode: 0o600 });

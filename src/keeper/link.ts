@@ -3,11 +3,10 @@ import { EventEmitter, once } from "node:events";
 import { readdirSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
 import { basename, dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
-import { within } from "../system/clock.js";
+import { clock, sleep, type Timer, within } from "../system/clock.js";
 import { inheritable } from "../system/environment.js";
 import { type Home, socketPath } from "../system/home.js";
 import { answerOf, isSuspended, unresponsive, writePidFile } from "../system/liveness.js";
@@ -62,8 +61,8 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
   private applied = 0;
   private readonly agents = new Set<string>();
   private unackedBytes = 0;
-  private ackTimer: NodeJS.Timeout | undefined;
-  private lingerTimer: NodeJS.Timeout | undefined;
+  private ackTimer: Timer | undefined;
+  private lingerTimer: Timer | undefined;
 
   constructor(
     private readonly store: Store,
@@ -105,7 +104,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
 
   /** Resolves once a keeper runs. `spawn` may then be called in the same task. */
   async ready(): Promise<void> {
-    clearTimeout(this.lingerTimer);
+    this.lingerTimer?.cancel();
     if (this.socket) return;
     this.opening ??= this.startKeeper().finally(() => {
       this.opening = undefined;
@@ -114,7 +113,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
   }
 
   spawn(agent: string, spawn: Spawn): void {
-    clearTimeout(this.lingerTimer);
+    this.lingerTimer?.cancel();
     this.agents.add(agent);
     this.sendAfterCommit({ type: "spawn", agent, ...spawn });
   }
@@ -225,17 +224,18 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     // Acknowledging every short reply would wake the keeper once more for each.
     this.unackedBytes += body.length;
     if (this.unackedBytes > ACK_AFTER_BYTES || report.type === "exit") this.acknowledgeAfterCommit();
-    else this.ackTimer ??= setTimeout(() => this.acknowledgeAfterCommit(), ACK_AFTER_MS);
+    else this.ackTimer ??= clock.after(ACK_AFTER_MS, () => this.acknowledgeAfterCommit());
   }
 
   private acknowledgeAfterCommit(): void {
-    clearTimeout(this.ackTimer);
+    this.ackTimer?.cancel();
     this.ackTimer = undefined;
     this.unackedBytes = 0;
     // Not sooner, which would cost each turn a page of the database. To send a command again does no harm.
     this.dropApplied(this.applied);
     this.store.committer.afterCommit(() => {
-      if (this.store.committer.problem) this.ackTimer ??= setTimeout(() => this.acknowledgeAfterCommit(), ACK_AFTER_MS);
+      if (this.store.committer.problem)
+        this.ackTimer ??= clock.after(ACK_AFTER_MS, () => this.acknowledgeAfterCommit());
       else this.acknowledge();
     });
   }
@@ -271,12 +271,12 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
 
   private lingerIfEmpty(): void {
     if (this.agents.size > 0) return;
-    clearTimeout(this.lingerTimer);
-    this.lingerTimer = setTimeout(() => {
+    this.lingerTimer?.cancel();
+    this.lingerTimer = clock.after(LINGER_MS, () => {
       if (this.store.committer.problem) return this.lingerIfEmpty();
       void this.close();
       this.forget();
-    }, LINGER_MS);
+    });
   }
 
   private forget(): void {

@@ -5,6 +5,8 @@ import type { Environment } from "../system/home.js";
 import type { Invocation } from "../system/run.js";
 import type { Git } from "../workspace/git.js";
 
+export type { Invocation };
+
 /**
  * Where the processes of a session run, and where its files are. The hub reaches neither in any other way. Every answer
  * is a promise, because a machine may be at the far end of a line.

@@ -2,6 +2,7 @@
 
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
+import { clock } from "../system/clock.js";
 import type { Git } from "./git.js";
 
 /** By path. A folder's ends in a slash. The empty path has the `times` between which setups and checks ran. */
@@ -42,9 +43,9 @@ export async function noteWhatIsMade<Result>(
 ): Promise<Result> {
   const before = await uncommitted(git);
   const own = new Set(before.filter(({ path }) => !isPrepared(git, prepared, path)).map(({ path }) => path));
-  const began = Date.now() - FILE_CLOCK_LAG_MS;
+  const began = clock.now() - FILE_CLOCK_LAG_MS;
   const result = await work();
-  prepared[""] = { stamp: "", times: [...(prepared[""]?.times ?? []), [began, Date.now() + 1]] };
+  prepared[""] = { stamp: "", times: [...(prepared[""]?.times ?? []), [began, clock.now() + 1]] };
   for (const { path, code } of await uncommitted(git)) {
     if (!own.has(path))
       prepared[path] = { stamp: stampOf(join(git.folder, path)), untracked: code === "??" || undefined };

@@ -2,7 +2,7 @@ import { dig } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { Fold } from "../../transcript/fold.js";
 import { viewOf } from "../../transcript/tool-view.js";
-import { TOOL_UPDATES } from "../../transcript/updates.js";
+import { isToolUpdate } from "../../transcript/updates.js";
 import type { HubEvents, Subscriber } from "../events.js";
 import type { Services } from "../services.js";
 import type { Session } from "../session/session.js";
@@ -24,7 +24,7 @@ export function watchActivity({ events, sessions }: Services): Subscriber {
   }
 
   function follow({ session, update }: HubEvents["agent_update"]): void {
-    if (!TOOL_UPDATES.includes(update.sessionUpdate) || !session.record.turn) return;
+    if (!isToolUpdate(update) || !session.record.turn) return;
     const state = watched.get(session) ?? { fold: new Fold() };
     watched.set(session, state);
     const piece = state.fold.take({ kind: "update", update, seq: ++seq, at: 0 });

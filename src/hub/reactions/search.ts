@@ -60,16 +60,16 @@ export class Search {
 
   private async catchUp(sessions: Session[]): Promise<void> {
     const { committer, journal, search } = this.store;
-    let sliceEnds = performance.now() + SLICE_MS;
+    let sliceEnds = clock.now() + SLICE_MS;
     for (const session of sessions) {
       const newest = journal.committedSeq(session.record.journalId);
       if (this.indexedTo.get(session) === newest) continue;
       for (let more = true; more && this.sessions.has(session); ) {
         more = search.advance(session.record.journalId);
         // Most of the work is done by the commit, so each full page gets one of its own.
-        if (!more && performance.now() < sliceEnds) continue;
+        if (!more && clock.now() < sliceEnds) continue;
         await Promise.all([committer.committed(), new Promise(setImmediate)]);
-        sliceEnds = performance.now() + SLICE_MS;
+        sliceEnds = clock.now() + SLICE_MS;
       }
       this.indexedTo.set(session, newest);
     }

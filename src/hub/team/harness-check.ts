@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { signInAdvice } from "../../harness/families.js";
 import { newId } from "../../identity/tokens.js";
 import type { Result } from "../../protocol/methods/index.js";
+import { clock } from "../../system/clock.js";
 import { offeredModes } from "../agent/controls.js";
 import type { Services } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
@@ -43,8 +44,10 @@ export function checkHarness(
   const { sessions } = services;
   return withTrialSession(services, parts, actor, request, async (session) => {
     const about = session.agent?.about ?? {};
-    if (about.reportsSignIn)
-      await sessions.until(() => about.signedIn !== undefined, AbortSignal.timeout(SIGN_IN_REPORT_MS));
+    const late = new AbortController();
+    const timer = clock.after(SIGN_IN_REPORT_MS, () => late.abort());
+    if (about.reportsSignIn) await sessions.until(() => about.signedIn !== undefined, late.signal);
+    timer.cancel();
     const listed = Object.values(session.modes).flat();
     const unknownModes = offeredModes(session, sessions.offerOf(session)).filter((mode) => !listed.includes(mode));
     return {
