@@ -15,7 +15,7 @@ import type { Events } from "./events.js";
 import type { Holds } from "./session/holds.js";
 import type { Sessions } from "./session/sessions.js";
 
-/** What the hub is given, and the few parts that all others share. Each part names those that it uses. */
+/** What the hub is given, and the few parts that all others share. */
 export interface Services {
   home: Home;
   store: Store;
@@ -36,3 +36,6 @@ export interface Services {
   sessions: Sessions;
   holds: Holds;
 }
+
+/** The services that one part uses. It is given no others. */
+export type Uses<Name extends keyof Services> = Pick<Services, Name>;

@@ -10,7 +10,7 @@ import { splitLines } from "../../system/lines.js";
 import { log } from "../../system/log.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { EventQueue } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { AgentState, Ending } from "../session/agent-state.js";
 import type { AgentRecord } from "../session/record.js";
 import type { Session } from "../session/session.js";
@@ -35,7 +35,7 @@ export class Agents {
   private readonly meta: Table<Record<string, true>>;
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"config" | "events" | "machine" | "sessions" | "store">,
     private readonly keeper: KeeperLink,
     private readonly queue: Pick<EventQueue, "runAlone">,
   ) {

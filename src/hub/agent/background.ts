@@ -3,7 +3,7 @@ import { isResting } from "../../protocol/states.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 const CHECK_MS = 5000;
@@ -12,7 +12,7 @@ const CHECK_MS = 5000;
 export class Background {
   private readonly checks = new Map<Session, Timer>();
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Uses<"events" | "machine" | "sessions">) {}
 
   readonly reactions: Reactions = {
     agent_signal: ({ session, signal }) => this.take(session, signal),

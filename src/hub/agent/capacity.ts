@@ -4,7 +4,7 @@ import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import { freeMemory } from "../../system/memory.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
 import { processesGone } from "./agents.js";
@@ -25,7 +25,7 @@ export class Capacity {
   private extra: Session | undefined;
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"events" | "sessions" | "settings">,
     private readonly agents: Agents,
     private readonly launcher: Launcher,
   ) {}

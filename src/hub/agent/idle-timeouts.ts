@@ -2,7 +2,7 @@ import { isResting } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
 import { isProgress } from "../../transcript/updates.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { pauseOf } from "../session/gate.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
@@ -14,7 +14,7 @@ export class IdleTimeouts {
   private readonly running = new Map<Session, { timeout: Timeout; timer: Timer }>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"config" | "events" | "sessions">,
     private readonly agents: Agents,
   ) {}
 

@@ -7,7 +7,7 @@ import { existingFolder } from "../../machine/folders.js";
 import type { Invocation } from "../../machine/machine.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { AGENT_MARKER, inheritable } from "../../system/environment.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { systemPromptFor } from "./briefing.js";
 import { modeFileOf } from "./mode-files.js";
@@ -21,7 +21,7 @@ const SERVER_NAME = "acpmux";
 
 /** The command, environment and MCP servers for one agent of a session. */
 export async function planLaunch(
-  { catalog, machine }: Services,
+  { catalog, machine }: Uses<"catalog" | "machine">,
   sandboxes: Sandboxes,
   session: Session,
   agent: { id: string; token: string },

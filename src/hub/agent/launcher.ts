@@ -5,7 +5,7 @@ import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { EventOf } from "../../protocol/events.js";
 import { LIMITS } from "../../protocol/limits.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import type { Session } from "../session/session.js";
 import { type Agents, processesGone } from "./agents.js";
@@ -19,7 +19,7 @@ type How = EventOf<"agent_started">["how"];
 /** Gives a session an agent that is in its conversation, on its model and in its mode. */
 export class Launcher {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"catalog" | "events" | "holds" | "machine" | "sessions" | "settings">,
     private readonly agents: Agents,
     private readonly sandboxes: Sandboxes,
   ) {}

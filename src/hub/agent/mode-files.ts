@@ -1,5 +1,5 @@
 import type { Subscriber } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { wantedMode } from "./controls.js";
 
@@ -9,7 +9,7 @@ export function modeFileOf(session: Session): string {
 }
 
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
-export function keepModeFiles({ machine }: Services): Subscriber {
+export function keepModeFiles({ machine }: Uses<"machine">): Subscriber {
   const put = (session: Session, mode: string | undefined) =>
     machine.writeFile(session.level.sandbox && session.id, modeFileOf(session), mode);
   const write = (session: Session) => {

@@ -1,6 +1,6 @@
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import { type AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { AgentState } from "../session/agent-state.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
@@ -9,7 +9,7 @@ import { putInMode, relaunchNeed, wantedMode } from "./controls.js";
 /** Puts a running agent in the mode that its session's level names. One that will not go there is ended. */
 export class ModeGuard {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"events" | "sessions" | "store">,
     private readonly agents: Agents,
   ) {}
 

@@ -4,12 +4,12 @@ import { placesOf } from "../../sandbox/sandbox-paths.js";
 import { inheritable } from "../../system/environment.js";
 import type { Place } from "../../system/writable-places.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 /** Says what each sandboxed session may reach, and keeps its machine told of that. */
 export class Sandboxes {
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Uses<"config" | "grants" | "machine" | "sessions" | "writable">) {}
 
   readonly reactions: Reactions = {
     levels_changed: ({ sessions }) => this.publish(sessions),

@@ -15,7 +15,7 @@ import { worktreesOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Blocker } from "../session/gate.js";
 import type { OwnRequest, Session } from "../session/session.js";
 import { checkoutOf, originAt, usersOf } from "./making.js";
@@ -34,7 +34,11 @@ export interface LandParts {
 export const landMarker = ({ id }: Session) => `land-${id}`;
 
 /** The branch that a checkout lands on, with the checkout that has that branch, if there is one. */
-export async function targetOf(services: Services, worker: Session, checkout: Checkout): Promise<Target> {
+export async function targetOf(
+  services: Uses<"machine" | "worktrees">,
+  worker: Session,
+  checkout: Checkout,
+): Promise<Target> {
   const branch = await checkout.target();
   if (!branch)
     throw new AcpmuxError(
@@ -59,7 +63,7 @@ export class Land {
   private readonly permitted = new Set<string>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"machine" | "sessions" | "store" | "worktrees" | "writable">,
     private readonly parts: LandParts,
     private readonly worker: Session,
     private readonly blocker: Blocker & { reason: "landing" },

@@ -9,7 +9,7 @@ import { Lanes } from "../../system/lanes.js";
 import type { Target } from "../../workspace/landing.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { LandOptions } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
@@ -31,7 +31,9 @@ export class Lands {
   private readonly lanes = new Lanes();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<
+      "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
+    >,
     private readonly parts: LandParts & { turns: Turns },
   ) {}
 

@@ -1,13 +1,13 @@
 import type { Result } from "../../protocol/methods/index.js";
 import type { Environment } from "../../system/home.js";
 import type { Worktree } from "../../workspace/checkout.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { usersOf } from "./making.js";
 
 /** The worktrees in the home, whether or not a session still has them. */
 export class Leftovers {
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Uses<"sessions" | "worktrees">) {}
 
   /** Finishes the removals that the last daemon began. */
   async recover(): Promise<void> {

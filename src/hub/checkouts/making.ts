@@ -7,7 +7,7 @@ import type { Environment } from "../../system/home.js";
 import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { readProjectFile } from "../../workspace/project-file.js";
 import type { Origin } from "../../workspace/worktrees.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 export interface Made {
@@ -19,7 +19,7 @@ export interface Made {
 }
 
 export function checkoutOf(
-  { worktrees }: Services,
+  { worktrees }: Uses<"worktrees">,
   session: Session,
   variables: Record<string, string> = {},
 ): Checkout {
@@ -30,7 +30,7 @@ export function checkoutOf(
   throw new AcpmuxError("worktree.none", `${session.name} has no changes of its own to show or land: ${why}.`);
 }
 
-export async function assertFolderExists({ machine }: Services, session: Session): Promise<void> {
+export async function assertFolderExists({ machine }: Uses<"machine">, session: Session): Promise<void> {
   const { worktree } = session;
   if (!worktree || session.blocker("landing")) return;
   if ((await machine.resolve(worktree.path, "/"))?.kind === "folder") return;
@@ -41,7 +41,11 @@ export async function assertFolderExists({ machine }: Services, session: Session
 }
 
 /** Git in a folder. If a sandbox can write that folder, git runs in such a sandbox too. */
-export function originAt({ worktrees, machine, sessions }: Services, folder: string, env: Environment): Origin {
+export function originAt(
+  { worktrees, machine, sessions }: Uses<"machine" | "sessions" | "worktrees">,
+  folder: string,
+  env: Environment,
+): Origin {
   const around = worktrees.around(folder);
   if (around?.clone) {
     const clone = worktrees.open(around, env);
@@ -56,7 +60,7 @@ export function originAt({ worktrees, machine, sessions }: Services, folder: str
 
 /** The checkout is removed again if the daemon dies before `Worktrees.keep`. */
 export async function makeCheckout(
-  services: Services,
+  services: Uses<"worktrees">,
   origin: Origin,
   { worktree, cwd }: { worktree: Worktree; cwd: string },
 ): Promise<Made> {
@@ -72,7 +76,7 @@ export async function makeCheckout(
 
 /** Gives a session the checkout that was made for it. Its prompts wait for the setup. */
 export function moveInto(
-  { sessions, worktrees }: Services,
+  { sessions, worktrees }: Uses<"sessions" | "worktrees">,
   session: Session,
   { worktree, setup, warnings }: Made,
 ): void {
@@ -84,7 +88,11 @@ export function moveInto(
 }
 
 /** The other sessions that work in a checkout, or whose own work is to be landed on its branch. */
-export function usersOf({ sessions }: Services, { path, branch, gitDir }: Worktree, owner?: Session): Session[] {
+export function usersOf(
+  { sessions }: Uses<"sessions">,
+  { path, branch, gitDir }: Worktree,
+  owner?: Session,
+): Session[] {
   return sessions
     .all()
     .filter(

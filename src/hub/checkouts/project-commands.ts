@@ -5,7 +5,7 @@ import type { Checkout } from "../../workspace/checkout.js";
 import { gitEnvironment } from "../../workspace/git.js";
 import { noteWhatIsMade } from "../../workspace/prepared.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 export interface CommandResult {
@@ -23,7 +23,7 @@ export class ProjectCommands {
   private readonly tokens = new Map<string, Session>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"catalog" | "config" | "machine" | "sessions" | "worktrees">,
     private readonly sandboxes: Sandboxes,
   ) {}
 

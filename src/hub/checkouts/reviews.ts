@@ -12,7 +12,7 @@ import type { Difference } from "../../workspace/diff.js";
 import { differenceOf, pathsOf } from "../../workspace/diff.js";
 import { mergeTrees } from "../../workspace/repository.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
 
@@ -32,7 +32,7 @@ export class Reviews {
   /** A commit of all that a session had when its last turn ended. */
   private readonly snapshots = new WeakMap<Session, { commit: string; paths: Set<string> }>();
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">) {}
 
   readonly reactions: Reactions = {
     agent_update: ({ session, update }) =>

@@ -5,7 +5,7 @@ import type { Agents } from "../agent/agents.js";
 import type { Reactions } from "../events.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { failedWith } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
@@ -18,7 +18,7 @@ export class Setups {
   private readonly underWay = new Set<Session>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"machine" | "sessions" | "worktrees">,
     private readonly parts: { agents: Agents; projectCommands: ProjectCommands; requests: Requests; turns: Turns },
   ) {}
 

@@ -3,14 +3,14 @@ import { assertMayBeWritable } from "../../authority/sandbox.js";
 import { existingFolder, realPath } from "../../machine/folders.js";
 import { type Environment, userHomeOf } from "../../system/home.js";
 import { ownFolder } from "../../system/programs.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 
 /** What the programs that acpmux runs outside a sandbox take their settings from, in the user's home. */
 const SETTINGS = [".config/git", ".config/gh", ".ssh", ".gnupg", ".config/opencode"];
 
 /** The real paths of folders that a sandbox is to write. Those that it `holds` already are taken as they are. */
 export async function grantedPaths(
-  services: Services,
+  services: Uses<"catalog" | "home" | "machine">,
   paths: readonly string[],
   env: Environment,
   holds: readonly string[] = [],
@@ -25,7 +25,7 @@ export async function grantedPaths(
 
 /** `settings` are the places that the folder must not overlap either. */
 export async function writableFolder(
-  { home, machine }: Services,
+  { home, machine }: Uses<"home" | "machine">,
   path: string,
   env: Environment,
   settings: string[] = [],

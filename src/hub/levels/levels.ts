@@ -21,14 +21,16 @@ import { copyRules } from "../../protocol/levels.js";
 import { knownModes, writesPastGrants } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { grantedPaths } from "./granted-paths.js";
 
 /** Changes a session's level, and carries a narrowing down its tree. */
 export class Levels {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<
+      "catalog" | "events" | "grants" | "holds" | "home" | "machine" | "sessions" | "settings"
+    >,
     private readonly guard: ModeGuard,
   ) {}
 

@@ -3,7 +3,7 @@ import type { AcpAgent } from "../../harness/acp-agent.js";
 import { relaunchNeed, wantedMode } from "../agent/controls.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Levels } from "./levels.js";
 
@@ -15,7 +15,7 @@ export class ModeWatch {
   private readonly putBacks = new WeakMap<AcpAgent, number>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions">,
     private readonly guard: ModeGuard,
     private readonly levels: Levels,
   ) {}

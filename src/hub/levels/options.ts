@@ -7,7 +7,7 @@ import { textAt } from "../../protocol/json.js";
 import { ownMode, putAtEffort, putOnModel, wantedMode } from "../agent/controls.js";
 import type { Launcher } from "../agent/launcher.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import { refusalAt } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
@@ -16,7 +16,7 @@ import type { Levels } from "./levels.js";
 /** A session's model and other harness options. An option that is really its mode goes by way of its level. */
 export class Options {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions">,
     private readonly launcher: Launcher,
     private readonly levels: Levels,
   ) {}

@@ -4,7 +4,7 @@ import { Fold } from "../../transcript/fold.js";
 import { viewOf } from "../../transcript/tool-view.js";
 import { isToolUpdate } from "../../transcript/updates.js";
 import type { HubEvents, Subscriber } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 interface Watched {
@@ -14,7 +14,7 @@ interface Watched {
 }
 
 /** Follows each turn's tool calls: what the session is doing now, and whether it repeats one that fails. */
-export function watchActivity({ events, sessions }: Services): Subscriber {
+export function watchActivity({ events, sessions }: Uses<"events" | "sessions">): Subscriber {
   const watched = new WeakMap<Session, Watched>();
   let seq = 0;
 

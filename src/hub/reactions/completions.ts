@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import { originAt } from "../checkouts/making.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 const MAX_COMPLETIONS = 20;
 
 /** What a word that begins with `/` or `@` may become. */
 export async function completionsFor(
-  services: Services,
+  services: Uses<"machine" | "sessions" | "worktrees">,
   session: Session,
   word: string,
 ): Promise<{ word: string; detail?: string }[]> {
@@ -27,7 +27,10 @@ export async function completionsFor(
   return matching.sort((first, second) => rank(first) - rank(second)).slice(0, MAX_COMPLETIONS);
 }
 
-async function filesOf(services: Services, { record: { cwd }, environment }: Session): Promise<string[]> {
+async function filesOf(
+  services: Uses<"machine" | "sessions" | "worktrees">,
+  { record: { cwd }, environment }: Session,
+): Promise<string[]> {
   const { git } = originAt(services, cwd, environment);
   const listing = git.script("git ls-files -z --cached --others --exclude-standard || ls -A | tr '\\n' '\\0'");
   return (await listing.catch(() => "")).split("\0").filter(Boolean);

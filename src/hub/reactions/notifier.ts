@@ -8,7 +8,7 @@ import { inheritable } from "../../system/environment.js";
 import { log } from "../../system/log.js";
 import type { Reactions } from "../events.js";
 import { maskSecrets } from "../secrets.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { willWake } from "../session/news.js";
 import type { OpenRequest, Session } from "../session/session.js";
 import { usageOf } from "../session/spent.js";
@@ -37,7 +37,9 @@ export class Notifier {
   private running = false;
   private readonly latestEndings = new WeakMap<Session, symbol>();
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Uses<"catalog" | "config" | "runForPerson" | "sessions" | "settings" | "store">,
+  ) {}
 
   readonly reactions: Reactions = {
     request_opened: ({ session, request }) => this.requestOpened(session, request),

@@ -1,7 +1,7 @@
 import { lineage } from "../../authority/standing.js";
 import type { Signal, Tokens } from "../../harness/observer.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
 import { costAt, priceOfSession } from "../session/prices.js";
 import type { Session } from "../session/session.js";
@@ -12,7 +12,7 @@ const NO_TOTALS = { tokens: 0, cost: 0 };
 
 /** Adds what a session spends to its own total, and to the tree total of it and of each ancestor. */
 export class UsageCounter {
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Uses<"config" | "events" | "sessions">) {}
 
   readonly reactions: Reactions = {
     agent_signal: ({ session, signal }) => this.take(session, signal),

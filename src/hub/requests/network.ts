@@ -8,7 +8,7 @@ import { within } from "../../system/clock.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Reactions } from "../events.js";
 import type { Levels } from "../levels/levels.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { OpenRequest, RequestRecord, Session } from "../session/session.js";
 import type { Requests } from "./requests.js";
 
@@ -27,7 +27,7 @@ export class Network {
   private readonly waiting = new WeakMap<OpenRequest, number>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"config" | "grants" | "sessions" | "settings">,
     private readonly parts: { levels: Levels; requests: Requests; sandboxes: Sandboxes },
   ) {}
 

@@ -12,12 +12,12 @@ import { absoluteGlob } from "../../machine/globs.js";
 import type { KnownPaths } from "../../machine/known-paths.js";
 import { isWithin } from "../../protocol/paths.js";
 import { userHomeOf } from "../../system/home.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 /** A request as the rules see it. */
 export function requestToJudge(
-  { home, catalog, grants }: Services,
+  { home, catalog, grants }: Uses<"catalog" | "grants" | "home">,
   paths: KnownPaths,
   session: Session,
   ask: Ask,

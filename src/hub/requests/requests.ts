@@ -21,7 +21,7 @@ import { log } from "../../system/log.js";
 import type { Reactions } from "../events.js";
 import type { Levels } from "../levels/levels.js";
 import { maskDeep } from "../secrets.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { OwnRequest } from "../session/session.js";
 import { attribution, type Caller, type OpenRequest, type RequestRecord, type Session } from "../session/session.js";
 import { answersForRecord, choiceOf, itemsToAnswer, type Reply, rulesToRemember } from "./reply.js";
@@ -44,7 +44,9 @@ export class Requests {
   private readonly latest = new WeakMap<Session, Promise<void>>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<
+      "catalog" | "config" | "events" | "grants" | "home" | "machine" | "sessions" | "settings" | "store"
+    >,
     private readonly levels: Levels,
   ) {
     const { store } = services;

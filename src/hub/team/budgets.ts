@@ -8,7 +8,7 @@ import { clock } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { isUnpriced, priceOf, unpriced } from "../session/prices.js";
 import type { Pause } from "../session/record.js";
 import type { Caller, OwnRequest, Session } from "../session/session.js";
@@ -36,7 +36,7 @@ export class Budgets {
   private timer: Timer | undefined;
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"config" | "sessions" | "settings" | "store">,
     private readonly parts: { agents: Agents; requests: Requests; turns: Turns },
   ) {
     this.daily = new DailySpend(services);

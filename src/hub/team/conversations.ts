@@ -12,7 +12,7 @@ import { log } from "../../system/log.js";
 import { promptsIn } from "../../transcript/updates.js";
 import type { Agents } from "../agent/agents.js";
 import type { Launcher } from "../agent/launcher.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import { withTrialSession } from "./harness-check.js";
 import type { StartRequest } from "./start-draft.js";
@@ -26,7 +26,7 @@ export class Conversations {
   private readonly returning = new Map<Session, Promise<number>>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"catalog" | "home" | "machine" | "sessions" | "settings">,
     private readonly parts: { agents: Agents; launcher: Launcher; starts: Starts; stops: Stops },
   ) {}
 

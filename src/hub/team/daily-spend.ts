@@ -3,7 +3,7 @@ import type { Budget, Measure } from "../../protocol/budgets.js";
 import { readAmount } from "../../protocol/budgets.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Spent } from "../session/spent.js";
 
 /** A stored format. `extra` is what the person has allowed beyond the daily budget, for that day. */
@@ -18,7 +18,7 @@ export class DailySpend {
   private readonly table: Table<Day>;
   private stored: Day | undefined;
 
-  constructor(private readonly services: Services) {
+  constructor(private readonly services: Uses<"settings" | "store">) {
     this.table = services.store.table("meta");
     this.stored = this.table.get("day");
   }

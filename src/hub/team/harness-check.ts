@@ -4,7 +4,7 @@ import { newId } from "../../identity/tokens.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { clock } from "../../system/clock.js";
 import { offeredModes } from "../agent/controls.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { StartRequest } from "./start-draft.js";
 import type { Starts } from "./starts.js";
@@ -17,7 +17,7 @@ const SIGN_IN_REPORT_MS = 6000;
 
 /** Starts a harness as any session would, in an empty folder and with no prompt, and removes the session again. */
 export async function withTrialSession<Found>(
-  { home, machine }: Services,
+  { home, machine }: Uses<"home" | "machine">,
   { starts, stops }: Parts,
   actor: Caller,
   request: StartRequest,
@@ -36,7 +36,7 @@ export async function withTrialSession<Found>(
 }
 
 export function checkHarness(
-  services: Services,
+  services: Uses<"home" | "machine" | "sessions">,
   parts: Parts,
   actor: Caller,
   request: StartRequest,

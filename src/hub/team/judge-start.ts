@@ -7,14 +7,19 @@ import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart } from 
 import { assertNoLinkIn } from "../../machine/globs.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { grantedPaths } from "../levels/granted-paths.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Draft, StartRequest } from "./start-draft.js";
 import { isKnown } from "./trust-gate.js";
 import { wantsCheckout } from "./workplace.js";
 
 /** Judges a start, and only then looks at the paths that it names. The draft gains the real paths of its grants. */
-export async function vetStart(services: Services, actor: Caller, request: StartRequest, draft: Draft): Promise<Level> {
+export async function vetStart(
+  services: Uses<"catalog" | "grants" | "home" | "machine" | "sessions" | "settings" | "trust">,
+  actor: Caller,
+  request: StartRequest,
+  draft: Draft,
+): Promise<Level> {
   const level = judgeStart(services, actor, request, draft);
   await assertNoLinkIn(services.machine, draft.work.rules?.autoApprove ?? [], draft.folder, draft.env);
   const isInherited = boundsOf(actor, draft).some((bound) => bound.level.sandbox);
@@ -23,7 +28,12 @@ export async function vetStart(services: Services, actor: Caller, request: Start
 }
 
 /** Puts a start before every rule that bears on it. Returns the level that it gets, or throws the refusal. */
-export function judgeStart(services: Services, actor: Caller, request: StartRequest, draft: Draft): Level {
+export function judgeStart(
+  services: Uses<"grants" | "sessions" | "settings" | "trust">,
+  actor: Caller,
+  request: StartRequest,
+  draft: Draft,
+): Level {
   const { sessions, trust } = services;
   const settings = services.settings.current;
   const { name, policy, mode, personStarted } = request;
@@ -69,7 +79,11 @@ function boundsOf(actor: Caller, { starter, source }: Draft): Session[] {
   return [starter, source, actor.kind === "session" ? actor.session : null].flatMap((session) => session ?? []);
 }
 
-function sandboxFor({ grants, settings }: Services, actor: Caller, draft: Draft): Sandbox | undefined {
+function sandboxFor(
+  { grants, settings }: Uses<"grants" | "settings">,
+  actor: Caller,
+  draft: Draft,
+): Sandbox | undefined {
   const { work, starter, granted } = draft;
   const bounds = boundsOf(actor, draft);
   const sandbox = sandboxAtStart(actor, work.sandbox, bounds, settings.current);

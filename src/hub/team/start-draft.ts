@@ -19,7 +19,7 @@ import { didYouMean } from "../../protocol/validate.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
 import { placeOf } from "../../workspace/repository.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { LaunchFields } from "../session/live.js";
 import type { Caller, Session } from "../session/session.js";
 
@@ -72,7 +72,7 @@ export interface Draft {
 }
 
 export async function draftStart(
-  { catalog, config, machine, sessions, worktrees }: Services,
+  { catalog, config, machine, sessions, worktrees }: Uses<"catalog" | "config" | "machine" | "sessions" | "worktrees">,
   actor: Caller,
   request: StartRequest,
 ): Promise<Draft> {

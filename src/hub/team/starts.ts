@@ -9,7 +9,7 @@ import type { Capacity } from "../agent/capacity.js";
 import { moveInto } from "../checkouts/making.js";
 import type { Setups } from "../checkouts/setups.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
 import type { Budgets } from "./budgets.js";
@@ -43,7 +43,19 @@ export class Starts {
   private readonly underWay = new Map<string, Promise<Session>>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<
+      | "catalog"
+      | "config"
+      | "grants"
+      | "holds"
+      | "home"
+      | "machine"
+      | "sessions"
+      | "settings"
+      | "store"
+      | "trust"
+      | "worktrees"
+    >,
     private readonly parts: StartsParts,
   ) {}
 

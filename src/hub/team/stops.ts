@@ -8,7 +8,7 @@ import type { Lands } from "../checkouts/lands.js";
 import type { Leftovers } from "../checkouts/leftovers.js";
 import type { ProjectCommands } from "../checkouts/project-commands.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { CANCELLED } from "../turns/outcomes.js";
 import type { PromptQueue } from "../turns/prompt-queue.js";
@@ -29,7 +29,7 @@ const ERASE_WAIT_MS = 5000;
 /** Stopping and removing, each for a whole subtree. */
 export class Stops {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"events" | "grants" | "machine" | "sessions" | "settings" | "store" | "worktrees">,
     private readonly parts: StopsParts,
   ) {}
 

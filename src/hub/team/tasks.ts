@@ -5,7 +5,7 @@ import type { Task } from "../../protocol/rows.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Starts } from "./starts.js";
 
@@ -17,7 +17,7 @@ export class Tasks {
   private readonly open: Map<string, TaskRecord>;
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"events" | "sessions" | "store">,
     private readonly starts: Starts,
   ) {
     this.table = services.store.table("tasks");

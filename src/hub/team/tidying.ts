@@ -3,7 +3,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { clock } from "../../system/clock.js";
 import { log } from "../../system/log.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue } from "../turns/prompt-queue.js";
 import type { Stops } from "./stops.js";
@@ -13,7 +13,7 @@ const DAY_MS = 86_400_000;
 /** Keeps the home from growing for ever. */
 export class Tidying {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"events" | "sessions" | "store">,
     private readonly parts: { queue: PromptQueue; stops: Stops },
   ) {
     const daily = () => {

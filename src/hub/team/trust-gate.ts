@@ -2,7 +2,7 @@ import { isKnownFolder } from "../../authority/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { failedWith } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
@@ -10,7 +10,7 @@ import type { Turns } from "../turns/turns.js";
 /** Lets the starts that wait on a trust card go on, or fails them. */
 export class TrustGate {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions" | "trust">,
     private readonly requests: Requests,
     private readonly turns: Turns,
   ) {}
@@ -35,7 +35,7 @@ export class TrustGate {
   }
 }
 
-export function isKnown({ trust, sessions }: Services, folder: string): boolean {
+export function isKnown({ trust, sessions }: Uses<"sessions" | "trust">, folder: string): boolean {
   const workplaces = sessions.all().map((session) => ({
     cwd: session.record.cwd,
     remoteOrigin: session.remoteOrigin,

@@ -1,7 +1,7 @@
 import { hasFailed, isResting, shortfallOf } from "../../protocol/states.js";
 import { clock, type Timer } from "../../system/clock.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import { willWake } from "../session/news.js";
 import type { News } from "../session/record.js";
 import type { Session } from "../session/session.js";
@@ -28,7 +28,7 @@ export class Wakes {
   private cursor = clock.now();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions" | "settings">,
     private readonly turns: Turns,
   ) {
     this.sessions = services.sessions;

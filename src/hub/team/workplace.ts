@@ -13,7 +13,7 @@ import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.
 import type { Made } from "../checkouts/making.js";
 import { makeCheckout, originAt } from "../checkouts/making.js";
 import { writableFolder } from "../levels/granted-paths.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Draft } from "./start-draft.js";
 
 export interface Workplace {
@@ -34,7 +34,7 @@ export function wantsCheckout({ work, folder, outerSandbox }: Draft, isSandboxed
 }
 
 export async function makeWorkplace(
-  services: Services,
+  services: Uses<"catalog" | "home" | "machine" | "sessions" | "worktrees">,
   draft: Draft,
   label: string,
   isSandboxed: boolean,
@@ -57,7 +57,11 @@ export async function makeWorkplace(
 }
 
 /** In the user's own folder, whatever another program would run by itself stays read-only. */
-async function inPlaceAt(services: Services, folder: string, env: Environment): Promise<SandboxPaths> {
+async function inPlaceAt(
+  services: Uses<"catalog" | "home" | "machine">,
+  folder: string,
+  env: Environment,
+): Promise<SandboxPaths> {
   const { catalog, machine } = services;
   const root = await writableFolder(services, folder, env);
   const top = checkoutRootOf(root);

@@ -8,7 +8,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import { isToolProgress, replyText } from "../../transcript/updates.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { SentPrompt } from "../session/changes.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { FROM_THE_DAEMON } from "./prompt-text.js";
@@ -42,7 +42,7 @@ export class PromptQueue {
   private readonly receipts: Table<Receipt & { at: number }>;
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions" | "settings" | "store">,
     private readonly devices: Devices,
   ) {
     this.prompts = services.store.table("queue");

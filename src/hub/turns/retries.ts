@@ -4,7 +4,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Blocker } from "../session/gate.js";
 import type { Session } from "../session/session.js";
 
@@ -21,7 +21,7 @@ type Limit = Blocker & { reason: "limit" };
 export class Retries {
   private readonly timers = new Map<string, Timer>();
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Uses<"config" | "sessions">) {}
 
   readonly reactions: Reactions = {
     prompt_dropped: ({ session }) => {
@@ -90,7 +90,7 @@ export class Retries {
 }
 
 /** A hash of what decides whose account an agent uses. */
-function signInOf({ config }: Services, { family, record, environment }: Session): string {
+function signInOf({ config }: Uses<"config">, { family, record, environment }: Session): string {
   const env = { ...environment, ...config.current.harnesses.get(record.harness)?.env };
   const deciding = Object.entries(env).filter(([name]) =>
     /^HOME$|_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|CONFIG_DIR)$|^CODEX_HOME$/.test(name),

@@ -1,5 +1,5 @@
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 interface Line {
@@ -15,7 +15,7 @@ export class Slots {
   private readonly lines = new WeakMap<Session, Line>();
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions" | "settings">,
     private readonly onTurnToRun: (session: Session) => void,
   ) {}
 

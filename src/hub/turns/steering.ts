@@ -1,7 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Reactions } from "../events.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue, Receipt, Sending } from "./prompt-queue.js";
 import { authorOf, promptFor } from "./prompt-text.js";
@@ -10,7 +10,7 @@ import type { Turns } from "./turns.js";
 /** Changes what a session will be told next: by reaching its running turn, or by editing its queue. */
 export class Steering {
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"sessions">,
     private readonly parts: { queue: PromptQueue; turns: Turns },
   ) {}
 

@@ -10,7 +10,7 @@ import { briefingFor } from "../agent/briefing.js";
 import type { Capacity } from "../agent/capacity.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
-import type { Services } from "../services.js";
+import type { Uses } from "../services.js";
 import type { Pause } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { admit } from "./admission.js";
@@ -37,7 +37,7 @@ export class Turns {
   private readonly gatekeepers: ((session: Session) => void)[] = [];
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Uses<"config" | "events" | "sessions" | "settings" | "store">,
     private readonly parts: TurnsParts,
   ) {
     this.slots = new Slots(services, (session) => this.advance(session));
