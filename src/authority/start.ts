@@ -257,7 +257,7 @@ export function assertMayConfigureLaunch(
   );
 }
 
-export function assertRoomUnder(parent: Standing, children: number, settings: Settings): void {
+export function assertMayAddChild(parent: Standing, children: number, settings: Settings): void {
   const maxDepth = settings["agents.subsessions.maxDepth"];
   if (lineage(parent).length > maxDepth) {
     throw new AcpmuxError(

@@ -18,7 +18,7 @@ export function guard(paths: string[]): () => void {
         if (now && (link === undefined || now.link !== link)) renameSync(path, `${path}.from-sandbox-${Date.now()}`);
         if (link !== undefined && now?.link !== link) symlinkSync(link, path);
       } catch {
-        // It changed meanwhile, which brings another look.
+        // The path changed meanwhile, which brings another look.
       }
     }
   };

@@ -6,10 +6,10 @@ import { closeInheritedDescriptors } from "../sandbox/descriptors.js";
 import type { GatewayOrders } from "../sandbox/gateway-orders.js";
 import { ownProgram } from "../system/programs.js";
 
-/** Runs a door for each line on descriptor 4. The command waits for the first, so that its proxy is there. */
-const ENTRY = `node=$1 door=$2; shift 2
-read -r words <&4 && "$node" "$door" $words </dev/null || exit 1
-while read -r words; do "$node" "$door" $words; done <&4 >/dev/null 2>&1 &
+/** Runs the socket maker for each line on descriptor 4. The command waits for the first, so that its proxy is there. */
+const ENTRY = `node=$1 maker=$2; shift 2
+read -r words <&4 && "$node" "$maker" $words </dev/null || exit 1
+while read -r words; do "$node" "$maker" $words; done <&4 >/dev/null 2>&1 &
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE; exec "$@" 3>&- 4>&-`;
 
 /** The running sandbox, and the way to make sockets in it. What comes back from it is trusted with nothing. */

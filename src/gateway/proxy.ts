@@ -61,7 +61,7 @@ export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => vo
   return (socket) => server.emit("connection", socket.setNoDelay());
 }
 
-/** It is the status line's text too, since many programs show nothing else of a refusal. */
+/** The explanation is the status line's text too, since many programs show nothing else of a refusal. */
 function explain(host: string, error: unknown): { status: number; text: string } {
   const isRefusal = error instanceof Refusal;
   const text = `The acpmux sandbox ${isRefusal ? "refused" : "could not reach"} ${host.slice(0, 300)}: ${messageOf(error)}`;

@@ -12,7 +12,7 @@ import type { GatewayOrders } from "../sandbox/gateway-orders.js";
 import { splice } from "../system/sockets.js";
 import { DirectLine } from "./direct-line.js";
 
-/** Its message is for the agent. */
+/** A refusal whose message is for the agent. */
 export class Refusal extends Error {}
 
 /** Asks the daemon, which may ask the person. With `refused` it only records that. Resolves with why not, if not. */

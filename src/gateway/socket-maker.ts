@@ -8,7 +8,7 @@ import { connect, createServer } from "node:net";
 
 const [verb, ...places] = process.argv.slice(2);
 
-/** It waits for the gateway's word, so that it leaves nothing unread for the next door. */
+/** Waits for the gateway's word, so as to leave nothing unread for the next socket maker. */
 async function handOver(socket: Server | Socket, ready: string): Promise<void> {
   const isMade = await once(socket, ready).catch(() => false);
   process.send?.("here", isMade ? socket : undefined);

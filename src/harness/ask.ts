@@ -11,7 +11,7 @@ export type Decision =
   | { kind: "cancel" };
 
 /** What a tool call does. In a list, undefined stands for something that the harness did not report. */
-export interface Deed {
+export interface ToolAction {
   kind: string;
   /** What else it does, or may do. Deny and ask rules of these kinds bind it too. */
   alsoKinds?: string[];
@@ -30,7 +30,7 @@ export interface Ask {
   items?: Item[];
   toolCall?: ToolCallUpdate;
   command?: string;
-  deed?: Deed;
+  toolAction?: ToolAction;
   plan?: string;
   url?: string;
   /** For the daemon's own requests: why it asks, and the files that it would change for the session. */

@@ -3,14 +3,14 @@ import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { dig, textAt } from "../protocol/json.js";
 import type { RequestOption } from "../protocol/rows.js";
 import { ownProgram, shellQuote } from "../system/programs.js";
-import type { Deed } from "./ask.js";
+import type { ToolAction } from "./ask.js";
 import { type Ask, question, toItems } from "./ask.js";
 import { ClaudeObserver, WATCHED_MESSAGES } from "./claude-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family, Launch, LaunchContext } from "./family.js";
 import { REQUEST_PERMISSION, readPermission } from "./permission.js";
 import { CLAUDE_NEEDS } from "./sandbox-needs.js";
-import { layOver } from "./settings-variable.js";
+import { mergeSettings } from "./settings-variable.js";
 
 const BYPASS = "bypassPermissions";
 
@@ -71,7 +71,7 @@ export const claude: Family = {
   },
   launch,
   // Claude puts a file's contents in place of an `@` and a path that begin a word.
-  defuse: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),
+  escapePrompt: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),
 
   relaunch(launchedFor, { mode, toggle }, offered) {
     if (launchedFor === BYPASS) return mode !== BYPASS && toggle ? "now" : undefined;
@@ -80,7 +80,11 @@ export const claude: Family = {
 
   read(request) {
     if (request.method === REQUEST_PERMISSION) {
-      return readPermission(request, { switchesTo, deed, isPlan: (toolCall) => toolName(toolCall) === "ExitPlanMode" });
+      return readPermission(request, {
+        switchesTo,
+        toolAction,
+        isPlan: (toolCall) => toolName(toolCall) === "ExitPlanMode",
+      });
     }
     // An MCP server can copy the schema, but cannot set the top-level id that ties a request to this tool call.
     const isQuestion = request.params.mode === "form" && toolName(request.toolCall) === "AskUserQuestion";
@@ -105,7 +109,7 @@ function launch({ mode, server, asksForReads, modeFile, meta }: LaunchContext): 
   const options = {
     allowedTools: [`mcp__${server.name}`],
     disallowedTools: TOOLS.off,
-    settings: settingsFile ? layOver(JSON.parse(readFileSync(settingsFile, "utf8")), ours) : ours,
+    settings: settingsFile ? mergeSettings(JSON.parse(readFileSync(settingsFile, "utf8")), ours) : ours,
     allowDangerouslySkipPermissions: mode === BYPASS,
     // Each suggestion is one more request with the whole context.
     promptSuggestions: false,
@@ -118,7 +122,7 @@ function launch({ mode, server, asksForReads, modeFile, meta }: LaunchContext): 
   };
 }
 
-function deed(toolCall: ToolCallUpdate, plain: Deed): Deed {
+function toolAction(toolCall: ToolCallUpdate, plain: ToolAction): ToolAction {
   const input = toolCall.rawInput;
   if (toolName(toolCall) === "NotebookEdit") return { kind: "edit", paths: [textAt(input, "notebook_path")] };
   if (toolName(toolCall) === "WebSearch") return { ...plain, alsoKinds: ["search"] };

@@ -1,6 +1,6 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { dig, listAt, textAt } from "../protocol/json.js";
-import type { Deed } from "./ask.js";
+import type { ToolAction } from "./ask.js";
 import { type Ask, question, toItems } from "./ask.js";
 import { CodexObserver } from "./codex-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, type Field, fieldsOf } from "./elicitation.js";
@@ -47,7 +47,7 @@ export const codex: Family = {
   denialEndsTurn: true,
   terminalArgs: (id) => ["cli", "resume", id],
   // Codex replaces a `$` and a skill's name with that skill's instructions.
-  defuse(text, { commands }) {
+  escapePrompt(text, { commands }) {
     const mayBeSkill = (word: string) => commands?.some(({ name }) => name === word) ?? true;
     return text.replace(/\$[\w:-]+/g, (word) => (mayBeSkill(word) ? `$ ${word.slice(1)}` : word));
   },
@@ -71,7 +71,7 @@ export const codex: Family = {
   }),
 
   read(request) {
-    if (request.method === REQUEST_PERMISSION) return readPermission(request, { deed });
+    if (request.method === REQUEST_PERMISSION) return readPermission(request, { toolAction });
     const fields = request.method === ELICITATION ? fieldsOf(request.params) : [];
     // An MCP server can forge the top-level `_meta` and the message, but Codex strips `_meta` from its fields.
     const isOwn = fields.length > 0 && fields.every((field) => mark(field) !== undefined);
@@ -80,7 +80,7 @@ export const codex: Family = {
 };
 
 /** A patch's locations are the files that it starts from, and its diffs are what it leaves. A large diff is left out. */
-function deed(toolCall: ToolCallUpdate, plain: Deed): Deed {
+function toolAction(toolCall: ToolCallUpdate, plain: ToolAction): ToolAction {
   if (plain.kind !== "edit") return plain;
   const diffs = diffsIn(toolCall);
   const sources = listAt(toolCall, "locations").map((place) => textAt(place, "path"));

@@ -107,8 +107,8 @@ export interface Family {
   /** The harness takes an addition to its system prompt when a conversation is opened. */
   takesSystemPrompt?: true;
   /** Changes whatever the harness would expand in the middle of a text, such as the name of a file to include. */
-  defuse?(text: string, offer: Offer): string;
-  /** The harness lists its commands a moment after it has opened a conversation, and `defuse` needs them. */
+  escapePrompt?(text: string, offer: Offer): string;
+  /** The harness lists its commands a moment after it has opened a conversation, and `escapePrompt` needs them. */
   listsCommandsLate?: true;
   launch?(context: LaunchContext): Launch;
   /**

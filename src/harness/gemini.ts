@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { textAt } from "../protocol/json.js";
-import type { Deed } from "./ask.js";
+import type { ToolAction } from "./ask.js";
 import type { Family } from "./family.js";
 import { Observer } from "./observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
@@ -60,7 +60,7 @@ export const gemini: Family = {
   read(request) {
     if (request.method !== REQUEST_PERMISSION) return undefined;
     return readPermission(request, {
-      deed,
+      toolAction,
       isPlan: (toolCall) => isTool(toolCall, "exit_plan_mode"),
       switchesTo: ({ kind }, toolCall) =>
         kind === "allow_always" && toolCall.kind === "edit" ? "autoEdit" : undefined,
@@ -78,7 +78,7 @@ function isTool(toolCall: ToolCallUpdate, name: string): boolean {
 }
 
 /** Gemini gives no input, so the addresses and the folder are read from the words that it has for the person. */
-function deed(toolCall: ToolCallUpdate, plain: Deed): Deed {
+function toolAction(toolCall: ToolCallUpdate, plain: ToolAction): ToolAction {
   if (plain.kind === "fetch") {
     const title = textAt(toolCall, "title") ?? "";
     const urls: (string | undefined)[] = title.replace(/"$/, "").match(/https?:\/\/\S+/g) ?? [];

@@ -3,7 +3,7 @@ import type { JsonObject } from "../protocol/json.js";
 import { dig, isObject, listAt, textAt, withoutNulls } from "../protocol/json.js";
 import { type RequestOption, requestOption } from "../protocol/rows.js";
 import { shellQuote } from "../system/programs.js";
-import type { Ask, Deed } from "./ask.js";
+import type { Ask, ToolAction } from "./ask.js";
 import type { AgentRequest } from "./family.js";
 
 export const REQUEST_PERMISSION = "session/request_permission";
@@ -12,7 +12,7 @@ export interface PermissionHints {
   isPlan?(toolCall: ToolCallUpdate): boolean;
   switchesTo?(option: RequestOption, toolCall: ToolCallUpdate): string | undefined;
   /** Corrects what plain ACP makes of the tool call. */
-  deed?(toolCall: ToolCallUpdate, plain: Deed): Deed;
+  toolAction?(toolCall: ToolCallUpdate, plain: ToolAction): ToolAction;
 }
 
 const offered = requestOption.pick({ optionId: true, name: true, kind: true });
@@ -21,7 +21,7 @@ const offered = requestOption.pick({ optionId: true, name: true, kind: true });
 export function readPermission(request: AgentRequest, hints: PermissionHints = {}): Ask {
   const own = isObject(request.params.toolCall) ? request.params.toolCall : {};
   const toolCall = merged(request.toolCall, withoutNulls(own));
-  const deed = hints.deed?.(toolCall, deedOf(toolCall)) ?? deedOf(toolCall);
+  const toolAction = hints.toolAction?.(toolCall, deedOf(toolCall)) ?? deedOf(toolCall);
   const options = listAt(request.params, "options").flatMap((candidate): RequestOption[] => {
     const { data: option } = offered.safeParse(candidate);
     return option ? [{ ...option, switchesTo: hints.switchesTo?.(option, toolCall) }] : [];
@@ -34,8 +34,8 @@ export function readPermission(request: AgentRequest, hints: PermissionHints = {
     title: textAt(toolCall, "title") || "A tool call",
     options,
     toolCall,
-    command: deed.kind === "execute" ? commandOf(toolCall) : undefined,
-    deed: isPlan ? { ...deed, kind: "plan" } : deed,
+    command: toolAction.kind === "execute" ? commandOf(toolCall) : undefined,
+    toolAction: isPlan ? { ...toolAction, kind: "plan" } : toolAction,
     plan: isPlan ? planOf(toolCall) : undefined,
     reply(decision) {
       const rejection = decision.kind === "deny" ? options.find(({ kind }) => kind === "reject_once") : undefined;
@@ -57,7 +57,7 @@ function merged(known: ToolCallUpdate | undefined, own: JsonObject): ToolCallUpd
   };
 }
 
-function deedOf(toolCall: ToolCallUpdate): Deed {
+function deedOf(toolCall: ToolCallUpdate): ToolAction {
   const url = textAt(toolCall, "rawInput", "url");
   const folder = textAt(toolCall, "rawInput", "cwd") ?? textAt(toolCall, "rawInput", "workdir");
   const places = [...listAt(toolCall, "locations"), ...diffsIn(toolCall)];

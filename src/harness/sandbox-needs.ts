@@ -7,7 +7,7 @@ import type { JsonObject } from "../protocol/json.js";
 import { dig, textAt } from "../protocol/json.js";
 import type { Environment } from "../system/home.js";
 import type { ReadFile, SandboxNeeds } from "./family.js";
-import { layOver } from "./settings-variable.js";
+import { mergeSettings } from "./settings-variable.js";
 
 const under = (folder: string, names: string) => names.split(" ").map((name) => `${folder}/${name}`);
 const json = (text: string | undefined): unknown => parseJson(text ?? "{}");
@@ -53,7 +53,7 @@ function codexConfig(read: ReadFile): JsonObject {
 }
 
 function codexProvider(env: Environment, read: ReadFile): unknown {
-  const config = layOver(codexConfig(read), json(env.CODEX_CONFIG) as JsonObject);
+  const config = mergeSettings(codexConfig(read), json(env.CODEX_CONFIG) as JsonObject);
   const name = textAt(config, "model_provider") ?? "openai";
   return dig(config, "model_providers", name) ?? { base_url: textAt(config, "openai_base_url") ?? env.OPENAI_BASE_URL };
 }
@@ -71,7 +71,7 @@ export const CODEX_NEEDS: SandboxNeeds = {
     // The two settings that are turned off here would call GitHub whenever Codex starts.
     return {
       ".codex/config.toml": toToml(
-        layOver(config, { check_for_update_on_startup: false, features: { plugins: false } }),
+        mergeSettings(config, { check_for_update_on_startup: false, features: { plugins: false } }),
       ),
     };
   },

@@ -4,14 +4,14 @@ import { dig, isObject, listAt } from "../protocol/json.js";
 
 /** A harness's JSON settings variable, with ours laid over whatever the user has put there. */
 export function withSettings(existing: string | undefined, ours: JsonObject): string {
-  return JSON.stringify(layOver(parse(existing ?? "{}"), ours));
+  return JSON.stringify(mergeSettings(parse(existing ?? "{}"), ours));
 }
 
 /** Objects are merged at every depth, and lists are joined. Where two other values meet, ours wins. */
-export function layOver(theirs: unknown, ours: JsonObject): JsonObject {
+export function mergeSettings(theirs: unknown, ours: JsonObject): JsonObject {
   const laidOver = Object.entries(ours).map(([key, value]) => {
     if (Array.isArray(value)) return [key, [...new Set([...listAt(theirs, key), ...value])]];
-    return [key, isObject(value) ? layOver(dig(theirs, key), value) : value];
+    return [key, isObject(value) ? mergeSettings(dig(theirs, key), value) : value];
   });
   return { ...(isObject(theirs) ? theirs : {}), ...Object.fromEntries(laidOver) };
 }

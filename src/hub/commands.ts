@@ -25,7 +25,7 @@ import type { Receipt, Sending } from "./turns/prompt-queue.js";
 
 /**
  * Everything that a caller can do to sessions. The method table has said whether that kind of actor may call at all.
- * Each command then puts the particular call before `authority`, here or in its room, before it has any effect.
+ * Each command then puts the particular call before `authority`, here or in the part that carries it out, before it has any effect.
  */
 export function commandsOf(services: Services, parts: Parts) {
   const { devices, keys, machine, sessions, settings, trust } = services;
@@ -135,7 +135,7 @@ export function commandsOf(services: Services, parts: Parts) {
       return parts.leftovers.collect(env, force);
     },
 
-    /** For a sandbox's gateway, whose token is its agent's or its chore's. */
+    /** For a sandbox's gateway, whose token is its agent's or that of its setup or check. */
     reach(actor: Caller, proof: { sessionId: string; token: string }, endpoint: Required<Endpoint>, refused?: string) {
       const session = agents.proven(proof.sessionId, proof.token) ?? projectCommands.proven(proof.token);
       if (!session?.level.sandbox) throw callerRequired(actor);

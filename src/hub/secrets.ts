@@ -12,7 +12,7 @@ const OVERLAP = 2048;
 
 type Span = [start: number, end: number];
 
-/** These two read a file's name or its comments, and text could switch the others off through the second. */
+/** Two of the rules read a file's name or its comments, and text could switch the others off through the second. */
 const FILE_RULES = ["@secretlint/secretlint-rule-gcp", "@secretlint/secretlint-rule-filter-comments"];
 
 /** Shapes that secretlint's preset leaves out. The last group is the secret. */

@@ -70,7 +70,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     assertSandboxWorks: (env: Environment) => machine.sandboxes.assertWorks(env),
     keeperPid: () => keeper.pid,
     problems(): string[] {
-      store.committer.checkRoom();
+      store.committer.checkFreeSpace();
       return [...new Set([store.committer.problem, store.database.damage, keeper.problem])].flatMap(
         (problem) => problem?.message ?? [],
       );

@@ -17,7 +17,7 @@ export class KeptAgent {
   backlog = 0;
   private child: ChildProcessWithoutNullStreams | undefined;
   private stderr: Buffer = Buffer.alloc(0);
-  /** Its processes when it was told to end, before any of them lost their parent. */
+  /** The agent's processes when it was told to end, before any of them lost their parent. */
   private ending: Promise<number[]> | undefined;
   private exited = false;
   private nextLook: NodeJS.Timeout | undefined;

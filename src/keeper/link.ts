@@ -84,7 +84,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
   /** Takes over the keeper that an earlier daemon left. False if there is none. */
   async adopt(): Promise<boolean> {
     this.dismissStrangers();
-    // It turns a daemon away until it has noticed that the last one is gone.
+    // The keeper turns a daemon away until it has noticed that the last one is gone.
     for (let attempt = 0; this.position && attempt < 200; attempt++) {
       const socket = await tryConnect(socketPath(this.home.dir, this.position.socket));
       if (!socket) break;
@@ -163,7 +163,7 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     this.positions.put("keeper", position);
     await this.store.committer.saved();
     const path = socketPath(this.home.dir, position.socket);
-    // Its readings of the process table would otherwise grow its young generation by tens of megabytes.
+    // The keeper's readings of the process table would otherwise grow its young generation by tens of megabytes.
     const argv = [process.execPath, "--max-semi-space-size=2", ownProgram("keeper"), path, this.home.log];
     const env = { ...inheritable(process.env), ACPMUX_HOME: this.home.dir };
     await firstLine(startOrphan(argv, env, this.home.log));

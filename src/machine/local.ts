@@ -57,7 +57,7 @@ export class LocalMachine implements Machine {
   async agentCommand({ sandbox, marker, argv, cwd, env }: Job): Promise<Invocation> {
     const command = { argv, cwd, env: { ...env, [AGENT_MARKER]: marker } };
     if (sandbox) return this.sandboxes.gatewayFor(sandbox, command);
-    // Its variables were made safe by `surroundings`, and those added since are acpmux's own.
+    // The job's variables were made safe by `surroundings`, and those added since are acpmux's own.
     this.places.safeCommand(command);
     return command;
   }

@@ -26,7 +26,7 @@ export interface Confinement {
   /** The environment outside, whose PATH and HOME say what the user has. */
   env: Environment;
   sandboxPaths?: Frozen<SandboxPaths>;
-  /** Its HOME. */
+  /** The sandbox's HOME. */
   home: string;
   /** Where the files that are made for it go. */
   filesIn: string;

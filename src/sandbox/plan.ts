@@ -73,7 +73,7 @@ const BASIC_VARIABLES = [
   "LOGNAME",
 ];
 
-/** These name folders of the user's, which the sandbox has its own of. */
+/** Variables that name folders of the user's, which the sandbox has its own of. */
 const FOLDER_VARIABLES = [
   "XDG_*",
   "TMPDIR",

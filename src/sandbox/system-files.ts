@@ -38,7 +38,7 @@ export function isSystemPath(path: string): boolean {
   return FOLDERS.some((folder) => isWithin(path, folder));
 }
 
-/** It writes the few files of `/etc` that are made for the sandbox to `folder`. */
+/** Also writes the few files of `/etc` that are made for the sandbox to `folder`. */
 export function systemContents(folder: string, home: string): Contents {
   const uid = process.getuid?.() || STAND_IN_UID;
   const made = {

@@ -80,7 +80,7 @@ export class Committer {
   probe(): boolean {
     // The time of day can be set back, which must not make an old commit look fresh.
     if (this.problem || Math.abs(clock.now() - this.lastWrittenAt) < FRESH_MS) return false;
-    this.checkRoom();
+    this.checkFreeSpace();
     if (!this.problem) this.tryToWrite([]);
     return true;
   }
@@ -121,7 +121,7 @@ export class Committer {
   }
 
   /** For after some other write has failed, which may be the first sign of a full disk. */
-  checkRoom(): void {
+  checkFreeSpace(): void {
     if (this.reserve.isDiskFull) this.runShort("no space is left");
   }
 

@@ -17,7 +17,7 @@ const INCREMENTAL = 2;
 /** Erases the transcripts of removed sessions from the file, and gives their space back to the disk. */
 export class Eraser {
   /** The journals that are still to be erased, by this daemon or the next. Their ids must not be used again till then. */
-  readonly doomed: number[];
+  readonly pending: number[];
   private readonly meta: Table<number[]>;
   private readonly lanes = new Lanes();
 
@@ -26,7 +26,7 @@ export class Eraser {
     private readonly committer: Committer,
   ) {
     this.meta = new Table(database, committer, "meta");
-    this.doomed = this.meta.get("doomed") ?? [];
+    this.pending = this.meta.get("doomed") ?? [];
   }
 
   /** The size of the database with its write-ahead log. */
@@ -36,8 +36,8 @@ export class Eraser {
   }
 
   markForErasure(journalId: number): void {
-    this.doomed.push(journalId);
-    this.meta.put("doomed", this.doomed);
+    this.pending.push(journalId);
+    this.meta.put("doomed", this.pending);
   }
 
   /** A database from before format 4 cannot shrink until it is rewritten, which takes as much disk space again. */
@@ -51,10 +51,10 @@ export class Eraser {
     this.database.emptyLog();
   }
 
-  /** Resolves when all that is doomed so far has left the file. */
+  /** Resolves when all that is pending so far has left the file. */
   erase(): Promise<void> {
     return this.lanes.run("", async () => {
-      const journalIds = [...this.doomed];
+      const journalIds = [...this.pending];
       await this.committer.committed();
       let wasIndexed = false;
       for (const journalId of journalIds) {
@@ -63,8 +63,8 @@ export class Eraser {
       }
       // The index keeps a deleted passage's words until its parts are merged. A negative size starts a merge of all.
       if (wasIndexed) await this.inSteps((step) => this.mergeIndex(step === 0 ? -STEP_PAGES : STEP_PAGES));
-      this.doomed.splice(0, journalIds.length);
-      this.meta.put("doomed", this.doomed);
+      this.pending.splice(0, journalIds.length);
+      this.meta.put("doomed", this.pending);
       await this.committer.committed();
       await this.inSteps(() => this.shrink());
       this.database.emptyLog();

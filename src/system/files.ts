@@ -15,7 +15,7 @@ export function ensureFile(path: string, content: string, mode = 0o600): string 
   return path;
 }
 
-/** It follows no link. Some tools, such as Go, leave folders that their owner may not write. */
+/** Follows no link. Some tools, such as Go, leave folders that their owner may not write. */
 export async function removeFolder(path: string): Promise<void> {
   await rm(path, { recursive: true, force: true }).catch(async () => {
     await run({ argv: ["chmod", "-R", "u+rwX", path], cwd: "/", env: { PATH: "/usr/bin:/bin" } });

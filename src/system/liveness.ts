@@ -35,7 +35,7 @@ export function writePidFile(home: Home, role: Role, pid = process.pid): void {
   try {
     writeFileSync(home.pids[role], `${pid}\n${statusOf(pid).startedAt ?? ""}\n`, { mode: 0o600 });
   } catch {
-    // It only makes messages more exact, which is no reason to stop on a full disk.
+    // The file only makes messages more exact, which is no reason to stop on a full disk.
   }
 }
 

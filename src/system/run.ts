@@ -15,7 +15,7 @@ export interface Finished {
   stdout: Buffer;
   /** The end of it. */
   stderr: string;
-  /** It wrote more than `maxBytes`, and the rest was left unread. */
+  /** The program wrote more than `maxBytes`, and the rest was left unread. */
   truncated: boolean;
 }
 

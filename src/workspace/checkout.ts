@@ -15,7 +15,7 @@ export interface Worktree {
   /** The commit that it began at, and the branch that it lands on. Release 0.1.0 recorded neither. */
   base?: string;
   target?: string;
-  /** It is a clone for a sandbox, which reads the real repository's objects and writes only its own. */
+  /** The checkout is a clone for a sandbox, which reads the real repository's objects and writes only its own. */
   clone?: boolean;
 }
 

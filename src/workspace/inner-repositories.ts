@@ -18,7 +18,7 @@ export async function submodulesOf(git: Git): Promise<Map<string, string>> {
   );
 }
 
-/** Those that are no submodule, as a project generator leaves them. Git would commit a pointer to each, and no file. */
+/** The repositories that are no submodule, as a project generator leaves them. Git would commit a pointer to each, and no file. */
 export async function strayRepositories(git: Git): Promise<string[]> {
   const known = [...(await submodulesOf(git)).values()];
   const added = (await git.list("ls-files", "--stage", "-z")).flatMap((entry) =>

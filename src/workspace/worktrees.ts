@@ -20,7 +20,7 @@ import { unsavedWork } from "./unsaved-work.js";
 interface Entry {
   worktree: Worktree;
   prepared: Prepared;
-  /** It is half made or half removed, and holds nothing to keep. */
+  /** The checkout is half made or half removed, and holds nothing to keep. */
   disposable?: boolean;
   /** The session has been removed, and nobody has looked yet whether the checkout holds work. */
   released?: boolean;
@@ -100,7 +100,7 @@ export class Worktrees {
     return [...this.entries.values()].find(({ worktree }) => isWithin(path, worktree.path))?.worktree;
   }
 
-  /** Those on record, and any other folder that release 0.1.0 left here. */
+  /** The checkouts on record, and any other folder that release 0.1.0 left here. */
   all(): Worktree[] {
     const names = existsSync(this.root) ? readdirSync(this.root).filter((name) => !name.startsWith(".")) : [];
     const unrecorded = names.map((name) => join(this.root, name)).filter((path) => !this.entries.has(path));
@@ -199,7 +199,7 @@ export class Worktrees {
   private async save(entry: Entry): Promise<void> {
     this.entries.set(entry.worktree.path, entry);
     this.table.put(entry.worktree.path, entry);
-    // Removing a checkout is how a full disk gets room again, so that does not wait for room.
+    // Removing a checkout is how a full disk gets free space again, so the removal does not wait for any.
     await this.store.committer.committed().catch(() => {});
   }
 }

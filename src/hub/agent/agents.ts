@@ -77,7 +77,7 @@ export class Agents {
       try {
         return await work();
       } catch (error) {
-        committer.checkRoom();
+        committer.checkFreeSpace();
         if (attempt === MOST_ATTEMPTS || (faults() === before && !this.isHindered)) throw error;
         while (this.isHindered && isWanted()) await sleep(LOOK_MS);
         if (!isWanted()) throw error;

@@ -16,7 +16,7 @@ const SPARE_MIB = 300;
 /** Nothing announces free memory. It is also how long a standstill must last to be taken for one. */
 const LOOK_MS = 2000;
 
-/** Bounds how many agents run. It makes room by ending the longest-idle ones, and then makes sessions wait. */
+/** Bounds how many agents run. Memory is freed by ending the longest-idle ones, and otherwise sessions wait. */
 export class Capacity {
   private readonly waiting = new Set<Session>();
   private timer: Timer | undefined;
@@ -46,7 +46,7 @@ export class Capacity {
     this.serve();
   }
 
-  /** Launches the session's agent, now or when there is room. A failure comes back as an event. */
+  /** Launches the session's agent, now or when there is free memory. A failure comes back as an event. */
   launch(session: Session): void {
     const isReplacement = session.agentState.phase === "ending";
     if (isReplacement || (this.waiting.size === 0 && this.canStartAnother(this.live())))

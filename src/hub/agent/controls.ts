@@ -22,7 +22,7 @@ export function offeredModes(session: Session, offer: Offer): string[] {
   return modeIds(offer).map((id) => ownMode(session, id));
 }
 
-/** Those in its family's table, and any more that its harness offers. */
+/** The modes in the family's table, and any more that the harness offers. */
 export function knownModes(session: Session, offer: Offer): string[] {
   return [...new Set([...Object.values(session.modes).flat(), ...offeredModes(session, offer)])];
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { getsTools } from "../../authority/life-cycle.js";
 import type { Catalog, Harness } from "../../config/catalog.js";
 import type { Opening } from "../../harness/acp-agent.js";
-import { layOver } from "../../harness/settings-variable.js";
+import { mergeSettings } from "../../harness/settings-variable.js";
 import { existingFolder } from "../../machine/folders.js";
 import type { Invocation } from "../../machine/machine.js";
 import { AcpmuxError } from "../../protocol/errors.js";
@@ -74,7 +74,7 @@ export async function planLaunch(
       cwd,
       systemPrompt: text ? { mode: "append", content: [{ type: "text", text }] } : undefined,
       mcpServers: [...mcpServers.filter(({ name }) => name !== SERVER_NAME), ...(getsTools(session) ? ours : [])],
-      _meta: launch?.meta ? layOver(meta, launch.meta) : meta,
+      _meta: launch?.meta ? mergeSettings(meta, launch.meta) : meta,
     },
   };
 }

@@ -35,7 +35,7 @@ export class ModeGuard {
       sessions.apply(session, { type: "mode_confirmed" });
       sessions.keepOffer(session);
       sessions.setAgentState(session, { phase: "ready", agent });
-      // It may have moved again between its response and now.
+      // The agent may have changed its mode again between its response and now.
       if (!mayRefuse) events.emit("mode_reported", { session });
       events.emit("agent_ready", { session });
     });

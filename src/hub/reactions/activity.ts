@@ -9,7 +9,7 @@ import type { Session } from "../session/session.js";
 
 interface Watched {
   fold: Fold;
-  /** Its latest failed tool call, and how many times in a row that has failed. */
+  /** The latest failed tool call, and how many times in a row that has failed. */
   failure?: { call: string; count: number; seq: number };
 }
 

@@ -71,7 +71,7 @@ export class UsageCounter {
     const { reportedCost = 0, agent, turn } = session.record;
     const goesOn = total >= reportedCost && (agent?.hasTallied || session.harnessFamily.keepsCostTotal);
     const amount = goesOn ? total - reportedCost : total;
-    // OpenCode leaves an interrupted request out. If that gave a budget room again, the turn would go on for ever.
+    // OpenCode leaves an interrupted request out. If that brought the total back under a budget, the turn would go on for ever.
     const estimate = Math.min(agent?.unreportedCost ?? 0, turn?.pausing ? amount : Number.POSITIVE_INFINITY);
     this.note(session, { reportedCost: total });
     this.services.sessions.apply(session, { type: "cost_reported" });

@@ -7,7 +7,7 @@ import type { Subject } from "../../authority/rules.js";
 import { readScript } from "../../authority/shell.js";
 import type { Standing } from "../../authority/standing.js";
 import { lineage } from "../../authority/standing.js";
-import type { Ask, Deed } from "../../harness/ask.js";
+import type { Ask, ToolAction } from "../../harness/ask.js";
 import { absoluteGlob } from "../../machine/globs.js";
 import type { KnownPaths } from "../../machine/known-paths.js";
 import { isWithin } from "../../protocol/paths.js";
@@ -24,9 +24,9 @@ export function requestToJudge(
 ): RequestToJudge {
   const { cwd: folder, agent } = session.record;
   const { command } = ask;
-  const deed: Deed = ask.deed ?? { kind: ask.kind, paths: [] };
+  const toolAction: ToolAction = ask.toolAction ?? { kind: ask.kind, paths: [] };
   const script = command === undefined ? undefined : readScript(command);
-  const startsIn = locate(paths, "folder" in deed ? deed.folder : folder, folder);
+  const startsIn = locate(paths, "folder" in toolAction ? toolAction.folder : folder, folder);
   // A `cd` may fail, or be skipped, so the command may be in any folder on the way.
   const runsIn = (script?.enters ?? []).reduce(
     (places, next) => places.flatMap((place) => [place, locate(paths, next, place.written)]),
@@ -35,7 +35,7 @@ export function requestToJudge(
   const inShell = (kind: string, path: string | undefined, place = startsIn) =>
     actionOf(paths, session, { kind, paths: [path] }, place.written);
   const texts = ask.items?.map((item) => item.prompt) ?? [ask.title];
-  const action = actionOf(paths, session, deed, folder, { command, script, texts });
+  const action = actionOf(paths, session, toolAction, folder, { command, script, texts });
   const writes = script?.writes.map((path) => inShell("edit", path)) ?? [];
   const mindsReads = script && bindingRules(session).some((rule) => rule.startsWith("read:"));
   const named = mindsReads ? [...script.reads, ...script.runs.flatMap(({ words }) => words.slice(1))] : [];
@@ -72,9 +72,15 @@ export function requestToJudge(
   };
 }
 
-/** Relative paths in `deed` are taken from `base`. */
-function actionOf(paths: KnownPaths, session: Session, deed: Deed, base: string, more: Partial<Subject> = {}): Action {
-  const locations = deed.paths.map((path) => locate(paths, path, base));
+/** Relative paths in `toolAction` are taken from `base`. */
+function actionOf(
+  paths: KnownPaths,
+  session: Session,
+  toolAction: ToolAction,
+  base: string,
+  more: Partial<Subject> = {},
+): Action {
+  const locations = toolAction.paths.map((path) => locate(paths, path, base));
   // As written and as resolved: an approval must match both, and a denial either.
   const both = locations.flatMap(({ written, real }) => [written, real ?? "/"]);
   const folderOf = ({ id }: Standing) => lineage<Session>(session).find((each) => each.id === id)?.record.cwd ?? base;
@@ -83,11 +89,11 @@ function actionOf(paths: KnownPaths, session: Session, deed: Deed, base: string,
     subjectFor: (node) => ({
       ...more,
       absolute: (glob, followLinks) => absoluteGlob(paths, glob, folderOf(node), session.environment, followLinks),
-      kind: deed.kind,
-      alsoKinds: deed.alsoKinds ?? [],
+      kind: toolAction.kind,
+      alsoKinds: toolAction.alsoKinds ?? [],
       paths: both.map((path) => [path, ...relativeSpellings(path, session, node)]),
-      texts: deed.urls?.flatMap((url) => url ?? []) ?? more.texts ?? [],
-      incomplete: [...deed.paths, ...(deed.urls ?? [])].includes(undefined),
+      texts: toolAction.urls?.flatMap((url) => url ?? []) ?? more.texts ?? [],
+      incomplete: [...toolAction.paths, ...(toolAction.urls ?? [])].includes(undefined),
     }),
   };
 }

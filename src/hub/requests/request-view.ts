@@ -11,8 +11,8 @@ export function requestView(
   { record, ask, suggestedRules }: OpenRequest,
   settings: Settings,
 ): PendingRequest {
-  const { kind, title, items, toolCall, command, plan, url, deed } = ask;
-  const folder = deed && "folder" in deed ? deed.folder : session.record.cwd;
+  const { kind, title, items, toolCall, command, plan, url, toolAction } = ask;
+  const folder = toolAction && "folder" in toolAction ? toolAction.folder : session.record.cwd;
   return {
     sessionId: session.id,
     sessionName: session.name,
@@ -65,7 +65,7 @@ export function trustCard(session: Session): Ask {
 }
 
 export function ownAsk({ kind, title, note, options, command, paths = [] }: OwnRequest): Ask {
-  const forSession = kind === "permission" && { deed: { kind: "execute", paths: [] }, onItsBehalf: paths };
+  const forSession = kind === "permission" && { toolAction: { kind: "execute", paths: [] }, onItsBehalf: paths };
   return { kind, title, note, options, command, answerability: "never", ...forSession, reply: () => undefined };
 }
 

@@ -259,14 +259,14 @@ export class Requests {
     this.records.put(record.permissionId, record);
   }
 
-  /** Those that are still being judged too. */
+  /** A session's open requests, with those that are still being judged. */
   allOf(session: Session): OpenRequest[] {
     const unjudged = [...this.unjudged.values()].filter(({ record }) => record.sessionId === session.id);
     return [...session.requests.values(), ...unjudged];
   }
 
   private judge(paths: KnownPaths, session: Session, ask: Ask): Verdict {
-    // These are the daemon's own questions, not something that the session asks to do.
+    // Trust and budgets are the daemon's own questions, not something that the session asks to do.
     if (ask.kind === "trust" || ask.kind === "budget") return { action: "ask" };
     return judge(session, requestToJudge(this.services, paths, session, ask), this.services.settings.current);
   }

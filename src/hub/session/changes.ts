@@ -27,7 +27,7 @@ export type SessionChange =
   | { type: "model_set"; model: string }
   | { type: "option_set"; id: string; value: string | boolean }
   | { type: "level_set"; level: Level; kind: EventOf<"level_changed">["change"]; why: string; who: Attribution }
-  /** Its level named no mode, and its agent has said which one it is in. */
+  /** The level named no mode, and the agent has said which one it is in. */
   | { type: "mode_learned"; mode: string }
   | { type: "parent_checked"; starterLevel: string }
   /** `event` is what the journal says of it, if anything. */
@@ -133,7 +133,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       };
     case "prompt_dropped": {
       const { sent, result } = change;
-      // It never ran, but what was typed is kept, and whoever waits for its turn gets a result.
+      // The prompt never ran, but what was typed is kept, and whoever waits for its turn gets a result.
       if (!sent.goesOn) journal({ kind: "prompt_dropped", promptId: result.promptId, ...sent });
       journal({ kind: "turn_result", ...result });
       const lastTurn = turn ? record.lastTurn : { ...result, startSeq: record.lastTurn?.startSeq ?? 0 };

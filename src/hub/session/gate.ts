@@ -8,14 +8,14 @@ import type { Frozen } from "../../protocol/json.js";
 import type { Row } from "../../protocol/rows.js";
 import type { Candidate } from "../../workspace/landing.js";
 
-/** A session can have several at once, and each is lifted by itself. They are stored with its record. */
+/** A session can have several blockers at once, and each is lifted by itself. They are stored in its record. */
 export type Blocker =
   | { reason: "stopped"; by: ActorKind }
-  /** Its folder waits for the person's trust. */
+  /** The folder waits for the person's trust. */
   | { reason: "trust" }
-  /** It is wider than its parent, and its harness has no asking mode to move to. */
+  /** The session is wider than its parent, and its harness has no asking mode to move to. */
   | { reason: "barred" }
-  /** Its worktree went when it was landed. Its next prompt brings a fresh one. */
+  /** The worktree went with a land. The next prompt brings a fresh one. */
   | { reason: "checkout" }
   | { reason: "setup"; command: string }
   /** `passed` is set once the check has, so that the next daemon knows what was about to be landed. */
@@ -27,11 +27,11 @@ export type Blocker =
     }
   /** A budget that binds it is used up, or cannot count what it spends. `declined`: the person chose to leave it so. */
   | { reason: "budget"; declined?: boolean }
-  /** Its provider refuses for now. Sessions with the same `signIn` wait together. */
+  /** The model's provider refuses for now. Sessions with the same `signIn` wait together. */
   | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded"; until: number; signIn: string }
-  /** Its conversation is open in its harness's own terminal, and had `said` prompts in it when it left. */
+  /** The conversation is open in the harness's own terminal, and had `said` prompts in it when it left. */
   | { reason: "terminal"; pid: number; said: number }
-  /** There is no room for its agent. */
+  /** There is no free memory for another agent, or `sessions.maxLive` is reached. */
   | { reason: "memory" };
 
 export interface LandOptions {

@@ -40,25 +40,25 @@ export interface Pause {
 export interface AgentRecord {
   id: string;
   tokenHash: string;
-  /** Its launch is complete. One that is not is ended after a restart, since the launch lived in the last daemon. */
+  /** The launch is complete. An agent that is not ready is ended after a restart, since the launch lived in the last daemon. */
   ready: boolean;
   launchedFor: string | null;
   /** False from the moment that its level changes until it has confirmed the mode. */
   inMode: boolean;
-  /** It has loaded a conversation and has had no prompt since, so any conversation that it sends is old. */
+  /** The agent has loaded a conversation and has had no prompt since, so any conversation that it sends is old. */
   replaying?: boolean;
-  /** It was launched so that it asks before every read. */
+  /** The agent was launched so that it asks before every read. */
   asksForReads?: boolean;
   /** The granted paths that its sandbox was launched with. */
   writes?: string[];
   /** The version of its adapter, if that is older than the one that acpmux is tested with. */
   outdated?: string;
   jobs?: Record<string, Job>;
-  /** It is at work with no prompt open. */
+  /** The agent is at work with no prompt open. */
   worksUnprompted?: boolean;
-  /** It has reported a running total of cost, or the tokens behind one. */
+  /** The agent has reported a running total of cost, or the tokens behind one. */
   hasTallied?: boolean;
-  /** It takes a prompt into a running turn. */
+  /** The agent takes a prompt into a running turn. */
   steers?: boolean;
   /** The queued prompts that it has been offered in that way, and has not answered for yet. */
   steering?: string[];
@@ -115,7 +115,7 @@ export type SessionRecord = Frozen<{
   effort?: string;
   /** The model and the effort that its harness chose by itself. */
   reported?: { model?: string; effort?: string };
-  /** Its turns wait out a rate limit, unless a prompt says otherwise. */
+  /** The session's turns wait out a rate limit, unless a prompt says otherwise. */
   retry?: boolean;
   /** Prompt ids, in order. */
   queue: string[];
@@ -130,7 +130,7 @@ export type SessionRecord = Frozen<{
   reportedTokens?: number;
   /** The totals that its latest agent began with. */
   reportedAtResume?: { tokens: number; cost: number };
-  /** Its parent is prompted when it has news. */
+  /** The parent is prompted when this session has news. */
   wake?: boolean;
   news?: News;
   /** How often in a row its news has woken its parent soon after the last time, and how long that wake waited. */

@@ -101,7 +101,7 @@ export class Session implements Standing {
     return "agent" in this.agentState ? this.agentState.agent : undefined;
   }
 
-  /** Its agent, unless that is still launching. */
+  /** The agent, unless that is still launching. */
   get launchedAgent(): AcpAgent | undefined {
     return this.agentState.phase === "launching" ? undefined : this.agent;
   }
@@ -169,7 +169,7 @@ export class Session implements Standing {
     return undefined;
   }
 
-  /** Its worktree, unless that has gone with a land. */
+  /** The worktree, unless that has gone with a land. */
   get worktree(): Worktree | undefined {
     return this.blocker("checkout") ? undefined : this.record.worktree;
   }
@@ -203,7 +203,7 @@ export class Session implements Standing {
     return Object.keys(this.record.agent?.jobs ?? {}).length;
   }
 
-  /** That of the client that started its tree, else the daemon's. */
+  /** The environment of the client that started the session's tree, else the daemon's. */
   get environment(): Environment {
     return lineage<Session>(this).find(({ live }) => live.launchFields.env)?.live.launchFields.env ?? process.env;
   }

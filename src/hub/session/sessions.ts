@@ -38,7 +38,7 @@ export class Sessions implements Buffered {
     // A parent's journal is older than its children's.
     for (const record of this.records.load().sort((first, second) => first.journalId - second.journalId))
       this.register(record);
-    for (const doomed of store.eraser.doomed) this.lastJournalId = Math.max(this.lastJournalId, doomed);
+    for (const journalId of store.eraser.pending) this.lastJournalId = Math.max(this.lastJournalId, journalId);
   }
 
   get size(): number {
@@ -148,7 +148,7 @@ export class Sessions implements Buffered {
     this.touchRowsThatName(session);
   }
 
-  /** Its row has changed, though its record has not. */
+  /** Says that a session's row has changed, though its record has not. */
   touch(session: Session): void {
     this.touched.add(session);
     this.store.committer.changed(this);

@@ -191,7 +191,7 @@ export class Budgets {
 
   private letGoOn(session: Session): void {
     this.services.sessions.apply(session, { type: "gate_opened", reason: "budget" });
-    this.parts.requests.withdraw(session, ({ own }) => own?.kind === "budget", "the budget has room again");
+    this.parts.requests.withdraw(session, ({ own }) => own?.kind === "budget", "the budget is no longer used up");
   }
 
   private watchTheTime(): void {

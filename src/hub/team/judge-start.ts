@@ -3,7 +3,7 @@ import type { Sandbox } from "../../authority/order.js";
 import { assertMayDrive } from "../../authority/remote.js";
 import { sandboxAtStart } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
-import { assertMayCheckOut, assertRoomUnder, boundByCaller, levelAtStart } from "../../authority/start.js";
+import { assertMayAddChild, assertMayCheckOut, boundByCaller, levelAtStart } from "../../authority/start.js";
 import { assertNoLinkIn } from "../../machine/globs.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { grantedPaths } from "../levels/granted-paths.js";
@@ -41,7 +41,7 @@ export function judgeStart(
   if (name !== undefined) sessions.assertNameFree(name);
   assertKnownFolder(actor, folder, () => isKnown(services, folder));
   if (starter) {
-    // It may have been removed while the request was read.
+    // The starter may have been removed while the request was read.
     sessions.get(starter.id);
     // A parent reads what its child says, so to start a child under a session is to drive that session.
     if (!personStarted) assertMayDrive(actor, starter, settings);
@@ -51,7 +51,7 @@ export function judgeStart(
         `${starter.name} is stopped, so nothing starts under it. Send it a prompt first.`,
       );
     }
-    assertRoomUnder(starter, [...starter.children].filter((child) => !child.stoppedBy).length, settings);
+    assertMayAddChild(starter, [...starter.children].filter((child) => !child.stoppedBy).length, settings);
   }
   const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
   const folderTrusted = trust.covers(folder);

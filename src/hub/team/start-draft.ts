@@ -45,7 +45,7 @@ export interface StartRequest extends Work {
   launchFields?: LaunchFields;
 
   personStarted?: boolean;
-  /** It never gets a prompt, so it needs no sandbox and spends nothing. */
+  /** A trial never gets a prompt, so it needs no sandbox and spends nothing. */
   isTrial?: boolean;
   /** Wait through a trust card too, as an editor's start must. */
   untilUp?: boolean;

@@ -20,7 +20,7 @@ export class Tidying {
       this.sweep().catch((error) => log("cannot tidy the database", error));
       clock.after(DAY_MS, daily);
     };
-    clock.after(services.store.eraser.doomed.length > 0 ? 0 : 60_000, daily);
+    clock.after(services.store.eraser.pending.length > 0 ? 0 : 60_000, daily);
   }
 
   /** Removes the teams in which nothing runs, waits or has happened for that long. Without an age it removes none. */
@@ -38,7 +38,7 @@ export class Tidying {
     if (dryRun) return { removed, kept: [], freedBytes: 0 };
     const bytes = store.eraser.bytesOnDisk;
     const results = await Promise.all(teams.map((root) => this.parts.stops.remove(actor, root)));
-    // What could not be erased for want of room is erased later, and the daemon says that it is short of room.
+    // What could not be erased for want of free space is erased later, and the daemon says that the disk is full.
     await this.sweep().catch((error) => hasReason(error, "disk_full") || Promise.reject(error));
     store.eraser.makeShrinkable();
     return {

@@ -8,11 +8,11 @@ import type { Session } from "../session/session.js";
 export type Admission =
   /** Something is under way, and its end leads here again. */
   | { step: "wait" }
-  /** It has nothing that could run now, so it needs no slot. */
+  /** The session has nothing that could run now, so it needs no slot. */
   | { step: "rest" }
   | { step: "refuse"; error: AcpmuxError }
   | { step: "launch" }
-  /** Its agent cannot be in the session's mode, and must make way for one that can. */
+  /** The agent cannot be in the session's mode, and must make way for one that can. */
   | { step: "relaunch" }
   | { step: "begin"; agent: AcpAgent; promptId: string };
 

@@ -26,10 +26,10 @@ export interface Sending {
   promptId?: string;
   /** The session whose words these are, where someone else sends them. */
   author?: string;
-  /** It quotes an agent or a program, so no harness may read a command or a file's name into it. */
+  /** The prompt quotes an agent or a program, so no harness may read a command or a file's name into it. */
   literal?: boolean;
   retry?: boolean;
-  /** It goes before all that is queued. */
+  /** The prompt goes before all that is queued. */
   now?: boolean;
 }
 

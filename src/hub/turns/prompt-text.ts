@@ -9,14 +9,14 @@ import type { SentPrompt } from "../session/changes.js";
 import type { Session } from "../session/session.js";
 
 export function promptFor(session: Session, agent: AcpAgent, sent: SentPrompt, history: string): ContentBlock[] {
-  const defuse = (text: string) => session.harnessFamily.defuse?.(text, agent.offer) ?? text;
-  const earlier = history ? [textBlock(defuse(history))] : [];
+  const escapePrompt = (text: string) => session.harnessFamily.escapePrompt?.(text, agent.offer) ?? text;
+  const earlier = history ? [textBlock(escapePrompt(history))] : [];
   const author = authorOf(sent);
   if (author === undefined && sent.by !== "daemon" && !sent.literal) return [...earlier, ...sent.prompt];
 
   // A harness would open a linked resource, so all but pictures and sounds becomes text.
   const media = sent.prompt.filter(isMedia).map(({ type, data, mimeType }) => ({ type, data, mimeType }));
-  const text = defuse(sent.prompt.flatMap((block) => (isMedia(block) ? [] : asText(block))).join("\n"));
+  const text = escapePrompt(sent.prompt.flatMap((block) => (isMedia(block) ? [] : asText(block))).join("\n"));
   const heading = author ? `[acpmux] A message from ${author}:\n\n` : sent.literal ? "[acpmux] From the user:\n\n" : "";
   // Claude looks for a command at the start of the last block, so only a plain word may begin one.
   const texts = heading && /^[\p{L}\p{N}]/u.test(text) ? [heading, text] : [heading + text];

@@ -30,7 +30,7 @@ export class Slots {
   take(session: Session, { force = false } = {}): boolean {
     const line = session.parent && this.lineOf(session.parent);
     if (!line || line.running.has(session)) return true;
-    if (!force && !this.hasRoom(line)) {
+    if (!force && !this.hasFreeSlot(line)) {
       line.waiting.add(session);
       return false;
     }
@@ -63,13 +63,13 @@ export class Slots {
     const line = this.lines.get(parent);
     if (!line) return;
     for (const next of line.waiting) {
-      if (!this.hasRoom(line)) return;
+      if (!this.hasFreeSlot(line)) return;
       line.waiting.delete(next);
       this.onTurnToRun(next);
     }
   }
 
-  private hasRoom({ running }: Line): boolean {
+  private hasFreeSlot({ running }: Line): boolean {
     const limit = this.services.settings.current["agents.subsessions.maxRunning"];
     if (running.size < limit) return true;
     const asksFamily = (session: Session) => [...session.requests.values()].some(({ record }) => record.answerable);

@@ -19,7 +19,7 @@ export class Steering {
     denial_explained: ({ actor, session, text }) => this.explainDenial(actor, session, text),
   };
 
-  /** It is queued first, so that it is not lost if the turn ends before the agent takes it. */
+  /** The prompt is queued first, so that it is not lost if the turn ends before the agent takes it. */
   sendNow(sender: Caller, session: Session, prompt: string | ContentBlock[], how: Sending): Receipt {
     const before = session.record.queue.length;
     const { turn } = session.record;
