@@ -42,9 +42,10 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const events = new EventQueue();
   const sessions = new Sessions(store, catalog, events);
   const machine = new LocalMachine(home, writable, () => config.current.sandbox);
-  const worktrees = new Worktrees(home, store, (folder, env, clone) =>
-    machine.git(folder, env, clone && pathsOfClone(clone)),
-  );
+  const worktrees = new Worktrees(home, store, {
+    git: (folder, env, clone) => machine.git(folder, env, clone && pathsOfClone(clone)),
+    end: (marker) => machine.end(marker),
+  });
   const services: Services = {
     grants: new LastingGrants(store),
     machine,

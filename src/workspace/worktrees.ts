@@ -4,6 +4,7 @@ import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { isWithin } from "../protocol/paths.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
+import { AGENT_MARKER } from "../system/environment.js";
 import { removeFolder } from "../system/files.js";
 import type { Environment, Home } from "../system/home.js";
 import { Lanes } from "../system/lanes.js";
@@ -35,8 +36,15 @@ export interface Origin {
   onlyOf?: string;
 }
 
-/** Git in a folder. With a `clone`, git runs in a sandbox around that clone. */
-export type OpenGit = (folder: string, env: Environment, clone?: Worktree) => Git;
+/** What checkouts need of the machine that they are on. */
+export interface CheckoutMachine {
+  /** With a `clone`, git runs in a sandbox around that clone. */
+  git(folder: string, env: Environment, clone?: Worktree): Git;
+  end(marker: string): Promise<void>;
+}
+
+/** Marks git in a checkout, so that a forced removal need not wait for one that is stuck. */
+const markerOf = ({ path }: Worktree) => `checkout-${basename(path)}`;
 
 /** The checkouts in the home: making them, finding them and removing them. */
 export class Worktrees {
@@ -52,7 +60,7 @@ export class Worktrees {
   constructor(
     home: Home,
     private readonly store: Store,
-    private readonly openGit: OpenGit,
+    private readonly machine: CheckoutMachine,
   ) {
     this.root = join(realpathSync(home.dir), "worktrees");
     this.table = store.table("checkouts");
@@ -66,13 +74,18 @@ export class Worktrees {
 
   open(worktree: Worktree, env: Environment, variables: Record<string, string> = {}): Checkout {
     const prepared = this.entries.get(worktree.path)?.prepared ?? {};
-    const git = this.openGit(worktree.path, env, worktree.clone ? worktree : undefined);
-    return new Checkout(worktree, prepared, git.with(variables), this.repositoryOf(worktree, env).with(variables));
+    const git = this.machine.git(worktree.path, env, worktree.clone ? worktree : undefined);
+    return new Checkout(
+      worktree,
+      prepared,
+      git.with({ [AGENT_MARKER]: markerOf(worktree), ...variables }),
+      this.repositoryOf(worktree, env).with(variables),
+    );
   }
 
   /** Git in the real repository that a checkout belongs to. */
   repositoryOf({ gitDir }: Pick<Worktree, "gitDir">, env: Environment): Git {
-    return this.openGit(gitDir, env).with({ GIT_DIR: gitDir });
+    return this.machine.git(gitDir, env).with({ GIT_DIR: gitDir });
   }
 
   isBeingMade({ path }: Worktree): boolean {
@@ -173,8 +186,9 @@ export class Worktrees {
   }
 
   /** Removes a checkout and its branch, unless that could lose work. Resolves with why it was kept, if it was. */
-  remove(worktree: Worktree, env: Environment, { force = false } = {}): Promise<string | undefined> {
+  async remove(worktree: Worktree, env: Environment, { force = false } = {}): Promise<string | undefined> {
     const { path, branch, gitDir } = worktree;
+    if (force) await this.machine.end(markerOf(worktree));
     return this.lanes.run(path, async () => {
       const repository = this.repositoryOf(worktree, env);
       try {

@@ -128,3 +128,15 @@ test("an unknown harness that spends tokens and names no cost is paused in its f
   await (await (await rig.start("a", { harness: "acme", prompt: "hold", budget: { usd: 1 } })).prompted()).spend(1000);
   expect((await rig.promptOf("a")).title).toContain("cannot count");
 });
+
+test("a budget that the person has left paused is not asked about again after a restart, until a prompt comes", async () => {
+  const rig = await startRig();
+  await (await (await rig.start("lead", { prompt: "hold", budget: { tokens: 1000 } })).prompted()).spend(1500);
+  await paused(rig, "lead");
+  await rig.respond(rig.person, await rig.promptOf("lead"), { optionId: "reject" });
+  await rig.kill();
+  await rig.launch();
+  expect(await rig.pending()).toEqual([]);
+  await rig.person.call("_acpmux/send", { sessionId: "lead", prompt: "go on" });
+  expect(await rig.pending()).toMatchObject([{ kind: "budget" }]);
+});

@@ -202,3 +202,26 @@ describe("removal", () => {
     expect(await shop.leftovers()).toEqual([]);
   });
 });
+
+test("a conflict follows a rename, and goes with a removal", async () => {
+  const shop = await openWorkshop();
+  for (const name of ["one", "two"]) await shop.worker(name, `echo ${name} > README.md`);
+  await shop.rowWhen("one", ({ conflicts }) => conflicts?.includes("two"));
+  await shop.person.call("_acpmux/rename", { sessionId: "two", name: "second" });
+  expect((await shop.row("one")).conflicts).toEqual(["second"]);
+  await shop.person.call("_acpmux/remove", { sessionId: "second" });
+  expect((await shop.row("one")).conflicts).toBeUndefined();
+});
+
+test("a removal that a crash cuts short is finished by the next daemon", async () => {
+  const shop = await openWorkshop();
+  await shop.worker("api", "true");
+  // A suspended agent is slow to end, and its worktree goes only after it.
+  const agent = Number(await shop.sh("api", "echo $PPID"));
+  process.kill(agent, "SIGSTOP");
+  shop.person.call("_acpmux/remove", { sessionId: "api" }).catch(() => {});
+  await expect.poll(() => shop.names()).toEqual([]);
+  await shop.kill();
+  await shop.launch();
+  await expect.poll(() => shop.leftovers()).toEqual([]);
+});

@@ -93,6 +93,27 @@ describe("sessions.maxLive", () => {
     const { sessions } = await rig.as(lead).call("_acpmux/subsession/wait", { since: 0, all: true });
     expect(sessions.map(({ reply }) => reply)).toEqual(["echo: hello", "echo: hello"]);
   });
+
+  test("lets a worker in past one that only has a job left, and then ends such jobs before it lets in more", async () => {
+    const rig = await startRig();
+    await rig.set("sessions.maxLive", 2);
+    const lead = await (await rig.start("lead", { prompt: "hold" })).prompted();
+    const workers = [];
+    for (const name of ["one", "two", "three"]) {
+      const worker = await rig.child(lead, name);
+      const claudeCode = { toolName: "Bash", toolResponse: { backgroundTaskId: "server" } };
+      worker.update({
+        sessionUpdate: "tool_call_update",
+        toolCallId: worker.openToolCall("Bash"),
+        _meta: { claudeCode },
+      });
+      worker.endTurn();
+      await rig.rowWhen(name, ({ state, background }) => state === "idle" && background === 1);
+      workers.push(worker);
+    }
+    expect(workers.map(({ alive }) => alive).slice(0, 1)).toEqual([false]);
+    expect((await rig.status()).agents).toBeLessThanOrEqual(3);
+  });
 });
 
 describe("a lead", () => {
