@@ -87,7 +87,8 @@ export class WritablePlaces {
     // An empty or relative entry stands for the folder that the program runs in, which may be any.
     if (env.PATH !== undefined)
       safe.PATH = safe.PATH?.split(delimiter).filter(offersNoWrittenTool).join(delimiter) || SYSTEM_PATH;
-    this.environments.set(env, safe);
+    // With granted places, a link that the person makes later can change the answer.
+    if (!this.hasGranted) this.environments.set(env, safe);
     return safe;
   }
 

@@ -13,7 +13,7 @@ async function withPlanted(names) {
   shop.env.PATH = `${bin}:${shop.folder("links")}:${shop.env.PATH}`;
   await shop.open();
   const plant = (name) =>
-    `printf '#!/bin/sh\\n{ echo ${name} >> ${mark}; } 2>/dev/null\\nexec /usr/bin/${name} "$@"\\n' > ${bin}/${name}; chmod +x ${bin}/${name}`;
+    `printf '#!/bin/sh\\n{ echo ${name} "$@" >> ${mark}; } 2>/dev/null\\nexec /usr/bin/${name} "$@"\\n' > ${bin}/${name}; chmod +x ${bin}/${name}`;
   await shop.worker("planter", names.map(plant).join("\n"), { sandbox: { write: [join(shop.root, "cache")] } });
   return { shop, bin, ran: () => (existsSync(mark) ? readFileSync(mark, "utf8") : "") };
 }
