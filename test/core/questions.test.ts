@@ -128,10 +128,10 @@ describe("what an ancestor may never answer is refused and stays pending", () =>
     const home = resolveHome(rig.env);
     const hub = await openHub(home, new Store(home.database), []);
     const asker = hub.sessions.get("worker");
-    const decide = (reply) => () =>
+    const decide = (reply) =>
       hub.commands.decide({ kind: "session", session: hub.sessions.get("lead") }, asker, { permissionId, ...reply });
-    expect(decide({ answers: { q1: "SQLite" } })).toThrow(/only the person can decide/);
-    expect(decide({ optionId: "yes" })).toThrow(/needs the person/);
+    await expect(decide({ answers: { q1: "SQLite" } })).rejects.toThrow(/only the person can decide/);
+    await expect(decide({ optionId: "yes" })).rejects.toThrow(/needs the person/);
     expect(asker.requests.size).toBe(1);
     await hub.close();
     hub.store.close();
