@@ -35,9 +35,13 @@ export const RUNS_CODE = [
 const BUILD_FILES =
   /(^|\/)(package\.json|\.npmrc|\.yarnrc.*|\.pnpmfile\.cjs|(GNU)?makefile|justfile|dockerfile.*|setup\.py|pyproject\.toml|conftest\.py|build\.(rs|gradle.*)|(Gem|Rake)file|\.git(attributes|modules)|\.lfsconfig|\.gitlab-ci\.yml|\.pre-commit-config\.yaml|\.?mise\.toml|[^/]*\.config\.[cm]?[jt]s|\.(github\/(workflows|actions)|githooks|devcontainer|cargo|ci)\/.*)$/i;
 
+/** And the settings of git and of the tools that manage its hooks. */
+const HOOK_FILES =
+  /(^|\/)(.*\.gitconfig|\.?lefthook[^/]*|\.overcommit\.yml|\.huskyrc.*|\.?simple-git-hooks\..*|\.lintstagedrc.*|\.pre-commit-config\.yml|prek\.toml|hk\.pkl|captainhook\.json|grumphp\.ya?ml|\.(lefthook[^/]*|git[-_]hooks|hooks|cargo-husky)\/.*)$/i;
+
 /** For a path in a diff: whether a reviewer should read it as a program that will run by itself. */
 export function runsCode(path: string, settingsFiles: readonly string[]): boolean {
-  return isSettings(`/${path}`, settingsFiles) || BUILD_FILES.test(path);
+  return isSettings(`/${path}`, settingsFiles) || BUILD_FILES.test(path) || HOOK_FILES.test(path);
 }
 
 export function liesInFolder({ real }: Location, { folder }: PathContext): boolean {

@@ -71,7 +71,7 @@ export function sees(actor: Actor, session: Standing): boolean {
 const OPEN_TO_SANDBOXES = [
   /^(initialize|session\/.+|_acpmux\/subsession\/.+)$/,
   /^_acpmux\/(start|dispatch|send|stop|sessions|info|last|events|search|attach|detach|watch|wait|pending|audit|tasks)$/,
-  /^_acpmux\/(diff|land|digest|queue|queue\/edit|permission_respond|set_(level|policy|mode|rules|sandbox|budget))$/,
+  /^_acpmux\/(diff|land|land_all|digest|queue|queue\/edit|permission_respond|set_(level|policy|mode|rules|sandbox|budget))$/,
   /^_acpmux\/(mcp|schema|harnesses|settings\/(get|list))$/,
 ];
 
@@ -111,7 +111,7 @@ export function assertMayBeWritable(
   if (!overlapped) return;
   throw new AcpmuxError(
     "sandbox.confined",
-    `A sandbox cannot write ${path}, which overlaps ${overlapped}: programs outside the sandbox run or obey what is ` +
-      "there. Choose a project's folder, or a cache.",
+    `A sandbox cannot write ${path}, which overlaps your home, acpmux's home or a program's files or settings (${overlapped}). ` +
+      "Choose a project's folder, or a cache.",
   );
 }

@@ -11,7 +11,6 @@ import { assertNoLinkIn } from "../machine/globs.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import type { Environment } from "../system/home.js";
 import { projectOf } from "../workspace/repository.js";
-import { assertFolderExists } from "./checkouts/making.js";
 import type { Parts } from "./parts.js";
 import type { Services } from "./services.js";
 import type { LandOptions } from "./session/gate.js";
@@ -124,14 +123,23 @@ export function commandsOf(services: Services, parts: Parts) {
       return stops.remove(actor, session, force);
     },
 
-    async land(actor: Caller, session: Session, options: LandOptions, timeoutMs?: number) {
+    land(actor: Caller, session: Session, options: LandOptions, timeoutMs?: number) {
       assertDrives(actor, session);
-      await assertFolderExists(services, session);
       return lands.land(actor, session, options, timeoutMs);
     },
 
-    collectWorktrees(actor: Caller, env: Environment, force: boolean) {
+    /** Each session is looked up in its turn, so that an unknown one stops only those after it. */
+    landAll(actor: Caller, named: (() => Session)[], options: LandOptions) {
+      const driven = named.map((find) => () => {
+        assertDrives(actor, find());
+        return find();
+      });
+      return lands.landAll(actor, driven, options);
+    },
+
+    async collectWorktrees(actor: Caller, env: Environment, force: boolean) {
       if (force) assertMayDiscardWork(actor, "acpmux worktree gc --force", settings.current);
+      await parts.checks.removeIdle();
       return parts.leftovers.collect(env, force);
     },
 

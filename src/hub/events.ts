@@ -49,8 +49,8 @@ export interface HubEvents {
   /** The session is at work, and seems to get nowhere. */
   trouble: { session: Session; kind: "stalled" | "looping" };
   stopped: { session: Session };
-  /** A land has moved that branch. */
-  branch_moved: { gitDir: string; branch: string };
+  /** `moved` is the branch that the land has moved, if it has moved one. */
+  land_ended: { session: Session; moved?: { gitDir: string; branch: string } };
   turn_ended: { session: Session; result: TurnResult; tokens?: Tokens };
   /** A queued prompt that will never run. */
   prompt_dropped: { session: Session; result: TurnResult };

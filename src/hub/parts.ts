@@ -6,6 +6,7 @@ import { Launcher } from "./agent/launcher.js";
 import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
 import { Sandboxes } from "./agent/sandboxes.js";
+import { Checks } from "./checkouts/checks.js";
 import { Lands } from "./checkouts/lands.js";
 import { Leftovers } from "./checkouts/leftovers.js";
 import { ProjectCommands } from "./checkouts/project-commands.js";
@@ -67,7 +68,8 @@ export function buildParts(services: Services, events: EventQueue) {
   const projectCommands = new ProjectCommands(services, sandboxes);
   const reviews = new Reviews(services);
   const setups = new Setups(services, { agents, projectCommands, requests, turns });
-  const lands = new Lands(services, { agents, projectCommands, requests, reviews, turns });
+  const checks = new Checks(services, projectCommands);
+  const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
 
   const leftovers = new Leftovers(services);
 
@@ -90,7 +92,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ sandboxes, agents, capacity, guard, idleTimeouts, background, modeFiles },
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering },
-    ...{ projectCommands, reviews, setups, lands, leftovers },
+    ...{ projectCommands, checks, reviews, setups, lands, leftovers },
     ...{ stops, budgets, starts, trustGate, conversations, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },
   };

@@ -45,7 +45,7 @@ export class LocalSandboxes implements SandboxKeeping {
   async create(
     id: string,
     env: Environment,
-    { harness, gitDir }: { harness?: Harness; gitDir?: string },
+    { harness, gitDir, home }: { harness?: Harness; gitDir?: string; home?: string },
   ): Promise<void> {
     const needs = harness?.family.sandbox ?? NO_NEEDS;
     const outer = this.places.safeEnvironment({ ...env, ...harness?.env });
@@ -55,7 +55,7 @@ export class LocalSandboxes implements SandboxKeeping {
     const copies = Object.entries(needs.copies?.((path) => readUsersFile(path, outer)) ?? {});
     const inHome = this.bubblewrap.readable({ env: outer }).filter((path) => path.startsWith(`${userHome}/`));
     fillHome(
-      this.homeOf(id),
+      home ?? this.homeOf(id),
       {
         ...Object.fromEntries(copies.flatMap(([path, text]) => (text === undefined ? [] : [[path, text]]))),
         ".gitconfig": gitconfig,
@@ -85,10 +85,10 @@ export class LocalSandboxes implements SandboxKeeping {
   }
 
   /** What is left of an environment inside. A harness keeps its own variables, and a setup or a check has none. */
-  environmentIn({ id, harness }: Sandbox, outer: Record<string, string>): Record<string, string> {
+  environmentIn({ id, harness, home }: Sandbox, outer: Record<string, string>): Record<string, string> {
     const needs = harness?.family.sandbox ?? NO_NEEDS;
     const own = [...needs.variables(outer, (path) => readUsersFile(path, outer)), ...Object.keys(harness?.env ?? {})];
-    const kept = innerEnvironment(outer, [...own, ...this.settings().env], this.homeOf(id));
+    const kept = innerEnvironment(outer, [...own, ...this.settings().env], home ?? this.homeOf(id));
     return { ...needs.env, ...kept, ...proxyEnvironment() };
   }
 
@@ -98,7 +98,7 @@ export class LocalSandboxes implements SandboxKeeping {
     this.places.add(placesOf(sandboxPaths, write));
     const needs = harness?.family.sandbox ?? NO_NEEDS;
     const outer = this.places.safeEnvironment({ ...inheritable(sandbox.outerEnv, ["NODE_OPTIONS"]), ...harness?.env });
-    const [home, files] = [this.homeOf(id), this.filesOf(id)];
+    const [home, files] = [sandbox.home ?? this.homeOf(id), this.filesOf(id)];
     const confinement: Confinement = {
       ...{ env: outer, sandboxPaths, home, filesIn: files, ownFiles: files, programs: harness?.argv },
       read: needs.shared.map((path) => usersPath(path, outer)),

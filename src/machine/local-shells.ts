@@ -32,7 +32,7 @@ export function openShell(places: WritablePlaces, env: Environment): Shell {
       const outer = gitEnvironment(places.safeEnvironment(env));
       places.assertSafeProgram({ argv, cwd, env: outer });
       if (!looks.has(cwd) && existsSync(cwd) && (places.hasGranted || places.holding(cwd))) {
-        const top = variables.GIT_DIR ?? checkoutRootOf(cwd) ?? cwd;
+        const top = checkoutRootOf(cwd) ?? cwd;
         looks.set(cwd, assertSafeGitSettings(places, { cwd: top, env: outer }));
       }
       await looks.get(cwd);

@@ -45,7 +45,7 @@ export interface Machine {
 export interface SandboxKeeping {
   /** Rejects with `sandbox.unavailable` unless a probe has shown that a sandbox confines. */
   assertWorks(env: Environment): Promise<void>;
-  create(id: string, env: Environment, about: { harness?: Harness; gitDir?: string }): Promise<void>;
+  create(id: string, env: Environment, about: { harness?: Harness; gitDir?: string; home?: string }): Promise<void>;
   /** Takes effect in the processes that run already. */
   grantHosts(id: string, hosts: string[]): Promise<void>;
   remove(id: string): Promise<void>;
@@ -56,6 +56,8 @@ export interface Sandbox {
   id: string;
   paths: Frozen<SandboxPaths>;
   write: readonly string[];
+  /** A HOME in place of the sandbox's own, which the agent can write. */
+  home?: string;
   hosts: string[];
   /** The environment outside, whose PATH and HOME say what the person has. */
   outerEnv: Record<string, string>;

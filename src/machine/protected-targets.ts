@@ -1,9 +1,10 @@
 /** Finds the protected files that their own paths do not give away. */
 
-import { existsSync, readdirSync, readlinkSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync, readlinkSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../protocol/paths.js";
-import { gitSettings, includedBy } from "../system/git-settings.js";
+import { entriesOf } from "../system/files.js";
+import { gitSettings, includedBy, programsOf } from "../system/git-settings.js";
 import type { Environment } from "../system/home.js";
 import { userHomeOf } from "../system/home.js";
 import { realLocation } from "../workspace/folders.js";
@@ -30,9 +31,12 @@ export async function protectedTargets(
   );
   // People keep their shell's and their harnesses' files in a repository, and link to them from their home.
   const userHome = userHomeOf(env);
-  const inHome = [...entriesOf(userHome).filter((name) => name.startsWith(".")), ...names].flatMap((name) =>
-    targetsOf(join(userHome, name), 0).filter((target) => !isWithin(folder, target)),
-  );
+  const inHome = [
+    ...entriesOf(userHome)
+      .map((path) => basename(path))
+      .filter((name) => name.startsWith(".")),
+    ...names,
+  ].flatMap((name) => targetsOf(join(userHome, name), 0).filter((target) => !isWithin(folder, target)));
   const ofGit = await gitFiles(
     folder,
     [...above].find((parent) => isWithin(folder, parent) && existsSync(join(parent, ".git"))),
@@ -45,18 +49,10 @@ function withParents(folder: string): string[] {
   return folder === dirname(folder) ? [folder] : [folder, ...withParents(dirname(folder))];
 }
 
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
-
 /** Where the path leads if it is a link, dangling or not, and the same for what is in it. */
 function targetsOf(path: string, depth: number): string[] {
-  const inner = depth > 0 ? entriesOf(path).filter((name) => name !== "worktrees") : [];
-  return [...linkTarget(path), ...inner.flatMap((name) => targetsOf(join(path, name), depth - 1))];
+  const inner = depth > 0 ? entriesOf(path).filter((each) => basename(each) !== "worktrees") : [];
+  return [...linkTarget(path), ...inner.flatMap((each) => targetsOf(each, depth - 1))];
 }
 
 function linkTarget(path: string): string[] {
@@ -70,12 +66,14 @@ function linkTarget(path: string): string[] {
 
 async function gitFiles(folder: string, root: string | undefined, env: Environment): Promise<string[] | null> {
   if (!root) return [];
-  const settings = await gitSettings({ cwd: root, env: gitEnvironment(env) });
+  const where = { cwd: root, env: gitEnvironment(env) };
+  const settings = await gitSettings(where);
   if (!settings) return null;
   const userHome = userHomeOf(env);
   const named = settings.flatMap((setting) => [
     setting.file,
     includedBy(setting, userHome),
+    ...programsOf(setting, where),
     setting.key === "core.hookspath" ? resolve(root, setting.value.replace(/^~(?=\/)/, userHome)) : undefined,
   ]);
   const places = new Set(named.flatMap((path) => path ?? []));

@@ -27,6 +27,7 @@ export type Reason =
   | "interrupted"
   | "keeper.unresponsive"
   | "land.busy"
+  | "land.changed"
   | "land.check_failed"
   | "land.conflict"
   | "land.denied"

@@ -79,6 +79,8 @@ export type EventBody =
       command: string;
       status: "started" | "passed" | "failed" | "skipped";
       output?: string;
+      /** Where the command ran, if not in the session's own checkout. */
+      place?: string;
     }
   | ({ kind: "landed" } & Landed & Attribution)
   | ({ kind: "land_failed"; reason: string; message: string } & Attribution)

@@ -24,6 +24,8 @@ export const LIMITS = {
   openHosts: 20,
   lookSeconds: 20,
   landRounds: 5,
+  warmCheckouts: 8,
+  warmCheckoutSeconds: 3600,
   retries: 12,
   repeatedFailures: 5,
   newsChars: 1200,

@@ -99,14 +99,25 @@ export const changedFile = z.object({
 });
 export type ChangedFile = z.infer<typeof changedFile>;
 
+const evidence = z.object({
+  checkedIn: z
+    .enum(["clean", "worktree"])
+    .nullable()
+    .describe("a clean checkout, or the worker's own. Null if no check ran"),
+  checkedWith: z.array(z.string()).describe("the sessions whose work was checked and landed together with it"),
+});
+export type Evidence = z.infer<typeof evidence>;
+
 export const landed = z.object({
-  commit: z.string(),
+  commit: z.string().describe("the commit that was checked, and that the target moved to"),
   target: z.string(),
   files: z.number(),
   check: z.string().nullable().describe("the check that passed, or null if none ran"),
   runsCode: z.array(z.string()).optional(),
   url: z.string().optional().describe("the pull request"),
   kept: z.string().optional().describe("why the worktree is still there"),
+  squashedBecause: z.string().optional().describe("why the work landed as one commit, though that was not asked for"),
+  evidence: evidence.optional().describe("what acpmux itself has seen. Lands before 0.3.0 have none"),
 });
 export type Landed = z.infer<typeof landed>;
 

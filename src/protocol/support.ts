@@ -20,6 +20,8 @@ export const ADDED_FIELDS: Support = {
   "session/fork": AT_START,
   "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort"],
   "_acpmux/subsession/wait": ["since"],
+  "_acpmux/land": ["expect", "draft"],
+  "_acpmux/subsession/land": ["expect"],
   "_acpmux/remove": ["force"],
   "_acpmux/send": ["literal", "retry", "now"],
   "_acpmux/subsession/send": ["now"],

@@ -1,8 +1,9 @@
-import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import type { Frozen } from "../protocol/json.js";
 import { isWithin } from "../protocol/paths.js";
 import type { Place } from "../system/writable-places.js";
+import { projectOfGitDir } from "../workspace/repository.js";
 import type { Layer } from "./plan.js";
 
 /** Where a sandbox works, and what it sees of the repository around that. A stored format. */
@@ -18,7 +19,7 @@ export interface SandboxPaths {
 }
 
 export function pathsOfClone({ path, gitDir }: { path: string; gitDir: string }): SandboxPaths {
-  return { root: path, gitDir, project: basename(gitDir) === ".git" ? dirname(gitDir) : gitDir };
+  return { root: path, gitDir, project: projectOfGitDir(gitDir) };
 }
 
 /** The places outside the home that a sandbox writes. */
@@ -35,9 +36,12 @@ export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths
       own,
       { at: project, access: "hidden" },
       ...["objects", "modules", "lfs/objects"].map((name) => read(`${gitDir}/${name}`)),
+      ...borrowedObjects(`${gitDir}/objects`).map(read),
     ];
   const fixed = inPlace.readOnly.filter((path) => isPlain(path));
-  const around = [inPlace.top, gitDir].flatMap((path) => (path && path !== root ? read(path) : []));
+  const around = [inPlace.top, gitDir, ...(gitDir ? borrowedObjects(`${gitDir}/objects`) : [])].flatMap((path) =>
+    path && path !== root ? read(path) : [],
+  );
   // A folder that is mounted cannot be renamed, which would free the path of the read-only one in it.
   const pins = fixed
     .flatMap((path) => foldersBetween(root, path))
@@ -48,6 +52,14 @@ export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths
 /** The protected paths that cannot be mounted read-only, because they are absent or are links. */
 export function pathsToGuard({ inPlace }: Frozen<SandboxPaths>): string[] {
   return inPlace?.readOnly.filter((path) => !isPlain(path) && isPlain(dirname(path))) ?? [];
+}
+
+/** The other repositories' objects that a clone made with `--shared` or `--reference` reads. Git follows five such steps. */
+function borrowedObjects(objects: string, stepsLeft = 5): string[] {
+  const list = `${objects}/info/alternates`;
+  const lines = stepsLeft > 0 && existsSync(list) ? readFileSync(list, "utf8").split("\n") : [];
+  const folders = lines.filter((line) => line && !line.startsWith("#")).map((line) => resolve(objects, line));
+  return folders.flatMap((folder) => [folder, ...borrowedObjects(folder, stepsLeft - 1)]);
 }
 
 function isPlain(path: string): boolean {

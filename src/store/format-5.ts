@@ -1,11 +1,16 @@
-/** Format 5 renames two fields of a session, keeps its conflicts by id, and says why a turn is being interrupted. */
+/** Format 5 renames two fields of a session, keeps its conflicts by id, and says why a turn is interrupted and what a land is about to do. */
 
 import type { Database } from "./database.js";
+
+interface Passed {
+  candidate: { commit: string; files: object[] };
+  check: string | null;
+}
 
 interface Format4Session {
   id: string;
   name: string;
-  closures: { order?: object }[];
+  closures: { order?: object; passed?: Passed }[];
   enclosure?: object;
   conflicts?: string[];
   worktree?: { target?: string };
@@ -32,7 +37,11 @@ function upgraded(session: Format4Session, idsByName: Map<string, string>): obje
   const target = rest.worktree?.target;
   return {
     ...rest,
-    blockers: closures.map(({ order, ...blocker }) => ({ ...blocker, options: order })),
+    blockers: closures.map(({ order, passed, ...blocker }) => ({
+      ...blocker,
+      options: order,
+      passed: passed && { landed: landedBy(passed, target) },
+    })),
     sandboxPaths: enclosure,
     turn: turn && { ...turn, pausing: turn.pausing ? FOR_A_BUDGET : undefined },
     conflicts: conflicts && {
@@ -40,4 +49,9 @@ function upgraded(session: Format4Session, idsByName: Map<string, string>): obje
       sessionIds: conflicts.flatMap((name) => (name !== target && idsByName.get(name)) || []),
     },
   };
+}
+
+function landedBy({ candidate: { commit, files }, check }: Passed, target: string | undefined): object {
+  const evidence = { checkedIn: check === null ? null : "worktree", checkedWith: [] };
+  return { commit, target, files: files.length, check, evidence };
 }

@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { run } from "./run.js";
 
 /** Replaces the file in one step, and only if it differs, since a running agent may be reading it. Returns its path. */
@@ -13,6 +13,15 @@ export function ensureFile(path: string, content: string, mode = 0o600): string 
   writeFileSync(`${path}.new`, content, { mode });
   renameSync(`${path}.new`, path);
   return path;
+}
+
+/** The paths of what is in a folder. Empty if it is none, or cannot be read. */
+export function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
 }
 
 /** Follows no link. Some tools, such as Go, leave folders that their owner may not write. */

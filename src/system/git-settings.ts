@@ -1,6 +1,6 @@
 /** Git runs the programs that its settings name. Outside a sandbox, no sandbox may have had a say in either. */
 
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { userHomeOf } from "./home.js";
 import { findProgram } from "./programs.js";
@@ -15,7 +15,7 @@ export interface GitSetting {
 }
 
 const NAMES_A_PROGRAM =
-  /^(filter\..*\.(clean|smudge|process)|merge\..*\.driver|gpg\..*(program|command)|core\.(.*command|askpass|gitproxy|pager)|credential\..*helper|remote\..*pack|lfs\..*\.(path|clean|smudge))$/;
+  /^(filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*(textconv|command|external)|core\.fsmonitor|gpg\..*(program|command)|core\.(.*command|askpass|gitproxy|pager)|credential\..*helper|remote\..*pack|lfs\..*\.(path|clean|smudge))$/;
 const LIST_MS = 2000;
 
 /** Every setting that git has in `cwd`, the top of a checkout or a `.git`. Listing them runs none. Null if git does not answer. */
@@ -38,21 +38,24 @@ export function includedBy({ key, value, file }: GitSetting, userHome: string): 
   return resolve(dirname(file ?? "/"), value.replace(/^~(?=\/)/, userHome));
 }
 
+/** The programs and scripts that a setting has git run. */
+export function programsOf({ key, value }: GitSetting, { cwd, env }: Omit<Invocation, "argv">): string[] {
+  if (!NAMES_A_PROGRAM.test(key)) return [];
+  const words = value.split(/[\s"'!;|&]+/).filter(Boolean);
+  return [
+    findProgram(words[0] ?? "", env, cwd) ?? [],
+    pathsIn(value, userHomeOf(env)),
+    words.map((word) => resolve(cwd, word)).filter((path) => existsSync(path) && statSync(path).isFile()),
+  ].flat();
+}
+
 export async function assertSafeGitSettings(places: WritablePlaces, where: Omit<Invocation, "argv">): Promise<void> {
   const { cwd, env } = where;
   const settings = await gitSettings(where);
   if (!settings) throw new Error(`git cannot read its settings in ${cwd}`);
   for (const setting of settings) {
-    const { key, value, file } = setting;
-    for (const path of [file, includedBy(setting, userHomeOf(env))])
+    for (const path of [setting.file, includedBy(setting, userHomeOf(env))])
       if (path) places.assertUntouched(path, "Git's settings file");
-    if (!NAMES_A_PROGRAM.test(key)) continue;
-    const words = value.split(/[\s"'!;|&]+/).filter(Boolean);
-    const named = [
-      findProgram(words[0] ?? "", env, cwd) ?? [],
-      pathsIn(value, userHomeOf(env)),
-      words.map((word) => resolve(cwd, word)).filter((path) => path !== cwd && existsSync(path)),
-    ];
-    for (const path of named.flat()) places.assertUntouched(path, `The program of git's ${key},`);
+    for (const path of programsOf(setting, where)) places.assertUntouched(path, `The program of git's ${setting.key},`);
   }
 }

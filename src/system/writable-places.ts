@@ -34,7 +34,7 @@ export class WritablePlaces {
 
   constructor(home: Home) {
     const dir = existsSync(home.dir) ? realpathSync(home.dir) : home.dir;
-    this.own = ["sandboxes", "worktrees/.sandboxed"].map((name) => ({ root: join(dir, name) }));
+    this.own = ["sandboxes", "worktrees/.sandboxed", "checks/sandboxed"].map((name) => ({ root: join(dir, name) }));
     this.file = join(dir, "writable.json");
     this.granted = existsSync(this.file) ? JSON.parse(readFileSync(this.file, "utf8")) : [];
   }

@@ -27,7 +27,8 @@ export function teamSummary({ members, usage, budget }: Digest["teams"][number])
   const count = (has: (member: Member) => unknown) => members.filter(has).length;
   const counts = {
     finished: count(({ state, finished }) => state === "idle" && finished),
-    landed: count(({ landed }) => landed.length),
+    landed: count(({ landed }) => landed.some(({ url }) => !url)),
+    proposed: count(({ landed }) => landed.some(({ url }) => url)),
     failed: count(({ state }) => state.startsWith("failed")),
     waiting: count(({ waiting }) => waiting.length),
   };

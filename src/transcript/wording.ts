@@ -44,7 +44,7 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
     case "stopped":
       return notice(`Stopped by ${describeActor(event)}`);
     case "chore": {
-      const what = `${event.chore === "setup" ? "Setup" : "Check"} ${event.status}: ${event.command}`;
+      const what = `${event.chore === "setup" ? "Setup" : "Check"} ${event.status}${event.place ? ` ${event.place}` : ""}: ${event.command}`;
       return { ...notice(what, event.status === "failed" ? "problem" : "quiet"), detail: event.output };
     }
     case "landed":
@@ -66,10 +66,11 @@ export function stepText({ status, text }: { status: string; text: string }): st
   return `${status === "completed" ? "✓" : status === "in_progress" ? "▸" : "○"} ${text}`;
 }
 
-export function landedLine({ commit, target, files, check, url }: Landed): string {
+export function landedLine({ commit, target, files, check, url, evidence }: Landed): string {
   if (files === 0) return `Nothing to land: ${target} has all of its work`;
   const what = `${counted(files, "file")} ${url ? `for ${target}: ${url}` : `on ${target} as ${commit.slice(0, 8)}`}`;
-  return `${url ? "Proposed" : "Landed"} ${what} (${check === null ? "unchecked" : `${check} passed`})`;
+  const where = evidence?.checkedIn === "worktree" ? ", but only in its own worktree" : "";
+  return `${url ? "Proposed" : "Landed"} ${what} (${check === null ? "unchecked" : `${check} passed${where}`})`;
 }
 
 export function describeDecision(decision: EventOf<"permission_decision">): string {

@@ -1,9 +1,9 @@
-import { join } from "node:path";
-import type { Git } from "./git.js";
-import { outputOf, pipe } from "./git.js";
+import { basename } from "node:path";
+import { type Git, pipe } from "./git.js";
+import type { ObjectStore } from "./object-store.js";
 import type { Prepared } from "./prepared.js";
-import { stampOf } from "./prepared.js";
-import { authorIn } from "./repository.js";
+import { projectOfGitDir } from "./repository.js";
+import { type RepositorySetup, setupOf } from "./repository-setup.js";
 
 /** A session's own checkout, as it is stored. */
 export interface Worktree {
@@ -12,34 +12,46 @@ export interface Worktree {
   /** The folder that it was made from, and the real repository's `.git`. */
   source: string;
   gitDir: string;
-  /** The commit that it began at, and the branch that it lands on. Release 0.1.0 recorded neither. */
+  /** The last commit of its target that acpmux has put in it, and the branch that it lands on. Release 0.1.0 recorded neither. */
   base?: string;
   target?: string;
   /** The checkout is a clone for a sandbox, which reads the real repository's objects and writes only its own. */
   clone?: boolean;
+  /** Its history holds commits that have been dropped from its target, so only its change can land. */
+  holdsDropped?: boolean;
+  /** The last commits that acpmux has pushed for its pull request, or set out to. */
+  pushed?: readonly string[];
 }
 
-/** Leaves `$GIT_INDEX_FILE` naming a copy of the index, so that the worker's own is not touched. */
-export const ON_SCRATCH_INDEX = `set -e
-index=$(git rev-parse --git-path index); scratch=$(mktemp -d); trap 'rm -rf "$scratch"' EXIT; trap 'exit 1' TERM
-[ ! -e "$index" ] || cp -p "$index" "$scratch/index"; export GIT_INDEX_FILE="$scratch/index"
-`;
+/** How far back in a target's reflog acpmux looks for commits that a worker may have merged. */
+const REFLOG_ENTRIES = 500;
 
-const SNAPSHOT = `${ON_SCRATCH_INDEX}
-git add --all; git --literal-pathspecs update-index -z --force-remove --stdin
-tree=$(git write-tree); merging=$(git rev-parse --quiet --verify MERGE_HEAD || true)
-if [ -z "$merging" ] && [ "$tree" = "$(git rev-parse 'HEAD^{tree}')" ]; then git rev-parse HEAD
-else git commit-tree -p HEAD \${merging:+-p $merging} -m "$1" "$tree"; fi`;
-
-/** A worktree, with git in it and git in the real repository, where commits are compared and merged. */
+/** A worktree, with git in it and git in the real repository. */
 export class Checkout {
+  private knownSetup: Promise<RepositorySetup> | undefined;
+
   constructor(
     readonly worktree: Worktree,
     readonly prepared: Prepared,
     readonly git: Git,
     readonly repository: Git,
+    readonly objects: ObjectStore,
   ) {
     if (worktree.clone && !git.shell.isConfined) throw new Error(`${worktree.path} is only read from inside a sandbox`);
+  }
+
+  get name(): string {
+    return basename(this.worktree.path);
+  }
+
+  /** Git outside the worker's reach, where commits are compared and merged. The project's own attributes apply there. */
+  get store(): Git {
+    return this.objects.through(this.repository.in(projectOfGitDir(this.worktree.gitDir)));
+  }
+
+  setup(): Promise<RepositorySetup> {
+    this.knownSetup ??= setupOf(this.repository, this.worktree.gitDir);
+    return this.knownSetup;
   }
 
   async head(): Promise<string> {
@@ -54,30 +66,16 @@ export class Checkout {
     return !base || (await git.contains("HEAD", base)) ? git.currentBranch() : undefined;
   }
 
-  /** The commit that its work is measured from: where it began, or the last of its target that it has merged. */
-  async base(): Promise<string> {
+  /** Every commit that its target has been at since `base`, newest first. What lies behind one is not the worker's. */
+  async targetHistory(): Promise<string[]> {
+    const { base } = this.worktree;
     const target = await this.target();
-    const tip = target && (await this.repository.commitOf(`refs/heads/${target}`));
-    const others = [this.worktree.base, tip].flatMap((commit) => commit || []);
-    return asCommitId((await this.git.ask("merge-base", "HEAD", ...others)) ?? others[0] ?? (await this.head()));
-  }
-
-  /** A commit of everything in it, in the real repository. No branch moves. */
-  async snapshot(message: string): Promise<string> {
-    const git = this.git.with(await authorIn(this.repository));
-    const input = await this.untrackedPreparations();
-    const commit = outputOf(await git.exec(["/bin/sh", "-c", SNAPSHOT, "sh", message], { input }));
-    return this.publish(asCommitId(commit));
-  }
-
-  /** What setup made and git does not ignore, as input for git. It is no part of the work. */
-  async untrackedPreparations(): Promise<string> {
-    const candidates = Object.entries(this.prepared).filter(
-      ([path, { stamp, untracked }]) => untracked && stamp === stampOf(join(this.worktree.path, path)),
-    );
-    if (candidates.length === 0) return "";
-    const stillUntracked = new Set(await this.git.list("ls-files", "--others", "--exclude-standard", "-z"));
-    return candidates.flatMap(([path]) => (stillUntracked.has(path) ? `${path}\0` : [])).join("");
+    const script = `git rev-parse --verify --quiet "$1" && git rev-list --walk-reflogs -${REFLOG_ENTRIES} "$1" -- || :`;
+    const listed = target
+      ? (await this.repository.script(script, [`refs/heads/${target}`])).split("\n").filter(Boolean)
+      : [];
+    const sinceBase = base && listed.includes(base) ? listed.slice(0, listed.indexOf(base)) : listed;
+    return [...new Set([...sinceBase, ...(base ? [base] : [])])];
   }
 
   /** Brings a clone's commit to the real repository. The side that reads the clone runs in the sandbox. */
@@ -102,8 +100,8 @@ export class Checkout {
   }
 
   /** Makes a clone's branch in the real repository say what its HEAD does, and returns that commit. */
-  async publishBranch(): Promise<string> {
-    const head = await this.publish(await this.head());
+  async publishBranch(known?: string): Promise<string> {
+    const head = await this.publish(known ?? (await this.head()));
     // Git refuses while the person has that branch checked out, which is as it should be.
     if (this.worktree.clone) await this.repository.ask("branch", "--force", this.worktree.branch, head);
     return head;

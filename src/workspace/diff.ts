@@ -1,23 +1,10 @@
-/** A checkout's work against its base: committed, uncommitted and untracked alike. */
+/** What differs between two commits. */
 
 import { LIMITS } from "../protocol/limits.js";
 import type { ChangedFile } from "../protocol/rows.js";
-import type { Checkout } from "./checkout.js";
-import { ON_SCRATCH_INDEX } from "./checkout.js";
-import type { Git } from "./git.js";
-import { GitError } from "./git.js";
+import { type Git, GitError } from "./git.js";
 
 const STATUSES: Record<string, ChangedFile["status"]> = { A: "added", C: "added", D: "deleted", R: "renamed" };
-
-const DIFF = `${ON_SCRATCH_INDEX}
-git ls-files --others --exclude-standard -z >"$scratch/new"
-# To name a few files spares git a look at all the others. To name thousands would cost more than that look.
-[ $(wc -c <"$scratch/new") -lt 5000 ] || printf . >"$scratch/new"
-[ ! -s "$scratch/new" ] || git --literal-pathspecs add --intent-to-add --ignore-errors \\
-  --pathspec-from-file="$scratch/new" --pathspec-file-nul 2>/dev/null || true
-cat >"$scratch/prepared"
-[ ! -s "$scratch/prepared" ] || git update-index -z --force-remove --stdin <"$scratch/prepared"
-git --literal-pathspecs diff "$@"`;
 
 const FLAGS = [
   ...["--raw", "-z", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative"],
@@ -25,26 +12,26 @@ const FLAGS = [
 ];
 
 export interface Difference {
-  base: string;
   files: ChangedFile[];
   patch: string;
   truncated: boolean;
 }
 
 export async function differenceOf(
-  checkout: Checkout,
+  git: Git,
+  from: string,
+  to: string,
   { paths = [] as string[], withPatch = true } = {},
 ): Promise<Difference> {
-  const [base, input] = await Promise.all([checkout.base(), checkout.untrackedPreparations()]);
   async function diff(format: "--patch" | "--numstat") {
-    const argv = ["/bin/sh", "-c", DIFF, "sh", ...FLAGS, format, base, "--", ...paths];
-    const finished = await checkout.git.exec(argv, { input, maxBytes: LIMITS.diffBytes });
+    const argv = ["git", "--literal-pathspecs", "diff", ...FLAGS, format, from, to, "--", ...paths];
+    const finished = await git.exec(argv, { maxBytes: format === "--patch" ? LIMITS.diffBytes : undefined });
     const { truncated, stdout } = finished;
     if (finished.code !== 0 && !truncated) throw new GitError(finished);
     const listEnd = stdout.indexOf("\0\0");
     const files = readFiles(stdout.toString("utf8", 0, listEnd < 0 ? undefined : listEnd));
     const patchEnd = truncated ? stdout.lastIndexOf("\n") + 1 : undefined;
-    return { base, files, patch: listEnd < 0 ? "" : stdout.toString("utf8", listEnd + 2, patchEnd), truncated };
+    return { files, patch: listEnd < 0 ? "" : stdout.toString("utf8", listEnd + 2, patchEnd), truncated };
   }
   if (!withPatch) return diff("--numstat");
   // Git would compare every file a second time to count its lines, so they are counted in the patch where that is whole.
@@ -65,7 +52,7 @@ function countsIn(patchOfFile: string): Partial<ChangedFile> {
 }
 
 export async function filesBetween(git: Git, from: string, to: string): Promise<ChangedFile[]> {
-  return readFiles(await git.run("diff-tree", "-r", ...FLAGS, "--numstat", from, to));
+  return (await differenceOf(git, from, to, { withPatch: false })).files;
 }
 
 /** Reads `--raw -z`, which lists every file with its status. With `--numstat` it then lists each again, with its counts. */

@@ -21,13 +21,12 @@ export async function submodulesOf(git: Git): Promise<Map<string, string>> {
 /** The repositories that are no submodule, as a project generator leaves them. Git would commit a pointer to each, and no file. */
 export async function strayRepositories(git: Git): Promise<string[]> {
   const known = [...(await submodulesOf(git)).values()];
-  const added = (await git.list("ls-files", "--stage", "-z")).flatMap((entry) =>
-    entry.startsWith("160000 ") ? entry.slice(entry.indexOf("\t") + 1) : [],
-  );
-  const untracked = (await git.list("ls-files", "--others", "--exclude-standard", "-z")).filter((path) =>
-    path.endsWith("/"),
-  );
-  return [...added, ...untracked].filter((path) => !known.includes(path) && existsSync(join(git.folder, path, ".git")));
+  // The shell does the sifting, as a large repository's whole list would cost the daemon much time and memory.
+  const listed = await git.script(`git ls-files --stage | sed -n 's/^160000 [^\t]*\t//p'
+git ls-files --others --exclude-standard | sed -n '/\\/"\\{0,1\\}$/p'`);
+  // Git quotes a name that holds a control character, a quote or a backslash.
+  const isThere = (path: string) => path.startsWith('"') || existsSync(join(git.folder, path, ".git"));
+  return listed.split("\n").filter((path) => path && !known.includes(path) && isThere(path));
 }
 
 export function submodulesWithWork(git: Git): Promise<string[]> {

@@ -1,11 +1,11 @@
-/** Tells the files that acpmux's own copying, setup and checks left in a checkout from a worker's. */
+/** Tells the files that acpmux's own copying and setup left in a checkout from a worker's. */
 
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { clock } from "../system/clock.js";
 import type { Git } from "./git.js";
 
-/** By path. A folder's ends in a slash. The empty path has the `times` between which setups and checks ran. */
+/** By path. A folder's ends in a slash. The empty path has the `times` between which setups ran. */
 export type Prepared = Record<string, { stamp: string; untracked?: boolean; times?: [number, number][] }>;
 
 /** The clock that stamps files runs a little behind the system's. */
@@ -33,6 +33,16 @@ async function uncommitted(git: Git): Promise<{ path: string; code: string }[]> 
 export function stampsOf(folder: string, paths: string[]): Prepared {
   const kept = paths.filter((path) => !CACHES.test(path));
   return Object.fromEntries(kept.map((path) => [path, { stamp: stampOf(join(folder, path)) }]));
+}
+
+/** What a setup made and git does not ignore, as input for git. Those files are no part of the work. */
+export async function untrackedPreparations(git: Git, prepared: Prepared): Promise<string> {
+  const candidates = Object.keys(prepared).filter(
+    (path) => prepared[path]?.untracked && isPrepared(git, prepared, path),
+  );
+  if (candidates.length === 0) return "";
+  const stillUntracked = new Set(await git.list("ls-files", "--others", "--exclude-standard", "-z"));
+  return candidates.flatMap((path) => (stillUntracked.has(path) ? `${path}\0` : [])).join("");
 }
 
 /** Runs `work`, and adds what it made to `prepared`. What was the worker's before stays the worker's. */
@@ -68,7 +78,7 @@ export async function ownFiles(git: Git, prepared: Prepared): Promise<string[]> 
   return found;
 }
 
-/** For an ignored file: whether it is a cache, or was last written while a setup or a check ran. */
+/** For an ignored file: whether it is a cache, or was last written while a setup ran. */
 export function isByProduct(git: Git, prepared: Prepared, path: string): boolean {
   if (CACHES.test(path)) return true;
   const writtenAt = lstatSync(join(git.folder, path), { throwIfNoEntry: false })?.ctimeMs ?? 0;

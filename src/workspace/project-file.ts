@@ -13,7 +13,12 @@ const command = z
   .trim()
   .max(10_000)
   .regex(/^[^\0]*$/);
-const schema = exactObject({ $schema: z.string().optional(), setup: command.optional(), check: command.optional() });
+const schema = exactObject({
+  $schema: z.string().optional(),
+  setup: command.optional(),
+  check: command.optional(),
+  batch: z.int("expected a number of lands, such as 4").positive().optional(),
+});
 export type ProjectFile = z.infer<typeof schema>;
 
 const NAME = ".acpmux.json";

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../protocol/paths.js";
 import { realLocation } from "./folders.js";
-import { type Git, GitError } from "./git.js";
+import { type Git, GitError, shellScript } from "./git.js";
 
 /** An agent can lay a folder out as a bare repository, with a config that names a program and a list of worktrees. */
 export async function assertCheckout(git: Git): Promise<void> {
@@ -12,10 +12,21 @@ export async function assertCheckout(git: Git): Promise<void> {
 }
 
 /** The list is git's own, since anyone can write a `.git` file that claims to belong. */
-export async function worktreesOf(git: Git): Promise<{ path: string; branch?: string; isGone: boolean }[]> {
+export async function worktreesOf(
+  git: Git,
+): Promise<{ path: string; branch?: string; isGone: boolean; isLocked: boolean }[]> {
   return (await git.run("worktree", "list", "--porcelain")).split("\n\n").flatMap((entry) => {
     const path = realLocation(/^worktree (.*)$/m.exec(entry)?.[1] ?? "~", "/");
-    return path ? [{ path, branch: /^branch refs\/heads\/(.*)$/m.exec(entry)?.[1], isGone: !existsSync(path) }] : [];
+    return path
+      ? [
+          {
+            path,
+            branch: /^branch refs\/heads\/(.*)$/m.exec(entry)?.[1],
+            isGone: !existsSync(path),
+            isLocked: /^locked/m.test(entry),
+          },
+        ]
+      : [];
   });
 }
 
@@ -58,20 +69,39 @@ export function projectOf(folder: string): string {
   return gitDir && basename(gitDir) === ".git" ? dirname(gitDir) : (root ?? folder);
 }
 
+/** A repository's main checkout, or its git folder if that is kept somewhere else. */
+export function projectOfGitDir(gitDir: string): string {
+  return basename(gitDir) === ".git" ? dirname(gitDir) : gitDir;
+}
+
 /** The variables that name the author of what acpmux commits: the user, if git knows them. */
 export async function authorIn(git: Git): Promise<Record<string, string>> {
-  const [, name = "acpmux", email = "acpmux@localhost"] =
-    /^(.+) <(.*)>/.exec((await git.ask("var", "GIT_AUTHOR_IDENT")) ?? "") ?? [];
+  const [, name, email] = /^(.+) <(.*)>/.exec((await git.ask("var", "GIT_AUTHOR_IDENT")) ?? "") ?? [];
+  return name ? identity(name, email ?? "") : OWN_IDENTITY;
+}
+
+/** Git before 2.40 cannot be told a merge's base, so both sides are committed again on top of it. */
+const MERGE = `if [ -n "$3" ] && [ "$(git merge-base --all "$1" "$2")" != "$3" ]; then
+  on() { git commit-tree --no-gpg-sign -p "$1" -m side "$2^{tree}"; }
+  set -- "$(on "$3" "$1")" "$(on "$3" "$2")"
+fi
+exec git merge-tree --write-tree --name-only --no-messages -z "$1" "$2"`;
+
+/** Who the commits are from that acpmux makes only in order to compare them. */
+export const OWN_IDENTITY = identity("acpmux", "acpmux@localhost");
+
+function identity(name: string, email: string): Record<string, string> {
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }
 
-/** Merges two commits without touching any checkout. */
+/** Merges two commits without touching any checkout. With `base`, each side brings only what it has changed since that. */
 export async function mergeTrees(
   git: Git,
   ours: string,
   theirs: string,
+  base = "",
 ): Promise<{ tree: string; conflicts: string[] }> {
-  const merged = await git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs);
+  const merged = await git.with(OWN_IDENTITY).exec(shellScript(MERGE, [ours, theirs, base]));
   const [tree, ...conflicts] = merged.stdout.toString().split("\0").filter(Boolean);
   if (merged.code === 129) throw new Error("this needs git 2.38 or later");
   if (!tree) throw new GitError(merged);

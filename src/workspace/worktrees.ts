@@ -5,16 +5,20 @@ import { isWithin } from "../protocol/paths.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import { AGENT_MARKER } from "../system/environment.js";
-import { removeFolder } from "../system/files.js";
+import { entriesOf, removeFolder } from "../system/files.js";
 import type { Environment, Home } from "../system/home.js";
 import { Lanes } from "../system/lanes.js";
+import { log } from "../system/log.js";
 import { run } from "../system/run.js";
 import type { Worktree } from "./checkout.js";
 import { asCommitId, Checkout } from "./checkout.js";
-import { addToRepository, baseRefOf, checkOut, copyIncluded, fillSubmodules } from "./fill-checkout.js";
+import { addToRepository, baseRefOf, checkOut, copyIncluded } from "./fill-checkout.js";
 import { type Git, outputOf } from "./git.js";
-import type { Prepared } from "./prepared.js";
-import { assertCheckout, gitDirOf } from "./repository.js";
+import { ObjectStore } from "./object-store.js";
+import { type Prepared, stampsOf } from "./prepared.js";
+import { assertCheckout, gitDirOf, worktreesOf } from "./repository.js";
+import { Snapshots } from "./snapshots.js";
+import { updateSubmodules } from "./submodules.js";
 import { unsavedWork } from "./unsaved-work.js";
 
 /** A stored format. It is written before the first file is, and deleted after the last. */
@@ -49,6 +53,10 @@ const markerOf = ({ path }: Worktree) => `checkout-${basename(path)}`;
 /** The checkouts in the home: making them, finding them and removing them. */
 export class Worktrees {
   readonly root: string;
+  /** Where the clean checkouts for checks are. */
+  readonly checks: string;
+  readonly snapshots = new Snapshots();
+  private readonly stores: string;
   private readonly table: Table<Entry>;
   private readonly entries: Map<string, Entry>;
   /**
@@ -63,6 +71,8 @@ export class Worktrees {
     private readonly machine: CheckoutMachine,
   ) {
     this.root = join(realpathSync(home.dir), "worktrees");
+    this.checks = join(realpathSync(home.dir), "checks");
+    this.stores = join(realpathSync(home.dir), "stores");
     this.table = store.table("checkouts");
     this.entries = new Map(this.table.load().map((entry) => [entry.worktree.path, entry]));
   }
@@ -80,6 +90,7 @@ export class Worktrees {
       prepared,
       git.with({ [AGENT_MARKER]: markerOf(worktree), ...variables }),
       this.repositoryOf(worktree, env).with(variables),
+      new ObjectStore(this.stores, worktree.gitDir),
     );
   }
 
@@ -90,6 +101,10 @@ export class Worktrees {
 
   isBeingMade({ path }: Worktree): boolean {
     return this.entries.get(path)?.disposable === true;
+  }
+
+  paths(): string[] {
+    return [...this.entries.keys()];
   }
 
   released(): Worktree[] {
@@ -126,6 +141,10 @@ export class Worktrees {
 
   /** Finishes removing what the last daemon had half made or half removed. */
   async recover(): Promise<void> {
+    // Nothing is known of what their last checks did to them.
+    const stale = ["open", "sandboxed"].flatMap((kind) => entriesOf(join(this.checks, kind)));
+    for (const folder of stale)
+      void removeFolder(folder).catch((error) => log("cannot remove a clean checkout", error));
     for (const { worktree, disposable } of [...this.entries.values()])
       if (disposable) await this.remove(worktree, process.env, { force: true });
   }
@@ -157,7 +176,8 @@ export class Worktrees {
   }
 
   /** Makes the checkout, or nothing at all. It is disposable until `keep`. Resolves with any warnings. */
-  create(worktree: Worktree, cwd: string, { git }: Origin): Promise<string[]> {
+  create(worktree: Worktree, cwd: string, origin: Origin): Promise<string[]> {
+    const { git } = origin;
     return explained(git.folder, async () => {
       const entry: Entry = { worktree, prepared: {}, disposable: true };
       await this.lanes.run(worktree.path, () => this.save(entry));
@@ -166,11 +186,12 @@ export class Worktrees {
         const checkout = this.open(worktree, git.env);
         await this.lanes.run(worktree.gitDir, () => addToRepository(checkout, worktree.base ?? "HEAD"));
         await checkOut(checkout, worktree.base ?? "HEAD");
-        const warnings = await fillSubmodules(checkout.git, worktree.gitDir);
+        const unfilled = await updateSubmodules(checkout.git, worktree.gitDir, origin.clone ? [origin.clone.git] : []);
         const top = git.in(resolve(git.folder, relative(cwd, worktree.path)));
-        warnings.push(...(await copyIncluded(top, checkout)));
+        const { copied, warnings } = await copyIncluded(top, checkout.git);
+        Object.assign(checkout.prepared, stampsOf(worktree.path, copied));
         if (cwd !== worktree.path) outputOf(await checkout.git.exec(["mkdir", "-p", cwd]));
-        return warnings;
+        return [...unfilled.map(({ path, why }) => `The submodule ${path} is empty: ${why}`), ...warnings];
       } catch (error) {
         await this.remove(worktree, git.env, { force: true });
         throw error;
@@ -192,7 +213,15 @@ export class Worktrees {
     return this.lanes.run(path, async () => {
       const repository = this.repositoryOf(worktree, env);
       try {
-        const work = force ? undefined : await unsavedWork(this.open(worktree, env));
+        const checkout = this.open(worktree, env);
+        // A removal that was cut short has been judged already.
+        const isDecided = force || this.isBeingMade(worktree);
+        const isLocked =
+          !isDecided &&
+          !worktree.clone &&
+          (await worktreesOf(repository)).some((each) => each.path === path && each.isLocked);
+        if (isLocked) return `Kept ${path} (branch ${branch}): it is locked. \`git worktree unlock\` frees it.`;
+        const work = isDecided ? undefined : await unsavedWork(checkout);
         if (work) return `Kept ${path} (branch ${branch}): ${work}.`;
         await this.save({ worktree, prepared: {}, disposable: true });
         await removeFolder(path);
@@ -200,9 +229,14 @@ export class Worktrees {
           if (!worktree.clone) await repository.ask("worktree", "remove", "--force", "--force", path);
           await repository.ask("branch", "-D", branch);
           if (worktree.clone) await repository.ask("update-ref", "-d", baseRefOf(worktree));
+          this.snapshots.forget(checkout);
+          const isLast = [...this.entries.values()].every(
+            (each) => each.worktree.path === path || each.worktree.gitDir !== gitDir,
+          );
+          if (isLast) await checkout.objects.remove();
+          this.entries.delete(path);
+          this.table.delete(path);
         });
-        this.entries.delete(path);
-        this.table.delete(path);
         return undefined;
       } catch (error) {
         return `Kept ${path} (branch ${branch}): ${messageOf(error)}.`;

@@ -25,7 +25,13 @@ describe("a land", () => {
     expect((await shop.row("api")).worktree).toBeUndefined();
     expect((await shop.cli(["audit"])).stdout).toContain("Landed 1 file on main");
     expect(await shop.sh("api", "cat api.txt main.txt; echo more >> api.txt")).toBe("api\nmain");
-    expect(await shop.events("api", "chore")).toHaveLength(6);
+    const passed = (await shop.events("api", "chore")).filter(({ status }) => status === "passed");
+    expect(passed.map(({ chore, place }) => [chore, place])).toEqual([
+      ["setup", undefined],
+      ["setup", "in a clean checkout"],
+      ["check", "in a clean checkout"],
+      ["setup", undefined],
+    ]);
     expect(await shop.land("api")).toMatchObject({ files: 1 });
   });
 
@@ -99,6 +105,7 @@ describe("a land", () => {
     const shop = await openWorkshop();
     git(shop.folder("remote"), "init", "-q", "--bare");
     shop.git("remote", "add", "origin", shop.folder("remote"));
+    shop.git("push", "-q", "origin", "main");
     writeFileSync(
       join(shop.folder("tools"), "gh"),
       `#!/bin/sh\nprintf '%s\\n' "$@" > ${shop.root}/gh-arguments; echo https://forge.example/pull/1`,

@@ -1,5 +1,7 @@
 import { randomKey } from "../../client/connect.js";
-import { AcpmuxError, hasReason, someOf, WORKER_CAN_MEND } from "../../protocol/errors.js";
+import { AcpmuxError, hasReason, type Reason, someOf, WORKER_CAN_MEND } from "../../protocol/errors.js";
+import type { Params } from "../../protocol/methods/index.js";
+import type { Landed } from "../../protocol/rows.js";
 import { landedLine } from "../../transcript/wording.js";
 import type { Cli, Register } from "../cli.js";
 import { examples } from "../cli.js";
@@ -9,23 +11,52 @@ export const landCommand: Register = (program, cli) => {
   program
     .command("land")
     .description("Merge sessions' work into the branch that it came from, if the project's check passes on the result")
-    .argument("<sessions...>", "each is checked on top of the last; the first failure stops the rest")
+    .argument("<sessions...>", "they are checked together, and land in order; the first failure stops the rest")
+    .option("--expect <commit>", "refuse if the work has changed since the diff that named this commit")
     .option("--squash", "land it as one commit")
     .option("--no-check", "do not run the check")
     .option("--keep", "keep the worktree")
     .option("--pr", "push it and open a pull request with gh, and move no branch")
-    .addHelpText("after", examples("acpmux land api docs", "acpmux land api --squash --pr"))
-    .action(async (names, order) => {
+    .option("--draft", "with --pr: open it as a draft")
+    .addHelpText(
+      "after",
+      examples("acpmux land api docs", "acpmux land api --expect 3f2a9c1e", "acpmux land api --squash --pr"),
+    )
+    .action(async (names, options) => {
+      if (names.length > 1 && options.expect !== undefined)
+        throw new AcpmuxError("request.invalid", "--expect names the work of one session. Land them one by one.");
+      if (names.length > 1 && (await landTogether(cli, names, options))) return;
       for (const sessionId of names) {
-        const landed = await cli
-          .persist("_acpmux/land", { sessionId, ...order })
-          .catch((error) => offerToSend(cli, sessionId, error));
-        cli.result(landed, `${sessionId}: ${landedLine(landed)}.`);
-        if (landed.runsCode) cli.note(`These run code: ${oneLine(someOf(landed.runsCode, 10), 1000)}`, "yellow");
-        if (landed.kept) cli.note(landed.kept);
+        const landing = cli.persist("_acpmux/land", { sessionId, ...options });
+        tell(cli, sessionId, await landing.catch((error) => offerToSend(cli, sessionId, error)));
       }
     });
 };
+
+/** False if they must be landed one by one: a session is a host's, or the daemon is older than this command. */
+async function landTogether(
+  cli: Cli,
+  sessionIds: string[],
+  options: Omit<Params<"_acpmux/land_all">, "sessionIds">,
+): Promise<boolean> {
+  if (sessionIds.some((name) => name.includes("/"))) return false;
+  const outcome = await cli
+    .persist("_acpmux/land_all", { sessionIds, ...options })
+    .catch((error) => (hasReason(error, "method.not_found") ? undefined : Promise.reject(error)));
+  if (!outcome) return false;
+  const { landed, failure } = outcome;
+  for (const [index, each] of landed.entries()) tell(cli, sessionIds[index] ?? "", each);
+  if (failure)
+    await offerToSend(cli, sessionIds[landed.length] ?? "", new AcpmuxError(failure.reason as Reason, failure.message));
+  return true;
+}
+
+function tell(cli: Cli, name: string, landed: Landed): void {
+  cli.result(landed, `${name}: ${landedLine(landed)}.`);
+  if (landed.squashedBecause) cli.note(`It went in as one commit, because ${landed.squashedBecause}.`);
+  if (landed.runsCode) cli.note(`These run code: ${oneLine(someOf(landed.runsCode, 10), 1000)}`, "yellow");
+  if (landed.kept) cli.note(landed.kept);
+}
 
 async function offerToSend(cli: Cli, sessionId: string, error: unknown): Promise<never> {
   if (!hasReason(error, ...WORKER_CAN_MEND) || cli.json) throw error;

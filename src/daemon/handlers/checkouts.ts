@@ -6,8 +6,15 @@ export const checkoutHandlers: Handlers<keyof typeof checkoutMethods> = {
   "_acpmux/diff": ({ sessionId, paths, stat }, { hub }) =>
     hub.views.diff(hub.sessions.get(sessionId), { paths, withPatch: !stat }),
 
-  "_acpmux/land": ({ sessionId, ...order }, { hub, actor }) =>
-    hub.commands.land(actor, hub.sessions.get(sessionId), order) as Promise<Landed>,
+  "_acpmux/land": ({ sessionId, ...options }, { hub, actor }) =>
+    hub.commands.land(actor, hub.sessions.get(sessionId), options) as Promise<Landed>,
+
+  "_acpmux/land_all": ({ sessionIds, ...options }, { hub, actor }) =>
+    hub.commands.landAll(
+      actor,
+      sessionIds.map((id) => () => hub.sessions.get(id)),
+      options,
+    ),
 
   "_acpmux/worktree/list": async (_params, { hub }) => ({ worktrees: await hub.views.worktrees() }),
 

@@ -53,24 +53,25 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
 
   async "_acpmux/subsession/changes"({ sessionId, paths }, { hub }) {
     const session = hub.sessions.get(sessionId);
-    const { files, patch, truncated } = await hub.views.diff(session, { paths, withPatch: true });
+    const { files, commit, patch, truncated } = await hub.views.diff(session, { paths, withPatch: true });
     await hub.views.changesSettled([session]);
     const masked = maskSecrets(patch.slice(0, 2 * LIMITS.toolPatchChars));
     const isCut = truncated || patch.length > LIMITS.toolPatchChars || files.length > LIMITS.toolFiles;
     const { conflicts } = hub.views.row(session);
     return {
       files: files.slice(0, LIMITS.toolFiles),
+      commit,
       patch: masked.slice(0, LIMITS.toolPatchChars),
       truncated: isCut,
       conflicts,
     };
   },
 
-  async "_acpmux/subsession/land"({ sessionId, squash }, { hub, actor }) {
+  async "_acpmux/subsession/land"({ sessionId, squash, expect }, { hub, actor }) {
     const landed = await hub.commands.land(
       actor,
       hub.sessions.get(sessionId),
-      { squash },
+      { squash, expect },
       LIMITS.toolWaitSeconds * 1000,
     );
     return (

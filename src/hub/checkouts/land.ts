@@ -1,192 +1,199 @@
 import { join } from "node:path";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError, someOf } from "../../protocol/errors.js";
-import { LIMITS } from "../../protocol/limits.js";
-import type { Landed } from "../../protocol/rows.js";
+import type { Attribution } from "../../protocol/events.js";
+import type { Evidence, Landed } from "../../protocol/rows.js";
 import { AGENT_MARKER } from "../../system/environment.js";
-import type { Lanes } from "../../system/lanes.js";
-import type { Checkout } from "../../workspace/checkout.js";
+import { type Candidate, SQUASH_REASONS, Work } from "../../workspace/candidate.js";
+import { catchUp, showTargetTo, type WorkDone } from "../../workspace/catch-up.js";
+import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { pathsOf } from "../../workspace/diff.js";
-import type { Candidate, Target } from "../../workspace/landing.js";
-import { assertTargetClean, bringUpToDate, candidateFor, moveTarget, noteSquash } from "../../workspace/landing.js";
-import { readProjectFile } from "../../workspace/project-file.js";
-import { openPullRequest } from "../../workspace/pull-request.js";
-import { worktreesOf } from "../../workspace/repository.js";
-import type { Agents } from "../agent/agents.js";
+import { assertFinished, carryLargeFiles } from "../../workspace/finished-work.js";
+import { type ProjectFile, readProjectFile } from "../../workspace/project-file.js";
+import { PullRequest } from "../../workspace/pull-request.js";
+import { type Target, tipOf } from "../../workspace/target.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import type { Blocker } from "../session/gate.js";
+import type { LandOptions } from "../session/gate.js";
 import type { OwnRequest, Session } from "../session/session.js";
-import { checkoutOf, originAt, usersOf } from "./making.js";
-import type { ProjectCommands } from "./project-commands.js";
-import { endOfOutput } from "./project-commands.js";
-import type { Reviews } from "./reviews.js";
+import { checkoutOf, originAt, updateWorktree } from "./making.js";
+import { markFiles } from "./marks.js";
+import { landMarker, targetOf } from "./target-of.js";
 
-export interface LandParts {
-  agents: Agents;
-  projectCommands: ProjectCommands;
-  requests: Requests;
-  reviews: Reviews;
+/** Where a target is at one moment, and what it says of checking. */
+export interface Ground {
+  target: Target;
+  tip: string;
+  project: ProjectFile;
 }
 
-/** Marks the git processes of a land, so that the next daemon can wait for them. */
-export const landMarker = ({ id }: Session) => `land-${id}`;
-
-/** The branch that a checkout lands on, with the checkout that has that branch, if there is one. */
-export async function targetOf(
-  services: Uses<"machine" | "worktrees">,
-  worker: Session,
-  checkout: Checkout,
-): Promise<Target> {
-  const branch = await checkout.target();
-  if (!branch)
-    throw new AcpmuxError(
-      "land.no_target",
-      `${worker.name} began on no branch, so there is none to land on. Commit its work in ${checkout.worktree.path}, and merge ${checkout.worktree.branch} by hand.`,
-    );
-  const variables = { [AGENT_MARKER]: landMarker(worker) };
-  const { gitDir } = checkout.worktree;
-  const own = services.worktrees.all().find((each) => each.clone && each.gitDir === gitDir && each.branch === branch);
-  const clone = own && services.worktrees.open(own, worker.environment, variables);
-  if (clone) return { branch, git: clone.git, clone };
-  const folder = (await worktreesOf(checkout.repository)).find((each) => each.branch === branch && !each.isGone)?.path;
-  return {
-    branch,
-    git: folder === undefined ? undefined : services.machine.git(folder, worker.environment).with(variables),
-  };
-}
-
-/** One land, from the worker's files to the target's new commit. Every step can be taken again after a crash. */
+/** One worker's snapshot on its way to a target. The target's queue decides when it is checked, and with which others. */
 export class Land {
-  private readonly checkout: Checkout;
+  private readonly candidates = new Map<string, Promise<Candidate>>();
   private readonly permitted = new Set<string>();
+  /** Where the worker's checkout is expected to be. One that has moved on since is left alone. */
+  done: WorkDone;
 
-  constructor(
-    private readonly services: Uses<"machine" | "sessions" | "store" | "worktrees" | "writable">,
-    private readonly parts: LandParts,
-    private readonly worker: Session,
-    private readonly blocker: Blocker & { reason: "landing" },
+  private constructor(
+    private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees" | "writable">,
+    private readonly requests: Requests,
+    readonly worker: Session,
+    readonly options: LandOptions,
+    private readonly who: Attribution,
+    public checkout: Checkout,
+    /** The target as it was when the land began. */
+    readonly target: Target,
+    readonly work: Work,
+    readonly pullRequest: PullRequest | undefined,
   ) {
-    this.checkout = checkoutOf(services, worker, { [AGENT_MARKER]: landMarker(worker) });
+    this.done = { head: work.snapshot.parents[0], work: work.commit };
   }
 
-  /** `lanes` has one for each target, so that each land is checked on top of the last. */
-  async run(lanes: Lanes): Promise<Landed> {
-    const target = await targetOf(this.services, this.worker, this.checkout);
-    // Before it joins the queue, so that no other land waits for the person on its account.
-    if (this.blocker.who.bySession && !this.blocker.passed) await this.prepare(target);
-    const landed = await lanes.run(`${this.checkout.worktree.gitDir} ${target.branch}`, () =>
-      this.checkAndMove(target),
-    );
-    return { ...landed, kept: await this.tidyUp() };
-  }
-
-  private async checkAndMove(target: Target): Promise<Landed> {
-    const { checkout, blocker } = this;
-    let { passed } = blocker;
-    for (let round = 0; round < LIMITS.landRounds; round++, passed = undefined) {
-      passed ??= await this.check(target);
-      const { candidate, check } = passed;
-      const runsCode = this.parts.reviews.marked(candidate.files).flatMap((file) => (file.runsCode ? file.path : []));
-      const landed = {
-        commit: candidate.commit,
-        target: target.branch,
-        files: candidate.files.length,
-        check,
-        runsCode: runsCode.length > 0 ? runsCode.slice(0, 50) : undefined,
-      };
-      if (candidate.commit === candidate.tip) return landed;
-      this.assertWanted();
-      if (blocker.options.pr)
-        return {
-          ...landed,
-          url: await openPullRequest(
-            checkout,
-            target.branch,
-            candidate.commit,
-            this.services.writable,
-            this.worker.record.landed?.url,
-          ),
-        };
-      if (!(await moveTarget(target, checkout.repository, candidate))) continue;
-      // The target has moved, so nothing after this may fail the land.
-      if (blocker.options.squash) await noteSquash(checkout, candidate).catch(() => {});
-      return landed;
+  /** Takes the snapshot. Whatever the worker's checkout holds later is no part of this land. */
+  static async begin(
+    services: Uses<"catalog" | "machine" | "sessions" | "worktrees" | "writable">,
+    requests: Requests,
+    worker: Session,
+    { options, who }: { options: LandOptions; who: Attribution },
+  ): Promise<Land> {
+    const checkout = checkoutOf(services, worker, { [AGENT_MARKER]: landMarker(worker) });
+    const [target] = await Promise.all([targetOf(services, worker, checkout), assertFinished(checkout, worker.name)]);
+    const snapshot = await services.worktrees.snapshots.take(checkout, { forLand: true });
+    if (!snapshot.commit.startsWith(options.expect ?? ""))
+      throw new AcpmuxError(
+        "land.changed",
+        `${worker.name}'s work has changed since the diff ${options.expect?.slice(0, 12)}, so nothing was landed. Read \`acpmux diff ${worker.name}\` again.`,
+      );
+    const [work] = await Promise.all([Work.of(checkout, snapshot, worker.name), carryLargeFiles(checkout)]);
+    const pullRequest = options.pr ? await PullRequest.against(target.branch, checkout, services.writable) : undefined;
+    const land = new Land(services, requests, worker, options, who, checkout, target, work, pullRequest);
+    // Before the land joins the queue, so that no other waits for the person on its account.
+    if (who.bySession) {
+      const ground = await land.ground();
+      await land.candidateOn(ground.tip, ground);
     }
+    return land;
+  }
+
+  /** The same for the lands that are confined alike, and so may share a check and a clean checkout. */
+  get terms(): string {
+    const { worker, checkout, target } = this;
+    const { hosts = [], write = [] } = worker.level.sandbox ?? {};
+    const confinement = checkout.worktree.clone && [hosts.toSorted(), write.toSorted()];
+    return JSON.stringify([
+      checkout.worktree.gitDir,
+      target.branch,
+      confinement,
+      worker.environment.PATH,
+      this.options.check ?? true,
+    ]);
+  }
+
+  /** The person may check another branch out at any time. A session may land only where it was allowed to. */
+  async targetNow(): Promise<Target> {
+    const target = await targetOf(this.services, this.worker, this.checkout);
+    if (!this.who.bySession || target.git?.folder === this.target.git?.folder) return target;
     throw new AcpmuxError(
       "land.failed",
-      `${target.branch} kept moving while the check ran. Nothing was landed. Land again when it is still.`,
+      `${target.branch} is no longer checked out in ${this.target.git?.folder}, so nothing was landed.`,
     );
   }
 
-  private async check(target: Target): Promise<{ candidate: Candidate; check: string | null }> {
-    const { services, worker, checkout, blocker } = this;
-    const { candidate, check } = await this.prepare(target);
-    if (candidate.commit === candidate.tip) return { candidate, check: null };
-    if (!blocker.options.pr) await assertTargetClean(target, candidate);
-    await bringUpToDate(checkout, candidate);
-    this.assertWanted();
-    const result = check && (await this.parts.projectCommands.run(worker, checkout, "check", check));
-    this.assertWanted();
-    if (result && !result.passed) {
-      throw new AcpmuxError(
-        "land.check_failed",
-        `The check failed on ${worker.name}'s work merged with ${target.branch}. Nothing was landed. That merge is in its checkout, to fix there.\n$ ${check}\n${endOfOutput(result)}`,
-      );
-    }
-    const rewritten = result
-      ? await checkout.git.list("diff", "--name-only", "-z", "--ignore-submodules=all", "HEAD")
-      : [];
-    if (rewritten.length > 0) {
-      throw new AcpmuxError(
-        "land.check_failed",
-        `The check changed ${someOf(rewritten, 10)}, so it did not pass on what would land. Nothing was landed. Land again to take those changes along.`,
-      );
-    }
-    services.sessions.apply(worker, { type: "gate_closed", blocker: { ...blocker, passed: { candidate, check } } });
-    await services.store.committer.saved();
-    return { candidate, check };
-  }
-
-  /** The check is the target's, so that no worker can land by changing it. */
-  private async prepare(target: Target): Promise<{ candidate: Candidate; check: string | null }> {
-    const { options } = this.blocker;
-    const candidate = await candidateFor(this.checkout, target, this.worker.name, options.squash ?? false);
+  /** The setup and the check are the target's, so that no worker can land by changing them. */
+  async ground(): Promise<Ground> {
+    const { checkout, options } = this;
+    const target = await this.targetNow();
+    const tip = await (this.pullRequest?.fetchBase() ?? tipOf(target, checkout.repository));
     const folder =
       target.git && !originAt(this.services, target.git.folder, {}).git.shell.isConfined
         ? target.git.folder
         : undefined;
-    const check =
-      options.check === false
-        ? null
-        : (await readProjectFile(this.checkout.repository, candidate.tip, folder)).check || null;
-    if (candidate.commit === candidate.tip) return { candidate, check };
-    const paths = pathsOf(candidate.files).map((path) => join(target.git?.folder ?? "/", path));
-    const note = `It would change ${someOf(pathsOf(candidate.files), 10)} on ${target.branch}. \`acpmux diff ${this.worker.name}\` shows how.`;
-    await this.permit({ title: `Land ${this.worker.name}`, command: `acpmux land ${this.worker.name}`, note, paths });
-    if (check)
-      await this.permit({
-        title: `Check ${this.worker.name}'s work`,
-        command: check,
-        note: `It runs on ${this.worker.name}'s work, before that is landed.`,
+    // A pull request is checked as the person's own branch says, whether or not they have pushed that yet.
+    const local = this.pullRequest ? await tipOf(target, checkout.repository) : tip;
+    return {
+      target,
+      tip,
+      project: options.check === false ? {} : await readProjectFile(checkout.repository, local, folder),
+    };
+  }
+
+  /** `below` is the target's tip, or the candidate of a land that is ahead of this one in the same batch. */
+  async candidateOn(below: string, { target, project }: Ground): Promise<Candidate> {
+    const { name } = this.worker;
+    const known =
+      this.candidates.get(below) ??
+      this.work.candidateOn(below, this.pullRequest?.baseName ?? target.branch, this.options.squash ?? false);
+    this.candidates.set(below, known);
+    const candidate = await known;
+    if (candidate.commit === below) return candidate;
+    const changed = pathsOf(candidate.files);
+    const note = `It would change ${someOf(changed, 10)} on ${target.branch}. \`acpmux diff ${name}\` shows how.`;
+    const paths = changed.map((path) => join(target.git?.folder ?? "/", path));
+    await this.permit({ title: `Land ${name}`, command: `acpmux land ${name}`, note, paths });
+    const commands = project.check ? { "Set up": project.setup, Check: project.check } : {};
+    for (const [verb, command] of Object.entries(commands))
+      if (command)
+        await this.permit({
+          title: `${verb} ${name}'s work`,
+          command,
+          note: `It runs on ${name}'s work, before that is landed.`,
+        });
+    return candidate;
+  }
+
+  /** What the row will say if the target moves to `commit`. */
+  async resultOf(
+    { files, squashedFor }: Candidate,
+    commit: string,
+    check: string | null,
+    evidence: Evidence,
+  ): Promise<Landed> {
+    const marked = await markFiles(this.services, this.worker, this.checkout, files);
+    const runsCode = marked.flatMap((file) => (file.runsCode ? file.path : []));
+    return {
+      ...{ commit, target: this.target.branch, files: files.length, check, evidence },
+      runsCode: runsCode.length > 0 ? runsCode : undefined,
+      squashedBecause: squashedFor && !this.options.squash ? SQUASH_REASONS[squashedFor] : undefined,
+    };
+  }
+
+  /** Saved before the target moves, so that the next daemon can tell whether it did. */
+  notePassed(landed: Landed): void {
+    const blocker = this.worker.blocker("landing");
+    if (blocker)
+      this.services.sessions.apply(this.worker, {
+        type: "gate_closed",
+        blocker: { ...blocker, passed: { landed, done: this.done } },
       });
-    return { candidate, check };
+  }
+
+  /** Lets the worker see the target, which it may want to merge. */
+  showTarget({ target, tip }: Ground): Promise<void> | undefined {
+    return this.pullRequest ? undefined : showTargetTo(this.checkout, target.branch, tip);
+  }
+
+  /** Puts the merged work in the worker's checkout, to be mended or checked there. */
+  async leaveMergeWithWorker({ tip, merged, squashedFor }: Candidate): Promise<void> {
+    await catchUp(this.checkout, this.done, merged);
+    this.done = { head: merged, work: merged };
+    this.update({ base: tip, holdsDropped: squashedFor === "dropped" || undefined });
+  }
+
+  update(fields: Partial<Worktree>): void {
+    updateWorktree(this.services, this.worker, fields);
+    if (this.worker.worktree)
+      this.checkout = checkoutOf(this.services, this.worker, { [AGENT_MARKER]: landMarker(this.worker) });
   }
 
   /** What a session has acpmux run is judged as that session's own command. */
   private async permit(asked: Pick<OwnRequest, "title" | "command" | "note" | "paths">): Promise<void> {
-    const { bySession } = this.blocker.who;
+    const { bySession } = this.who;
     const topic = `${landMarker(this.worker)} ${hashSecret(JSON.stringify([asked.command, asked.paths]))}`;
     if (!bySession || this.permitted.has(topic)) return;
-    this.assertWanted();
+    if (!this.worker.blocker("landing")) throw stoppedLand(this.worker);
     const caller = this.services.sessions.get(bySession.session);
-    const outcome = await this.parts.requests.permit(caller, {
-      ...asked,
-      topic,
-      kind: "permission",
-      options: YES_OR_NO,
-    });
+    const outcome = await this.requests.permit(caller, { ...asked, topic, kind: "permission", options: YES_OR_NO });
     if (outcome !== "allowed")
       throw new AcpmuxError(
         "land.denied",
@@ -194,21 +201,8 @@ export class Land {
       );
     this.permitted.add(topic);
   }
+}
 
-  private assertWanted(): void {
-    if (!this.worker.blocker("landing"))
-      throw new AcpmuxError("session.stopped", `${this.worker.name} was stopped, so nothing was landed.`);
-  }
-
-  /** Resolves with why the worktree stays, if it was meant to go. */
-  private async tidyUp(): Promise<string | undefined> {
-    const { services, worker, blocker, checkout } = this;
-    if (blocker.options.keep || blocker.options.pr || worker.record.queue.length > 0) return undefined;
-    const users = usersOf(services, checkout.worktree, worker);
-    if (users.length > 0) return `Kept ${checkout.worktree.path} for ${someOf(users.map(({ name }) => name))}.`;
-    await this.parts.agents.end(worker, { why: "its work was landed", outcome: "cancelled" });
-    const kept = await services.worktrees.remove(checkout.worktree, worker.environment);
-    if (!kept) services.sessions.apply(worker, { type: "gate_closed", blocker: { reason: "checkout" } });
-    return kept;
-  }
+export function stoppedLand({ name }: Session): AcpmuxError {
+  return new AcpmuxError("session.stopped", `${name} was stopped, so nothing was landed.`);
 }

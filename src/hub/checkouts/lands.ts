@@ -1,26 +1,49 @@
 import { assertReaches } from "../../authority/actors.js";
 import { assertMayLand } from "../../authority/land.js";
-import { AcpmuxError, messageOf } from "../../protocol/errors.js";
+import { AcpmuxError, asAcpmuxError, messageOf, someOf } from "../../protocol/errors.js";
 import type { Attribution } from "../../protocol/events.js";
+import type { Result } from "../../protocol/methods/index.js";
 import { isWithin } from "../../protocol/paths.js";
 import type { Landed } from "../../protocol/rows.js";
 import { sleep, within } from "../../system/clock.js";
-import { Lanes } from "../../system/lanes.js";
-import type { Target } from "../../workspace/landing.js";
+import { AGENT_MARKER } from "../../system/environment.js";
+import { catchUp, type WorkDone } from "../../workspace/catch-up.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
+import { type Target, tipOf } from "../../workspace/target.js";
+import type { Agents } from "../agent/agents.js";
 import type { Reactions } from "../events.js";
+import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import type { LandOptions } from "../session/gate.js";
+import type { Blocker, LandOptions } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
 import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
 import type { Turns } from "../turns/turns.js";
-import type { LandParts } from "./land.js";
-import { Land, landMarker, targetOf } from "./land.js";
-import { checkoutOf } from "./making.js";
+import type { Checks } from "./checks.js";
+import { Land, stoppedLand } from "./land.js";
+import { LandQueue, notAfter } from "./land-queue.js";
+import { assertFolderExists, checkoutOf, updateWorktree, usersOf } from "./making.js";
+import type { ProjectCommands } from "./project-commands.js";
+import { landMarker, targetOf } from "./target-of.js";
+
+export interface LandsParts {
+  agents: Agents;
+  checks: Checks;
+  projectCommands: ProjectCommands;
+  requests: Requests;
+  turns: Turns;
+}
+
+type Landing = Blocker & { reason: "landing" };
+type Passed = NonNullable<Landing["passed"]>;
 
 interface UnderWay {
   result: Promise<Landed>;
+  /** Names the queue of its target. */
+  queue: string;
+  /** Settles when the land has its place in that queue, or has failed before. */
+  queued: Promise<unknown>;
+  isApproaching: boolean;
   /** How many calls wait for it. A session that has stopped waiting is told by a notice. */
   listeners: number;
 }
@@ -28,13 +51,13 @@ interface UnderWay {
 /** Admits lands, sees each to its end, and records how it went. */
 export class Lands {
   private readonly underWay = new Map<Session, UnderWay>();
-  private readonly lanes = new Lanes();
+  private readonly queues = new Map<string, LandQueue>();
 
   constructor(
     private readonly services: Uses<
-      "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
+      "catalog" | "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
     >,
-    private readonly parts: LandParts & { turns: Turns },
+    private readonly parts: LandsParts,
   ) {}
 
   readonly reactions: Reactions = {
@@ -46,30 +69,74 @@ export class Lands {
       this.begin(worker, this.leftoversGone(worker));
   }
 
-  /** Resolves with undefined if it takes longer than `timeoutMs`. It then goes on. */
+  /** Resolves with undefined if the land takes longer than `timeoutMs`. It then goes on. */
   async land(actor: Caller, worker: Session, options: LandOptions, timeoutMs?: number): Promise<Landed | undefined> {
+    const land = await this.admit(actor, worker, options);
+    land.listeners++;
+    return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
+  }
+
+  /** All join their queues at once, so that they can be checked together. Each lands only if the one before it has. */
+  async landAll(actor: Caller, workers: (() => Session)[], options: LandOptions): Promise<Result<"_acpmux/land_all">> {
+    const [results, landed]: [Promise<Landed>[], Landed[]] = [[], []];
+    let after: string | undefined;
+    try {
+      for (const find of workers) {
+        const worker = find();
+        const land = await this.admit(actor, worker, { ...options, after });
+        land.listeners++;
+        results.push(land.result);
+        after = worker.id;
+      }
+    } catch (error) {
+      results.push(Promise.reject(error));
+    }
+    for (const outcome of await Promise.allSettled(results)) {
+      if (outcome.status === "fulfilled") landed.push(outcome.value);
+      else
+        return {
+          landed,
+          failure: { reason: asAcpmuxError(outcome.reason).reason, message: messageOf(outcome.reason) },
+        };
+    }
+    return { landed };
+  }
+
+  private async admit(
+    actor: Caller,
+    worker: Session,
+    options: LandOptions,
+  ): Promise<Pick<UnderWay, "result" | "listeners">> {
     const { landed } = worker.record;
     assertReaches(actor, worker);
+    if (options.draft && !options.pr)
+      throw new AcpmuxError("request.invalid", "Only a pull request can be a draft. Add --pr.");
     // A repeat, as after a lost connection.
-    if (landed && worker.blocker("checkout") && !this.underWay.has(worker)) return landed as Landed;
-    const target = this.underWay.has(worker)
-      ? undefined
-      : await targetOf(this.services, worker, checkoutOf(this.services, worker));
+    if (landed && worker.blocker("checkout") && !this.underWay.has(worker))
+      return { result: Promise.resolve(landed as Landed), listeners: 0 };
+    await assertFolderExists(this.services, worker);
+    const isNew = !this.underWay.has(worker);
+    const target =
+      isNew && actor.kind === "session" && (await targetOf(this.services, worker, checkoutOf(this.services, worker)));
     const targetIsCallers = !target || (actor.kind === "session" && isCallers(actor.session, target));
     assertMayLand(
       { actor, worker, targetIsCallers, skipsCheck: options.check === false, pushes: options.pr ?? false },
       this.services.settings.current,
     );
-    if (!this.underWay.has(worker)) {
-      this.assertIdle(worker);
-      this.services.sessions.apply(worker, {
-        type: "gate_closed",
-        blocker: { reason: "landing", options, who: attribution(actor) },
-      });
-    }
-    const land = this.underWay.get(worker) ?? this.begin(worker, this.services.store.committer.saved());
-    land.listeners++;
-    return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
+    const running = this.underWay.get(worker);
+    if (running && options.expect && options.expect !== worker.blocker("landing")?.options.expect)
+      throw new AcpmuxError(
+        "land.busy",
+        `${worker.name} is being landed already, perhaps with other work than you expect. Wait for that.`,
+      );
+    if (running) return running;
+    checkoutOf(this.services, worker);
+    this.assertIdle(worker);
+    this.services.sessions.apply(worker, {
+      type: "gate_closed",
+      blocker: { reason: "landing", options, who: attribution(actor) },
+    });
+    return this.begin(worker, this.services.store.committer.saved());
   }
 
   /** Resolves once no land of that session is under way. */
@@ -92,8 +159,15 @@ export class Lands {
   private begin(worker: Session, ready: Promise<void>): UnderWay {
     const blocker = worker.blocker("landing");
     if (!blocker) throw new Error(`${worker.name} is not landing`);
-    const result = ready
-      .then(() => new Land(this.services, this.parts, worker, blocker).run(this.lanes))
+    const queue = `${worker.worktree?.gitDir} ${worker.worktree?.target}`;
+    const queued = ready
+      .then(() => this.enqueue(worker, blocker, queue))
+      .finally(() => {
+        land.isApproaching = false;
+      });
+    const result = queued
+      .then(({ moved }) => moved)
+      .then((moved) => this.tidyUp(worker, blocker, moved))
       .then(
         (landed) => {
           this.finish(worker, blocker.who, landed);
@@ -109,9 +183,60 @@ export class Lands {
         },
       );
     result.catch(() => {});
-    const land = { result, listeners: 0 };
+    const land: UnderWay = { result, queue, queued, isApproaching: true, listeners: 0 };
     this.underWay.set(worker, land);
     return land;
+  }
+
+  /** The promise that it resolves with settles when the target has moved. */
+  private async enqueue(worker: Session, blocker: Landing, key: string): Promise<{ moved: Promise<Passed> }> {
+    const { sessions } = this.services;
+    if (blocker.passed && !blocker.options.pr && (await this.hasLanded(worker, blocker.passed.landed.commit)))
+      return { moved: Promise.resolve(blocker.passed) };
+    const earlier = blocker.options.after === undefined ? undefined : sessions.withId(blocker.options.after);
+    const ahead = earlier && this.underWay.get(earlier);
+    const land = await Land.begin(this.services, this.parts.requests, worker, blocker);
+    await (ahead?.queue === key ? ahead.queued : ahead?.result)?.catch(() => {});
+    if (earlier?.record.landFailure && !this.underWay.has(earlier)) throw notAfter(worker, earlier);
+    if (!worker.blocker("landing")) throw stoppedLand(worker);
+    const moved = this.queueOf(key).add(land, ahead?.queue === key ? earlier : undefined);
+    return { moved: moved.then((landed) => ({ landed, done: land.done })) };
+  }
+
+  /** For a land whose check had passed when the last daemon died. */
+  private async hasLanded(worker: Session, commit: string): Promise<boolean> {
+    const checkout = checkoutOf(this.services, worker);
+    const tip = await tipOf(await targetOf(this.services, worker, checkout), checkout.repository);
+    return checkout.repository.contains(tip, commit);
+  }
+
+  private queueOf(key: string): LandQueue {
+    const approaching = () =>
+      [...this.underWay.values()].filter((land) => land.queue === key && land.isApproaching).length;
+    const queue = this.queues.get(key) ?? new LandQueue(this.services, this.parts, approaching);
+    this.queues.set(key, queue);
+    return queue;
+  }
+
+  /** The target has moved, so nothing here may fail the land. A checkout that cannot follow is kept, and says why. */
+  private async tidyUp(worker: Session, { options }: Landing, { landed, done }: Passed): Promise<Landed> {
+    const { services } = this;
+    const checkout = checkoutOf(services, worker, { [AGENT_MARKER]: landMarker(worker) });
+    const follow = async (work: WorkDone) => {
+      await catchUp(checkout, work, options.pr ? work.work : landed.commit);
+      if (!options.pr) updateWorktree(services, worker, { base: landed.commit, holdsDropped: undefined });
+    };
+    // With nothing landed, the worker's commits may be ones that the target has dropped, and they stay.
+    if (done && (landed.files > 0 || landed.check !== null)) await follow(done).catch(() => {});
+    const { worktree } = worker;
+    if (options.keep || options.pr || worker.record.queue.length > 0 || !worktree) return landed;
+    const users = usersOf(services, worktree, worker);
+    if (users.length > 0)
+      return { ...landed, kept: `Kept ${worktree.path} for ${someOf(users.map(({ name }) => name))}.` };
+    await this.parts.agents.end(worker, { why: "its work was landed", outcome: "cancelled" });
+    const kept = await services.worktrees.remove(worktree, worker.environment);
+    if (!kept) services.sessions.apply(worker, { type: "gate_closed", blocker: { reason: "checkout" } });
+    return { ...landed, kept };
   }
 
   private finish(worker: Session, who: Attribution, outcome: Landed | AcpmuxError): void {
@@ -130,16 +255,14 @@ export class Lands {
       const fields = {
         landed: outcome.files === 0 && earlier ? earlier : outcome,
         landFailure: undefined,
-        conflicts: undefined,
+        conflicts: outcome.url ? worker.record.conflicts : undefined,
       };
       sessions.apply(worker, { type: "checkout_changed", fields, event: { kind: "landed", ...outcome, ...who } });
     }
     sessions.apply(worker, { type: "gate_opened", reason: "landing" });
+    const branch = outcome instanceof AcpmuxError || outcome.url ? undefined : outcome.target;
     if (worktree)
-      events.emit("branch_moved", {
-        gitDir: worktree.gitDir,
-        branch: "target" in outcome ? outcome.target : worktree.branch,
-      });
+      events.emit("land_ended", { session: worker, moved: branch ? { gitDir: worktree.gitDir, branch } : undefined });
     const caller = who.bySession && sessions.withId(who.bySession.session);
     if (!caller || !unheard || caller.stoppedBy) return;
     const news = outcome instanceof AcpmuxError ? `failed (${outcome.reason}). get_session says why` : "succeeded";
@@ -151,6 +274,7 @@ export class Lands {
     const caller = worker.blocker("landing")?.who.bySession;
     if (!worker.blocker("landing")) return;
     this.services.sessions.apply(worker, { type: "gate_opened", reason: "landing" });
+    this.queues.get(this.underWay.get(worker)?.queue ?? "")?.callOff(worker);
     const asker = caller && this.services.sessions.withId(caller.session);
     if (asker)
       this.parts.requests.withdraw(

@@ -87,6 +87,17 @@ export function moveInto(
   if (setup) sessions.apply(session, { type: "gate_closed", blocker: { reason: "setup", command: setup } });
 }
 
+export function updateWorktree(
+  { sessions, worktrees }: Uses<"sessions" | "worktrees">,
+  session: Session,
+  fields: Partial<Worktree>,
+): void {
+  if (!session.worktree) return;
+  const worktree = { ...session.worktree, ...fields };
+  sessions.apply(session, { type: "checkout_changed", fields: { worktree } });
+  if (sessions.has(session)) worktrees.keep(worktrees.open(worktree, session.environment));
+}
+
 /** The other sessions that work in a checkout, or whose own work is to be landed on its branch. */
 export function usersOf(
   { sessions }: Uses<"sessions">,

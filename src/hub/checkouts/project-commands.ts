@@ -1,6 +1,8 @@
 import { hashSecret, newSecret } from "../../identity/tokens.js";
+import type { Sandbox } from "../../machine/machine.js";
 import { messageOf } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
+import type { Environment } from "../../system/home.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { gitEnvironment } from "../../workspace/git.js";
 import { noteWhatIsMade } from "../../workspace/prepared.js";
@@ -14,6 +16,22 @@ export interface CommandResult {
   output: string;
 }
 
+export interface ProjectCommand {
+  /** The session that the command is confined as, and whose stop ends it. */
+  session: Session;
+  step: "setup" | "check";
+  command: string;
+  cwd: string;
+  /** In place of the session's own environment, and of its sandbox's folders. */
+  env?: Environment;
+  within?: Pick<Sandbox, "paths" | "home">;
+  /** The sessions whose transcripts tell of the command, and the words for where it ran. */
+  told?: Session[];
+  place?: string;
+}
+
+const failure = (error: unknown): CommandResult => ({ passed: false, output: messageOf(error) });
+
 /** Release 0.2.0 marked its setups and checks so, and one may outlive an upgrade. */
 const markerOf = ({ id }: Session) => `chore-${id}`;
 
@@ -21,6 +39,7 @@ const markerOf = ({ id }: Session) => `chore-${id}`;
 export class ProjectCommands {
   /** What proves the gateway of each running command to the daemon. */
   private readonly tokens = new Map<string, Session>();
+  private isLeaving = false;
 
   constructor(
     private readonly services: Uses<"catalog" | "config" | "machine" | "sessions" | "worktrees">,
@@ -36,35 +55,43 @@ export class ProjectCommands {
     return this.services.machine.end(markerOf(session));
   }
 
+  /** For a daemon that is leaving. A command that it ends has not failed, so the next daemon runs it again. */
   async endAll(): Promise<void> {
+    this.isLeaving = true;
     await Promise.all([...this.tokens.values()].map((session) => this.end(session)));
   }
 
-  async run(session: Session, checkout: Checkout, step: "setup" | "check", command: string): Promise<CommandResult> {
+  /** Runs the setup in the session's own worktree. What it makes there is no part of the session's work. */
+  async setUp(session: Session, checkout: Checkout, command: string): Promise<CommandResult> {
     const { sessions, worktrees } = this.services;
-    const event = { kind: "chore", chore: step, command } as const;
-    sessions.apply(session, { type: "noted", event: { ...event, status: "started" } });
-    const result = await noteWhatIsMade(checkout.git, checkout.prepared, () =>
-      this.execute(session, checkout.worktree.path, step, command),
-    ).catch((error) => ({ passed: false, output: messageOf(error) }));
+    const run = () => this.run({ session, step: "setup", command, cwd: checkout.worktree.path });
+    const result = await noteWhatIsMade(checkout.git, checkout.prepared, run).catch(failure);
     if (sessions.has(session)) worktrees.keep(checkout);
-    const status = result.passed ? "passed" : "failed";
-    sessions.apply(session, { type: "noted", event: { ...event, status, output: result.output } });
     return result;
   }
 
-  private async execute(
-    session: Session,
-    cwd: string,
-    step: "setup" | "check",
-    command: string,
-  ): Promise<CommandResult> {
+  async run(task: ProjectCommand): Promise<CommandResult> {
+    const { session, step, command, place, told = [session] } = task;
+    const tell = (status: "started" | "passed" | "failed", output?: string) => {
+      const event = { kind: "chore", chore: step, command, place, status, output } as const;
+      for (const each of told) this.services.sessions.apply(each, { type: "noted", event });
+    };
+    tell("started");
+    const result = this.isLeaving ? undefined : await this.execute(task).catch(failure);
+    if (!result || this.isLeaving) return new Promise(() => {});
+    // Several sessions may be of several teams, and one must not read of another's work.
+    tell(result.passed ? "passed" : "failed", told.length === 1 ? result.output : undefined);
+    return result;
+  }
+
+  private async execute({ session, step, command, cwd, env: given, within }: ProjectCommand): Promise<CommandResult> {
     const { catalog, config, machine, sessions } = this.services;
     const token = newSecret();
-    const sandbox = this.sandboxes.of(session, token);
+    const own = this.sandboxes.of(session, token);
+    const sandbox = own && { ...own, ...within };
     if (sandbox) await machine.sandboxes.assertWorks(session.environment);
     if (!sessions.has(session)) return { passed: false, output: "Its session was removed." };
-    const outer = gitEnvironment(inheritable(session.environment, catalog.ofAllFamilies("shellMarkers")));
+    const outer = gitEnvironment(inheritable(given ?? session.environment, catalog.ofAllFamilies("shellMarkers")));
     // The id without a token makes any acpmux in the command less than a local client.
     const env = { ...(await machine.surroundings(outer, sandbox)).env, PWD: cwd, ACPMUX_SESSION_ID: session.id };
     // One pipe keeps the two streams in order.

@@ -1,157 +1,124 @@
-import { runsCode } from "../../authority/paths.js";
 import { lineage } from "../../authority/standing.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
+import type { Result } from "../../protocol/methods/index.js";
 import { isWithin } from "../../protocol/paths.js";
 import type { ChangedFile } from "../../protocol/rows.js";
-import type { Timer } from "../../system/clock.js";
-import { clock, within } from "../../system/clock.js";
+import { clock, type Timer, within } from "../../system/clock.js";
 import { Lanes } from "../../system/lanes.js";
 import { isToolProgress } from "../../transcript/updates.js";
-import type { Difference } from "../../workspace/diff.js";
-import { differenceOf, pathsOf } from "../../workspace/diff.js";
-import { mergeTrees } from "../../workspace/repository.js";
+import { differenceOf, filesBetween, pathsOf } from "../../workspace/diff.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
+import { Conflicts } from "./conflicts.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
+import { markFiles } from "./marks.js";
 
 /** Tool calls that finish close together cost one look at the files. */
 const QUIET_MS = 1500;
+/** A checkout that is slow to look at is looked at less often in mid-turn: for a tenth of the time at most. */
+const REST_FACTOR = 10;
 /** A look that takes longer goes on, but no other waits for it. */
 const SLOW_MS = 500;
 
-/** Knows what each worktree has changed, and which changes would conflict. It looks when an agent has done something. */
+/** Knows what each worktree has changed. It looks when an agent has done something. */
 export class Reviews {
+  private readonly conflicts: Conflicts;
   private readonly timers = new Map<Session, Timer>();
   /** One look at a time for each checkout. */
   private readonly lanes = new Lanes();
   /** The looks of a whole repository begin in turn, so that a large team does not start a git for each member at once. */
   private readonly turns = new Lanes();
-  private readonly looks = new WeakMap<Session, Promise<void>>();
-  /** A commit of all that a session had when its last turn ended. */
-  private readonly snapshots = new WeakMap<Session, { commit: string; paths: Set<string> }>();
+  private readonly looks = new WeakMap<Session, { done: Promise<void>; tookMs: number }>();
 
-  constructor(private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">) {}
+  constructor(private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">) {
+    this.conflicts = new Conflicts(services, (sibling) => this.looks.has(sibling) || this.look(sibling));
+  }
 
   readonly reactions: Reactions = {
     agent_update: ({ session, update }) =>
       isToolProgress({ kind: "update", update }) && this.lookSoon(ownerOf(session)),
-    turn_ended: ({ session }) => this.look(ownerOf(session), true),
-    own_work_ended: ({ session }) => this.look(ownerOf(session), true),
-    branch_moved: ({ gitDir, branch }) => {
-      for (const session of this.services.sessions.all()) {
+    turn_ended: ({ session }) => this.look(ownerOf(session)),
+    own_work_ended: ({ session }) => this.look(ownerOf(session)),
+    land_ended: ({ session: worker, moved }) => {
+      this.look(worker);
+      for (const session of moved ? this.services.sessions.all() : []) {
         const { worktree } = session;
-        if (worktree?.gitDir === gitDir && [worktree.target, worktree.branch].includes(branch))
-          this.look(session, true);
+        if (!worktree || session === worker || worktree.gitDir !== moved?.gitDir) continue;
+        // Two workers' conflict does not depend on their target, so only the target is compared again.
+        if (worktree.target === moved.branch && this.conflicts.knows(session))
+          this.inTurn(session, () => this.conflicts.compareWithTarget(session));
+        else if ([worktree.target, worktree.branch].includes(moved.branch)) this.look(session);
       }
     },
   };
 
-  async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Difference> {
+  async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Result<"_acpmux/diff">> {
     await assertFolderExists(this.services, session);
-    const difference = await differenceOf(checkoutOf(this.services, session), options).catch((error) => {
-      throw error instanceof AcpmuxError
-        ? error
-        : new AcpmuxError("worktree.failed", `Cannot read ${session.name}'s worktree (${messageOf(error)}).`);
-    });
-    const { files, added, removed } = session.record.changes ?? {};
-    // Someone other than its agent has changed the files.
-    if (
-      !options.paths?.length &&
-      JSON.stringify({ files, added, removed }) !== JSON.stringify(totalsOf(difference.files))
-    )
-      this.look(session, true);
-    return { ...difference, files: this.marked(difference.files) };
-  }
-
-  marked(files: ChangedFile[]): ChangedFile[] {
-    const settingsFiles = this.services.catalog.ofAllFamilies("settingsFiles");
-    return files.map((file) => (runsCode(file.path, settingsFiles) ? { ...file, runsCode: true } : file));
+    const checkout = checkoutOf(this.services, session);
+    try {
+      const { base, commit } = await this.services.worktrees.snapshots.take(checkout);
+      const { files, ...patch } = await differenceOf(checkout.store, base, commit, options);
+      // Someone other than its agent may have changed the files.
+      if (!this.conflicts.knows(session, commit) && !session.isAtWork) this.look(session);
+      return { base, commit, files: await markFiles(this.services, session, checkout, files), ...patch };
+    } catch (error) {
+      if (error instanceof AcpmuxError) throw error;
+      throw new AcpmuxError("worktree.failed", `Cannot read ${session.name}'s worktree (${messageOf(error)}).`);
+    }
   }
 
   /** Resolves once the rows of these sessions show what their last turns left. */
   settled(sessions: Session[]): Promise<unknown> {
-    return Promise.all(sessions.map((session) => this.looks.get(session)));
+    return Promise.all(sessions.map((session) => this.looks.get(session)?.done));
   }
 
   private lookSoon(session: Session | undefined): void {
-    if (session && !this.timers.has(session))
-      this.timers.set(
-        session,
-        clock.after(QUIET_MS, () => this.look(session, false)),
-      );
+    if (!session || this.timers.has(session)) return;
+    const ms = Math.max(QUIET_MS, REST_FACTOR * (this.looks.get(session)?.tookMs ?? 0));
+    this.timers.set(
+      session,
+      clock.after(ms, () => this.look(session, { forConflicts: false })),
+    );
   }
 
-  private look(session: Session | undefined, forConflicts: boolean): void {
+  private look(session: Session | undefined, { forConflicts = true } = {}): void {
     if (!session) return;
     this.timers.get(session)?.cancel();
     this.timers.delete(session);
-    const measure = async () => {
-      if (!session.worktree || session.blocker("landing") || !this.services.sessions.has(session)) return;
-      const paths = await this.measure(session);
-      if (forConflicts) await this.findConflicts(session, paths);
+    this.inTurn(session, async () => {
+      const checkout = checkoutOf(this.services, session);
+      const snapshot = await this.services.worktrees.snapshots.take(checkout);
+      const { base, commit, parents } = snapshot;
+      const [files, ahead] = await Promise.all([
+        filesBetween(checkout.store, base, commit),
+        checkout.store.run("rev-list", "--count", `${base}..${parents[0]}`, "--"),
+      ]);
+      const changes = { ...totalsOf(files), ahead: Number(ahead) };
+      if (JSON.stringify(changes) !== JSON.stringify(session.record.changes))
+        this.services.sessions.apply(session, { type: "checkout_changed", fields: { changes } });
+      if (forConflicts) await this.conflicts.compare(session, snapshot, pathsOf(files));
+    });
+  }
+
+  /** A checkout that cannot be read keeps its last figures, and `diff` says why. */
+  private inTurn(session: Session, work: () => Promise<void>): void {
+    const attempt = async () => {
+      const began = clock.now();
+      if (session.worktree && !session.blocker("landing") && this.services.sessions.has(session))
+        await work().catch(() => {});
+      look.tookMs = clock.now() - began;
     };
-    // A checkout that cannot be read keeps its last figures, and `diff` says why.
-    const inTurn = () =>
-      new Promise<void>((resolve) => {
-        void this.turns.run(session.worktree?.gitDir ?? "", () =>
-          within(
-            SLOW_MS,
-            measure().then(resolve, () => resolve()),
-          ),
-        );
-      });
-    this.looks.set(session, within(LIMITS.lookSeconds * 1000, this.lanes.run(session.id, inTurn)));
-  }
-
-  private async measure(session: Session): Promise<Set<string>> {
-    const checkout = checkoutOf(this.services, session);
-    const { base, files } = await differenceOf(checkout, { withPatch: false });
-    const ahead = Number(
-      await checkout.repository.run("rev-list", "--count", `${base}..${await checkout.publishBranch()}`),
-    );
-    const changes = { ...totalsOf(files), ahead };
-    if (JSON.stringify(changes) !== JSON.stringify(session.record.changes))
-      this.services.sessions.apply(session, { type: "checkout_changed", fields: { changes } });
-    return new Set(pathsOf(files));
-  }
-
-  private async findConflicts(session: Session, paths: Set<string>): Promise<void> {
-    const checkout = checkoutOf(this.services, session);
-    const { repository, worktree } = checkout;
-    const commit = await checkout.snapshot("A look for conflicts");
-    this.snapshots.set(session, { commit, paths });
-    const clashesWith = async (other: string) =>
-      paths.size > 0 && (await mergeTrees(repository, other, commit)).conflicts.length > 0;
-    const tip = worktree.target && (await repository.commitOf(`refs/heads/${worktree.target}`));
-    const withTarget = tip ? await clashesWith(tip) : false;
-    const sessionIds: string[] = [];
-    for (const sibling of this.services.sessions.all()) {
-      if (
-        sibling === session ||
-        sibling.worktree?.gitDir !== worktree.gitDir ||
-        sibling.worktree.target !== worktree.target
-      )
-        continue;
-      const theirs = this.snapshots.get(sibling);
-      // After a restart. Its own look then finds the conflict, for both.
-      if (!theirs && sibling.record.changes?.files && !this.looks.has(sibling)) this.look(sibling, true);
-      const clashes =
-        theirs !== undefined && [...paths].some((path) => theirs.paths.has(path)) && (await clashesWith(theirs.commit));
-      const earlier = sibling.record.conflicts;
-      const others = earlier?.sessionIds.filter((id) => id !== session.id) ?? [];
-      this.setConflicts(sibling, earlier?.withTarget ?? false, clashes ? [...others, session.id] : others);
-      if (clashes) sessionIds.push(sibling.id);
-    }
-    this.setConflicts(session, withTarget, sessionIds);
-  }
-
-  private setConflicts(session: Session, withTarget: boolean, ids: string[]): void {
-    const hasAny = session.worktree && (withTarget || ids.length > 0);
-    const conflicts = hasAny ? { withTarget, sessionIds: ids.toSorted() } : undefined;
-    if (JSON.stringify(conflicts) !== JSON.stringify(session.record.conflicts))
-      this.services.sessions.apply(session, { type: "checkout_changed", fields: { conflicts } });
+    const whenItsTurn = () =>
+      new Promise<void>((resolve) =>
+        this.turns.run(session.worktree?.gitDir ?? "", () => within(SLOW_MS, attempt().then(resolve))),
+      );
+    const look = {
+      done: within(LIMITS.lookSeconds * 1000, this.lanes.run(session.id, whenItsTurn)),
+      tookMs: this.looks.get(session)?.tookMs ?? 0,
+    };
+    this.looks.set(session, look);
   }
 }
 

@@ -61,6 +61,7 @@ export class Setups {
     const tip = record.worktree.target && (await repository.commitOf(`refs/heads/${record.worktree.target}`));
     const worktree = {
       ...record.worktree,
+      holdsDropped: undefined,
       base: tip || (await repository.commitOf("HEAD")),
       target: tip ? record.worktree.target : await repository.currentBranch(),
     };
@@ -86,7 +87,7 @@ export class Setups {
     await projectCommands.end(session);
     const result =
       outcome === "allowed"
-        ? await projectCommands.run(session, checkoutOf(this.services, session), "setup", command)
+        ? await projectCommands.setUp(session, checkoutOf(this.services, session), command)
         : undefined;
     if (session.stoppedBy) return;
     if (result?.passed === false) {

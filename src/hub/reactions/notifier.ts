@@ -123,7 +123,7 @@ export class Notifier {
         team.filter(has).length > 0 && `${team.filter(has).length} ${word}`;
       const facts = [
         counted(team.length, "session"),
-        count(({ record }) => record.landed, "landed"),
+        count(({ record }) => record.landed && !record.landed.url, "landed"),
         count(({ state }) => state === "failed", "failed"),
         count((member) => member.blocker("budget"), "paused"),
         costText(usageOf(lead.record.treeUsage)),

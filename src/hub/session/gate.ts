@@ -5,8 +5,8 @@ import type { Standing } from "../../authority/standing.js";
 import type { AcpmuxError } from "../../protocol/errors.js";
 import type { ActorKind, Attribution } from "../../protocol/events.js";
 import type { Frozen } from "../../protocol/json.js";
-import type { Row } from "../../protocol/rows.js";
-import type { Candidate } from "../../workspace/landing.js";
+import type { Landed, Row } from "../../protocol/rows.js";
+import type { WorkDone } from "../../workspace/catch-up.js";
 
 /** A session can have several blockers at once, and each is lifted by itself. They are stored in its record. */
 export type Blocker =
@@ -23,7 +23,7 @@ export type Blocker =
       reason: "landing";
       options: LandOptions;
       who: Attribution;
-      passed?: { candidate: Candidate; check: string | null };
+      passed?: { landed: Landed; done?: WorkDone };
     }
   /** A budget that binds it is used up, or cannot count what it spends. `declined`: the person chose to leave it so. */
   | { reason: "budget"; declined?: boolean }
@@ -39,6 +39,11 @@ export interface LandOptions {
   check?: boolean;
   keep?: boolean;
   pr?: boolean;
+  draft?: boolean;
+  /** The snapshot that the caller has seen. */
+  expect?: string;
+  /** The id of the session that must land before this one does. */
+  after?: string;
 }
 
 export type Gate = { reason: "open" } | Frozen<Blocker>;

@@ -8,6 +8,20 @@ const paths = z
   .max(1000)
   .optional();
 
+export const expectedCommit = z
+  .string()
+  .regex(/^[0-9a-f]{7,64}$/, "expected the commit that diff gave, or its first 7 digits or more")
+  .optional()
+  .describe("the `commit` of the diff that you read. Work that has changed since is refused");
+
+const landOptions = {
+  squash: z.boolean().optional(),
+  check: z.boolean().optional().describe("false: do not run the check"),
+  keep: z.boolean().optional().describe("keep the worktree"),
+  pr: z.boolean().optional().describe("push and open a pull request, and move no branch"),
+  draft: z.boolean().optional().describe("open the pull request as a draft"),
+};
+
 export const checkoutMethods = {
   "_acpmux/diff": {
     summary: "A session's committed, uncommitted and untracked work, against the base of its worktree.",
@@ -15,21 +29,32 @@ export const checkoutMethods = {
     link: "relays",
     readOnly: true,
     params: z.object({ sessionId, paths, stat: z.boolean().optional().describe("leave the patch out") }),
-    result: z.object({ base: z.string(), files: z.array(changedFile), patch: z.string(), truncated: z.boolean() }),
+    result: z.object({
+      base: z.string(),
+      commit: z.string().optional().describe("the snapshot that it shows. A host before 0.3.0 gives none"),
+      files: z.array(changedFile),
+      patch: z.string(),
+      truncated: z.boolean(),
+    }),
   },
   "_acpmux/land": {
     summary:
       "Merges a session's work with the branch that it came from, checks the result, and then moves that branch.",
     actors: PROVEN,
     link: "relays",
-    params: z.object({
-      sessionId,
-      squash: z.boolean().optional(),
-      check: z.boolean().optional().describe("false: do not run the check"),
-      keep: z.boolean().optional().describe("keep the worktree"),
-      pr: z.boolean().optional().describe("push and open a pull request, and move no branch"),
-    }),
+    params: z.object({ sessionId, ...landOptions, expect: expectedCommit }),
     result: landed,
+  },
+  "_acpmux/land_all": {
+    summary: "Lands sessions in order, and checks them together where it can. The first that fails stops the rest.",
+    actors: PROVEN,
+    link: "stays",
+    command: "acpmux land",
+    params: z.object({ sessionIds: z.array(z.string()).min(1).max(1000), ...landOptions }),
+    result: z.object({
+      landed: z.array(landed).describe("one for each session before the first failure"),
+      failure: z.object({ reason: z.string(), message: z.string() }).optional(),
+    }),
   },
   "_acpmux/worktree/list": {
     summary: "Every worktree in the home. One whose session was removed has a null `sessionId`.",

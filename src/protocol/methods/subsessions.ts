@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { answers, changedFile, landed, policy, row } from "../rows.js";
+import { expectedCommit } from "./checkouts.js";
 import { key, type Method, name, nothing, ofSession, SESSION, sessionId, text } from "./define.js";
 import { workFields } from "./work-fields.js";
 
@@ -101,6 +102,7 @@ export const subsessionMethods = {
     }),
     result: z.object({
       files: z.array(changedFile),
+      commit: z.string().optional(),
       patch: z.string(),
       truncated: z.boolean(),
       conflicts: z.array(z.string()).optional(),
@@ -114,7 +116,7 @@ export const subsessionMethods = {
       "turn or wait: you are told the result.",
     actors: SESSION,
     link: "stays",
-    params: z.object({ sessionId, squash: z.boolean().optional() }),
+    params: z.object({ sessionId, squash: z.boolean().optional(), expect: expectedCommit }),
     result: landed.partial().extend({ underWay: z.string().optional() }),
   },
   "_acpmux/subsession/answer": {

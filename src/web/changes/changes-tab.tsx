@@ -25,7 +25,11 @@ export function ChangesTab({ row }: { row: Row }) {
 
 function Review({ row }: { row: Row }) {
   const { sessionId } = row;
-  const { result, error } = useQuery("_acpmux/diff", { sessionId }, [row.changes, row.lastTurn?.promptId]);
+  const { result, error } = useQuery("_acpmux/diff", { sessionId }, [
+    row.changes,
+    row.lastTurn?.promptId,
+    row.landFailure?.message,
+  ]);
   const [layout, setLayout] = usePreference("diff");
   const [comments, setComments] = useDraft<LineComment[]>(`comments ${sessionId}`, []);
   const action = useAction();
@@ -57,7 +61,7 @@ function Review({ row }: { row: Row }) {
             Send {counted(written.length, "comment")}
           </button>
         )}
-        <LandControls row={row} />
+        <LandControls row={row} shown={result} />
         <Problem>
           {error ??
             action.error ??

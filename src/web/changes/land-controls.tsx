@@ -6,7 +6,8 @@ import { useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { Problem } from "../parts.js";
 
-export function LandControls({ row }: { row: Row }) {
+/** `shown` is the diff on the page. Only that is landed. */
+export function LandControls({ row, shown }: { row: Row; shown: { commit?: string } | undefined }) {
   const { sessionId, landFailure } = row;
   const action = useAction();
   const [squash, setSquash] = useState(false);
@@ -21,11 +22,11 @@ export function LandControls({ row }: { row: Row }) {
       <button
         type="button"
         className="primary"
-        disabled={isOccupied(row.state) || action.busy}
+        disabled={isOccupied(row.state) || action.busy || !shown}
         title={
           isOccupied(row.state) ? "It can be landed once its turn is over." : "Merge it, if the project's check passes"
         }
-        onClick={() => action.run(() => daemon.call("_acpmux/land", { sessionId, squash }))}
+        onClick={() => action.run(() => daemon.call("_acpmux/land", { sessionId, squash, expect: shown?.commit }))}
       >
         {isLanding ? "Landing…" : "Land"}
       </button>

@@ -1,0 +1,288 @@
+import { sees } from "../../authority/sandbox.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { counted } from "../../protocol/row-text.js";
+import type { Evidence, Landed } from "../../protocol/rows.js";
+import { sleep } from "../../system/clock.js";
+import type { Candidate } from "../../workspace/candidate.js";
+import { pathsOf } from "../../workspace/diff.js";
+import { copyCommits } from "../../workspace/object-store.js";
+import { assertNotInTheWay, moveTarget, uncommittedAt } from "../../workspace/target.js";
+import type { Uses } from "../services.js";
+import type { Session } from "../session/session.js";
+import type { Checks, Failure } from "./checks.js";
+import { type Ground, type Land, stoppedLand } from "./land.js";
+import type { ProjectCommands } from "./project-commands.js";
+import { propose } from "./propose.js";
+
+interface Waiting {
+  land: Land;
+  /** The land that must succeed first. */
+  after?: Waiting;
+  outcome?: "landed" | "failed";
+  /** How often its check has passed and the target had moved meanwhile. */
+  misses: number;
+  resolve(landed: Landed): void;
+  reject(error: unknown): void;
+}
+
+/** Lands that are stacked, each on the one before. The last candidate holds the work of all. */
+type Batch = [Stacked, ...Stacked[]];
+type Stacked = { waiting: Waiting; candidate: Candidate };
+
+/** Lands that arrive together take their snapshots together, and the first is worth holding back for the others. */
+const GATHER_STEP_MS = 50;
+const GATHER_PATIENCE_MS = 3000;
+
+/**
+ * The lands of one target. All that wait are checked together. If that fails, the first half is tried, and so on, until
+ * one land is left that fails on top of all that have passed.
+ */
+export class LandQueue {
+  private waiting: Waiting[] = [];
+  /** What is left of a batch that failed. The failure is among these. */
+  private suspects: Waiting[] = [];
+  private checking: Waiting[] = [];
+  private isMoving = false;
+  private isRunning = false;
+  /** What each commit's check said, for as long as lands wait. */
+  private readonly verdicts = new Map<string, Failure>();
+  private readonly members = new WeakMap<Session, Waiting>();
+
+  constructor(
+    private readonly services: Uses<"store">,
+    private readonly parts: { checks: Checks; projectCommands: ProjectCommands },
+    /** How many lands of this target are still taking their snapshots. */
+    private readonly approaching: () => number,
+  ) {}
+
+  add(land: Land, after?: Session): Promise<Landed> {
+    return new Promise((resolve, reject) => {
+      const waiting = { land, after: after && this.members.get(after), misses: 0, resolve, reject };
+      this.members.set(land.worker, waiting);
+      this.waiting.push(waiting);
+      if (after && waiting.after?.outcome === "failed") this.fail(waiting, notAfter(land.worker, after));
+      if (!this.isRunning) void this.run();
+    });
+  }
+
+  /** A land whose target is moving already goes through. A check that includes it is ended, and the others are checked again. */
+  callOff(worker: Session): void {
+    const waiting = this.members.get(worker);
+    if (!waiting || (this.isMoving && this.checking.includes(waiting))) return;
+    this.fail(waiting, stoppedLand(worker));
+    const [first] = this.checking;
+    if (first && this.checking.includes(waiting)) void this.parts.projectCommands.end(first.land.worker);
+  }
+
+  private async run(): Promise<void> {
+    this.isRunning = true;
+    while (this.waiting.length > 0) {
+      if (this.suspects.length === 0) await this.gather();
+      const [first] = this.waiting;
+      if (first) await this.round(first).catch((error) => this.failRound(first, error));
+      [this.checking, this.isMoving] = [[], false];
+    }
+    this.verdicts.clear();
+    this.isRunning = false;
+  }
+
+  private async gather(): Promise<void> {
+    for (let waited = 0; this.approaching() > 0 && waited < GATHER_PATIENCE_MS; waited += GATHER_STEP_MS) {
+      const before = this.waiting.length;
+      await sleep(GATHER_STEP_MS);
+      if (this.waiting.length > before) waited = 0;
+    }
+  }
+
+  /** What went wrong with a batch may be the doing of any of its lands, so each is then tried by itself. */
+  private failRound(first: Waiting, error: unknown): void {
+    if (this.checking.length > 1) this.suspects = this.checking.filter(({ outcome }) => !outcome);
+    else this.fail(first, error);
+  }
+
+  private async round(first: Waiting): Promise<void> {
+    const ground = await first.land.ground();
+    const batch = await this.stack(first, ground);
+    if (!batch) return;
+    this.checking = batch.map(({ waiting }) => waiting);
+    const failure = await this.verdictOn(batch, ground);
+    if (this.isCalledOff()) return;
+    if (!failure) return this.move(batch, ground, ground.project.check ? "clean" : null);
+    const failsAlone = await this.verdictOn(batch, ground, { ofTarget: true });
+    if (this.isCalledOff()) return;
+    // A target that fails by itself fails every batch, so halving them would only cost checks.
+    if (batch.length > 1) this.suspects = this.checking.slice(0, failsAlone ? 1 : undefined);
+    else if (failsAlone && !ground.project.setup) await this.checkInWorktree(batch, ground);
+    else await this.reject(batch[0], ground, failure, failsAlone !== undefined);
+  }
+
+  private isCalledOff(): boolean {
+    return this.checking.some(({ outcome }) => outcome);
+  }
+
+  /** A land that cannot go on top of those before it waits for a later round, where it is the first and is told why. */
+  private async stack(first: Waiting, ground: Ground): Promise<Batch | undefined> {
+    const { target, tip, project } = ground;
+    await first.land.showTarget(ground);
+    const candidate = await first.land.candidateOn(tip, ground);
+    if (candidate.commit === tip) return void (await this.landNothing(first, candidate));
+    const batch: Batch = [{ waiting: first, candidate }];
+    if (first.land.pullRequest) return batch;
+    const uncommitted = await uncommittedAt(target);
+    assertNotInTheWay(target.branch, uncommitted, pathsOf(candidate.files));
+    const most = Math.min(
+      project.batch ?? Number.POSITIVE_INFINITY,
+      this.suspects.length / 2 || Number.POSITIVE_INFINITY,
+    );
+    for (const waiting of (this.suspects.length > 0 ? this.suspects : this.waiting).filter((each) => each !== first)) {
+      const top = batch.at(-1)?.candidate ?? candidate;
+      // What comes after a change to the project's file is checked as that file says.
+      if (batch.length + 1 > most || pathsOf(top.files).includes(".acpmux.json")) break;
+      const isDue =
+        !waiting.after || waiting.after.outcome === "landed" || batch.some((each) => each.waiting === waiting.after);
+      if (!isDue || waiting.land.terms !== first.land.terms || waiting.land.pullRequest) continue;
+      const next = await waiting.land.candidateOn(top.commit, ground).catch(() => undefined);
+      if (next && !pathsOf(next.files).some((path) => uncommitted.has(path))) batch.push({ waiting, candidate: next });
+    }
+    return batch;
+  }
+
+  private async verdictOn(batch: Batch, { target, tip, project }: Ground, { ofTarget = false } = {}): Promise<Failure> {
+    const { check } = project;
+    const [
+      {
+        waiting: { land },
+      },
+      ...others
+    ] = batch;
+    const commit = ofTarget ? tip : (batch.at(-1) ?? batch[0]).candidate.commit;
+    const key = JSON.stringify([commit, land.terms, project]);
+    if (!check || this.verdicts.has(key) || this.isCalledOff()) return this.verdicts.get(key);
+    const together = others.length > 0 ? `, with the work of ${counted(others.length, "other session")}` : "";
+    const failure = await this.parts.checks.inCleanCheckout({
+      ...{ terms: land.terms, project: { ...project, check }, tip, commit },
+      workers: [land, ...others.map(({ waiting }) => waiting.land)],
+      paths: batch.flatMap(({ candidate }) => pathsOf(candidate.files)),
+      place: ofTarget ? `on ${target.branch} by itself` : `in a clean checkout${together}`,
+    });
+    if (!this.isCalledOff()) this.verdicts.set(key, failure);
+    return failure;
+  }
+
+  /** With no setup, a clean checkout may lack what every check needs, and which only the worker's own has. */
+  private async checkInWorktree(batch: Batch, ground: Ground): Promise<void> {
+    const [{ waiting, candidate }] = batch;
+    const { land } = waiting;
+    if (land.pullRequest && candidate.merged !== land.work.commit)
+      throw new AcpmuxError(
+        "land.check_failed",
+        `${land.pullRequest.baseName} fails the check in a clean checkout, and ${land.worker.name}'s own is behind it. Name a setup in .acpmux.json, or use --no-check.`,
+      );
+    await land.leaveMergeWithWorker(candidate);
+    const failure = await this.parts.checks.inWorktree(land.worker, land.checkout, ground.project.check ?? "");
+    if (this.isCalledOff()) return;
+    await (failure ? this.reject(batch[0], ground, failure, true) : this.move(batch, ground, "worktree"));
+  }
+
+  private async reject(
+    { waiting, candidate }: Stacked,
+    { target }: Ground,
+    failure: string,
+    failsAlone: boolean,
+  ): Promise<void> {
+    const { land } = waiting;
+    const branch = land.pullRequest?.baseName ?? target.branch;
+    this.parts.checks.cool(land.terms);
+    const isLeft =
+      !land.pullRequest &&
+      (await land.leaveMergeWithWorker(candidate).then(
+        () => true,
+        () => false,
+      ));
+    const said = [
+      `The check failed on ${land.worker.name}'s work merged with ${branch}. Nothing was landed.`,
+      failsAlone && `${branch} fails it by itself too, in a clean checkout.`,
+      isLeft && "That merge is in its checkout, to fix there.",
+    ];
+    this.fail(waiting, new AcpmuxError("land.check_failed", `${said.filter(Boolean).join(" ")}\n${failure}`));
+  }
+
+  private async move(batch: Batch, { tip, project }: Ground, checkedIn: Evidence["checkedIn"]): Promise<void> {
+    const [
+      {
+        waiting: { land: first },
+      },
+    ] = batch;
+    const { commit } = (batch.at(-1) ?? batch[0]).candidate;
+    const results: Landed[] = [];
+    for (const {
+      waiting: { land },
+      candidate,
+    } of batch) {
+      const checkedWith = checkedIn ? companionsOf(land.worker, batch) : [];
+      results.push(await land.resultOf(candidate, commit, project.check || null, { checkedIn, checkedWith }));
+    }
+    const { store, repository } = first.checkout;
+    await copyCommits(store, repository, [commit], tip);
+    for (const [index, landed] of results.entries()) batch[index]?.waiting.land.notePassed(landed);
+    await this.services.store.committer.saved();
+    const target = await first.targetNow();
+    if (this.isCalledOff()) return;
+    this.isMoving = true;
+    const url = first.pullRequest && (await propose(this.services, first, first.pullRequest, commit));
+    const hasMoved = url !== undefined || (await moveTarget(target, repository, tip, commit));
+    for (const [index, { waiting }] of batch.entries()) {
+      const landed = results[index];
+      if (hasMoved && landed) this.succeed(waiting, { ...landed, url });
+      else if (++waiting.misses >= LIMITS.landRounds) this.fail(waiting, keptMoving(target.branch));
+    }
+  }
+
+  private async landNothing(waiting: Waiting, candidate: Candidate): Promise<void> {
+    this.succeed(
+      waiting,
+      await waiting.land.resultOf(candidate, candidate.tip, null, { checkedIn: null, checkedWith: [] }),
+    );
+  }
+
+  private succeed(waiting: Waiting, landed: Landed): void {
+    this.leave(waiting, "landed");
+    waiting.resolve(landed);
+  }
+
+  private fail(waiting: Waiting, error: unknown): void {
+    if (waiting.outcome) return;
+    this.leave(waiting, "failed");
+    this.suspects = [];
+    waiting.reject(error);
+    for (const next of this.waiting.filter(({ after }) => after === waiting))
+      this.fail(next, notAfter(next.land.worker, waiting.land.worker));
+  }
+
+  private leave(waiting: Waiting, outcome: Waiting["outcome"]): void {
+    waiting.outcome = outcome;
+    this.waiting = this.waiting.filter((each) => each !== waiting);
+    this.suspects = this.suspects.filter((each) => each !== waiting);
+  }
+}
+
+/** A sandbox reads its own row, and learns no name of another team from it. */
+function companionsOf(worker: Session, batch: Batch): string[] {
+  const others = batch.map(({ waiting }) => waiting.land.worker).filter((each) => each !== worker);
+  return others.map((other) => (sees({ kind: "session", session: worker }, other) ? other.name : "(another team)"));
+}
+
+export function notAfter(worker: Session, earlier: Session): AcpmuxError {
+  return new AcpmuxError(
+    "land.failed",
+    `${worker.name} was not landed, because ${earlier.name} was to land before it and did not.`,
+  );
+}
+
+function keptMoving(branch: string): AcpmuxError {
+  return new AcpmuxError(
+    "land.failed",
+    `${branch} kept moving while the check ran. Nothing was landed. Land again when it is still.`,
+  );
+}

@@ -1,0 +1,60 @@
+/** The branch that a land moves. */
+
+import { AcpmuxError, someOf } from "../protocol/errors.js";
+import type { Checkout } from "./checkout.js";
+import { type Git, GitError, shellScript } from "./git.js";
+
+/** `git` is in the folder that has the branch checked out, if one has. The person can change that at any time. */
+export interface Target {
+  branch: string;
+  git?: Git;
+  /** Set when that folder is a sandbox's clone. */
+  clone?: Checkout;
+}
+
+export async function tipOf({ branch, clone }: Target, repository: Git): Promise<string> {
+  const tip = await (clone?.publishBranch() ?? repository.commitOf(`refs/heads/${branch}`));
+  if (tip) return tip;
+  throw new AcpmuxError("land.no_target", `There is no branch ${branch} here. Create it, and land again.`);
+}
+
+/** The files that are changed and not committed where the target is checked out. */
+export async function uncommittedAt({ git }: Target): Promise<Set<string>> {
+  const flags = ["--no-renames", "--untracked-files=all", "--ignore-submodules=all"];
+  const status = (await git?.list("status", "--porcelain", "-z", ...flags)) ?? [];
+  return new Set(status.map((entry) => entry.slice(3)));
+}
+
+export function assertNotInTheWay(branch: string, uncommitted: Set<string>, landing: string[]): void {
+  const inTheWay = landing.filter((path) => uncommitted.has(path));
+  if (inTheWay.length > 0) throw targetDirty(branch, `uncommitted changes to ${someOf(inTheWay, 20)}`);
+}
+
+const HAS_CHANGED = 75;
+
+/** `git merge` moves whichever branch is checked out, so that is looked at in the same breath. */
+const FAST_FORWARD = `[ "$(git rev-parse HEAD)" = "$1" ] || exit ${HAS_CHANGED}
+[ -z "$3" ] || [ "$(git symbolic-ref --quiet HEAD)" = "refs/heads/$3" ] || exit ${HAS_CHANGED}
+exec git merge --quiet --ff-only --no-overwrite-ignore --no-autostash --no-squash "$2"`;
+
+/** Only ever forwards, and never over a file that is not committed. False if the target has changed since `tip`. */
+export async function moveTarget(target: Target, repository: Git, tip: string, commit: string): Promise<boolean> {
+  const { git, branch, clone } = target;
+  if ((await tipOf(target, repository)) !== tip) return false;
+  // A fetch refuses a branch that is checked out, rebased or bisected anywhere, which `update-ref` would not.
+  const moved = await (git
+    ?.with({}, { [`branch.${branch}.mergeOptions`]: "" })
+    .exec(shellScript(FAST_FORWARD, [tip, commit, clone ? "" : branch])) ??
+    repository.attempt("fetch", "--quiet", "--no-write-fetch-head", ".", `${commit}:refs/heads/${branch}`));
+  const now = await tipOf(target, repository);
+  if (moved.code === 0) return now === commit || repository.contains(now, commit);
+  if (moved.code === HAS_CHANGED || now !== tip) return false;
+  throw targetDirty(branch, `something in the way (${new GitError(moved).message})`);
+}
+
+function targetDirty(branch: string, what: string): AcpmuxError {
+  return new AcpmuxError(
+    "land.target_dirty",
+    `The checkout of ${branch} has ${what}. Nothing was landed. Commit that, finish it or move it away, and land again.`,
+  );
+}
