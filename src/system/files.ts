@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { SYSTEM_PATH } from "./programs.js";
 import { run } from "./run.js";
 
 /** Replaces the file in one step, and only if it differs, since a running agent may be reading it. Returns its path. */
@@ -24,10 +24,12 @@ export function entriesOf(folder: string): string[] {
   }
 }
 
-/** Follows no link. Some tools, such as Go, leave folders that their owner may not write. */
+/**
+ * Follows no link. Node's own removal costs the daemon seconds of CPU on a large checkout. Some tools, such as Go, leave
+ * folders that their owner may not write.
+ */
 export async function removeFolder(path: string): Promise<void> {
-  await rm(path, { recursive: true, force: true }).catch(async () => {
-    await run({ argv: ["chmod", "-R", "u+rwX", path], cwd: "/", env: { PATH: "/usr/bin:/bin" } });
-    await rm(path, { recursive: true, force: true, maxRetries: 3 });
-  });
+  const script = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwX "$0"; rm -rf -- "$0"; }';
+  const { code, stderr } = await run({ argv: ["/bin/sh", "-c", script, path], cwd: "/", env: { PATH: SYSTEM_PATH } });
+  if (code !== 0) throw new Error(stderr.trim().split("\n").at(-1));
 }

@@ -15,6 +15,9 @@ export function ownProgram(
   return join(ownFolder(), name === "web" ? name : `${name}.js`);
 }
 
+/** Where the system's own programs are. The last folder is NixOS's. */
+export const SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin";
+
 /** For a program that runs once for each agent and only copies bytes: no compiler, no worker threads, a small heap. */
 export const SMALL_NODE = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
 // Node 20 and 22 warn of `--jitless` without this flag, and Node 24 does not know it.

@@ -7,7 +7,7 @@ import { isWithin } from "../protocol/paths.js";
 import { ensureFile } from "./files.js";
 import type { Environment, Home } from "./home.js";
 import { resolveHome, userHomeOf } from "./home.js";
-import { findProgram } from "./programs.js";
+import { findProgram, SYSTEM_PATH } from "./programs.js";
 import type { Invocation } from "./run.js";
 
 /** A real path, without the parts of it that are mounted read-only. A stored format. */
@@ -18,7 +18,6 @@ export interface Place {
 
 /** The programs that acpmux, git and a harness's first line look for on the PATH. */
 const TOOLS = ["git", "git-lfs", "gh", "gpg", "less", "node", "npm", "sh", "ssh", "ssh-keygen", "tar"];
-const SYSTEM_PATH = "/usr/bin:/bin";
 const MOST_LINKS = 40;
 
 /**
