@@ -8,6 +8,7 @@ import { run, send } from "./cases/commands.mjs";
 import { crowd } from "./cases/crowd.mjs";
 import { diff } from "./cases/diff.mjs";
 import { history } from "./cases/history.mjs";
+import { land } from "./cases/land.mjs";
 import { lead } from "./cases/lead.mjs";
 import { idle, memory } from "./cases/memory.mjs";
 import { sandbox } from "./cases/sandbox.mjs";
@@ -15,7 +16,7 @@ import { fairness, flood, turn } from "./cases/turns.mjs";
 import { closeAll } from "./contenders.mjs";
 import { heading } from "./report.mjs";
 
-const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle, diff, sandbox, lead };
+const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle, diff, land, sandbox, lead };
 const named = process.argv.slice(2);
 
 if (named.some((name) => !Object.hasOwn(CASES, name))) {
