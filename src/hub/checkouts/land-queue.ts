@@ -45,6 +45,8 @@ export class LandQueue {
   private checking: Waiting[] = [];
   private isMoving = false;
   private isRunning = false;
+  /** The ending of a check that was called off. It would also end the next check, if that began too soon. */
+  private ending: Promise<unknown> | undefined;
   /** What each commit's check said, for as long as lands wait. */
   private readonly verdicts = new Map<string, Failure>();
   private readonly members = new WeakMap<Session, Waiting>();
@@ -72,7 +74,8 @@ export class LandQueue {
     if (!waiting || (this.isMoving && this.checking.includes(waiting))) return;
     this.fail(waiting, stoppedLand(worker));
     const [first] = this.checking;
-    if (first && this.checking.includes(waiting)) void this.parts.projectCommands.end(first.land.worker);
+    if (first && this.checking.includes(waiting))
+      this.ending = Promise.allSettled([this.ending, this.parts.projectCommands.end(first.land.worker)]);
   }
 
   private async run(): Promise<void> {
@@ -82,6 +85,7 @@ export class LandQueue {
       const [first] = this.waiting;
       if (first) await this.round(first).catch((error) => this.failRound(first, error));
       [this.checking, this.isMoving] = [[], false];
+      await this.ending;
     }
     this.verdicts.clear();
     this.isRunning = false;
