@@ -26,14 +26,18 @@ export interface Wanted {
   runSetup(command: string): Promise<void>;
 }
 
-/** Fails on a name with a line break in it, which the lists could not hold. */
+/**
+ * `list` fails on a name with a line break in it, which the lists could not hold. `modes` is for the folders, whose
+ * ctime says nothing, since it changes with every file that is added.
+ */
 const LIST = `export LC_ALL=C; nl='
 '
-list() { find checkout home -name "*$nl*" -exec false {} + -o -print >unsorted; sort unsorted; }`;
+list() { find checkout home -name "*$nl*" -exec false {} + -o -print >unsorted; sort unsorted; }
+modes() { find checkout home -type d -exec ls -ldn {} + | awk '{ print $1, $NF }' | sort; }`;
 
 /** Notes every file, and the time. The pause puts what the check writes after that time, on any file system's clock. */
 const SEAL = `git diff --name-only --ignore-submodules=all HEAD; cd ..; cp -p checkout/.git/index index
-${LIST}; list >sealed; touch time; sleep 0.02`;
+${LIST}; list >sealed; modes >folders; touch time; sleep 0.02`;
 
 /** The index may be the check's, so the one from before it is used. */
 const CHANGED_SINCE_SEAL = "GIT_INDEX_FILE=$PWD/../index git diff --name-only --ignore-submodules=all HEAD";
@@ -42,6 +46,7 @@ const CHANGED_SINCE_SEAL = "GIT_INDEX_FILE=$PWD/../index git diff --name-only --
 const SWEEP = `cd ..; ${LIST}; list >found
 [ -z "$(comm -23 sealed found | head -1)" ]
 comm -13 sealed found | tr '\\n' '\\0' | xargs -0 rm -rf --
+modes | cmp -s - folders
 [ -z "$(find checkout home -cnewer time ! -type d ! -path checkout/.git/index | head -1)" ]
 rm checkout/.git/index; cp -p index checkout/.git/index`;
 
