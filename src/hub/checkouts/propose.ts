@@ -21,7 +21,6 @@ export async function propose(
   land.update({ pushed: [...earlier.slice(-4), commit] });
   await store.committer.saved();
   await request.push(commit, earlier);
-  if (landed?.url) return landed.url;
   const subjects = (await land.work.subjects()).filter((subject) => subject !== defaultSubject(worker.name));
   const [first] = store.journal.page(journalId, { kinds: ["user_message"], limit: 1 }).events;
   const asked =
