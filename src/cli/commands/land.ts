@@ -22,13 +22,14 @@ export const landCommand: Register = (program, cli) => {
       "after",
       examples("acpmux land api docs", "acpmux land api --expect 3f2a9c1e", "acpmux land api --squash --pr"),
     )
-    .action(async (names, options) => {
+    .action(async (given, options) => {
+      const names = [...new Set(given)];
       if (names.length > 1 && options.expect !== undefined)
         throw new AcpmuxError("request.invalid", "--expect names the work of one session. Land them one by one.");
       if (names.length > 1 && (await landTogether(cli, names, options))) return;
-      for (const sessionId of names) {
+      for (const [index, sessionId] of names.entries()) {
         const landing = cli.persist("_acpmux/land", { sessionId, ...options });
-        tell(cli, sessionId, await landing.catch((error) => offerToSend(cli, sessionId, error)));
+        tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names.slice(index), error)));
       }
     });
 };
@@ -47,7 +48,7 @@ async function landTogether(
   const { landed, failure } = outcome;
   for (const [index, each] of landed.entries()) tell(cli, sessionIds[index] ?? "", each);
   if (failure)
-    await offerToSend(cli, sessionIds[landed.length] ?? "", new AcpmuxError(failure.reason as Reason, failure.message));
+    await stopAt(cli, sessionIds.slice(landed.length), new AcpmuxError(failure.reason as Reason, failure.message));
   return true;
 }
 
@@ -56,6 +57,12 @@ function tell(cli: Cli, name: string, landed: Landed): void {
   if (landed.squashedBecause) cli.note(`It went in as one commit, because ${landed.squashedBecause}.`);
   if (landed.runsCode) cli.note(`These run code: ${oneLine(someOf(landed.runsCode, 10), 1000)}`, "yellow");
   if (landed.kept) cli.note(landed.kept);
+}
+
+/** The first of `names` has failed, and so the others stay as they are. */
+function stopAt(cli: Cli, [failed = "", ...rest]: string[], error: unknown): Promise<never> {
+  if (rest.length > 0) cli.note(`Not landed, because ${failed} comes first and failed: ${rest.join(", ")}.`);
+  return offerToSend(cli, failed, error);
 }
 
 async function offerToSend(cli: Cli, sessionId: string, error: unknown): Promise<never> {
