@@ -95,7 +95,9 @@ export class PullRequest {
     const remotes = (await this.checkout.repository.run("remote")).split("\n");
     // With several remotes, gh may choose another as the base, where only `OWNER:BRANCH` finds the branch.
     const owner = remotes.length > 1 || from !== to ? repositoryAt(from)?.owner : undefined;
-    const repository = from !== to && repositoryAt(to);
+    // Left to itself, gh chooses by the remotes' names. That suits a cloned fork, whose `origin` is not the base.
+    const namesBase = from !== to || (remotes.length > 1 && this.base.remote !== "origin");
+    const repository = namesBase && repositoryAt(to);
     const said = await this.step(
       ...[
         "gh",
