@@ -113,6 +113,11 @@ export class PullRequest {
 
   private async assertCanBeMade(): Promise<void> {
     const { places, folder, checkout } = this;
+    if (!(await checkout.repository.run("remote")) && this.base.remote === "origin")
+      throw new AcpmuxError(
+        "land.no_target",
+        "This repository has no remote to open a pull request on. Add one with `git remote add origin URL`, or land without --pr.",
+      );
     places.assertUntouched(join(userHomeOf(checkout.repository.env), ".config/gh"), "The settings folder of gh,");
     // A hook runs the project's own scripts.
     const hook = await this.step("git", "rev-parse", "--git-path", "hooks/pre-push");
