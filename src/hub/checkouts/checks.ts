@@ -27,6 +27,8 @@ export interface Trial {
   paths: string[];
   /** For the transcripts. */
   place: string;
+  /** A stop ends only a command that is running, so this is asked before each begins. */
+  isCalledOff(): boolean;
 }
 
 /** Why a check did not pass: the command and the end of its output. Undefined if it passed. */
@@ -53,8 +55,10 @@ export class Checks {
     const { env, leftOut } = await this.environmentFor(worker, checkout, cwd);
     const within = { paths: pathsOfClone({ path: cwd, gitDir }), home: clean.home };
     const told = workers.map((each) => each.worker);
-    const run = (step: "setup" | "check", command: string) =>
-      this.commands.run({ session: worker, step, command, cwd, env, within, told, place });
+    const run = async (step: "setup" | "check", command: string) =>
+      trial.isCalledOff()
+        ? { passed: false, output: "It was called off." }
+        : this.commands.run({ session: worker, step, command, cwd, env, within, told, place });
     const top = projectOfGitDir(gitDir);
     try {
       await clean.prepare({

@@ -169,6 +169,7 @@ export class LandQueue {
       workers: [land, ...others.map(({ waiting }) => waiting.land)],
       paths: batch.flatMap(({ candidate }) => pathsOf(candidate.files)),
       place: ofTarget ? `on ${target.branch} by itself` : `in a clean checkout${together}`,
+      isCalledOff: () => this.isCalledOff(),
     });
     if (!this.isCalledOff()) this.verdicts.set(key, failure);
     return failure;
