@@ -103,7 +103,9 @@ export class PullRequest {
         "gh",
         "pr",
         "create",
-        ...(repository ? ["--repo", `${repository.host}/${repository.owner}/${repository.name}`] : []),
+        ...(repository
+          ? ["--repo", `${await this.forgeAt(repository.host, to)}/${repository.owner}/${repository.name}`]
+          : []),
       ],
       ...["--head", [owner ?? [], this.checkout.worktree.branch].flat().join(":"), "--base", this.base.branch],
       ...["--title", title, "--body", body, ...(draft ? ["--draft"] : [])],
@@ -124,6 +126,14 @@ export class PullRequest {
     if (existsSync(resolve(folder, hook)))
       places.assertUntouched(folder, "The checkout in which git's pre-push hook would run,");
     await this.step("gh", "--version");
+  }
+
+  /** The host of an SSH address may be an alias. gh resolves that for a remote, and not for `--repo`. */
+  private async forgeAt(host: string, url: string): Promise<string> {
+    if (/^(https?|git):/.test(url)) return host;
+    const settings = await this.step("ssh", "-G", "--", host).catch(() => "");
+    const real = /^hostname (\S+)$/m.exec(settings)?.[1] ?? host;
+    return real === "ssh.github.com" ? "github.com" : real;
   }
 
   private async urlOf(remote: string, ...flags: string[]): Promise<string> {
