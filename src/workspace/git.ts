@@ -16,9 +16,9 @@ export interface Shell {
 
 /** acpmux runs git for agents that may not run commands, so a repository's hooks stay off. */
 const SETTINGS = {
-  "services.hooksPath": "/dev/null",
-  "services.fsmonitor": "false",
-  "services.quotePath": "false",
+  "core.hooksPath": "/dev/null",
+  "core.fsmonitor": "false",
+  "core.quotePath": "false",
   "gc.auto": "0",
   "maintenance.auto": "false",
   "submodule.recurse": "false",
