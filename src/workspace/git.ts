@@ -80,6 +80,8 @@ export class Git {
       GIT_TERMINAL_PROMPT: "0",
       GIT_OPTIONAL_LOCKS: "0",
       GIT_NO_REPLACE_OBJECTS: "1",
+      // A graft gives a commit other parents, as a replacement does. No file can exist at this path.
+      GIT_GRAFT_FILE: "/dev/null/none",
       LANGUAGE: "en",
       ...this.variables,
     };
