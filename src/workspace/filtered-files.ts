@@ -72,8 +72,6 @@ export async function vetFilteredFiles(
       `${someOf(unfiltered)} would land without the filter ${name}, so nothing was landed. ${way}, and land again.`,
     );
   }
-  // Only a clone's agent can commit past the repository's settings.
-  const isDoubtful = (path: string) =>
-    wanted.has(path) !== applied.has(path) || (checkout.worktree.clone && wanted.has(path));
-  return earlier.some(isDoubtful);
+  // An earlier version may have been committed while the attributes or the settings were different.
+  return earlier.some((path) => wanted.has(path) || applied.has(path));
 }

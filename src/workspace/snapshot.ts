@@ -63,7 +63,7 @@ git ls-files --others --exclude-standard -z >"$scratch/new" & listing=$!
 git add --update --sparse; wait $listing
 [ ! -s "$scratch/new" ] || git update-index --add --remove --replace -z --stdin <"$scratch/new"
 [ ! -s "$scratch/prepared" ] || git update-index --force-remove -z --stdin <"$scratch/prepared"
-${isClone ? FILTER_AGAIN : ""}${KEEP_UNTOUCHED_SUBMODULES}tree=$(git write-tree)
+${FILTER_AGAIN}${KEEP_UNTOUCHED_SUBMODULES}tree=$(git write-tree)
 { [ "$tree $head" = "$KNOWN" ] || printf '%s\\n^%s^{tree}\\n' "$tree" "$head"; } |
   git pack-objects --quiet --revs --window=0 --compression=1 --stdout
 printf '\\n%s %s %s\\n' "$tree" "$head" "$merging" >&2`;
