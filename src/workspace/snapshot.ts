@@ -36,9 +36,10 @@ mkdir -p "$own/lfs"; [ -e "$scratch/lfs" ] || ln -s "$own/lfs" "$scratch/lfs"
 export GIT_DIR="$scratch" GIT_WORK_TREE="$PWD"
 `;
 
-/** A file that the agent staged may not have been through its filter. */
-const FILTER_AGAIN = `for name in $FILTERS; do
-  git diff-index --cached --name-only -z --diff-filter=d "$BASE" -- ":(attr:filter=$name)" >"$scratch/filtered"
+/** A file that the agent staged may not have been through its filter. One that it merged from its target is not its own. */
+const FILTER_AGAIN = `[ -z "$FILTERS" ] || base=$(git merge-base "\${merging:-$head}" $HISTORY 2>/dev/null || echo "$BASE")
+for name in $FILTERS; do
+  git diff-index --cached --name-only -z --diff-filter=d "$base" -- ":(attr:filter=$name)" >"$scratch/filtered"
   [ ! -s "$scratch/filtered" ] ||
     git --literal-pathspecs add --renormalize --sparse --pathspec-from-file="$scratch/filtered" --pathspec-file-nul
 done
@@ -90,6 +91,7 @@ export async function takeSnapshot(checkout: Checkout, earlier?: Snapshot): Prom
     STORE: worktree.clone ? "" : objects.objects,
     ...{
       BASE: worktree.base ?? "HEAD",
+      HISTORY: history.join(" "),
       FILTERS: setup.filters.join(" "),
       FORMAT: setup.objectFormat,
       ATTRIBUTES: setup.attributes,
