@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Git, pipe } from "./git.js";
+import { type Git, pipe, shellScript } from "./git.js";
 import type { ObjectStore } from "./object-store.js";
 import type { Prepared } from "./prepared.js";
 import { projectOfGitDir } from "./repository.js";
@@ -25,6 +25,13 @@ export interface Worktree {
 
 /** How far back in a target's reflog acpmux looks for commits that a worker may have merged. */
 const REFLOG_ENTRIES = 500;
+
+/**
+ * A commit can be there without all that it needs, if an earlier copy was cut short. With `--missing`, which keeps a
+ * partial clone from fetching, a newer git passes over a commit that is not there at all, so its answer is read too.
+ */
+const HAS_WHOLE_COMMIT = `[ -n "$(git rev-list -1 --missing=allow-promisor "$1" --)" ]
+git rev-list --quiet --objects --missing=allow-promisor "$1" --not --all`;
 
 /** A worktree, with git in it and git in the real repository. */
 export class Checkout {
@@ -82,9 +89,7 @@ export class Checkout {
   async publish(commit: string): Promise<string> {
     const { worktree, git, repository } = this;
     if (!worktree.clone) return commit;
-    // A commit can be there without all that it needs, if an earlier copy was cut short.
-    const verify = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", commit, "--not", "--all"];
-    if ((await repository.ask(...verify)) !== undefined) return commit;
+    if ((await repository.exec(shellScript(HAS_WHOLE_COMMIT, [commit]))).code === 0) return commit;
     const known = await repository.run(
       "for-each-ref",
       "--format=^%(objectname)",
@@ -95,7 +100,7 @@ export class Checkout {
       { git, argv: ["git", "pack-objects", "--quiet", "--revs", "--stdout"], input: `${input}\n` },
       { git: repository, argv: ["git", "index-pack", "--stdin", "--fsck-objects"] },
     );
-    await repository.run(...verify);
+    await repository.script(HAS_WHOLE_COMMIT, [commit]);
     return commit;
   }
 
