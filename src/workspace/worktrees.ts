@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { AcpmuxError, messageOf } from "../protocol/errors.js";
 import { isWithin } from "../protocol/paths.js";
@@ -207,7 +208,11 @@ export class Worktrees {
   }
 
   /** Removes a checkout and its branch, unless that could lose work. Resolves with why it was kept, if it was. */
-  async remove(worktree: Worktree, env: Environment, { force = false } = {}): Promise<string | undefined> {
+  async remove(
+    worktree: Worktree,
+    env: Environment,
+    { force = false, inBackground = false } = {},
+  ): Promise<string | undefined> {
     const { path, branch, gitDir } = worktree;
     if (force) await this.machine.end(markerOf(worktree));
     return this.lanes.run(path, async () => {
@@ -224,7 +229,7 @@ export class Worktrees {
         const work = isDecided ? undefined : await unsavedWork(checkout);
         if (work) return `Kept ${path} (branch ${branch}): ${work}.`;
         await this.save({ worktree, prepared: {}, disposable: true });
-        await removeFolder(path);
+        await (inBackground ? this.throwAway(path) : removeFolder(path));
         await this.lanes.run(gitDir, async () => {
           if (!worktree.clone) await repository.ask("worktree", "remove", "--force", "--force", path);
           await repository.ask("branch", "-D", branch);
@@ -242,6 +247,18 @@ export class Worktrees {
         return `Kept ${path} (branch ${branch}): ${messageOf(error)}.`;
       }
     });
+  }
+
+  /** Frees the path at once. The next daemon finishes a deletion that this one does not. */
+  private async throwAway(path: string): Promise<void> {
+    const bin = join(this.checks, "sandboxed", `discarded-${randomUUID()}`);
+    try {
+      mkdirSync(dirname(bin), { recursive: true });
+      renameSync(path, bin);
+    } catch {
+      return removeFolder(path);
+    }
+    removeFolder(bin).catch((error) => log("cannot remove a landed worktree", error));
   }
 
   private async save(entry: Entry): Promise<void> {

@@ -234,7 +234,7 @@ export class Lands {
     if (users.length > 0)
       return { ...landed, kept: `Kept ${worktree.path} for ${someOf(users.map(({ name }) => name))}.` };
     await this.parts.agents.end(worker, { why: "its work was landed", outcome: "cancelled" });
-    const kept = await services.worktrees.remove(worktree, worker.environment);
+    const kept = await services.worktrees.remove(worktree, worker.environment, { inBackground: true });
     if (!kept) services.sessions.apply(worker, { type: "gate_closed", blocker: { reason: "checkout" } });
     return { ...landed, kept };
   }
