@@ -68,14 +68,14 @@ export function buildParts(services: Services, events: EventQueue) {
   const projectCommands = new ProjectCommands(services, sandboxes);
   const reviews = new Reviews(services);
   const setups = new Setups(services, { agents, projectCommands, requests, turns });
-  const checks = new Checks(services, projectCommands);
+  const checks = new Checks(services, projectCommands, sandboxes);
   const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
 
   const leftovers = new Leftovers(services);
 
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
   const budgets = new Budgets(services, { agents, requests, turns });
-  const starts = new Starts(services, { budgets, capacity, requests, setups, stops, turns });
+  const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const tasks = new Tasks(services, starts);

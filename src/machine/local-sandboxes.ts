@@ -1,12 +1,13 @@
-import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
-import type { Harness } from "../config/catalog.js";
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { NO_NEEDS } from "../harness/sandbox-needs.js";
 import { endpointOfUrl, writeEndpoint } from "../protocol/hosts-and-ports.js";
 import type { Bubblewrap, Confinement } from "../sandbox/bubblewrap.js";
 import { forwardSocketOf, type GatewayOrders, ORDERS_VARIABLE } from "../sandbox/gateway-orders.js";
 import { fillHome, readUsersFile, usersPath } from "../sandbox/own-home.js";
-import { innerEnvironment, proxyEnvironment } from "../sandbox/plan.js";
+import { packageProvision, packageVariables } from "../sandbox/package-managers/index.js";
+import { innerEnvironment } from "../sandbox/plan.js";
+import { NO_PROVISION } from "../sandbox/provision.js";
 import { pathsToGuard, placesOf } from "../sandbox/sandbox-paths.js";
 import { AGENT_MARKER, inheritable } from "../system/environment.js";
 import { ensureFile, removeFolder } from "../system/files.js";
@@ -16,7 +17,8 @@ import type { Invocation } from "../system/run.js";
 import type { WritablePlaces } from "../system/writable-places.js";
 import { Git } from "../workspace/git.js";
 import { authorIn } from "../workspace/repository.js";
-import { openShell } from "./local-shells.js";
+import { harnessProvision, harnessVariables } from "./harness-provision.js";
+import { confinedShell, openShell } from "./local-shells.js";
 import type { Sandbox, SandboxKeeping } from "./machine.js";
 
 /** What config.json gives every sandbox. */
@@ -24,6 +26,21 @@ export interface SandboxSettings {
   read: string[];
   env: string[];
 }
+
+/** Where tools keep, in a HOME, what they can fetch or make again. */
+const CACHES = [
+  ".cache",
+  ".npm",
+  ".bun",
+  ".yarn",
+  ".gradle/caches",
+  ".m2/repository",
+  ".cargo/registry",
+  ".local/share/pnpm",
+  "go/pkg",
+  ".codex/.tmp",
+  ".codex/tmp",
+];
 
 /** Each sandbox has a folder in the home: its own HOME, the files that it is launched with, and its granted hosts. */
 export class LocalSandboxes implements SandboxKeeping {
@@ -42,29 +59,46 @@ export class LocalSandboxes implements SandboxKeeping {
     return this.bubblewrap.assertWorks(env);
   }
 
-  async create(
-    id: string,
-    env: Environment,
-    { harness, gitDir, home }: { harness?: Harness; gitDir?: string; home?: string },
-  ): Promise<void> {
-    const needs = harness?.family.sandbox ?? NO_NEEDS;
-    const outer = this.places.safeEnvironment({ ...env, ...harness?.env });
-    const userHome = userHomeOf(outer);
-    const author = await authorIn(new Git(gitDir ?? "/", openShell(this.places, env)));
-    const gitconfig = `[user]\nname = ${JSON.stringify(author.GIT_AUTHOR_NAME)}\nemail = ${JSON.stringify(author.GIT_AUTHOR_EMAIL)}\n`;
-    const copies = Object.entries(needs.copies?.((path) => readUsersFile(path, outer)) ?? {});
-    const inHome = this.bubblewrap.readable({ env: outer }).filter((path) => path.startsWith(`${userHome}/`));
+  async create(sandbox: Omit<Sandbox, "proof">): Promise<string[]> {
+    const { id, harness, paths, hosts, outerEnv } = sandbox;
+    const env = this.places.safeEnvironment({ ...outerEnv, ...harness?.env });
+    const { home, cache } = this.foldersOf(sandbox);
+    const { project, root, gitDir } = paths;
+    const context = { env, home, cache, project, root, hosts, variables: this.settings().env };
+    const author = await authorIn(new Git(gitDir ?? "/", openShell(this.places, outerEnv)));
+    const all = [harness ? harnessProvision(harness, context) : NO_PROVISION, packageProvision(context)];
+    const files: Record<string, string> = Object.assign({}, ...all.map((each) => each.files));
+    const identity = `[user]\nname = ${JSON.stringify(author.GIT_AUTHOR_NAME)}\nemail = ${JSON.stringify(author.GIT_AUTHOR_EMAIL)}\n`;
+    const read = all.flatMap((each) => each.read);
+    const userHome = userHomeOf(env);
+    const shown = this.bubblewrap.readable({ env, read }).filter((path) => path.startsWith(`${userHome}/`));
     fillHome(
-      home ?? this.homeOf(id),
-      {
-        ...Object.fromEntries(copies.flatMap(([path, text]) => (text === undefined ? [] : [[path, text]]))),
-        ".gitconfig": gitconfig,
-      },
-      Object.fromEntries([
-        ...inHome.map((path) => [relative(userHome, path), path]),
-        ...needs.shared.map((path) => [path, usersPath(path, outer)]),
-      ]),
+      home,
+      { ...files, ".gitconfig": identity + (files[".gitconfig"] ?? "") },
+      Object.assign(
+        Object.fromEntries(shown.map((path) => [relative(userHome, path), path])),
+        ...all.map((each) => each.links),
+      ),
     );
+    ensureFile(this.readListOf({ id, home: sandbox.home }), JSON.stringify(read));
+    return [...all.flatMap((each) => each.leftOut), ...this.bubblewrap.leftOffPath(env, project)];
+  }
+
+  /** The deleting is done inside, since a path in that HOME may lead anywhere. */
+  async clearCaches(id: string): Promise<void> {
+    const home = join(this.root, id, "home");
+    const inside = confinedShell(this.bubblewrap, process.env, { root: home, project: home });
+    await inside.run({
+      argv: [
+        "/bin/sh",
+        "-c",
+        'for path; do [ -L "$path" ] || { chmod -R u+w "$path"; rm -rf "$path"; }; done',
+        "sh",
+        ...CACHES,
+      ],
+      cwd: home,
+      variables: {},
+    });
   }
 
   async grantHosts(id: string, hosts: string[]): Promise<void> {
@@ -85,11 +119,11 @@ export class LocalSandboxes implements SandboxKeeping {
   }
 
   /** What is left of an environment inside. A harness keeps its own variables, and a setup or a check has none. */
-  environmentIn({ id, harness, home }: Sandbox, outer: Record<string, string>): Record<string, string> {
-    const needs = harness?.family.sandbox ?? NO_NEEDS;
-    const own = [...needs.variables(outer, (path) => readUsersFile(path, outer)), ...Object.keys(harness?.env ?? {})];
-    const kept = innerEnvironment(outer, [...own, ...this.settings().env], home ?? this.homeOf(id));
-    return { ...needs.env, ...kept, ...proxyEnvironment() };
+  environmentIn(sandbox: Sandbox, env: Record<string, string>): Record<string, string> {
+    const folders = this.foldersOf(sandbox);
+    const own = sandbox.harness && harnessVariables(sandbox.harness, env);
+    const kept = innerEnvironment(env, [...(own?.passed ?? []), ...this.settings().env], folders.home);
+    return { ...own?.set, ...kept, ...packageVariables({ env, ...folders }) };
   }
 
   /** The gateway that runs a command in a sandbox. The command's `env` is the one inside. */
@@ -98,11 +132,16 @@ export class LocalSandboxes implements SandboxKeeping {
     this.places.add(placesOf(sandboxPaths, write));
     const needs = harness?.family.sandbox ?? NO_NEEDS;
     const outer = this.places.safeEnvironment({ ...inheritable(sandbox.outerEnv, ["NODE_OPTIONS"]), ...harness?.env });
-    const [home, files] = [sandbox.home ?? this.homeOf(id), this.filesOf(id)];
+    const { home, cache } = this.foldersOf(sandbox);
+    const files = this.filesOf(id);
+    const readList = this.readListOf(sandbox);
     const confinement: Confinement = {
       ...{ env: outer, sandboxPaths, home, filesIn: files, ownFiles: files, programs: harness?.argv },
-      read: needs.shared.map((path) => usersPath(path, outer)),
-      write: [home, ...write],
+      // Release 0.2.0 kept no list.
+      read: existsSync(readList)
+        ? JSON.parse(readFileSync(readList, "utf8"))
+        : needs.shared.map((path) => usersPath(path, outer)),
+      write: [home, cache, ...write],
     };
     const signIn = needs.signIn && { usersFile: usersPath(needs.signIn, outer), home, path: needs.signIn };
     const orders: GatewayOrders = {
@@ -126,8 +165,15 @@ export class LocalSandboxes implements SandboxKeeping {
     return { argv: [process.execPath, ...SMALL_NODE, ownProgram("gateway")], cwd: "/", env: { ...outer, ...own } };
   }
 
-  private homeOf(id: string): string {
-    return join(this.root, id, "home");
+  private foldersOf({ id, teamId, home, cache }: Pick<Sandbox, "id" | "teamId" | "home" | "cache">) {
+    const folders = { home: home ?? join(this.root, id, "home"), cache: cache ?? join(this.root, teamId, "cache") };
+    mkdirSync(folders.cache, { recursive: true, mode: 0o700 });
+    return folders;
+  }
+
+  /** The file that lists what the sandbox was given to read. It lies beside the HOME, out of the sandbox's reach. */
+  private readListOf({ id, home = join(this.root, id, "home") }: Pick<Sandbox, "id" | "home">): string {
+    return join(dirname(home), "read.json");
   }
 
   /** If the file cannot be written, as on a full disk, it is deleted, which grants nothing. */

@@ -45,7 +45,10 @@ export interface Machine {
 export interface SandboxKeeping {
   /** Rejects with `sandbox.unavailable` unless a probe has shown that a sandbox confines. */
   assertWorks(env: Environment): Promise<void>;
-  create(id: string, env: Environment, about: { harness?: Harness; gitDir?: string; home?: string }): Promise<void>;
+  /** Makes the HOME. Resolves with what the person has set up and the sandbox goes without. */
+  create(sandbox: Omit<Sandbox, "proof">): Promise<string[]>;
+  /** Deletes what tools can fetch or make again. The harness keeps its conversation. */
+  clearCaches(id: string): Promise<void>;
   /** Takes effect in the processes that run already. */
   grantHosts(id: string, hosts: string[]): Promise<void>;
   remove(id: string): Promise<void>;
@@ -56,8 +59,11 @@ export interface Sandbox {
   id: string;
   paths: Frozen<SandboxPaths>;
   write: readonly string[];
-  /** A HOME in place of the sandbox's own, which the agent can write. */
+  /** The sandbox whose package cache this one shares. */
+  teamId: string;
+  /** A HOME and a cache in place of those that agents can write. */
   home?: string;
+  cache?: string;
   hosts: string[];
   /** The environment outside, whose PATH and HOME say what the person has. */
   outerEnv: Record<string, string>;

@@ -20,7 +20,7 @@ import type { SandboxPaths } from "./sandbox-paths.js";
 import { layersOf } from "./sandbox-paths.js";
 import { systemContents } from "./system-files.js";
 import type { Finder } from "./toolchains.js";
-import { filesOfProgram, packageAround, toolchainsOn } from "./toolchains.js";
+import { filesOfProgram, isInAProject, packageAround, toolchainsOn } from "./toolchains.js";
 
 export interface Confinement {
   /** The environment outside, whose PATH and HOME say what the user has. */
@@ -115,6 +115,17 @@ export class Bubblewrap {
     return [...new Set(found)]
       .filter((path) => existsSync(path) && isSafe(path))
       .flatMap((path) => [path, realpathSync(path)].filter(isSafe));
+  }
+
+  /** The folders of the PATH that a sandbox is not shown, each with the reason. The project's own need no word. */
+  leftOffPath(env: Environment, project: string): string[] {
+    const finder = this.finderFor(env);
+    const folders = (env.PATH ?? "")
+      .split(delimiter)
+      .filter((folder) => isAbsolute(folder) && !isWithin(folder, project) && existsSync(folder));
+    return folders
+      .filter((folder) => isInAProject(folder, finder))
+      .map((folder) => `${folder} on your PATH (it is a part of another project)`);
   }
 
   /** The home itself, and whatever holds a socket of it. The harnesses and files in it that are named are not. */

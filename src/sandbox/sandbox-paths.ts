@@ -31,6 +31,7 @@ export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths
   const read = (at: string): Layer => ({ at, access: "read" });
   const own: Layer = { at: root, access: "write" };
   // Not the real repository's config, which may hold a remote's password.
+  if (!gitDir && !inPlace) return [own];
   if (!inPlace)
     return [
       own,

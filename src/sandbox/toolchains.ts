@@ -4,21 +4,28 @@ import { accessSync, constants, existsSync, readdirSync, readlinkSync, realpathS
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { isWithin } from "../protocol/paths.js";
 import { findProgram } from "../system/programs.js";
+import { checkoutRootOf } from "../workspace/repository.js";
 import { isSystemPath } from "./system-files.js";
 
 /** Version managers, by their folder in the user's home, with what else their programs read there. */
 const MANAGERS: Record<string, string[]> = {
-  ".nvm": [],
   ".pyenv": [],
   ".rbenv": [],
   ".volta": [],
   ".sdkman": [],
   ".asdf": [".tool-versions"],
   ".cargo/bin": [".rustup"],
-  ".local/share/mise": [".config/mise", ".local/bin/mise", ".tool-versions"],
-  ".local/share/fnm": [],
+  ".local/share/mise": [".local/bin/mise", ".tool-versions"],
   ".local/share/uv/tools": [".local/share/uv/python"],
 };
+
+/** The parts of an installation that its programs need. Whatever else lies beside them, such as `etc/npmrc`, stays out. */
+const PARTS =
+  /^(s?bin|lib(32|64|exec)?|include|share|conf|boot|jmods|jre|release|ssl|conda-meta|pyvenv\.cfg|pkg|src|api|VERSION|go\.env|init\.d|[\w]+-(conda|pc|unknown)-linux.*)$/;
+/** Of those, the ones that only Go's own tree is given. Elsewhere they would be somebody's sources. */
+const GO_PARTS = /^(pkg|src|api)$/;
+/** One of these tells an installed toolchain from a folder of a project's scripts. */
+const TOOLCHAIN_MARKS = ["conda-meta", "pyvenv.cfg", "release", "go.env", "include/node", "Cellar"];
 
 export interface Finder {
   userHome: string;
@@ -27,7 +34,9 @@ export interface Finder {
 }
 
 export function toolchainsOn(searchPath: string, finder: Finder): string[] {
-  const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && isUsable(folder, finder));
+  const folders = searchPath
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && isUsable(folder, finder) && !isInAProject(folder, finder));
   return [...new Set(folders)].flatMap((folder) => {
     const links = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
     const targets = links
@@ -60,6 +69,14 @@ export function packageAround(path: string, finder: Finder): string[] {
     : packageAround(folder, finder);
 }
 
+/** Whether a folder of the PATH belongs to a git checkout, and is no toolchain. A home of dotfiles does not count. */
+export function isInAProject(folder: string, { userHome }: Finder): boolean {
+  const top = checkoutRootOf(folder);
+  const isManaged = Object.keys(MANAGERS).some((name) => isWithin(folder, join(userHome, name)));
+  const isToolchain = isManaged || TOOLCHAIN_MARKS.some((mark) => existsSync(join(dirname(folder), mark)));
+  return top !== undefined && !isWithin(userHome, top) && !isToolchain && !isSystemPath(folder);
+}
+
 function isUsable(folder: string, finder: Finder): boolean {
   try {
     accessSync(folder, constants.R_OK);
@@ -83,7 +100,10 @@ function installationOf(folder: string, { userHome, mayShow }: Finder): string[]
   const has = (name: string) => existsSync(join(prefix, name));
   if (basename(prefix) === "node_modules") return [prefix];
   if (prefix === join(userHome, ".local")) return [folder, join(prefix, "lib")];
-  const isInstallation =
-    basename(folder) === "bin" && (has("lib") || has("libexec")) && !has(".git") && mayShow(prefix);
-  return [isInstallation ? prefix : folder];
+  const isInstallation = basename(folder) === "bin" && (has("lib") || has("libexec")) && mayShow(prefix);
+  if (!isInstallation || isInAProject(folder, { userHome, mayShow })) return [folder];
+  // Homebrew's programs are links into its own tree, which holds no one's files.
+  if (has("Cellar")) return [prefix];
+  const parts = readdirSync(prefix).filter((name) => PARTS.test(name) && (has("go.env") || !GO_PARTS.test(name)));
+  return parts.map((name) => join(prefix, name));
 }

@@ -57,10 +57,12 @@ const MOST_USES = 100;
  * A checkout that no agent has worked in, for checking a commit. It is kept between checks, and is then either put back
  * exactly as its setup left it, or made again from nothing.
  *
- * Its folder holds `checkout` and `home`, which a check can write, and beside them the notes that a check cannot.
+ * Its folder holds `checkout`, `home` and `cache`, which a check can write, and beside them the notes that a check cannot.
  */
 export class CleanCheckout {
   readonly home: string;
+  /** Packages that checks have fetched. No agent can write it, and it outlasts the checkout. */
+  readonly cache: string;
   private readonly folder: string;
   private warm: { terms: string; reads: Set<string> | undefined; uses: number } | undefined;
   private changedBySetup = "";
@@ -69,6 +71,7 @@ export class CleanCheckout {
   constructor(readonly git: Git) {
     this.folder = dirname(git.folder);
     this.home = join(this.folder, "home");
+    this.cache = join(this.folder, "cache");
   }
 
   async prepare(wanted: Wanted): Promise<void> {
@@ -139,7 +142,7 @@ export class CleanCheckout {
   private async rebuild(wanted: Wanted): Promise<Set<string> | undefined> {
     const { git } = this;
     const { commit, sources, project, setup } = wanted;
-    await removeFolder(this.folder);
+    await Promise.all([git.folder, this.home].map(removeFolder));
     for (const folder of [git.folder, this.home]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     // Noting what the setup reads changes every file's ctime, which must not make git read them all again.
     await initClone(git, sources[0], { "core.trustctime": "false", "core.sparseCheckoutCone": "false" });

@@ -1,3 +1,4 @@
+import type { Level } from "../../authority/standing.js";
 import type { Harness } from "../../config/catalog.js";
 import type { Sandbox } from "../../machine/machine.js";
 import { placesOf } from "../../sandbox/sandbox-paths.js";
@@ -5,6 +6,7 @@ import { inheritable } from "../../system/environment.js";
 import type { Place } from "../../system/writable-places.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
+import type { SessionRecord } from "../session/record.js";
 import type { Session } from "../session/session.js";
 
 /** Says what each sandboxed session may reach, and keeps its machine told of that. */
@@ -33,13 +35,14 @@ export class Sandboxes {
     if (!record.sandboxPaths) throw new Error(`${session.name} has no sandbox`);
     return {
       ...{ id, paths: record.sandboxPaths, write: level.sandbox.write, hosts: this.hostsOf(session), harness },
+      teamId: session.root.id,
       outerEnv: inheritable(session.environment),
       proof: { sessionId: id, token },
     };
   }
 
   /** Every host that the session may reach besides its model's. */
-  hostsOf({ level, record }: Session): string[] {
+  hostsOf({ level, record }: { level: Level; record: Pick<SessionRecord, "sandboxPaths"> }): string[] {
     const { grants, config } = this.services;
     const remembered = record.sandboxPaths ? grants.of(record.sandboxPaths.project).hosts : [];
     return [...new Set([...(level.sandbox?.hosts ?? []), ...remembered, ...config.current.sandbox.hosts])];

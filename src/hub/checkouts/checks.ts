@@ -11,6 +11,7 @@ import type { Checkout } from "../../workspace/checkout.js";
 import { CleanCheckout } from "../../workspace/clean-checkout.js";
 import type { ProjectFile } from "../../workspace/project-file.js";
 import { projectOfGitDir, worktreesOf } from "../../workspace/repository.js";
+import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { originAt } from "./making.js";
@@ -43,6 +44,7 @@ export class Checks {
   constructor(
     private readonly services: Uses<"machine" | "sessions" | "worktrees">,
     private readonly commands: ProjectCommands,
+    private readonly sandboxes: Sandboxes,
   ) {}
 
   async inCleanCheckout(trial: Trial): Promise<Failure> {
@@ -53,7 +55,8 @@ export class Checks {
     const clean = this.take(trial);
     const cwd = clean.git.folder;
     const { env, leftOut } = await this.environmentFor(worker, checkout, cwd);
-    const within = { paths: pathsOfClone({ path: cwd, gitDir }), home: clean.home };
+    const within = { paths: pathsOfClone({ path: cwd, gitDir }), home: clean.home, cache: clean.cache };
+    const sandbox = this.sandboxes.of(worker, "");
     const told = workers.map((each) => each.worker);
     const run = async (step: "setup" | "check", command: string) =>
       trial.isCalledOff()
@@ -65,8 +68,9 @@ export class Checks {
         ...{ commit, tip, paths, setup: project.setup || undefined },
         sources: [checkout, ...workers.slice(1).map((each) => each.checkout)],
         project: top === gitDir ? undefined : originAt(this.services, top, worker.environment).git,
-        makeHome: async () =>
-          worker.level.sandbox && machine.sandboxes.create(worker.id, env, { gitDir, home: clean.home }),
+        async makeHome() {
+          if (sandbox) await machine.sandboxes.create({ ...sandbox, ...within, outerEnv: env });
+        },
         async runSetup(command) {
           const result = await run("setup", command);
           if (!result.passed) throw new SetupFailed(describe(command, result, leftOut));

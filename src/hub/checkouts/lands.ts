@@ -149,10 +149,6 @@ export class Lands {
     const busy =
       this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && session.isAtWork) ??
       (worker.state === "starting" && worker);
-    const way =
-      busy && busy.waitingOn
-        ? "It waits on a request: `acpmux pending` shows it."
-        : "Wait for its turn to end, or cancel it.";
     if (busy) throw new AcpmuxError("land.busy", `${busy.name} is still at work in that checkout. ${way}`);
   }
 
@@ -236,6 +232,7 @@ export class Lands {
     await this.parts.agents.end(worker, { why: "its work was landed", outcome: "cancelled" });
     const kept = await services.worktrees.remove(worktree, worker.environment, { inBackground: true });
     if (!kept) services.sessions.apply(worker, { type: "gate_closed", blocker: { reason: "checkout" } });
+    if (!kept && worker.level.sandbox) await services.machine.sandboxes.clearCaches(worker.id).catch(() => {});
     return { ...landed, kept };
   }
 

@@ -24,7 +24,7 @@ export interface ProjectCommand {
   cwd: string;
   /** In place of the session's own environment, and of its sandbox's folders. */
   env?: Environment;
-  within?: Pick<Sandbox, "paths" | "home">;
+  within?: Pick<Sandbox, "paths" | "home" | "cache">;
   /** The sessions whose transcripts tell of the command, and the words for where it ran. */
   told?: Session[];
   place?: string;

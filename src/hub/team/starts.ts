@@ -5,7 +5,9 @@ import type { Level } from "../../authority/standing.js";
 import { needsTrust } from "../../authority/start.js";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
+import { inheritable } from "../../system/environment.js";
 import type { Capacity } from "../agent/capacity.js";
+import type { Sandboxes } from "../agent/sandboxes.js";
 import { moveInto } from "../checkouts/making.js";
 import type { Setups } from "../checkouts/setups.js";
 import type { Requests } from "../requests/requests.js";
@@ -27,6 +29,7 @@ export interface StartsParts {
   requests: Requests;
   stops: Stops;
   turns: Turns;
+  sandboxes: Sandboxes;
   setups: Setups;
 }
 
@@ -102,8 +105,9 @@ export class Starts {
     request: StartRequest,
     draft: Draft,
     id: string,
-  ): Promise<Workplace & { level: Level }> {
-    const { sandbox } = await vetStart(this.services, actor, request, draft);
+  ): Promise<Workplace & { level: Level; leftOut: string[] }> {
+    const planned = await vetStart(this.services, actor, request, draft);
+    const { sandbox } = planned;
     if (!request.isTrial) this.parts.budgets.assertCountable(draft);
     const workplace = await makeWorkplace(
       this.services,
@@ -114,9 +118,22 @@ export class Starts {
     const { made, sandboxPaths } = workplace;
     const { sandboxes } = this.services.machine;
     try {
-      if (sandboxPaths) await sandboxes.create(id, draft.env, { harness: draft.harness, gitDir: sandboxPaths.gitDir });
+      const leftOut =
+        sandboxPaths &&
+        sandbox &&
+        (await sandboxes.create({
+          ...{
+            id,
+            teamId: draft.starter?.root.id ?? id,
+            paths: sandboxPaths,
+            write: sandbox.write,
+            harness: draft.harness,
+          },
+          hosts: this.parts.sandboxes.hostsOf({ level: planned, record: { sandboxPaths } }),
+          outerEnv: inheritable(draft.env),
+        }));
       const level = judgeStart(this.services, actor, request, draft);
-      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level };
+      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level, leftOut: leftOut ?? [] };
       throw new AcpmuxError(
         "start.starter_changing",
         "sessions.sandbox changed while the session started. Start it again.",
@@ -134,7 +151,7 @@ export class Starts {
     const draft = await draftStart(this.services, actor, request);
     const { starter, source, harness, folder } = draft;
     const id = randomUUID();
-    const { level, cwd, made, sandboxPaths } = await this.prepare(actor, request, draft, id);
+    const { level, cwd, made, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
     // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
     const forkable =
       !sandboxPaths &&
@@ -174,6 +191,12 @@ export class Starts {
     sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
     if (draft.work.budget)
       sessions.apply(session, { type: "budget_set", budget: draft.work.budget, who: attribution(actor) });
+    // A team hears it once, and not again for each worker on the same harness.
+    if (leftOut.length > 0 && !(starter?.level.sandbox && starter.record.harness === harness.name))
+      sessions.apply(session, {
+        type: "noted",
+        event: { kind: "warning", text: `Left out of the sandbox: ${leftOut.join("; ")}.` },
+      });
     if (made) moveInto(this.services, session, made);
     if (session.blocker("trust")) requests.askForTrust(session);
     setups.consider(session);

@@ -88,7 +88,8 @@ export class Stops {
       await lands.over(session);
       const why = session.worktree && (await leftovers.discard(session.worktree, session.environment, force));
       if (why) kept.push(why);
-      if (session.level.sandbox) await machine.sandboxes.remove(session.id);
+      // The first session of a team holds its cache, sandboxed or not.
+      if (session.level.sandbox || (!session.parent && targets.length > 1)) await machine.sandboxes.remove(session.id);
     }
     // A long transcript goes on being erased afterwards. On a full disk the next removal, or the next day, does it.
     const erased = this.services.store.eraser.erase().catch((error) => {
