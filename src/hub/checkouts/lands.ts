@@ -149,7 +149,11 @@ export class Lands {
     const busy =
       this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && session.isAtWork) ??
       (worker.state === "starting" && worker);
-    if (busy) throw new AcpmuxError("land.busy", `${busy.name} is still at work in that checkout. ${way}`);
+    if (!busy) return;
+    const way = busy.waitingOn
+      ? "It waits on a request: `acpmux pending` shows it."
+      : "Wait for its turn to end, or cancel it.";
+    throw new AcpmuxError("land.busy", `${busy.name} is still at work in that checkout. ${way}`);
   }
 
   private begin(worker: Session, ready: Promise<void>): UnderWay {
