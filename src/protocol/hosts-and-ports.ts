@@ -27,3 +27,8 @@ export function endpointOfUrl(address: string): Required<Endpoint> | undefined {
   const host = url && readEndpoint(url.hostname)?.host;
   return url && host ? { host, port: Number(url.port) || (/^(https|wss):/.test(url.protocol) ? 443 : 80) } : undefined;
 }
+
+/** The text with the user and password taken out of each address in it. ssh's user is no secret, and stays. */
+export function withoutUserInfo(text: string): string {
+  return text.replace(/\b(https?|ftps?):\/\/[^\s/@"'<>]+@/gi, "$1://");
+}

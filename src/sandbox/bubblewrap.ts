@@ -5,6 +5,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Frozen } from "../protocol/json.js";
 import { isWithin } from "../protocol/paths.js";
+import { clock } from "../system/clock.js";
 import { inheritable } from "../system/environment.js";
 import type { Environment, Home } from "../system/home.js";
 import { userHomeOf } from "../system/home.js";
@@ -16,9 +17,10 @@ import { closeInheritedDescriptors } from "./descriptors.js";
 import type { Layer } from "./plan.js";
 import { bubblewrapArguments, CERTIFICATE_VARIABLES, innerEnvironment } from "./plan.js";
 import { probe, unavailable } from "./probe.js";
+import { copyPublicEtc } from "./public-etc.js";
 import type { SandboxPaths } from "./sandbox-paths.js";
 import { layersOf } from "./sandbox-paths.js";
-import { systemContents } from "./system-files.js";
+import { isSystemPath, systemContents } from "./system-files.js";
 import type { Finder } from "./toolchains.js";
 import { filesOfProgram, isInAProject, packageAround, toolchainsOn } from "./toolchains.js";
 
@@ -37,7 +39,11 @@ export interface Confinement {
   write?: readonly string[];
 }
 
+/** A package that is installed on the system is whole in the sandboxes that start this long after. */
+const ETC_FRESH_MS = 30_000;
+
 export class Bubblewrap {
+  private etcCopiedAt = Number.NEGATIVE_INFINITY;
   private readonly probes = new Map<string, Promise<void>>();
 
   constructor(
@@ -75,7 +81,7 @@ export class Bubblewrap {
   /** Bubblewrap and its arguments, which the command follows. */
   prefix(confinement: Confinement, cwd: string): string[] {
     const { env, sandboxPaths, home, filesIn, write = [] } = confinement;
-    const system = systemContents(filesIn, home);
+    const system = systemContents(this.publicEtc(), filesIn, home);
     const sockets = [dirname(this.home.socket), `/tmp/acpmux-${process.getuid?.()}`].filter((path) => path !== "/tmp");
     const hidden = [userHomeOf(env), this.home.dir, ...sockets].filter((path) => path !== "/" && existsSync(path));
     const layers: Layer[] = [
@@ -126,6 +132,15 @@ export class Bubblewrap {
     return folders
       .filter((folder) => isInAProject(folder, finder))
       .map((folder) => `${folder} on your PATH (it is a part of another project)`);
+  }
+
+  private publicEtc(): string {
+    const copy = join(this.home.dir, "etc");
+    if (clock.now() - this.etcCopiedAt > ETC_FRESH_MS || !existsSync(copy)) {
+      copyPublicEtc(copy, isSystemPath);
+      this.etcCopiedAt = clock.now();
+    }
+    return copy;
   }
 
   /** The home itself, and whatever holds a socket of it. The harnesses and files in it that are named are not. */

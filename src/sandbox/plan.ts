@@ -34,7 +34,7 @@ export function stack(layers: Layer[]): Layer[] {
   const kept: Layer[] = [];
   for (const layer of distinct.sort((one, other) => one.at.length - other.at.length)) {
     const around = kept.findLast(({ at }) => isWithin(layer.at, at));
-    if (layer.access !== "read" || around?.access !== "read") kept.push(layer);
+    if (layer.access !== "read" || layer.from || around?.from || around?.access !== "read") kept.push(layer);
   }
   return kept;
 }

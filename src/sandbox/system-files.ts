@@ -1,6 +1,6 @@
 /** The part of the operating system that every sandbox has. */
 
-import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../protocol/paths.js";
 import { ensureFile } from "../system/files.js";
@@ -13,22 +13,11 @@ const FOLDERS = [
   "/lib",
   "/lib32",
   "/lib64",
+  "/libx32",
+  "/var/cache/fontconfig",
   "/nix/store",
   "/gnu/store",
   "/sys/devices/system/cpu",
-];
-
-/** Not all of `/etc`, which also holds keys, passwords and registries' tokens. */
-const IN_ETC =
-  /^(alternatives|ca-certificates|crypto-policies|ld\.so\..*|localtime|timezone|locale.*|os-release|debian_version|protocols|services|mime\.types|magic|fonts|terminfo|inputrc|shells|gitconfig|python3.*|java.*|perl|php|R|mono|claude-code|codex|gemini-cli|opencode)$/;
-const CERTIFICATES = [
-  "ssl/certs",
-  "ssl/cert.pem",
-  "ssl/openssl.cnf",
-  "pki/ca-trust",
-  "pki/tls/certs",
-  "pki/tls/cert.pem",
-  "pki/tls/openssl.cnf",
 ];
 
 /** Claude refuses full access to root, so root is someone else inside. */
@@ -38,8 +27,8 @@ export function isSystemPath(path: string): boolean {
   return FOLDERS.some((folder) => isWithin(path, folder));
 }
 
-/** Also writes the few files of `/etc` that are made for the sandbox to `folder`. */
-export function systemContents(folder: string, home: string): Contents {
+/** `etc` is the public copy of `/etc`. The few files of it that are made for this sandbox are written to `folder`. */
+export function systemContents(etc: string, folder: string, home: string): Contents {
   const uid = process.getuid?.() || STAND_IN_UID;
   const made = {
     passwd: `agent:x:${uid}:${uid}::${home.replace(/[:\n]/g, "_")}:/bin/sh\n`,
@@ -48,14 +37,12 @@ export function systemContents(folder: string, home: string): Contents {
   };
   const isLink = (path: string) => lstatSync(path).isSymbolicLink();
   const present = FOLDERS.filter((path) => existsSync(path));
-  const inEtc = [...readdirSync("/etc").filter((name) => IN_ETC.test(name)), ...CERTIFICATES].map(
-    (name) => `/etc/${name}`,
-  );
   return {
     uid,
     links: Object.fromEntries(present.filter(isLink).map((path) => [path, readlinkSync(path)])),
     layers: [
-      ...[...present.filter((path) => !isLink(path)), ...inEtc].map((at): Layer => ({ at, access: "read" })),
+      ...present.filter((path) => !isLink(path)).map((at): Layer => ({ at, access: "read" })),
+      { at: "/etc", access: "read", from: etc },
       ...Object.entries(made).map(
         ([name, text]): Layer => ({ at: `/etc/${name}`, access: "read", from: ensureFile(join(folder, name), text) }),
       ),
