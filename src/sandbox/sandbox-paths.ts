@@ -2,6 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Frozen } from "../protocol/json.js";
 import { isWithin } from "../protocol/paths.js";
+import { entriesOf } from "../system/files.js";
 import type { Place } from "../system/writable-places.js";
 import { projectOfGitDir } from "../workspace/repository.js";
 import type { Layer } from "./plan.js";
@@ -30,13 +31,12 @@ export function placesOf({ root, inPlace }: Frozen<SandboxPaths>, granted: reado
 export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths>): Layer[] {
   const read = (at: string): Layer => ({ at, access: "read" });
   const own: Layer = { at: root, access: "write" };
-  // Not the real repository's config, which may hold a remote's password.
   if (!gitDir && !inPlace) return [own];
   if (!inPlace)
     return [
       own,
       { at: project, access: "hidden" },
-      ...["objects", "modules", "lfs/objects"].map((name) => read(`${gitDir}/${name}`)),
+      ...objectsIn(gitDir ?? "").map(read),
       ...borrowedObjects(`${gitDir}/objects`).map(read),
     ];
   const fixed = inPlace.readOnly.filter((path) => isPlain(path));
@@ -53,6 +53,13 @@ export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths
 /** The protected paths that cannot be mounted read-only, because they are absent or are links. */
 export function pathsToGuard({ inPlace }: Frozen<SandboxPaths>): string[] {
   return inPlace?.readOnly.filter((path) => !isPlain(path) && isPlain(dirname(path))) ?? [];
+}
+
+/** The objects of a repository and of its submodules. Not their config, which may hold a remote's password. */
+function objectsIn(gitDir: string): string[] {
+  const submodulesIn = (folder: string): string[] =>
+    entriesOf(folder).flatMap((path) => (existsSync(`${path}/HEAD`) ? objectsIn(path) : submodulesIn(path)));
+  return [`${gitDir}/objects`, `${gitDir}/lfs/objects`, ...submodulesIn(`${gitDir}/modules`)];
 }
 
 /** The other repositories' objects that a clone made with `--shared` or `--reference` reads. Git follows five such steps. */

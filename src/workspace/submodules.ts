@@ -1,8 +1,9 @@
 /** Puts a checkout's submodules at the commits that it names. */
 
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../protocol/errors.js";
+import { withoutUserInfo } from "../protocol/hosts-and-ports.js";
 import { isWithin } from "../protocol/paths.js";
 import { type Git, pipe } from "./git.js";
 import { submodulesOf } from "./inner-repositories.js";
@@ -28,7 +29,8 @@ export async function updateSubmodules(git: Git, gitDir: string, others: Git[] =
     const theirs = others.map((other) => other.in(join(other.folder, path))).filter(isFilled);
     const inner = git.in(join(git.folder, path));
     try {
-      if (!isFilled(inner)) await clone(git, name, path, copy);
+      if (copy && git.shell.isConfined) await borrow(git, name, path, copy);
+      else if (!isFilled(inner)) await clone(git, name, path, copy);
       await moveTo(inner, commit, copy, theirs);
       const below = await updateSubmodules(inner, local, theirs);
       unfilled.push(...below.map((each) => ({ ...each, path: join(path, each.path) })));
@@ -53,6 +55,25 @@ async function clone(git: Git, name: string, path: string, copy: string | undefi
   // A push from there must go where the person's would.
   const upstream = copy && (await git.ask("config", "--file", join(copy, "config"), "remote.origin.url"));
   if (upstream) await inner.run("config", "remote.origin.url", upstream);
+}
+
+const BORROW = `name=$1 path=$2 objects=$3 url=$4 format=$5
+if [ ! -e "$path/.git" ]; then
+  git submodule --quiet init -- "$path"; own=$(git rev-parse --path-format=absolute --git-path "modules/$name"); mkdir -p "$own"
+  git init --quiet --template= --object-format="$format" --separate-git-dir="$own" "$path"
+  [ -z "$url" ] || git -C "$path" remote add origin "$url"
+  cat >"$own/shallow"; [ -s "$own/shallow" ] || rm "$own/shallow"
+fi
+cd "$path"; echo "$objects" >"$(git rev-parse --git-path objects/info/alternates)"`;
+
+/** A sandbox sees only the objects of the person's copy, so it cannot clone that. Its remote has no token. */
+async function borrow(git: Git, name: string, path: string, copy: string): Promise<void> {
+  const [config = "", shallow] = ["config", "shallow"].map((file) =>
+    existsSync(join(copy, file)) ? readFileSync(join(copy, file), "utf8") : "",
+  );
+  const url = withoutUserInfo(/^\[remote "origin"\][^[]*?^\s*url = (.*)$/m.exec(config)?.[1] ?? "");
+  const format = /objectformat = sha256/i.test(config) ? "sha256" : "sha1";
+  await git.script(BORROW, [name, path, join(copy, "objects"), url, format], { input: shallow });
 }
 
 async function moveTo(git: Git, commit: string, copy: string | undefined, others: Git[]): Promise<void> {
