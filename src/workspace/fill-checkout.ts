@@ -1,8 +1,9 @@
 /** Puts the files into a new checkout: git's, and the ignored ones that the project asks for. */
 
-import { existsSync, symlinkSync } from "node:fs";
-import { basename, join } from "node:path";
+import { cpSync, existsSync, statSync, symlinkSync } from "node:fs";
+import { basename, isAbsolute, join } from "node:path";
 import { messageOf, someOf } from "../protocol/errors.js";
+import { entriesOf } from "../system/files.js";
 import type { Checkout, Worktree } from "./checkout.js";
 import { assertWhole, fetchWhatIsMissing, filterFolders, initClone } from "./clone.js";
 import { type Git, pipe } from "./git.js";
@@ -37,7 +38,12 @@ export async function checkOut(checkout: Checkout, base: string): Promise<void> 
   const { branch, gitDir, target } = worktree;
   const setup = await checkout.setup();
   if (worktree.clone) {
-    await Promise.all([initClone(git, checkout), fetchWhatIsMissing(checkout, base, setup.sparse?.patterns)]);
+    const tracked = setup.hooks && !isAbsolute(setup.hooks) ? setup.hooks : undefined;
+    await Promise.all([
+      initClone(git, checkout, tracked ? { "core.hooksPath": tracked } : {}),
+      fetchWhatIsMissing(checkout, base, setup.sparse?.patterns),
+    ]);
+    if (!tracked) copyHooks(setup.hooks ?? join(gitDir, "hooks"), join(git.folder, ".git/hooks"));
     const script = 'git checkout --quiet -b "$1" "$2"; [ -z "$3" ] || git branch -- "$3" "$2" || :';
     await git.script(script, [branch, base, target ?? ""]).catch((error) => {
       const needsFilter = setup.filters.some((name) => messageOf(error).includes(`filter ${name} `));
@@ -51,6 +57,13 @@ export async function checkOut(checkout: Checkout, base: string): Promise<void> 
     await git.run("reset", "--hard", "--quiet");
   }
   await assertWhole(git);
+}
+
+/** The hooks run when the agent commits, as they would in a worktree. Only programs are copied. */
+function copyHooks(from: string, to: string): void {
+  const isProgram = (path: string) =>
+    existsSync(path) && !path.endsWith(".sample") && (statSync(path).mode & 0o100) !== 0;
+  if (entriesOf(from).some(isProgram)) cpSync(from, to, { recursive: true, dereference: true, filter: isProgram });
 }
 
 async function ignoredAmong(git: Git, paths: string[]): Promise<string[]> {

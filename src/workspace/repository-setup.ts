@@ -19,6 +19,8 @@ export interface RepositorySetup {
   /** The remote that a partial clone fetches missing objects from. */
   promisor?: string;
   signs: boolean;
+  /** `core.hooksPath`, which may be relative to a checkout. */
+  hooks?: string;
 }
 
 const CONVERSION =
@@ -58,6 +60,7 @@ export async function setupOf(repository: Git, gitDir: string): Promise<Reposito
     promisor:
       all.get("extensions.partialclone") ??
       namesIn(/^remote\.(.+)\.promisor$/).find((name) => isOn(`remote.${name}.promisor`)),
+    hooks: all.get("core.hookspath")?.replace(/^~(?=\/)/, userHome),
     signs: isOn("commit.gpgsign"),
   };
 }
