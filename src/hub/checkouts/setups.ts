@@ -10,12 +10,14 @@ import type { Session } from "../session/session.js";
 import { failedWith } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
 import { checkoutOf, makeCheckout, moveInto, originAt } from "./making.js";
-import type { ProjectCommands } from "./project-commands.js";
+import type { CommandResult, ProjectCommands } from "./project-commands.js";
 import { endOfOutput } from "./project-commands.js";
 
 /** Gets a worktree ready for its session's prompts: a fresh one after a land, and then the project's setup. */
 export class Setups {
   private readonly underWay = new Set<Session>();
+  /** The first setup that a team runs in a sandbox. The others wait for it, and then find its packages in their cache. */
+  private readonly firstOfTeam = new WeakMap<Session, Promise<unknown>>();
 
   constructor(
     private readonly services: Uses<"machine" | "sessions" | "worktrees">,
@@ -85,10 +87,7 @@ export class Setups {
     });
     if (outcome === "cancelled") return;
     await projectCommands.end(session);
-    const result =
-      outcome === "allowed"
-        ? await projectCommands.setUp(session, checkoutOf(this.services, session), command)
-        : undefined;
+    const result = outcome === "allowed" ? await this.run(session, command) : undefined;
     if (session.stoppedBy) return;
     if (result?.passed === false) {
       throw new AcpmuxError(
@@ -102,6 +101,19 @@ export class Setups {
       reason: "setup",
       event: result ? undefined : skipped,
     });
+  }
+
+  private async run(session: Session, command: string): Promise<CommandResult | undefined> {
+    const run = () => this.parts.projectCommands.setUp(session, checkoutOf(this.services, session), command);
+    if (!session.level.sandbox) return run();
+    const first = this.firstOfTeam.get(session.root);
+    if (first) return first.then(() => (session.stoppedBy ? undefined : run()));
+    const own = run();
+    this.firstOfTeam.set(
+      session.root,
+      own.catch(() => {}),
+    );
+    return own;
   }
 
   private fail(session: Session, error: AcpmuxError): void {
