@@ -18,7 +18,6 @@ import { INNER_SOCKET, PROXY_PORT } from "../sandbox/plan.js";
 import { resolveHome } from "../system/home.js";
 import { log } from "../system/log.js";
 import { listenPrivately, splice } from "../system/sockets.js";
-import { guard } from "./guard.js";
 import { Inside } from "./inside.js";
 import { proxyFor } from "./proxy.js";
 import { connectEnds, Routes } from "./routes.js";
@@ -29,7 +28,7 @@ const GRACE_MS = 1000;
 
 const orders: GatewayOrders = JSON.parse(process.env[ORDERS_VARIABLE] ?? "");
 const { agent, proof } = orders;
-const tidyUp = [guard(orders.guarded), agent?.signIn && keepSignedIn(agent.signIn)];
+const syncSignIn = agent?.signIn && keepSignedIn(agent.signIn);
 const daemon = new Client(socketDial(process.env));
 const routes = new Routes(orders, (endpoint, refused) =>
   daemon
@@ -78,7 +77,7 @@ function forward(near: Socket): void {
 }
 
 inside.process.on("exit", (code, signal) => {
-  for (const step of tidyUp) step?.();
+  syncSignIn?.();
   if (agent) rmSync(agent.forwardSocket, { force: true });
   process.exit(code ?? (signal ? 137 : 1));
 });

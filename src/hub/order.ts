@@ -13,6 +13,7 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   // What confines an agent changes first, before any request is judged or any turn begins at a new level.
   sandboxes: "tells each sandbox which hosts it may reach",
   modeFiles: "tells a harness's hooks which mode they are in",
+  inPlace: "lists the protected files that have changed in the person's folder",
   // A freed place goes to the session that has waited longest, before `turns` can offer it to another.
   capacity: "launches the sessions that wait for memory",
   idleTimeouts: "notices a stalled agent, and ends an idle one",
@@ -53,6 +54,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   retries: "before output",
   budgets: "before output",
   conversations: "before output",
+  inPlace: "before output",
   starts: "after output",
   turns: "after output",
   capacity: "after output",

@@ -2,6 +2,7 @@ import { Agents } from "./agent/agents.js";
 import { Background } from "./agent/background.js";
 import { Capacity } from "./agent/capacity.js";
 import { IdleTimeouts } from "./agent/idle-timeouts.js";
+import { InPlace } from "./agent/in-place.js";
 import { Launcher } from "./agent/launcher.js";
 import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
@@ -63,6 +64,8 @@ export function buildParts(services: Services, events: EventQueue) {
   const retries = new Retries(services);
   const turns = new Turns(services, { agents, capacity, queue, requests, retries });
 
+  const inPlace = new InPlace(services, agents);
+  turns.beforeEachTurn((session) => inPlace.beforeTurn(session));
   const steering = new Steering(services, { queue, turns });
 
   const projectCommands = new ProjectCommands(services, sandboxes);
@@ -89,7 +92,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const activity = watchActivity(services);
 
   return {
-    ...{ sandboxes, agents, capacity, guard, idleTimeouts, background, modeFiles },
+    ...{ sandboxes, agents, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering },
     ...{ projectCommands, checks, reviews, setups, lands, leftovers },

@@ -8,7 +8,7 @@ import { fillHome, readUsersFile, usersPath } from "../sandbox/own-home.js";
 import { packageProvision, packageVariables } from "../sandbox/package-managers/index.js";
 import { innerEnvironment } from "../sandbox/plan.js";
 import { NO_PROVISION } from "../sandbox/provision.js";
-import { pathsToGuard, placesOf } from "../sandbox/sandbox-paths.js";
+import { placesOf } from "../sandbox/sandbox-paths.js";
 import { AGENT_MARKER, inheritable } from "../system/environment.js";
 import { ensureFile, removeFolder } from "../system/files.js";
 import { type Environment, type Home, userHomeOf } from "../system/home.js";
@@ -152,7 +152,6 @@ export class LocalSandboxes implements SandboxKeeping {
         .map(writeEndpoint),
       quiet: needs.quiet ?? [],
       grantsFile: this.writeGrants(id, sandbox.hosts),
-      guarded: pathsToGuard(sandboxPaths),
       agent: harness && { forwardSocket: forwardSocketOf(this.home, id), signIn: signIn || undefined },
     };
     const own = {

@@ -31,7 +31,7 @@ export function openShell(places: WritablePlaces, env: Environment): Shell {
     async run({ argv, cwd, variables }, options) {
       const outer = gitEnvironment(places.safeEnvironment(env));
       places.assertSafeProgram({ argv, cwd, env: outer });
-      if (!looks.has(cwd) && existsSync(cwd) && (places.hasGranted || places.holding(cwd))) {
+      if (argv[0] !== "find" && !looks.has(cwd) && existsSync(cwd) && (places.hasGranted || places.holding(cwd))) {
         const top = checkoutRootOf(cwd) ?? cwd;
         looks.set(cwd, assertSafeGitSettings(places, { cwd: top, env: outer }));
       }

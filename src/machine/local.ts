@@ -59,6 +59,7 @@ export class LocalMachine implements Machine {
     if (sandbox) return this.sandboxes.gatewayFor(sandbox, command);
     // The job's variables were made safe by `surroundings`, and those added since are acpmux's own.
     this.places.safeCommand(command);
+    this.places.assertHarnessMayStartIn(cwd);
     return command;
   }
 

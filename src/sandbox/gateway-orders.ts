@@ -17,8 +17,6 @@ export interface GatewayOrders {
   quiet: readonly string[];
   /** A JSON list of the granted hosts, which the daemon rewrites when they change. */
   grantsFile: string;
-  /** Paths in the user's own folder that must stay as they are. */
-  guarded: string[];
   /** Absent for a setup or a check, which has no way to the daemon. */
   agent?: { forwardSocket: string; signIn?: SignIn };
 }

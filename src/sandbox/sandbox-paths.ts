@@ -1,11 +1,18 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import type { Frozen } from "../protocol/json.js";
 import { isWithin } from "../protocol/paths.js";
 import { entriesOf } from "../system/files.js";
 import type { Place } from "../system/writable-places.js";
 import { projectOfGitDir } from "../workspace/repository.js";
 import type { Layer } from "./plan.js";
+
+export interface InPlace {
+  top?: string;
+  readOnly: string[];
+  /** What each protected file was like when it was last looked at, by its path from `root`. */
+  stamps?: Record<string, string>;
+}
 
 /** Where a sandbox works, and what it sees of the repository around that. A stored format. */
 export interface SandboxPaths {
@@ -16,7 +23,7 @@ export interface SandboxPaths {
   /** The real repository's `.git`. */
   gitDir?: string;
   /** Set when `root` is the user's own folder, and not a clone. `top` is that of the checkout that it lies in. */
-  inPlace?: { top?: string; readOnly: string[] };
+  inPlace?: InPlace;
 }
 
 export function pathsOfClone({ path, gitDir }: { path: string; gitDir: string }): SandboxPaths {
@@ -25,7 +32,9 @@ export function pathsOfClone({ path, gitDir }: { path: string; gitDir: string })
 
 /** The places outside the home that a sandbox writes. */
 export function placesOf({ root, inPlace }: Frozen<SandboxPaths>, granted: readonly string[]): Place[] {
-  return [...(inPlace ? [{ root, except: inPlace.readOnly }] : []), ...granted.map((path) => ({ root: path }))];
+  // A file's mount falls off when the person replaces that file. Nobody replaces a `.git` folder.
+  const except = inPlace?.readOnly.filter((path) => basename(path) === ".git" && isPlain(path));
+  return [...(inPlace ? [{ root, except }] : []), ...granted.map((path) => ({ root: path }))];
 }
 
 export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths>): Layer[] {
@@ -48,11 +57,6 @@ export function layersOf({ root, project, gitDir, inPlace }: Frozen<SandboxPaths
     .flatMap((path) => foldersBetween(root, path))
     .filter((path) => !fixed.some((each) => isWithin(path, each)));
   return [own, ...around, ...pins.map((at): Layer => ({ at, access: "write" })), ...fixed.map(read)];
-}
-
-/** The protected paths that cannot be mounted read-only, because they are absent or are links. */
-export function pathsToGuard({ inPlace }: Frozen<SandboxPaths>): string[] {
-  return inPlace?.readOnly.filter((path) => !isPlain(path) && isPlain(dirname(path))) ?? [];
 }
 
 /** The objects of a repository and of its submodules. Not their config, which may hold a remote's password. */

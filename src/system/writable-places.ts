@@ -14,6 +14,8 @@ import type { Invocation } from "./run.js";
 export interface Place {
   root: string;
   except?: readonly string[];
+  /** Set for a harness's settings file that changed while a sandbox worked in that folder. */
+  configuresHarnessIn?: string;
 }
 
 /** The programs that acpmux, git and a harness's first line look for on the PATH. */
@@ -51,7 +53,7 @@ export class WritablePlaces {
 
   /** `inUse` are the places that sandboxes can still write. */
   trust(folder: string, inUse: Place[]): void {
-    const isThatFolder = ({ root }: Place) => root === folder;
+    const isThatFolder = ({ root, configuresHarnessIn }: Place) => (configuresHarnessIn ?? root) === folder;
     if (this.granted.some(isThatFolder))
       this.save([...this.granted.filter((place) => !isThatFolder(place)), ...inUse.filter(isThatFolder)]);
   }
@@ -72,6 +74,20 @@ export class WritablePlaces {
       "sandbox.confined",
       `${what} ${path} is in ${place}, which a sandbox can write or could, so it is not used outside one. Move it. Or ` +
         `remove that sandbox's session, look at what it left, and run \`acpmux trust add ${place}\`.`,
+    );
+  }
+
+  /** A harness obeys the settings of the folder that it starts in, and of those around it. */
+  assertHarnessMayStartIn(cwd: string): void {
+    const isNear = (folder: string) => isWithin(cwd, folder) || isWithin(folder, cwd);
+    const found = this.granted.find(
+      ({ root, configuresHarnessIn }) => configuresHarnessIn && isNear(configuresHarnessIn) && existsSync(root),
+    );
+    if (!found) return;
+    throw new AcpmuxError(
+      "sandbox.confined",
+      `${found.root} changed while a sandbox could write it, and a harness outside would obey it. Read it, and then ` +
+        `run \`acpmux trust add ${found.configuresHarnessIn}\`.`,
     );
   }
 

@@ -7,6 +7,7 @@ import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
 import { textAt } from "../../protocol/json.js";
 import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
+import type { ProtectedFiles } from "../../workspace/protected-files.js";
 import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import type { Blocker } from "./gate.js";
 import type { AgentRecord, Echo, News, Pause, SessionRecord } from "./record.js";
@@ -59,6 +60,7 @@ export type SessionChange =
       fields: Pick<SessionRecord, "worktree" | "changes" | "conflicts" | "landed" | "landFailure">;
       event?: EventBody;
     }
+  | { type: "protected_files_found"; files: ProtectedFiles }
   | { type: "host_denied"; host: string }
   | { type: "parent_woken"; echo: Echo }
   | { type: "news_set"; news: News | undefined; at?: number };
@@ -172,6 +174,12 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return change.totals;
     case "checkout_changed":
       return change.fields;
+    case "protected_files_found": {
+      const { sandboxPaths } = record;
+      return {
+        sandboxPaths: sandboxPaths && { ...sandboxPaths, inPlace: { ...sandboxPaths.inPlace, ...change.files } },
+      };
+    }
     case "host_denied":
       return { deniedHosts: [...(record.deniedHosts ?? []), change.host] };
     case "parent_woken":

@@ -32,7 +32,11 @@ export type Blocker =
   /** The conversation is open in the harness's own terminal, and had `said` prompts in it when it left. */
   | { reason: "terminal"; pid: number; said: number }
   /** There is no free memory for another agent, or `sessions.maxLive` is reached. */
-  | { reason: "memory" };
+  | { reason: "memory" }
+  /** The sandbox works in place, and its protected files are being looked at. */
+  | { reason: "protecting" }
+  /** The session has no agent. The person has a shell in its sandbox, for as long as that process runs. */
+  | { reason: "shell"; pid: number };
 
 export interface LandOptions {
   squash?: boolean;
@@ -58,6 +62,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
   switch (blocker.reason) {
     case "budget":
     case "terminal":
+    case "shell":
     case "memory":
       return { reason: blocker.reason };
     case "limit":
@@ -68,6 +73,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
     case "checkout":
     case "setup":
     case "landing":
+    case "protecting":
       return undefined;
   }
 }

@@ -7,6 +7,7 @@ import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
 import type { Capacity } from "../agent/capacity.js";
+import { IN_PLACE_WARNING } from "../agent/in-place.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import { moveInto } from "../checkouts/making.js";
 import type { Setups } from "../checkouts/setups.js";
@@ -197,6 +198,8 @@ export class Starts {
         type: "noted",
         event: { kind: "warning", text: `Left out of the sandbox: ${leftOut.join("; ")}.` },
       });
+    if (sandboxPaths?.inPlace && !draft.outerSandbox)
+      sessions.apply(session, { type: "noted", event: { kind: "warning", text: IN_PLACE_WARNING } });
     if (made) moveInto(this.services, session, made);
     if (session.blocker("trust")) requests.askForTrust(session);
     setups.consider(session);

@@ -1,15 +1,13 @@
 /** Where a new session works: in which checkout, and what its sandbox holds. */
 
-import { dirname, join } from "node:path";
-import { RUNS_CODE } from "../../authority/paths.js";
 import { realPath } from "../../machine/folders.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
-import { isWithin } from "../../protocol/paths.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
 import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.js";
+import { protectedIn } from "../agent/in-place.js";
 import type { Made } from "../checkouts/making.js";
 import { makeCheckout, originAt } from "../checkouts/making.js";
 import { writableFolder } from "../levels/granted-paths.js";
@@ -56,36 +54,13 @@ export async function makeWorkplace(
   };
 }
 
-/** In the user's own folder, whatever another program would run by itself stays read-only. */
 async function inPlaceAt(
   services: Uses<"catalog" | "home" | "machine">,
   folder: string,
   env: Environment,
 ): Promise<SandboxPaths> {
-  const { catalog, machine } = services;
   const root = await writableFolder(services, folder, env);
   const top = checkoutRootOf(root);
-  const names = [...RUNS_CODE, ...catalog.ofAllFamilies("settingsFiles")];
-  const ownNames = names
-    .filter((name) => !name.startsWith(".config/"))
-    .map((name) => join(root, name.split("/", 1)[0] ?? name));
-  const targets = await machine.protectedPaths(root, [], names, env);
-  if (!targets || ownNames.some((path) => targets.includes(dirname(path))))
-    throw new AcpmuxError(
-      "sandbox.confined",
-      `Git's hooks for ${root} cannot be kept read-only. Start without --no-worktree.`,
-    );
-  const staged = top ? await machine.git(root, env).list("ls-files", "--stage", "-z") : [];
-  const submodules = staged
-    .flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? [])
-    .map((path) => join(root, path));
-  const readOnly = [...new Set([...ownNames, ...targets, ...submodules])].filter(
-    (path) => path !== root && isWithin(path, root),
-  );
-  return {
-    root,
-    project: projectOf(root),
-    gitDir: top && (await realPath(machine, gitDirOf(top))),
-    inPlace: { top, readOnly },
-  };
+  const gitDir = top && (await realPath(services.machine, gitDirOf(top)));
+  return { root, project: projectOf(root), gitDir, inPlace: { top, ...(await protectedIn(services, root, env)) } };
 }
