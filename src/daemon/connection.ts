@@ -12,6 +12,7 @@ import { LIMITS } from "../protocol/limits.js";
 import type { Proof } from "../protocol/methods/acp.js";
 import { isRpcId, type RpcId, RpcPeer } from "../protocol/rpc.js";
 import { clock } from "../system/clock.js";
+import { SandboxQuota } from "./sandbox-quota.js";
 
 /** The way to one client. */
 export interface Outlet {
@@ -38,6 +39,9 @@ export class Connection {
   keyHash: string | undefined;
   /** The client is inside a sandbox, and nothing that it presents changes who it is. */
   isSandboxed = false;
+  quota: SandboxQuota | undefined;
+  /** How much of an unfinished request the transport holds. */
+  heldBytes = () => 0;
   /** The client is a link from 0.1.0, which drops all rows if one has a kind of request that it does not know. */
   isFirstRelease = false;
   /** Set when the connection has been handed to another protocol. */
@@ -58,7 +62,8 @@ export class Connection {
     setMaxListeners(0, this.closed);
     this.peer = new RpcPeer(
       (text) => outlet.send(text),
-      (method, params) => serve(this, method, params),
+      (method, params) =>
+        this.quota ? this.quota.during(() => serve(this, method, params)) : serve(this, method, params),
       randomUUID().slice(0, 8),
     );
   }
@@ -104,8 +109,14 @@ export class Connection {
 
   /** For a sandbox's gateway, before it passes on anything from inside. */
   enterSandbox(proof: { sessionId: string; token: string }): void {
-    const isProven = this.hub.views.provenSession(proof.sessionId, proof.token)?.level.sandbox;
-    if (this.initialized || !isProven) throw callerRequired({ kind: "unproven" });
+    const session = this.hub.views.provenSession(proof.sessionId, proof.token);
+    if (this.initialized || this.quota || !session?.level.sandbox) throw callerRequired({ kind: "unproven" });
+    const quota = SandboxQuota.of(session);
+    this.keep(
+      "quota",
+      quota.join(() => this.heldBytes()),
+    );
+    this.quota = quota;
     this.isSandboxed = true;
     this.callerSession = proof;
   }

@@ -21,14 +21,15 @@ function serve(socket: Socket, connect: Connect): void {
     close: () => socket.destroy(),
   });
   const incoming = new IncomingMessages(connection, socket);
-  const lines = new LineBuffer(
-    LIMITS.requestBytes,
+  const lines: LineBuffer = new LineBuffer(
+    () => (connection.quota ? connection.quota.freeBytes + lines.held : LIMITS.requestBytes),
     (bytes) => incoming.push(splitLines(bytes)),
     (start) => {
-      const message = `The request is larger than ${mebibytes(LIMITS.requestBytes)}. Send less, or name a file in the prompt.`;
+      const message = `The request is larger than ${mebibytes(connection.quota ? LIMITS.sandboxRequestBytes : LIMITS.requestBytes)}. Send less, or name a file in the prompt.`;
       connection.peer.refuse(leadingId(start.toString("utf8", 0, 300)), new AcpmuxError("request.too_large", message));
     },
   );
+  connection.heldBytes = () => lines.held;
   socket.on("data", (chunk: Buffer) => lines.push(chunk));
   socket.on("error", () => socket.destroy());
   socket.on("close", () => connection.close());

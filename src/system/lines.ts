@@ -7,16 +7,22 @@ export class LineBuffer {
   private skipping = false;
 
   constructor(
-    private readonly maxLineBytes: number,
+    private readonly maxLineBytes: number | (() => number),
     /** Gets one or more lines, the last newline included. */
     private readonly onLines: (lines: Buffer) => void,
     /** Called once for a line past the limit, as soon as it passes it. The rest of that line is dropped. */
     private readonly onOverflow: (start: Buffer) => void,
   ) {}
 
+  /** The bytes of the unfinished line. */
+  get held(): number {
+    return this.partialBytes;
+  }
+
   push(chunk: Buffer): void {
+    const most = typeof this.maxLineBytes === "number" ? this.maxLineBytes : this.maxLineBytes();
     const firstEnd = chunk.indexOf(NEWLINE);
-    if (!this.skipping && this.partialBytes + (firstEnd < 0 ? chunk.length : firstEnd) > this.maxLineBytes) {
+    if (!this.skipping && this.partialBytes + (firstEnd < 0 ? chunk.length : firstEnd) > most) {
       const [start = chunk] = this.take();
       this.skipping = true;
       this.onOverflow(start);
