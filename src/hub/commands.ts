@@ -65,6 +65,8 @@ export function commandsOf(services: Services, parts: Parts) {
     importConversation: parts.conversations.adopt.bind(parts.conversations),
     openInTerminal: (_actor: Caller, session: Session, pid: number) => parts.conversations.open(session, pid),
     takeBack: (_actor: Caller, session: Session) => parts.conversations.takeBack(session),
+    openShell: parts.shells.open.bind(parts.shells),
+    shellCommand: parts.shells.command.bind(parts.shells),
     collect: parts.tidying.collect.bind(parts.tidying),
     setGrants: levels.setGrants.bind(levels),
     setOption: options.set.bind(options),

@@ -55,6 +55,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   budgets: "before output",
   conversations: "before output",
   inPlace: "before output",
+  shells: "before output",
   starts: "after output",
   turns: "after output",
   capacity: "after output",

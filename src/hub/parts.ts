@@ -26,6 +26,7 @@ import { Requests } from "./requests/requests.js";
 import type { Services } from "./services.js";
 import { Budgets } from "./team/budgets.js";
 import { Conversations } from "./team/conversations.js";
+import { Shells } from "./team/shells.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
 import { Tasks } from "./team/tasks.js";
@@ -81,6 +82,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
+  const shells = new Shells(services, { projectCommands, starts, stops });
   const tasks = new Tasks(services, starts);
   const tidying = new Tidying(services, { queue, stops });
   const waits = new Waits(sessions, turns.slots, services.settings);
@@ -96,7 +98,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering },
     ...{ projectCommands, checks, reviews, setups, lands, leftovers },
-    ...{ stops, budgets, starts, trustGate, conversations, tasks, tidying, waits, wakes },
+    ...{ stops, budgets, starts, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },
   };
 }

@@ -18,6 +18,7 @@ import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
 import { hostCommand } from "./host.js";
 import { importCommand } from "./import.js";
+import { initCommand } from "./init.js";
 import { landCommand } from "./land.js";
 import { lastCommand } from "./last.js";
 import { lsCommand } from "./ls.js";
@@ -27,6 +28,7 @@ import { pendingCommand } from "./pending.js";
 import { personCommand } from "./person.js";
 import { projectRulesCommand } from "./rules.js";
 import { runCommand } from "./run.js";
+import { sandboxCommand } from "./sandbox.js";
 import { searchCommand } from "./search.js";
 import { sendCommand } from "./send.js";
 import { sessionCommand } from "./session/index.js";
@@ -65,6 +67,8 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
   "Set up:": [
     demoCommand,
     doctorCommand,
+    initCommand,
+    sandboxCommand,
     harnessCommand,
     personCommand,
     unlockCommand,

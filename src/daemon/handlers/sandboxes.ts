@@ -1,6 +1,6 @@
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { sandboxMethods } from "../../protocol/methods/sandboxes.js";
-import type { Handlers } from "./handler.js";
+import { type Handlers, startRequest } from "./handler.js";
 import { changing } from "./sessions.js";
 
 export const sandboxHandlers: Handlers<keyof typeof sandboxMethods> = {
@@ -21,6 +21,14 @@ export const sandboxHandlers: Handlers<keyof typeof sandboxMethods> = {
       `${session.name} is not sandboxed, so its ports are this machine's already.`,
     );
   },
+
+  async "_acpmux/sandbox/open"({ pid, refuseAll, ...params }, call) {
+    const request = startRequest(call, { ...params, policy: refuseAll ? "deny-all" : undefined });
+    return call.hub.views.row(await call.hub.commands.openShell(call.actor, request, pid));
+  },
+
+  "_acpmux/sandbox/command": ({ sessionId, argv, asAgent }, { hub }) =>
+    hub.commands.shellCommand(hub.sessions.get(sessionId), argv, asAgent),
 
   "_acpmux/sandbox/enter"(proof, { connection }) {
     connection.enterSandbox(proof);

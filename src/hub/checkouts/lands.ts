@@ -55,7 +55,7 @@ export class Lands {
 
   constructor(
     private readonly services: Uses<
-      "catalog" | "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
+      "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
     >,
     private readonly parts: LandsParts,
   ) {}

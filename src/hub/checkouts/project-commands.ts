@@ -1,5 +1,5 @@
 import { hashSecret, newSecret } from "../../identity/tokens.js";
-import type { Sandbox } from "../../machine/machine.js";
+import type { Invocation, Sandbox } from "../../machine/machine.js";
 import { messageOf } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
 import type { Environment } from "../../system/home.js";
@@ -52,6 +52,8 @@ export class ProjectCommands {
 
   /** Ends the session's command, even one that an earlier daemon began. */
   end(session: Session): Promise<void> {
+    for (const [hash, owner] of this.tokens)
+      if (owner === session && session.blocker("shell")) this.tokens.delete(hash);
     return this.services.machine.end(markerOf(session));
   }
 
@@ -82,6 +84,18 @@ export class ProjectCommands {
     // Several sessions may be of several teams, and one must not read of another's work.
     tell(result.passed ? "passed" : "failed", told.length === 1 ? result.output : undefined);
     return result;
+  }
+
+  /** The command by which the person runs something in the session's sandbox, on their own terminal. */
+  async forPerson(session: Session, argv: string[], asAgent: boolean): Promise<Invocation> {
+    const { catalog, machine } = this.services;
+    const token = newSecret();
+    const harness = asAgent ? catalog.resolve(session.record.harness, session.environment) : undefined;
+    const sandbox = this.sandboxes.of(session, token, harness);
+    const there = await machine.surroundings({ ...inheritable(session.environment), ...harness?.env }, sandbox);
+    const { cwd } = session.record;
+    this.tokens.set(hashSecret(token), session);
+    return machine.agentCommand({ argv, cwd, env: { ...there.env, PWD: cwd }, sandbox, marker: markerOf(session) });
   }
 
   private async execute({ session, step, command, cwd, env: given, within }: ProjectCommand): Promise<CommandResult> {

@@ -47,6 +47,8 @@ export interface StartRequest extends Work {
   personStarted?: boolean;
   /** A trial never gets a prompt, so it needs no sandbox and spends nothing. */
   isTrial?: boolean;
+  /** The session gets no agent: the process with this id opens a shell in its sandbox. */
+  shellOf?: number;
   /** Wait through a trust card too, as an editor's start must. */
   untilUp?: boolean;
 }

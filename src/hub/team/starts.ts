@@ -67,7 +67,8 @@ export class Starts {
   recover(): void {
     for (const session of this.services.sessions.all()) {
       const { needsParentCheck, queue, lastTurn } = session.record;
-      const isKept = queue.length > 0 || lastTurn || session.stoppedBy || session.blocker("trust");
+      const isKept =
+        queue.length > 0 || lastTurn || session.stoppedBy || session.blocker("trust") || session.blocker("shell");
       if (needsParentCheck && !isKept) void this.parts.stops.remove(DAEMON, session);
     }
   }
@@ -86,7 +87,7 @@ export class Starts {
 
   private async bringUp(session: Session, { untilUp, prompt }: StartRequest): Promise<Session> {
     const { capacity, stops } = this.parts;
-    if (!session.record.needsParentCheck || session.record.lastTurn) return session;
+    if (!session.record.needsParentCheck || session.record.lastTurn || session.blocker("shell")) return session;
     try {
       if (untilUp) await this.services.sessions.until(() => !session.blocker("trust") || session.requests.size === 0);
       if (untilUp && session.blocker("trust")) throw untrusted(session);
@@ -176,7 +177,10 @@ export class Starts {
       ...originOf(actor, starter),
       personStarted: request.personStarted,
       needsParentCheck: { starterLevel: holds.stamp(starter) },
-      blockers: needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" }] : [],
+      blockers: [
+        ...(needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" } as const] : []),
+        ...(request.shellOf ? [{ reason: "shell", pid: request.shellOf } as const] : []),
+      ],
       conversation: request.adopts ? { id: request.adopts, prompted: true } : undefined,
       forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
       // A harness's fork goes on from its source's running totals.

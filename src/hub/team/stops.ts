@@ -56,7 +56,7 @@ export class Stops {
         turns.dropQueue(session, CANCELLED);
         turns.cancel(session);
         requests.withdrawAll(session, "the session was stopped");
-        const runsCommand = session.blocker("setup") || session.blocker("landing");
+        const runsCommand = session.blocker("setup") || session.blocker("landing") || session.blocker("shell");
         this.services.events.emit("stopped", { session });
         return Promise.all([
           agents.end(session, { why: "the session was stopped", outcome: "cancelled" }),

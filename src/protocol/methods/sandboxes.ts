@@ -37,6 +37,31 @@ export const sandboxMethods = {
     params: ofSession,
     result: z.object({ socket: z.string() }),
   },
+  "_acpmux/sandbox/open": {
+    summary:
+      "Makes a sandboxed session with no agent, which is removed when the process `pid` ends. With `refuseAll`, it runs no setup and is refused every new host at once.",
+    actors: THIS_MACHINE,
+    link: "stays",
+    command: "acpmux sandbox",
+    params: z.object({
+      cwd: z.string(),
+      pid: z.int().positive(),
+      harness: z.string().optional(),
+      worktree: z.boolean().optional(),
+      sandbox: z.object(grantFields).optional(),
+      refuseAll: z.boolean().optional(),
+    }),
+    result: row,
+  },
+  "_acpmux/sandbox/command": {
+    summary:
+      "What to run in order to run a command in such a session's sandbox: with its harness's variables, or as a check is run.",
+    actors: THIS_MACHINE,
+    link: "stays",
+    command: "acpmux sandbox",
+    params: z.object({ sessionId, argv: z.array(z.string()).min(1), asAgent: z.boolean() }),
+    result: z.object({ argv: z.array(z.string()), env: z.record(z.string(), z.string()), cwd: z.string() }),
+  },
   "_acpmux/sandbox/enter": {
     summary: "Makes the connection that session's for good, whatever it presents later.",
     actors: ["local"],
