@@ -28,8 +28,15 @@ const CONVERSION =
 
 export async function setupOf(repository: Git, gitDir: string): Promise<RepositorySetup> {
   const listed = await repository.run("config", "--null", "--list");
+  const entries = [...listed.matchAll(/([^\n\0]+)(?:\n([^\0]*))?\0/g)].map(
+    ([, key = "", value = "true"]) => [key, value] as const,
+  );
+  // The last `core.hooksPath` is acpmux's own, which turns the hooks off.
   const all = new Map(
-    [...listed.matchAll(/([^\n\0]+)(?:\n([^\0]*))?\0/g)].map(([, key = "", value = "true"]) => [key, value]),
+    entries.toSpliced(
+      entries.findLastIndex(([key]) => key === "core.hookspath"),
+      1,
+    ),
   );
   const isOn = (key: string) => /^(true|yes|on|1)$/i.test(all.get(key) ?? "");
   const namesIn = (pattern: RegExp) => [

@@ -55,7 +55,7 @@ export class Lands {
 
   constructor(
     private readonly services: Uses<
-      "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
+      "catalog" | "events" | "machine" | "sessions" | "settings" | "store" | "worktrees" | "writable"
     >,
     private readonly parts: LandsParts,
   ) {}
