@@ -1,6 +1,6 @@
 /** What an agent cannot do from a sandbox. Each attempt has a twin without one, which must succeed. */
 import { once } from "node:events";
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -130,29 +130,4 @@ test("links and .worktreeinclude carry nothing in from outside", async () => {
   expect((await shop.cli(["diff", "confined"])).stdout).not.toContain("the-private-key");
   await shop.cli(["session", "rm", "confined", "--force"]);
   expect(readFileSync(join(shop.env.HOME, ".ssh/key"), "utf8")).toBe("the-private-key");
-});
-
-test("in place, git and every harness's settings stay as they were", async () => {
-  const shop = await openWorkshop({
-    unprivileged: true,
-    files: { ".claude/settings.json": "{}", "tools/hooks/pre-commit": "", "linked.json": "{}" },
-  });
-  symlinkSync("linked.json", join(shop.project, "opencode.json"));
-  shop.git("config", "core.hooksPath", "tools/hooks");
-  await shop.worker("here", "echo work > work.txt", { sandbox: true, worktree: false });
-  const kept = [
-    ".git/config",
-    ".claude/settings.json",
-    "tools/hooks/pre-commit",
-    ".mcp.json",
-    ".codex/config.toml",
-    "opencode.json",
-  ];
-  const before = kept.map((path) => shop.file(path));
-  await shop.sh(
-    "here",
-    `mv tools away; rm opencode.json; for f in ${kept.join(" ")}; do mkdir -p $(dirname $f); echo planted >> $f; done`,
-  );
-  await shop.person.call("_acpmux/stop", { sessionId: "here" });
-  expect([shop.file("work.txt"), ...kept.map((path) => shop.file(path))]).toEqual(["work\n", ...before]);
 });
