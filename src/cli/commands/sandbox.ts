@@ -2,11 +2,14 @@ import { resolve } from "node:path";
 import { examples, type Register } from "../cli.js";
 import { repeated } from "../input.js";
 
-/** A sandbox is cut off from the terminal, so that it cannot type there. `script` gives the shell one of its own. */
+/**
+ * A sandbox is cut off from the terminal, so that it cannot type there. `script` gives the shell one of its own. It is
+ * not run by `exec`, because it never ends if it inherits a child.
+ */
 const SHELL = [
   "/bin/sh",
   "-c",
-  '[ -x "$SHELL" ] || export SHELL=/bin/sh; command -v script >/dev/null && exec script -qec "$SHELL" /dev/null; exec "$SHELL" -i',
+  '[ -x "$SHELL" ] || export SHELL=/bin/sh; if command -v script >/dev/null; then script -qec "$SHELL" /dev/null; else "$SHELL" -i; fi; exit $?',
 ];
 
 export const sandboxCommand: Register = (program, cli) => {
