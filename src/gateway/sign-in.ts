@@ -35,7 +35,7 @@ const TOKEN_FIELD = /^((access|refresh|id)_?(token)?|expires(_?at)?|expiry_date|
 export function keepSignedIn(signIn: SignIn): () => void {
   const sync = () => {
     try {
-      inFolderOfCopy(signIn, (folder) => syncFiles(signIn.usersFile, join(folder, basename(signIn.path))));
+      inFolderOfCopy(signIn, (folder) => syncFiles(signIn, join(folder, basename(signIn.path))));
     } catch {
       // One side is half written, and the next change brings another try. Or the sandbox has put something else there.
     }
@@ -61,17 +61,23 @@ function inFolderOfCopy({ home, path }: SignIn, work: (folder: string) => void):
   }
 }
 
-function syncFiles(usersFile: string, copy: string): void {
+function syncFiles({ usersFile, fields }: SignIn, copy: string): void {
   if (!existsSync(usersFile)) return void rmSync(copy, { force: true });
   const changedAt = (stat: Stats | undefined) => Math.round(stat?.mtimeMs ?? 0);
   const inner = lstatSync(copy, { throwIfNoEntry: false });
   if (changedAt(inner) === changedAt(statSync(usersFile))) return;
   if (changedAt(inner) > changedAt(statSync(usersFile))) {
     const users: unknown = JSON.parse(readFileSync(usersFile, "utf8"));
-    const merged = JSON.stringify(withTokensOf(JSON.parse(readPlainFile(copy)), users));
+    const merged = JSON.stringify(withTokensOf(JSON.parse(withOnly(fields, readPlainFile(copy))), users));
     if (merged !== JSON.stringify(users)) replace(realpathSync(usersFile), merged, new Date());
   }
-  replace(copy, readFileSync(usersFile, "utf8"), statSync(usersFile).mtime);
+  replace(copy, withOnly(fields, readFileSync(usersFile, "utf8")), statSync(usersFile).mtime);
+}
+
+function withOnly(fields: SignIn["fields"], text: string): string {
+  if (!fields) return text;
+  const whole: unknown = JSON.parse(text);
+  return JSON.stringify(Object.fromEntries(fields.map((field) => [field, dig(whole, field)])));
 }
 
 function readPlainFile(path: string): string {

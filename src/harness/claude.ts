@@ -8,8 +8,8 @@ import { type Ask, question, toItems } from "./ask.js";
 import { ClaudeObserver, WATCHED_MESSAGES } from "./claude-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family, Launch, LaunchContext } from "./family.js";
+import { CLAUDE_NEEDS } from "./needs/claude.js";
 import { REQUEST_PERMISSION, readPermission } from "./permission.js";
-import { CLAUDE_NEEDS } from "./sandbox-needs.js";
 import { mergeSettings } from "./settings-variable.js";
 
 const BYPASS = "bypassPermissions";

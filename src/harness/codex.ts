@@ -5,8 +5,8 @@ import { type Ask, question, toItems } from "./ask.js";
 import { CodexObserver } from "./codex-observer.js";
 import { chosenValues, ELICITATION, elicitationReply, type Field, fieldsOf } from "./elicitation.js";
 import type { AgentRequest, Family } from "./family.js";
+import { CODEX_NEEDS } from "./needs/codex.js";
 import { diffsIn, REQUEST_PERMISSION, readPermission } from "./permission.js";
-import { CODEX_NEEDS } from "./sandbox-needs.js";
 import { withSettings } from "./settings-variable.js";
 
 /** The choice that Codex adds to a question to say that the answer is in its note. */

@@ -4,6 +4,7 @@ import type { JsonObject } from "../protocol/json.js";
 import type { ModeTable, RuleKind } from "../protocol/levels.js";
 import type { Environment } from "../system/home.js";
 import type { Ask } from "./ask.js";
+import type { Luggage } from "./needs/luggage.js";
 import type { Observer } from "./observer.js";
 import type { Offer } from "./offer.js";
 
@@ -61,9 +62,11 @@ export interface SandboxNeeds {
   env?: Record<string, string>;
   /** The harness's settings, instructions and skills, which a sandbox reads in place. */
   shared: readonly string[];
-  /** The files that it also writes, with what the sandbox's own copy is to hold. */
-  copies?(read: ReadFile): Record<string, string | undefined>;
+  /** Brings in the rest: copies of its settings, and what those name. */
+  carry?(luggage: Luggage): void;
   signIn?: string;
+  /** The fields of that file that are its own sign-in, where it keeps other services' tokens there too. */
+  signInFields?: readonly string[];
 }
 
 export type ReadFile = (path: string) => string | undefined;

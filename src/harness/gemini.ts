@@ -3,9 +3,9 @@ import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { textAt } from "../protocol/json.js";
 import type { ToolAction } from "./ask.js";
 import type { Family } from "./family.js";
+import { GEMINI_NEEDS } from "./needs/gemini.js";
 import { Observer } from "./observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
-import { GEMINI_NEEDS } from "./sandbox-needs.js";
 
 class GeminiObserver extends Observer {
   override update(update: SessionUpdate): void {

@@ -2,8 +2,8 @@ import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AgentResponse } from "./acp-link.js";
 import type { Family, Launch } from "./family.js";
 import { GuessingObserver } from "./guessing-observer.js";
+import { OPENCODE_NEEDS } from "./needs/opencode.js";
 import type { TurnReport } from "./observer.js";
-import { OPENCODE_NEEDS } from "./sandbox-needs.js";
 import { withSettings } from "./settings-variable.js";
 
 /** Not a mode of OpenCode's, which has none that asks: it is an agent that we define at launch. */

@@ -1,25 +1,43 @@
+import { basename, dirname, join } from "node:path";
 import type { Harness } from "../config/catalog.js";
 import { NO_NEEDS } from "../harness/sandbox-needs.js";
-import { readUsersFile, usersPath } from "../sandbox/own-home.js";
+import { readUsersFile } from "../sandbox/own-home.js";
 import type { Provision, ProvisionContext } from "../sandbox/provision.js";
+import { isListed } from "../system/environment.js";
+import { resolveHome } from "../system/home.js";
+import { WritablePlaces } from "../system/writable-places.js";
+import { HarnessLuggage } from "./harness-luggage.js";
+
+/** A key that manages a provider's account, such as ANTHROPIC_ADMIN_KEY, looks like the harness's own and is not. */
+const ADMIN_KEY = /(^|_)ADMIN(_|$)/;
 
 /** What makes the harness in a sandbox the one that the person has set up. */
-export function harnessProvision({ family }: Harness, { env }: ProvisionContext): Provision {
-  const needs = family.sandbox ?? NO_NEEDS;
-  const copies = Object.entries(needs.copies?.((path) => readUsersFile(path, env)) ?? {});
-  return {
-    files: Object.fromEntries(copies.flatMap(([path, text]) => (text === undefined ? [] : [[path, text]]))),
-    links: Object.fromEntries(needs.shared.map((path) => [path, usersPath(path, env)])),
-    read: needs.shared.map((path) => usersPath(path, env)),
-    leftOut: [],
-  };
+export function harnessProvision(
+  harness: Harness,
+  context: ProvisionContext,
+  places = new WritablePlaces(resolveHome()),
+): Provision {
+  const needs = harness.family.sandbox ?? NO_NEEDS;
+  const isOwn = ownVariablesOf(harness, context.env);
+  const admits = (name: string) => isOwn(name) || isListed(name, context.variables);
+  const luggage = new HarnessLuggage(context, places, admits, hasFreshClone(context, places));
+  for (const path of needs.shared) luggage.share(path);
+  needs.carry?.(luggage);
+  return luggage.provision;
 }
 
 /** The variables that the harness has in a sandbox: its own from outside, by name, and those that acpmux sets. */
-export function harnessVariables({ family, env: configured }: Harness, env: Record<string, string>) {
-  const needs = family.sandbox ?? NO_NEEDS;
-  return {
-    passed: [...needs.variables(env, (path) => readUsersFile(path, env)), ...Object.keys(configured)],
-    set: needs.env,
-  };
+export function harnessVariables(harness: Harness, env: Record<string, string>) {
+  return { passed: Object.keys(env).filter(ownVariablesOf(harness, env)), set: harness.family.sandbox?.env };
+}
+
+function ownVariablesOf({ family, env: configured }: Harness, env: Record<string, string>): (name: string) => boolean {
+  const own = (family.sandbox ?? NO_NEEDS).variables(env, (path) => readUsersFile(path, env));
+  return (name) => Object.hasOwn(configured, name) || (isListed(name, own) && !ADMIN_KEY.test(name));
+}
+
+/** A clone is named after the session that it was made for. Any other root is the person's folder, or a parent's. */
+function hasFreshClone({ root, home }: ProvisionContext, places: WritablePlaces): boolean {
+  const isClone = places.holding(root) === join(home, "../../../worktrees/.sandboxed");
+  return isClone && basename(root).endsWith(`-${basename(dirname(home)).slice(0, 6)}`);
 }

@@ -143,7 +143,12 @@ export class LocalSandboxes implements SandboxKeeping {
         : needs.shared.map((path) => usersPath(path, outer)),
       write: [home, cache, ...write],
     };
-    const signIn = needs.signIn && { usersFile: usersPath(needs.signIn, outer), home, path: needs.signIn };
+    const signIn = needs.signIn && {
+      usersFile: usersPath(needs.signIn, outer),
+      home,
+      path: needs.signIn,
+      fields: needs.signInFields,
+    };
     const orders: GatewayOrders = {
       ...{ prefix: this.bubblewrap.prefix(confinement, cwd), argv, env, proof },
       endpoints: needs

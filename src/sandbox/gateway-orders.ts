@@ -31,4 +31,6 @@ export interface SignIn {
   /** The sandbox's home, and the way from it to its copy. */
   home: string;
   path: string;
+  /** The only fields that the copy has. Absent, it has all. */
+  fields?: readonly string[];
 }
