@@ -4,19 +4,14 @@ import { NO_NEEDS } from "../harness/sandbox-needs.js";
 import { readUsersFile } from "../sandbox/own-home.js";
 import type { Provision, ProvisionContext } from "../sandbox/provision.js";
 import { isListed } from "../system/environment.js";
-import { resolveHome } from "../system/home.js";
-import { WritablePlaces } from "../system/writable-places.js";
+import type { WritablePlaces } from "../system/writable-places.js";
 import { HarnessLuggage } from "./harness-luggage.js";
 
 /** A key that manages a provider's account, such as ANTHROPIC_ADMIN_KEY, looks like the harness's own and is not. */
 const ADMIN_KEY = /(^|_)ADMIN(_|$)/;
 
 /** What makes the harness in a sandbox the one that the person has set up. */
-export function harnessProvision(
-  harness: Harness,
-  context: ProvisionContext,
-  places = new WritablePlaces(resolveHome()),
-): Provision {
+export function harnessProvision(harness: Harness, context: ProvisionContext, places: WritablePlaces): Provision {
   const needs = harness.family.sandbox ?? NO_NEEDS;
   const isOwn = ownVariablesOf(harness, context.env);
   const admits = (name: string) => isOwn(name) || isListed(name, context.variables);

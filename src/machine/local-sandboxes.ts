@@ -66,7 +66,7 @@ export class LocalSandboxes implements SandboxKeeping {
     const { project, root, gitDir } = paths;
     const context = { env, home, cache, project, root, hosts, variables: this.settings().env };
     const author = await authorIn(new Git(gitDir ?? "/", openShell(this.places, outerEnv)));
-    const all = [harness ? harnessProvision(harness, context) : NO_PROVISION, packageProvision(context)];
+    const all = [harness ? harnessProvision(harness, context, this.places) : NO_PROVISION, packageProvision(context)];
     const files: Record<string, string> = Object.assign({}, ...all.map((each) => each.files));
     const identity = `[user]\nname = ${JSON.stringify(author.GIT_AUTHOR_NAME)}\nemail = ${JSON.stringify(author.GIT_AUTHOR_EMAIL)}\n`;
     const read = all.flatMap((each) => each.read);

@@ -204,9 +204,9 @@ test("the user's own proxy carries what is granted", async () => {
 test("a token refreshed on either side reaches the other, and nothing else comes out", async () => {
   const shop = await open();
   const file = join(shop.folder("user/.claude"), ".credentials.json");
-  writeFileSync(file, JSON.stringify({ oauth: { accessToken: "first", plan: "max" } }));
+  writeFileSync(file, JSON.stringify({ claudeAiOauth: { accessToken: "first", plan: "max" } }));
   shop.handOver();
-  const refreshed = JSON.stringify({ oauth: { accessToken: "second", plan: "other" }, helper: "a command" });
+  const refreshed = JSON.stringify({ claudeAiOauth: { accessToken: "second", plan: "other" }, helper: "a command" });
   await shop.worker(
     "api",
     `grep -q first ~/.claude/.credentials.json && echo '${refreshed}' > ~/.claude/.credentials.json`,
@@ -214,8 +214,8 @@ test("a token refreshed on either side reaches the other, and nothing else comes
   );
   await expect
     .poll(() => JSON.parse(readFileSync(file, "utf8")))
-    .toEqual({ oauth: { accessToken: "second", plan: "max" } });
-  writeFileSync(file, JSON.stringify({ oauth: { accessToken: "third" } }));
+    .toEqual({ claudeAiOauth: { accessToken: "second", plan: "max" } });
+  writeFileSync(file, JSON.stringify({ claudeAiOauth: { accessToken: "third" } }));
   await expect.poll(() => shop.sh("api", "cat ~/.claude/.credentials.json")).toContain("third");
   await shop.sh("api", `rm -r ~/.claude; ln -s ${shop.folder("elsewhere")} ~/.claude`);
   shop.handOver();
