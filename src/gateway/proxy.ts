@@ -4,6 +4,7 @@ import type { Duplex } from "node:stream";
 import { messageOf } from "../protocol/errors.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import { endpointOfUrl } from "../protocol/hosts-and-ports.js";
+import { OWN_HOSTS } from "../sandbox/plan.js";
 import type { Inside } from "./inside.js";
 import { listenerOn } from "./inside.js";
 import type { Far, Routes } from "./routes.js";
@@ -14,6 +15,8 @@ export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => vo
   /** 127.0.0.1 is the sandbox itself wherever something there listens. Undefined if nothing listens on either side. */
   async function reach(endpoint: Required<Endpoint> | undefined, plain: boolean): Promise<Far | undefined> {
     if (!endpoint) throw new Refusal("that is no host and port");
+    // Not every program heeds NO_PROXY.
+    if (OWN_HOSTS.includes(endpoint.host)) return inside.connect(endpoint.port).then((socket) => socket && { socket });
     if (endpoint.host !== "127.0.0.1" || routes.allows(endpoint)) return routes.connect(endpoint, plain);
     const socket = await inside.connect(endpoint.port);
     return socket ? { socket } : listenerOn(endpoint.port) ? routes.connect(endpoint, plain) : undefined;

@@ -21,6 +21,10 @@ export interface Contents {
 export const INNER_HOME = "/run/acpmux";
 export const INNER_SOCKET = `${INNER_HOME}/daemon.sock`;
 export const PROXY_PORT = 61_128;
+export const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
+const HOSTNAME = "sandbox";
+/** The names that always mean the sandbox itself. */
+export const OWN_HOSTS = ["localhost", "::1", HOSTNAME, "0.0.0.0"];
 
 /** Where two layers lie at one path, the later of these wins. */
 const PRECEDENCE: Layer["access"][] = ["hidden", "write", "read"];
@@ -47,7 +51,7 @@ export function bubblewrapArguments({ layers, links, uid }: Contents, cwd: strin
   const sealed = [...stacked.filter(({ access }) => access === "hidden").map(({ at }) => at), "/"];
   return [
     ...["--unshare-all", "--unshare-user", "--uid", `${uid}`, "--gid", `${uid}`, "--cap-drop", "ALL"],
-    ...["--new-session", "--die-with-parent", "--hostname", "sandbox"],
+    ...["--new-session", "--die-with-parent", "--hostname", HOSTNAME],
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs", INNER_HOME],
     ...Object.entries(links).flatMap(([path, target]) => ["--symlink", target, path]),
     ...mounts,
@@ -94,10 +98,9 @@ export function innerEnvironment(
   return { ...Object.fromEntries(kept), HOME: home };
 }
 
-/** `localhost` is always the sandbox itself. The proxy takes 127.0.0.1, so that a port of this machine can be asked for. */
+/** The proxy takes 127.0.0.1, so that a port of this machine can be asked for. */
 export function proxyEnvironment(): Record<string, string> {
-  const proxy = `http://127.0.0.1:${PROXY_PORT}`;
-  const variables = Object.entries({ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: "localhost,::1" });
+  const variables = Object.entries({ HTTP_PROXY: PROXY_URL, HTTPS_PROXY: PROXY_URL, NO_PROXY: OWN_HOSTS.join(",") });
   return Object.fromEntries(
     variables.flatMap(([name, value]) => [
       [name, value],
