@@ -44,6 +44,16 @@ function buildProgram([name, source]) {
   });
 }
 
+/** `--require` takes only CommonJS, and the Node that loads this is the project's, which may be old. */
+function buildPreload() {
+  return build({
+    input: "src/sandbox/package-managers/fetch-proxy.ts",
+    platform: "node",
+    transform: { target: "es2019" },
+    output: { file: "dist/fetch-proxy.cjs", format: "cjs", comments: false },
+  });
+}
+
 async function buildPage() {
   const page = await build({
     input: "src/web/main.tsx",
@@ -60,6 +70,6 @@ async function buildPage() {
 
 // Only on request: a command that runs from this folder still loads the chunks of the build that it started with.
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
-const builds = await Promise.all([...Object.entries(PROGRAMS).map(buildProgram), buildPage()]);
+const builds = await Promise.all([...Object.entries(PROGRAMS).map(buildProgram), buildPreload(), buildPage()]);
 chmodSync("dist/acpmux.js", 0o755);
 writeFileSync("dist/THIRD-PARTY-LICENCES.txt", licencesOf(builds));

@@ -10,9 +10,19 @@ export function ownFolder(): string {
 }
 
 export function ownProgram(
-  name: "acpmux" | "daemon" | "keeper" | "shim" | "gateway" | "door" | "claude-hook" | "demo-agent" | "web",
+  name:
+    | "acpmux"
+    | "daemon"
+    | "keeper"
+    | "shim"
+    | "gateway"
+    | "door"
+    | "claude-hook"
+    | "demo-agent"
+    | "fetch-proxy"
+    | "web",
 ): string {
-  return join(ownFolder(), name === "web" ? name : `${name}.js`);
+  return join(ownFolder(), name === "web" ? name : `${name}.${name === "fetch-proxy" ? "cjs" : "js"}`);
 }
 
 /** Where the system's own programs are. The last folder is NixOS's. */
