@@ -121,9 +121,10 @@ export class LocalSandboxes implements SandboxKeeping {
   /** What is left of an environment inside. A harness keeps its own variables, and a setup or a check has none. */
   environmentIn(sandbox: Sandbox, env: Record<string, string>): Record<string, string> {
     const folders = this.foldersOf(sandbox);
+    const variables = this.settings().env;
     const own = sandbox.harness && harnessVariables(sandbox.harness, env);
-    const kept = innerEnvironment(env, [...(own?.passed ?? []), ...this.settings().env], folders.home);
-    return { ...own?.set, ...kept, ...packageVariables({ env, ...folders }) };
+    const kept = innerEnvironment(env, [...(own?.passed ?? []), ...variables], folders.home);
+    return { ...own?.set, ...kept, ...packageVariables({ env, ...folders, variables }) };
   }
 
   /** The gateway that runs a command in a sandbox. The command's `env` is the one inside. */
