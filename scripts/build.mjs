@@ -9,6 +9,7 @@ const PROGRAMS = {
   keeper: "src/keeper/main.ts",
   shim: "src/shim/main.ts",
   gateway: "src/gateway/main.ts",
+  meter: "src/meter/main.ts",
   // A gateway that outlives an upgrade still runs the socket maker by this name.
   door: "src/gateway/socket-maker.ts",
   "claude-hook": "src/harness/claude-hook.ts",

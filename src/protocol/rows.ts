@@ -65,6 +65,13 @@ export const usage = z.object({
 });
 export type Usage = z.infer<typeof usage>;
 
+const limitWindow = z.object({
+  window: z.string().describe("such as 5h or 7d"),
+  usedPercent: z.number(),
+  resetsAt: z.number().optional(),
+});
+export type LimitWindow = z.infer<typeof limitWindow>;
+
 const failureKind = z.enum(["rate_limit", "quota", "overloaded", "sign_in", "context_full", "crashed", "other"]);
 export type FailureKind = z.infer<typeof failureKind>;
 
@@ -173,6 +180,11 @@ export const row = z.object({
   background: z.number().optional().describe("how many jobs outlive its turn"),
   retrying: z.boolean().optional().describe("its harness is trying a model request again"),
   warnings: z.array(z.string()).optional(),
+  metered: z
+    .enum(["wire", "reports"])
+    .optional()
+    .describe("whether its usage is read from the provider's replies, or is what its harness reports"),
+  limits: z.array(limitWindow).optional().describe("how much of its account's quota is used, where the provider tells"),
   personStarted: z.boolean().optional().describe("a chat that the person started from a suggested task"),
   createdAt: z.number(),
   updatedAt: z.number(),

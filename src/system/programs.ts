@@ -16,6 +16,7 @@ export function ownProgram(
     | "keeper"
     | "shim"
     | "gateway"
+    | "meter"
     | "door"
     | "claude-hook"
     | "demo-agent"

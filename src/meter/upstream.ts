@@ -1,0 +1,48 @@
+/** Makes a request to a provider as the person's own harness would: through their proxy, and with their certificates. */
+
+import { existsSync, readFileSync } from "node:fs";
+import http, { type ClientRequest } from "node:http";
+import https, { type RequestOptions } from "node:https";
+import { createSecureContext, rootCertificates } from "node:tls";
+import { HttpProxyAgent } from "http-proxy-agent";
+import { HttpsProxyAgent } from "https-proxy-agent";
+import { entriesOf } from "../system/files.js";
+import { usersProxyFor } from "../system/users-proxy.js";
+
+const CERTIFICATE_FILES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "CODEX_CA_CERTIFICATE"];
+/** Claude and Codex trust what the system trusts, which Node by itself does not. */
+const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
+/** Shorter than servers keep an idle connection, so that a request seldom meets one that is closing. */
+const POOLING = { keepAlive: true, timeout: 4000, noDelay: true };
+
+/** Agents with the same settings share their connections. */
+const pools = new Map<string, RequestOptions>();
+
+export function requestTo(url: URL, options: RequestOptions, network: Record<string, string>): ClientRequest {
+  const isPlain = url.protocol === "http:";
+  const proxy = usersProxyFor(url.hostname, isPlain, network);
+  const key = JSON.stringify([isPlain, proxy, network]);
+  const pool = pools.get(key) ?? (isPlain ? plainPool(proxy) : securePool(proxy, network));
+  pools.set(key, pool);
+  return (isPlain ? http : https).request(url, { ...options, ...pool });
+}
+
+function plainPool(proxy: URL | undefined): RequestOptions {
+  return { agent: proxy ? new HttpProxyAgent(proxy) : new http.Agent(POOLING) };
+}
+
+function securePool(proxy: URL | undefined, network: Record<string, string>) {
+  const textOf = (path: string | undefined) => (path && existsSync(path) ? readFileSync(path, "utf8") : undefined);
+  const inFolder = network.SSL_CERT_DIR
+    ? entriesOf(network.SSL_CERT_DIR).filter((path) => /\.(pem|crt|\d)$/.test(path))
+    : [];
+  const files = [SYSTEM_BUNDLES.find(existsSync), ...CERTIFICATE_FILES.map((name) => network[name]), ...inFolder];
+  const secureContext = createSecureContext({
+    ca: [...rootCertificates, ...files.flatMap((path) => textOf(path) ?? [])],
+    cert: textOf(network.CLAUDE_CODE_CLIENT_CERT),
+    key: textOf(network.CLAUDE_CODE_CLIENT_KEY),
+    passphrase: network.CLAUDE_CODE_CLIENT_KEY_PASSPHRASE,
+  });
+  const tls = { secureContext, rejectUnauthorized: network.NODE_TLS_REJECT_UNAUTHORIZED !== "0" };
+  return { ...tls, agent: proxy ? new HttpsProxyAgent(proxy, { ...POOLING, ...tls }) : new https.Agent(POOLING) };
+}
