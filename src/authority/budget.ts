@@ -9,6 +9,10 @@ export function exhaustedMeasures(budget: Budget | undefined, spent: Budget): Me
   return MEASURES.filter((measure) => (spent[measure] ?? 0) >= (budget?.[measure] ?? Number.POSITIVE_INFINITY));
 }
 
+export function leftOf({ usd, tokens }: Budget, spent: Budget): Budget {
+  return { usd: usd && usd - (spent.usd ?? 0), tokens: tokens && tokens - (spent.tokens ?? 0) };
+}
+
 /** Anyone who reaches a session may set or lower its budget. Only the person raises or removes one. */
 export function assertMaySetBudget(
   actor: Actor,
@@ -36,4 +40,14 @@ export function raised(budget: Budget, spent: Budget): Budget {
     (spent[measure] ?? 0) + (budget[measure] ?? 0),
   ]);
   return { ...budget, ...Object.fromEntries(more) };
+}
+
+/** Whether a session reaches its model through the meter. A sandbox that holds only stand-ins has no other way. */
+export function isMetered(
+  setting: "auto" | "always" | "off",
+  session: { isSandboxed: boolean; hasStandIns: boolean; hasBudget: boolean },
+): boolean {
+  return (
+    session.hasStandIns || setting === "always" || (setting === "auto" && (session.isSandboxed || session.hasBudget))
+  );
 }

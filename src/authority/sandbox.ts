@@ -115,3 +115,12 @@ export function assertMayBeWritable(
       "Choose a project's folder, or a cache.",
   );
 }
+
+/** What a sandbox has only stand-ins for: its harness's keys, or also the tokens of a sign-in that refreshes itself. */
+export type Withheld = "keys" | "sign-in";
+
+/** A sandboxed agent must gain no secret by starting a child, so that child gets no sign-in that its starter lacks. */
+export function withheldFrom(family: string, sandboxedStarter?: { family: string; withholds?: Withheld }): Withheld {
+  const lacksIt = sandboxedStarter && (sandboxedStarter.family !== family || sandboxedStarter.withholds === "sign-in");
+  return lacksIt ? "sign-in" : "keys";
+}

@@ -5,7 +5,7 @@
 
 import { rmSync, watch } from "node:fs";
 import type { Socket } from "node:net";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { dirname } from "node:path";
 import { Client } from "../client/client.js";
 import { socketDial } from "../client/connect.js";
@@ -14,7 +14,7 @@ import { readEndpoint } from "../protocol/hosts-and-ports.js";
 import { dig } from "../protocol/json.js";
 import type { GatewayOrders } from "../sandbox/gateway-orders.js";
 import { ORDERS_VARIABLE } from "../sandbox/gateway-orders.js";
-import { INNER_SOCKET, PROXY_PORT } from "../sandbox/plan.js";
+import { INNER_SOCKET, METER_PORT, PROXY_PORT } from "../sandbox/plan.js";
 import { resolveHome } from "../system/home.js";
 import { log } from "../system/log.js";
 import { listenPrivately, splice } from "../system/sockets.js";
@@ -27,14 +27,14 @@ import { keepSignedIn } from "./sign-in.js";
 const GRACE_MS = 1000;
 
 const orders: GatewayOrders = JSON.parse(process.env[ORDERS_VARIABLE] ?? "");
-const { agent, proof } = orders;
-const syncSignIn = agent?.signIn && keepSignedIn(agent.signIn);
+const { agent, meter, proof } = orders;
 const daemon = new Client(socketDial(process.env));
 const routes = new Routes(orders, (endpoint, refused) =>
   daemon
     .persist(() => daemon.call("_acpmux/sandbox/reach", { ...proof, ...endpoint, refused }))
     .then(({ refusal }) => refusal),
 );
+const syncSignIn = agent?.signIn && keepSignedIn(agent.signIn, () => routes.hasCalledProvider);
 const inside = new Inside(orders);
 const mirrored = new Set<number>();
 
@@ -46,6 +46,13 @@ async function passToDaemon(near: Socket): Promise<void> {
   if (dig(JSON.parse(String(response)), "result")) return splice(near, far);
   far.destroy();
   near.destroy();
+}
+
+/** The meter too is told whose connection this is before it gets a byte from inside. */
+function passToMeter(near: Socket): void {
+  if (!meter) return void near.destroy();
+  const far = connect(meter.socket).on("error", () => near.destroy());
+  far.once("data", () => splice(near.setNoDelay(), far)).write(`${meter.token}\n`);
 }
 
 /** A granted port of this machine's loopback is the same port inside. */
@@ -93,6 +100,7 @@ const toDaemon = (near: Socket) => void passToDaemon(near).catch(() => near.dest
 inside.listen([
   [PROXY_PORT, proxyFor(routes, inside)],
   [INNER_SOCKET, agent ? toDaemon : (near) => near.destroy()],
+  [METER_PORT, passToMeter],
   ...newMirrors(),
 ]);
 watch(dirname(orders.grantsFile), () => inside.listen(newMirrors()));

@@ -4,12 +4,14 @@ import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { type ClientRequest, request } from "node:http";
 import { connect } from "node:net";
+import { dirname, join } from "node:path";
 import type { Duplex } from "node:stream";
 import { isGranted, mayResolveTo } from "../authority/network.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import { writeEndpoint } from "../protocol/hosts-and-ports.js";
-import type { GatewayOrders } from "../sandbox/gateway-orders.js";
+import { type GatewayOrders, SHUT_FILE } from "../sandbox/gateway-orders.js";
 import { splice } from "../system/sockets.js";
+import { usersProxyFor } from "../system/users-proxy.js";
 import { DirectLine } from "./direct-line.js";
 
 /** A refusal whose message is for the agent. */
@@ -36,7 +38,10 @@ export function connectEnds(near: Duplex, { socket, line }: Far): void {
 
 /** Decides where each connection out of the sandbox may go, and makes it. */
 export class Routes {
+  /** The sandbox has connected to a host at which it could refresh its sign-in. */
+  hasCalledProvider = false;
   private grants: string[] = [];
+  private isShut = false;
   private readonly open = new Map<Duplex, Required<Endpoint>>();
 
   constructor(
@@ -45,13 +50,14 @@ export class Routes {
   ) {}
 
   get allowed(): string[] {
-    return [...this.orders.endpoints, ...this.grants];
+    return [...(this.isShut ? [] : this.orders.endpoints), ...this.grants];
   }
 
   /** Reads the grants again, and cuts the connections that they no longer cover. */
   reload(): void {
     const { grantsFile } = this.orders;
     this.grants = existsSync(grantsFile) ? JSON.parse(readFileSync(grantsFile, "utf8")) : [];
+    this.isShut = existsSync(join(dirname(grantsFile), SHUT_FILE));
     for (const [socket, endpoint] of this.open) if (!this.allows(endpoint)) socket.destroy();
   }
 
@@ -62,7 +68,10 @@ export class Routes {
   /** `plain` is for a request that is not a tunnel. The user's own proxy is then given the request itself. */
   async connect(endpoint: Required<Endpoint>, plain = false): Promise<Far> {
     await this.admit(endpoint);
-    const via = usersProxyFor(endpoint, plain);
+    const via = usersProxyFor(endpoint.host, plain, process.env);
+    if (via && via.protocol !== "http:")
+      throw new Error(`the user's proxy speaks ${via.protocol.slice(0, -1)}, and only http is supported`);
+    if (isGranted(endpoint, this.orders.endpoints)) this.hasCalledProvider = true;
     // Behind a proxy, this machine may be unable to look names up at all.
     const addresses = await this.addressesOf(endpoint).catch((error) =>
       via && !(error instanceof Refusal) ? [] : Promise.reject(error),
@@ -80,12 +89,16 @@ export class Routes {
   private async admit(endpoint: Required<Endpoint>): Promise<void> {
     this.reload();
     if (this.allows(endpoint)) return;
-    const refusal = await this.consult(
-      endpoint,
-      isGranted(endpoint, this.orders.quiet) ? "the harness works without it" : undefined,
-    );
+    const refusal = await this.consult(endpoint, this.whyNotToAsk(endpoint));
     this.reload();
     if (!this.allows(endpoint)) throw new Refusal(refusal ?? "it is not granted");
+  }
+
+  private whyNotToAsk(endpoint: Required<Endpoint>): string | undefined {
+    const { endpoints, meter, quiet } = this.orders;
+    if (isGranted(endpoint, endpoints)) return "a budget is used up";
+    if (isGranted(endpoint, quiet)) return "the harness works without it";
+    return isGranted(endpoint, meter?.endpoints ?? []) ? "the model is reached only through the meter" : undefined;
   }
 
   /** The connection is made to these very addresses, so the name cannot lead elsewhere a moment later. */
@@ -98,18 +111,6 @@ export class Routes {
     await this.consult(endpoint, why);
     throw new Refusal(why);
   }
-}
-
-function usersProxyFor({ host }: Endpoint, plain: boolean): URL | undefined {
-  const variable = (name: string) => process.env[name] || process.env[name.toUpperCase()];
-  const address = variable(plain ? "http_proxy" : "https_proxy") || variable("all_proxy");
-  const exempt = (variable("no_proxy") ?? "").split(/[,\s]+/).map((entry) => entry.replace(/^\*?\.|:\d+$/g, ""));
-  if (!address || host.startsWith("127.") || exempt.some((entry) => entry === "*" || `.${host}`.endsWith(`.${entry}`)))
-    return undefined;
-  const url = new URL(address.includes("://") ? address : `http://${address}`);
-  if (url.protocol !== "http:")
-    throw new Error(`the user's proxy speaks ${url.protocol.slice(0, -1)}, and only http is supported`);
-  return url;
 }
 
 export function proxyHeaders({ username, password }: URL): Record<string, string> {

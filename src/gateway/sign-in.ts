@@ -1,6 +1,7 @@
 /**
  * Keeps a sandbox's copy of a harness's sign-in in step with the user's. A provider voids a refresh token once it is
- * used, so one that is refreshed on either side must reach the other.
+ * used, so one that is refreshed on either side must reach the other. The user's file takes tokens only from a sandbox
+ * that has called the provider, and what it held before is kept beside it.
  */
 
 import type { Stats } from "node:fs";
@@ -22,6 +23,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { withStandIns } from "../meter/stand-ins.js";
 import { dig, isObject } from "../protocol/json.js";
 import type { SignIn } from "../sandbox/gateway-orders.js";
 
@@ -31,16 +33,27 @@ const MAX_BYTES = 1 << 20;
 /** The only fields that come back out. Any other could name a program or a server. */
 const TOKEN_FIELD = /^((access|refresh|id)_?(token)?|expires(_?at)?|expiry_date|last_refresh)$/i;
 
+interface Moment {
+  isFirst: boolean;
+  takesTokens: boolean;
+  /** The first copy that the sandbox was given. */
+  given?: unknown;
+}
+
 /** Returns the function that does it once more. */
-export function keepSignedIn(signIn: SignIn): () => void {
+export function keepSignedIn(signIn: SignIn, mayHaveRefreshed: () => boolean): () => void {
+  const now: Moment = { isFirst: true, takesTokens: false };
   const sync = () => {
+    now.takesTokens = mayHaveRefreshed();
     try {
-      inFolderOfCopy(signIn, (folder) => syncFiles(signIn, join(folder, basename(signIn.path))));
+      inFolderOfCopy(signIn, (folder) => syncFiles(signIn, join(folder, basename(signIn.path)), now));
     } catch {
       // One side is half written, and the next change brings another try. Or the sandbox has put something else there.
     }
   };
   sync();
+  now.isFirst = false;
+  if (signIn.isWithheld) return () => {};
   for (const path of [signIn.usersFile, join(signIn.home, signIn.path)]) watchFile(path, { interval: LOOK_MS }, sync);
   return sync;
 }
@@ -61,17 +74,29 @@ function inFolderOfCopy({ home, path }: SignIn, work: (folder: string) => void):
   }
 }
 
-function syncFiles({ usersFile, fields }: SignIn, copy: string): void {
+function syncFiles({ usersFile, fields, secrets }: SignIn, copy: string, now: Moment): void {
   if (!existsSync(usersFile)) return void rmSync(copy, { force: true });
   const changedAt = (stat: Stats | undefined) => Math.round(stat?.mtimeMs ?? 0);
   const inner = lstatSync(copy, { throwIfNoEntry: false });
-  if (changedAt(inner) === changedAt(statSync(usersFile))) return;
-  if (changedAt(inner) > changedAt(statSync(usersFile))) {
-    const users: unknown = JSON.parse(readFileSync(usersFile, "utf8"));
-    const merged = JSON.stringify(withTokensOf(JSON.parse(withOnly(fields, readPlainFile(copy))), users));
-    if (merged !== JSON.stringify(users)) replace(realpathSync(usersFile), merged, new Date());
-  }
-  replace(copy, withOnly(fields, readFileSync(usersFile, "utf8")), statSync(usersFile).mtime);
+  if (!now.isFirst && changedAt(inner) === changedAt(statSync(usersFile))) return;
+  if (now.takesTokens && changedAt(inner) > changedAt(statSync(usersFile))) takeTokens(usersFile, copy, fields);
+  const text = withStandIns(withOnly(fields, readFileSync(usersFile, "utf8")), secrets);
+  // A key that the user has set since the start has no stand-in, so from then on only tokens go in.
+  now.given ??= JSON.parse(text);
+  replace(
+    copy,
+    now.isFirst ? text : JSON.stringify(withTokensOf(JSON.parse(text), now.given)),
+    statSync(usersFile).mtime,
+  );
+}
+
+function takeTokens(usersFile: string, copy: string, fields: SignIn["fields"]): void {
+  const before = readFileSync(usersFile, "utf8");
+  const users: unknown = JSON.parse(before);
+  const merged = JSON.stringify(withTokensOf(JSON.parse(withOnly(fields, readPlainFile(copy))), users));
+  if (merged === JSON.stringify(users)) return;
+  replace(`${usersFile}.before-sandbox`, before, new Date());
+  replace(realpathSync(usersFile), merged, new Date());
 }
 
 function withOnly(fields: SignIn["fields"], text: string): string {
@@ -105,12 +130,13 @@ function withTokensOf(refreshed: unknown, users: unknown): unknown {
   const entries = Object.entries(users).map(([field, value]) => {
     const other = dig(refreshed, field);
     if (isObject(value)) return [field, withTokensOf(other, value)];
-    return [
-      field,
-      TOKEN_FIELD.test(field) && other && value && typeof other === typeof value && typeof value !== "object"
-        ? other
-        : value,
-    ];
+    return [field, TOKEN_FIELD.test(field) && isSuccessor(other, value) ? other : value];
   });
   return Object.fromEntries(entries);
+}
+
+/** A provider's next token looks like its last: a test's fixture or a blank does not. */
+function isSuccessor(next: unknown, last: unknown): boolean {
+  if (typeof next === "number" && typeof last === "number") return next > 0;
+  return typeof next === "string" && typeof last === "string" && last !== "" && next.length >= last.length / 2;
 }

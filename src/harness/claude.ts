@@ -11,6 +11,7 @@ import type { AgentRequest, Family, Launch, LaunchContext } from "./family.js";
 import { CLAUDE_NEEDS } from "./needs/claude.js";
 import { REQUEST_PERMISSION, readPermission } from "./permission.js";
 import { mergeSettings } from "./settings-variable.js";
+import { claudeTraffic } from "./traffic/claude.js";
 
 const BYPASS = "bypassPermissions";
 
@@ -62,6 +63,7 @@ export const claude: Family = {
   wantsModeFile: true,
   Observer: ClaudeObserver,
   sandbox: CLAUDE_NEEDS,
+  traffic: claudeTraffic,
   takesSystemPrompt: true,
   reportsCost: true,
   terminalArgs: (id) => ["--cli", "--resume", id],

@@ -1,5 +1,7 @@
 import type { McpServer, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Level } from "../authority/standing.js";
+import type { Price } from "../meter/prices.js";
+import type { Route } from "../meter/wire.js";
 import type { JsonObject } from "../protocol/json.js";
 import type { ModeTable, RuleKind } from "../protocol/levels.js";
 import type { Environment } from "../system/home.js";
@@ -44,11 +46,28 @@ export interface Launch {
   mcpServers?: McpServer[];
 }
 
-/** In dollars for a million tokens. */
-export interface Price {
-  input: number;
-  cached?: number;
-  output: number;
+export interface TrafficContext {
+  /** The person's environment, and a file of their home. */
+  env: Environment;
+  read: ReadFile;
+  /** A file of the project. It gives nothing for a sandbox, which could name a server of its own there. */
+  readInProject: ReadFile;
+}
+
+export interface ModelRoute extends Route {
+  /** The tokens of a sign-in that the harness refreshes by itself. */
+  signIn?: { access: string; others: string[] };
+}
+
+/** Where a harness sends its model requests, and how to send them through the meter instead. */
+export interface ModelTraffic {
+  routes: ModelRoute[];
+  /** `urls` has each route's new base URL by its name. `env` is the agent's, and the result is laid over its launch. */
+  redirect(urls: Record<string, string>, env: Record<string, string>): Omit<Launch, "mcpServers">;
+  /** False for a model whose requests go past the routes. Absent, all go by them. */
+  carries?(model: string | null): boolean;
+  /** The prices that the harness's own settings give, by the provider's name for each model. */
+  prices?: Record<string, Price>;
 }
 
 /** What a harness needs in a sandbox. Paths are relative to the user's home. */
@@ -100,6 +119,8 @@ export interface Family {
   /** The harness's running total of cost goes on when a conversation is resumed or forked. */
   keepsCostTotal?: true;
   Observer?: typeof Observer;
+  /** Undefined where the person's sign-in cannot go through the meter. */
+  traffic?(context: TrafficContext): ModelTraffic | undefined;
   sandbox?: SandboxNeeds;
   /** A denied request ends its turn, so the reason is its next prompt. */
   denialEndsTurn?: true;

@@ -1,6 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { AgentRequest } from "../harness/family.js";
 import type { Signal, Tokens, TurnReport } from "../harness/observer.js";
+import type { Spending } from "../meter/wire.js";
 import type { AcpmuxError } from "../protocol/errors.js";
 import type { DecisionOutcome } from "../protocol/events.js";
 import type { TurnResult } from "../protocol/rows.js";
@@ -45,6 +46,12 @@ export interface HubEvents {
   prompt_queued: { session: Session; byDaemon: boolean };
   /** A turn was interrupted, and waits at the head of the queue to go on. */
   turn_paused: { session: Session; tokens?: Tokens };
+  /** The session's new agent reaches its model through the meter. */
+  line_opened: { session: Session };
+  /** The meter has counted one of the session's requests. */
+  request_counted: { session: Session; spending: Spending };
+  /** The meter holds one of the session's requests back, because a budget is used up. */
+  request_held: { session: Session };
   spent: { session: Session; spent: Spent };
   /** The session is at work, and seems to get nowhere. */
   trouble: { session: Session; kind: "stalled" | "looping" };

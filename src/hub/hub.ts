@@ -102,6 +102,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
 
     async close({ forGood = true } = {}): Promise<void> {
       await events.settled();
+      if (forGood) parts.metering.retireIfIdle();
       store.committer.commit();
       if (forGood) await keeper.close();
     },

@@ -4,6 +4,7 @@ import { Capacity } from "./agent/capacity.js";
 import { IdleTimeouts } from "./agent/idle-timeouts.js";
 import { InPlace } from "./agent/in-place.js";
 import { Launcher } from "./agent/launcher.js";
+import { Metering } from "./agent/metering.js";
 import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
 import { Sandboxes } from "./agent/sandboxes.js";
@@ -47,7 +48,8 @@ export function buildParts(services: Services, events: EventQueue) {
   const sandboxes = new Sandboxes(services);
 
   const agents = new Agents(services, keeper, events);
-  const launcher = new Launcher(services, agents, sandboxes);
+  const metering = new Metering(services, agents, events);
+  const launcher = new Launcher(services, agents, { metering, sandboxes });
   const capacity = new Capacity(services, agents, launcher);
   const guard = new ModeGuard(services, agents);
   const idleTimeouts = new IdleTimeouts(services, agents);
@@ -63,7 +65,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const network = new Network(services, { levels, requests, sandboxes });
   const queue = new PromptQueue(services, devices);
   const retries = new Retries(services);
-  const turns = new Turns(services, { agents, capacity, queue, requests, retries });
+  const turns = new Turns(services, { agents, capacity, metering, queue, requests, retries });
 
   const inPlace = new InPlace(services, agents);
   turns.beforeEachTurn((session) => inPlace.beforeTurn(session));
@@ -78,7 +80,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const leftovers = new Leftovers(services);
 
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
-  const budgets = new Budgets(services, { agents, requests, turns });
+  const budgets = new Budgets(services, { agents, metering, requests, turns });
   const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
@@ -94,7 +96,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const activity = watchActivity(services);
 
   return {
-    ...{ sandboxes, agents, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
+    ...{ sandboxes, agents, metering, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering },
     ...{ projectCommands, checks, reviews, setups, lands, leftovers },

@@ -95,6 +95,10 @@ export class KeeperLink extends EventEmitter<LinkEvents> {
     return false;
   }
 
+  holds(agent: string): boolean {
+    return this.agents.has(agent);
+  }
+
   /** A keeper without a daemon stays only for as long as it has agents. */
   async isKeeperRunning(): Promise<boolean> {
     const socket = this.position && (await tryConnect(socketPath(this.home.dir, this.position.socket)));

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { NO_NEEDS } from "../harness/sandbox-needs.js";
+import { environmentWithStandIns, withStandIns } from "../meter/stand-ins.js";
 import { endpointOfUrl, writeEndpoint } from "../protocol/hosts-and-ports.js";
 import type { Bubblewrap, Confinement } from "../sandbox/bubblewrap.js";
-import { forwardSocketOf, type GatewayOrders, ORDERS_VARIABLE } from "../sandbox/gateway-orders.js";
+import { forwardSocketOf, type GatewayOrders, ORDERS_VARIABLE, SHUT_FILE } from "../sandbox/gateway-orders.js";
 import { fillHome, readUsersFile, usersPath } from "../sandbox/own-home.js";
 import { packageProvision, packageVariables } from "../sandbox/package-managers/index.js";
 import { innerEnvironment } from "../sandbox/plan.js";
@@ -20,6 +21,7 @@ import { authorIn } from "../workspace/repository.js";
 import { harnessProvision, harnessVariables } from "./harness-provision.js";
 import { confinedShell, openShell } from "./local-shells.js";
 import type { Sandbox, SandboxKeeping } from "./machine.js";
+import { modelTrafficOf, secretsIn } from "./model-traffic.js";
 
 /** What config.json gives every sandbox. */
 export interface SandboxSettings {
@@ -67,7 +69,10 @@ export class LocalSandboxes implements SandboxKeeping {
     const context = { env, home, cache, project, root, hosts, variables: this.settings().env };
     const author = await authorIn(new Git(gitDir ?? "/", openShell(this.places, outerEnv)));
     const all = [harness ? harnessProvision(harness, context, this.places) : NO_PROVISION, packageProvision(context)];
-    const files: Record<string, string> = Object.assign({}, ...all.map((each) => each.files));
+    const secrets = harness && paths.withholds ? secretsIn(modelTrafficOf(harness, env), paths.withholds) : [];
+    const files = Object.fromEntries(
+      all.flatMap((each) => Object.entries(each.files)).map(([path, text]) => [path, withStandIns(text, secrets)]),
+    );
     const identity = `[user]\nname = ${JSON.stringify(author.GIT_AUTHOR_NAME)}\nemail = ${JSON.stringify(author.GIT_AUTHOR_EMAIL)}\n`;
     const read = all.flatMap((each) => each.read);
     const userHome = userHomeOf(env);
@@ -105,6 +110,12 @@ export class LocalSandboxes implements SandboxKeeping {
     this.writeGrants(id, hosts);
   }
 
+  async shutModel(id: string, isShut: boolean): Promise<void> {
+    const path = join(this.root, id, SHUT_FILE);
+    if (isShut) ensureFile(path, "");
+    else rmSync(path, { force: true });
+  }
+
   remove(id: string): Promise<void> {
     return removeFolder(join(this.root, id));
   }
@@ -129,7 +140,7 @@ export class LocalSandboxes implements SandboxKeeping {
 
   /** The gateway that runs a command in a sandbox. The command's `env` is the one inside. */
   gatewayFor(sandbox: Sandbox, { argv, env, cwd }: Invocation): Invocation {
-    const { id, paths: sandboxPaths, write, harness, proof } = sandbox;
+    const { id, paths: sandboxPaths, write, harness, proof, meter } = sandbox;
     this.places.add(placesOf(sandboxPaths, write));
     const needs = harness?.family.sandbox ?? NO_NEEDS;
     const outer = this.places.safeEnvironment({ ...inheritable(sandbox.outerEnv, ["NODE_OPTIONS"]), ...harness?.env });
@@ -144,18 +155,24 @@ export class LocalSandboxes implements SandboxKeeping {
         : needs.shared.map((path) => usersPath(path, outer)),
       write: [home, cache, ...write],
     };
+    const secrets = secretsIn(meter?.traffic, sandboxPaths.withholds);
+    const endpointsOf = (urls: string[]) => urls.flatMap((url) => endpointOfUrl(url) ?? []).map(writeEndpoint);
+    const metered = endpointsOf(meter?.traffic.routes.map(({ upstream }) => upstream) ?? []);
     const signIn = needs.signIn && {
+      secrets,
+      isWithheld: meter !== undefined && sandboxPaths.withholds === "sign-in",
       usersFile: usersPath(needs.signIn, outer),
       home,
       path: needs.signIn,
       fields: needs.signInFields,
     };
     const orders: GatewayOrders = {
-      ...{ prefix: this.bubblewrap.prefix(confinement, cwd), argv, env, proof },
-      endpoints: needs
-        .endpoints(outer, (path) => readUsersFile(path, outer))
-        .flatMap((url) => endpointOfUrl(url) ?? [])
-        .map(writeEndpoint),
+      ...{ prefix: this.bubblewrap.prefix(confinement, cwd), argv, proof },
+      env: environmentWithStandIns(env, secrets),
+      endpoints: endpointsOf(needs.endpoints(outer, (path) => readUsersFile(path, outer))).filter(
+        (endpoint) => !metered.includes(endpoint),
+      ),
+      meter: meter && { socket: meter.socket, token: meter.token, endpoints: metered },
       quiet: needs.quiet ?? [],
       grantsFile: this.writeGrants(id, sandbox.hosts),
       agent: harness && { forwardSocket: forwardSocketOf(this.home, id), signIn: signIn || undefined },

@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { rmSync, statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import type { Harness } from "../config/catalog.js";
+import type { ModelTraffic } from "../harness/family.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Frozen } from "../protocol/json.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -22,6 +24,7 @@ import { Git } from "../workspace/git.js";
 import { LocalSandboxes, type SandboxSettings } from "./local-sandboxes.js";
 import { confinedShell, openShell } from "./local-shells.js";
 import type { Job, JobResult, Machine, Resolved, Sandbox, Surroundings } from "./machine.js";
+import { modelTrafficOf } from "./model-traffic.js";
 import { protectedTargets } from "./protected-targets.js";
 
 /** The machine that the daemon runs on. Whatever it starts outside a sandbox goes by way of `places`. */
@@ -52,6 +55,10 @@ export class LocalMachine implements Machine {
       toDaemon: { ACPMUX_HOME: sandbox ? INNER_HOME : home.dir, ACPMUX_SOCKET: sandbox ? INNER_SOCKET : home.socket },
       toolServer: { command: process.execPath, args: [...SMALL_NODE, ownProgram("shim")] },
     };
+  }
+
+  async modelTraffic(harness: Harness, env: Record<string, string>, cwd?: string): Promise<ModelTraffic | undefined> {
+    return modelTrafficOf(harness, this.places.safeEnvironment(env), cwd);
   }
 
   async agentCommand({ sandbox, marker, argv, cwd, env }: Job): Promise<Invocation> {

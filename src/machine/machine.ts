@@ -1,4 +1,5 @@
 import type { Harness } from "../config/catalog.js";
+import type { ModelTraffic } from "../harness/family.js";
 import type { Frozen } from "../protocol/json.js";
 import type { SandboxPaths } from "../sandbox/sandbox-paths.js";
 import type { Environment } from "../system/home.js";
@@ -14,6 +15,8 @@ export type { Invocation };
 export interface Machine {
   /** What a process finds around it there, given the environment of the client that it runs for. */
   surroundings(env: Record<string, string>, sandbox?: Sandbox): Promise<Surroundings>;
+  /** Where a harness sends its model requests, if the meter can carry them. A sandbox gives no `cwd`. */
+  modelTraffic(harness: Harness, env: Record<string, string>, cwd?: string): Promise<ModelTraffic | undefined>;
   /** What the keeper must start, on the daemon's machine, in order to run an agent there. */
   agentCommand(agent: Job): Promise<Invocation>;
   /** Runs a job until it exits, and then ends whatever it left running. */
@@ -51,6 +54,8 @@ export interface SandboxKeeping {
   clearCaches(id: string): Promise<void>;
   /** Takes effect in the processes that run already. */
   grantHosts(id: string, hosts: string[]): Promise<void>;
+  /** Closes the hosts of its model that it reaches without the meter, or opens them again. */
+  shutModel(id: string, isShut: boolean): Promise<void>;
   remove(id: string): Promise<void>;
   list(): Promise<string[]>;
 }
@@ -71,6 +76,8 @@ export interface Sandbox {
   proof: { sessionId: string; token: string };
   /** Set for an agent. A setup or a check gets none of a harness's secrets, and no way to the daemon. */
   harness?: Harness;
+  /** Set for an agent whose model requests go through the meter. */
+  meter?: { socket: string; token: string; traffic: ModelTraffic };
 }
 
 export interface Job extends Invocation {

@@ -33,6 +33,10 @@ export const settingsSchema = z.object({
     .default("asking")
     .describe("The mode of a session with no starter. Full applies in trusted folders only."),
   "sessions.sandbox": z.enum(["off", "always"]).default("off").describe("With always, every new session is sandboxed."),
+  "sessions.meter": z
+    .enum(["auto", "always", "off"])
+    .default("auto")
+    .describe("Which sessions reach their model through the meter. With auto, those in a sandbox or under a budget."),
   "sessions.maxLive": z
     .number()
     .int()

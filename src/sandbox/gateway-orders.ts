@@ -3,6 +3,9 @@ import { type Home, socketPath } from "../system/home.js";
 /** The variable that holds a gateway's orders. Its name is among those that are never handed on. */
 export const ORDERS_VARIABLE = "ACPMUX_SESSION_GATEWAY";
 
+/** While a file of this name lies beside the grants, the sandbox does not reach `endpoints`. */
+export const SHUT_FILE = "model-shut";
+
 /** What the daemon tells the process that runs one sandbox and is its only way out. */
 export interface GatewayOrders {
   /** Bubblewrap with its arguments; then the command and the environment inside. */
@@ -11,8 +14,10 @@ export interface GatewayOrders {
   env: Record<string, string>;
   /** What the gateway shows to the daemon. The sandbox never sees it. */
   proof: { sessionId: string; token: string };
-  /** The model's hosts. Whoever configured them chose their addresses, so those may be private. */
+  /** The hosts of its sign-in, and of a model that is not metered. Their addresses may be private. */
   endpoints: string[];
+  /** The way to the meter, and the hosts that the sandbox reaches only by it. */
+  meter?: { socket: string; token: string; endpoints: string[] };
   /** Hosts that are refused without asking. */
   quiet: readonly string[];
   /** A JSON list of the granted hosts, which the daemon rewrites when they change. */
@@ -33,4 +38,8 @@ export interface SignIn {
   path: string;
   /** The only fields that the copy has. Absent, it has all. */
   fields?: readonly string[];
+  /** What the copy has stand-ins for. */
+  secrets: string[];
+  /** Its tokens are among those, so nothing passes between the two files. */
+  isWithheld: boolean;
 }

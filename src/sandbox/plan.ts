@@ -22,6 +22,7 @@ export const INNER_HOME = "/run/acpmux";
 export const INNER_SOCKET = `${INNER_HOME}/daemon.sock`;
 export const PROXY_PORT = 61_128;
 export const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
+export const METER_PORT = 61_129;
 const HOSTNAME = "sandbox";
 /** The names that always mean the sandbox itself. */
 export const OWN_HOSTS = ["localhost", "::1", HOSTNAME, "0.0.0.0"];

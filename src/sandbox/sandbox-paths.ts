@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
+import type { Withheld } from "../authority/sandbox.js";
 import type { Frozen } from "../protocol/json.js";
 import { isWithin } from "../protocol/paths.js";
 import { entriesOf } from "../system/files.js";
@@ -16,6 +17,8 @@ export interface InPlace {
 
 /** Where a sandbox works, and what it sees of the repository around that. A stored format. */
 export interface SandboxPaths {
+  /** Set if its files were made with stand-ins, so that it works only through the meter. */
+  withholds?: Withheld;
   /** The one folder of a project that it writes. */
   root: string;
   /** What the person's lasting grants are kept under. */

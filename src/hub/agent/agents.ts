@@ -15,6 +15,7 @@ import type { AgentState, Ending } from "../session/agent-state.js";
 import type { AgentRecord } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { describeExit } from "./failures.js";
+import { isMeterId } from "./meter-link.js";
 
 const LOST: Ending = { why: "the keeper or the machine went down", outcome: "outcome_unknown" };
 
@@ -176,7 +177,7 @@ export class Agents {
       else if (!record.ready) void this.end(session, { why: "the daemon restarted", outcome: "cancelled" });
       else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });
     }
-    for (const id of Object.keys(held)) if (!recorded.has(id)) this.keeper.end(id);
+    for (const id of Object.keys(held)) if (!recorded.has(id) && !isMeterId(id)) this.keeper.end(id);
   }
 
   private reconnect(session: Session, id: string): AcpAgent {

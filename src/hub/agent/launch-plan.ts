@@ -10,11 +10,13 @@ import { AGENT_MARKER, inheritable } from "../../system/environment.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { systemPromptFor } from "./briefing.js";
+import type { Metering, MeterPlan } from "./metering.js";
 import { modeFileOf } from "./mode-files.js";
 import type { Sandboxes } from "./sandboxes.js";
 
 export interface LaunchPlan extends Invocation {
   opening: Opening;
+  meter: MeterPlan | undefined;
 }
 
 const SERVER_NAME = "acpmux";
@@ -22,15 +24,17 @@ const SERVER_NAME = "acpmux";
 /** The command, environment and MCP servers for one agent of a session. */
 export async function planLaunch(
   { catalog, machine }: Uses<"catalog" | "machine">,
-  sandboxes: Sandboxes,
+  { metering, sandboxes }: { metering: Metering; sandboxes: Sandboxes },
   session: Session,
   agent: { id: string; token: string },
 ): Promise<LaunchPlan> {
   const harness = harnessOf(session, catalog);
   const { model } = session.record;
-  const sandbox = sandboxes.of(session, agent.token, harness);
   const cwd = await existingFolder(machine, session.record.cwd);
   const outer = { ...inheritable(session.environment, catalog.ofAllFamilies("shellMarkers")), ...harness.env };
+  const meter = await metering.plan(session, agent.id, harness, outer);
+  const sandbox = sandboxes.of(session, agent.token, harness);
+  if (sandbox && meter) sandbox.meter = { socket: meter.meter.socket, token: meter.line.token, traffic: meter.traffic };
   const there = await machine.surroundings(outer, sandbox);
   const identity = {
     ...there.toDaemon,
@@ -62,21 +66,31 @@ export async function planLaunch(
   const ours = launch?.mcpServers ?? [
     { ...server, env: Object.entries(identity).map(([name, value]) => ({ name, value })) },
   ];
+  const launchEnv = { ...env, ...launch?.env };
+  const redirect = meter?.traffic.redirect(meter.urls, launchEnv);
   const command = {
-    argv: [...harness.argv, ...(launch?.args ?? [])],
-    env: { ...env, ...launch?.env, ...identity },
+    argv: [...harness.argv, ...(launch?.args ?? []), ...(redirect?.args ?? [])],
+    env: { ...launchEnv, ...(meter && !sandbox && loopbackPastProxy(env)), ...redirect?.env, ...identity },
     cwd,
   };
   const text = harness.family.takesSystemPrompt && systemPromptFor(session);
   return {
     ...(await machine.agentCommand({ ...command, marker: agent.id, sandbox })),
+    meter,
     opening: {
       cwd,
       systemPrompt: text ? { mode: "append", content: [{ type: "text", text }] } : undefined,
       mcpServers: [...mcpServers.filter(({ name }) => name !== SERVER_NAME), ...(getsTools(session) ? ours : [])],
-      _meta: launch?.meta ? mergeSettings(meta, launch.meta) : meta,
+      _meta: [launch?.meta, redirect?.meta].reduce((all, ours) => (ours ? mergeSettings(all, ours) : all), meta),
     },
   };
+}
+
+/** The meter itself uses the person's proxy, which could not reach the meter. */
+function loopbackPastProxy(env: Record<string, string>): Record<string, string> {
+  if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name))) return {};
+  const exempt = [env.no_proxy || env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
+  return exempt.startsWith("*,") ? {} : { no_proxy: exempt, NO_PROXY: exempt };
 }
 
 function harnessOf({ record, environment }: Session, catalog: Catalog): Harness {

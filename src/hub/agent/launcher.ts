@@ -12,6 +12,7 @@ import { type Agents, processesGone } from "./agents.js";
 import { ModeUnknown, putAtEffort, putInMode, putOnModel, relaunchNeed } from "./controls.js";
 import { launchFailure } from "./failures.js";
 import { planLaunch } from "./launch-plan.js";
+import type { Metering } from "./metering.js";
 import type { Sandboxes } from "./sandboxes.js";
 
 type How = EventOf<"agent_started">["how"];
@@ -21,7 +22,7 @@ export class Launcher {
   constructor(
     private readonly services: Uses<"catalog" | "events" | "holds" | "machine" | "sessions" | "settings">,
     private readonly agents: Agents,
-    private readonly sandboxes: Sandboxes,
+    private readonly parts: { metering: Metering; sandboxes: Sandboxes },
   ) {}
 
   /** Resolves once the session has an agent that is ready. */
@@ -97,12 +98,15 @@ export class Launcher {
     const token = newSecret();
     holds.beforeLaunch(session);
     const { level, mustAskForReads } = session;
-    const { opening, ...command } = await planLaunch(this.services, this.sandboxes, session, { id, token });
+    const { metering } = this.parts;
+    const wantedMeter = metering.wants(session) || undefined;
+    const { opening, meter, ...command } = await planLaunch(this.services, this.parts, session, { id, token });
     await this.agents.ready();
     signal.throwIfAborted();
     holds.beforeLaunch(session);
     // The plan was made for one level, and no process starts at another.
     if (session.level !== level || session.mustAskForReads !== mustAskForReads) return this.open(session, signal);
+    if (!metering.isCurrent(meter)) return this.open(session, signal);
     const agent = this.agents.spawn(
       session,
       {
@@ -111,11 +115,14 @@ export class Launcher {
         ready: false,
         inMode: false,
         launchedFor: session.level.mode,
+        meter: meter && { id: meter.meter.id },
+        wantedMeter,
         asksForReads: session.mustAskForReads || undefined,
         writes: session.level.sandbox && [...session.level.sandbox.write],
       },
       command,
     );
+    metering.open(session, meter);
     await agent.greet();
     const outdated = olderThanPin(session.harnessFamily, agent.about.version);
     sessions.apply(session, { type: "greeted", outdated, steers: agent.about.steers });

@@ -6,7 +6,7 @@ import type { SessionChange } from "../session/changes.js";
 import { costAt, priceOfSession } from "../session/prices.js";
 import type { Session } from "../session/session.js";
 import type { Spent } from "../session/spent.js";
-import { addSpent, NOTHING_SPENT, spentOn } from "../session/spent.js";
+import { addSpent, NOTHING_SPENT, spentOn, spentOnWire } from "../session/spent.js";
 
 const NO_TOTALS = { tokens: 0, cost: 0 };
 
@@ -16,6 +16,7 @@ export class UsageCounter {
 
   readonly reactions: Reactions = {
     agent_signal: ({ session, signal }) => this.take(session, signal),
+    request_counted: ({ session, spending }) => this.addToTotals(session, spentOnWire(spending)),
     turn_ended: ({ session, tokens }) => this.settle(session, tokens),
     turn_paused: ({ session, tokens }) => this.settle(session, tokens),
   };
@@ -80,7 +81,14 @@ export class UsageCounter {
     this.add(session, { ...NOTHING_SPENT, cost: { amount, currency } });
   }
 
+  /** A harness's figures count only for an agent that the meter does not count. */
   private add(session: Session, spent: Spent): void {
+    if (session.isCountedOnWire) return;
+    if (spent.totalTokens > 0 && session.record.metered === "wire") this.note(session, { metered: "reports" });
+    this.addToTotals(session, spent);
+  }
+
+  private addToTotals(session: Session, spent: Spent): void {
     this.note(session, { usage: addSpent(session.record.usage, spent) });
     for (const node of lineage(session)) this.note(node, { treeUsage: addSpent(node.record.treeUsage, spent) });
     this.services.events.emit("spent", { session, spent });

@@ -11,6 +11,7 @@ export type AgentChange =
   | { type: "jobs_listed"; jobs: Record<string, Job> }
   | { type: "own_work_began" | "own_work_ended" }
   | { type: "steer_offered" | "steer_answered"; promptId: string }
+  | { type: "meter_used" }
   | { type: "cost_estimated"; amount: number }
   | { type: "tokens_tallied" | "cost_reported" };
 
@@ -37,6 +38,8 @@ export function effectOnAgent(agent: Frozen<AgentRecord>, change: AgentChange): 
       return { steering: [...(agent.steering ?? []), change.promptId] };
     case "steer_answered":
       return { steering: agent.steering?.filter((id) => id !== change.promptId) };
+    case "meter_used":
+      return { meter: agent.meter && { ...agent.meter, isUsed: true } };
     case "cost_estimated":
       return { unreportedCost: (agent.unreportedCost ?? 0) + change.amount };
     case "tokens_tallied":

@@ -52,7 +52,16 @@ export type SessionChange =
       type: "metered";
       totals: Pick<
         SessionRecord,
-        "usage" | "treeUsage" | "provisional" | "reportedCost" | "reportedTokens" | "reportedAtResume" | "context"
+        | "metered"
+        | "limits"
+        | "refusedUntil"
+        | "usage"
+        | "treeUsage"
+        | "provisional"
+        | "reportedCost"
+        | "reportedTokens"
+        | "reportedAtResume"
+        | "context"
       >;
     }
   | {

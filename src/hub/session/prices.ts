@@ -1,5 +1,6 @@
 import type { Config } from "../../config/config-schema.js";
-import type { Family, Price } from "../../harness/family.js";
+import type { Family } from "../../harness/family.js";
+import type { Price } from "../../meter/prices.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Session } from "./session.js";
 import type { Spent } from "./spent.js";
@@ -20,12 +21,21 @@ export function costAt(
   return ((inputTokens - cachedTokens) * input + cachedTokens * cached + outputTokens * output) / 1e6;
 }
 
+/** What config.json says that a session's tokens cost. */
+export function configuredPrice({ prices }: Config, { record }: Session): Price | undefined {
+  const model = record.model ?? record.reported?.model ?? "";
+  return [`${record.harness}/${model}`, model, record.harness, record.family]
+    .map((key) => prices.get(key))
+    .find(Boolean);
+}
+
 export function priceOfSession(config: Config, { record, harnessFamily: family }: Session): Price | undefined {
   return priceOf(config, { harness: record.harness, model: record.model ?? record.reported?.model ?? null, family });
 }
 
 /** Whether a budget in dollars could not count what it spends. An unknown harness must report a cost with its tokens. */
 export function isUnpriced(config: Config, session: Session): boolean {
+  if (session.record.metered === "wire") return false;
   const { reportsCost } = session.harnessFamily;
   const { lastTurn, usage } = session.record;
   const isSilent =

@@ -53,6 +53,10 @@ export interface AgentRecord {
   writes?: string[];
   /** The version of its adapter, if that is older than the one that acpmux is tested with. */
   outdated?: string;
+  /** The meter that it was launched with, if its sign-in can go through one. `isUsed` is set by its first request. */
+  meter?: { id: string; isUsed?: boolean };
+  /** It was launched when the session was to be metered, whether or not it could be. */
+  wantedMeter?: boolean;
   jobs?: Record<string, Job>;
   /** The agent is at work with no prompt open. */
   worksUnprompted?: boolean;
@@ -121,6 +125,10 @@ export type SessionRecord = Frozen<{
   queue: string[];
   /** `command` is its prompt, if that was a short slash command of the user's. */
   lastTurn?: TurnResult & { startSeq: number; command?: string };
+  metered?: Row["metered"];
+  limits?: Row["limits"];
+  /** Until when the provider has said that it refuses, in the headers of its latest reply. */
+  refusedUntil?: number;
   usage?: Spent;
   treeUsage?: Spent;
   /** The estimate for the open turn. It is part of `usage` until the harness's own figures replace it. */

@@ -4,6 +4,7 @@ import { lineage, type Settings } from "../../authority/standing.js";
 import { copyGrants } from "../../protocol/levels.js";
 import { sandboxText } from "../../protocol/row-text.js";
 import type { Landed, Row } from "../../protocol/rows.js";
+import { clock } from "../../system/clock.js";
 import { pauseOf } from "./gate.js";
 import type { Session } from "./session.js";
 import { usageOf } from "./spent.js";
@@ -49,6 +50,8 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     lastTurn: "promptId" in lastTurn ? lastTurn : null,
     usage: usageOf(record.usage),
     treeUsage: usageOf(record.treeUsage),
+    metered: record.metered ?? "reports",
+    limits: record.limits?.filter(({ resetsAt }) => !resetsAt || resetsAt > clock.now()),
     paused: record.blockers.map(pauseOf).find(Boolean) ?? null,
     context: record.context ?? null,
     nativeSessionId: record.conversation?.id ?? null,

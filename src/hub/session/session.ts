@@ -198,6 +198,11 @@ export class Session implements Standing {
     return turn !== undefined || queue.length > 0 || agent?.worksUnprompted === true;
   }
 
+  /** The meter counts what its agent spends. A model that the meter does not carry clears `metered`. */
+  get isCountedOnWire(): boolean {
+    return this.record.metered === "wire" && this.record.agent?.meter?.isUsed === true;
+  }
+
   /** How many jobs of the agent outlive its turn. They end with the agent. */
   get jobs(): number {
     return Object.keys(this.record.agent?.jobs ?? {}).length;

@@ -1,4 +1,5 @@
 import type { Tokens } from "../../harness/observer.js";
+import type { Spending } from "../../meter/wire.js";
 import type { Usage } from "../../protocol/rows.js";
 
 /** Usage as it is stored: with how much of it is acpmux's own estimate. */
@@ -8,6 +9,15 @@ export const NOTHING_SPENT: Spent = { inputTokens: 0, outputTokens: 0, totalToke
 
 export function spentOn({ input, cached, output }: Tokens): Spent {
   return { inputTokens: input, cachedTokens: cached, outputTokens: output, totalTokens: input + output, cost: null };
+}
+
+export function spentOnWire({ tokens, usd, areTokensEstimated, isPriceKnown }: Spending): Spent {
+  return {
+    ...spentOn(tokens),
+    cost: { amount: usd, currency: "USD" },
+    estimatedTokens: areTokensEstimated ? tokens.input + tokens.output : 0,
+    estimatedCost: isPriceKnown ? 0 : usd,
+  };
 }
 
 /** `total` plus or minus `part`. Currencies are not converted: a total keeps its first, and leaves out any other. */

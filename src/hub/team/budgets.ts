@@ -1,4 +1,4 @@
-import { assertMaySetBudget, exhaustedMeasures, raised } from "../../authority/budget.js";
+import { assertMaySetBudget, exhaustedMeasures, leftOf, raised } from "../../authority/budget.js";
 import { lineage } from "../../authority/standing.js";
 import type { Budget } from "../../protocol/budgets.js";
 import { budgetText, MEASURES } from "../../protocol/budgets.js";
@@ -6,6 +6,7 @@ import type { RequestOption } from "../../protocol/rows.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
 import type { Agents } from "../agent/agents.js";
+import { type Metering, TODAY } from "../agent/metering.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
@@ -22,6 +23,7 @@ const RAISE_OR_NOT: RequestOption[] = [
   { optionId: "reject", name: "Leave it paused", kind: "reject_once" },
 ];
 
+const LAST_WORDS_MS = 1000;
 const USED_UP: Pause = { reason: "budget", message: "a budget is used up", because: "a spending limit" };
 
 /** Why a session may not spend, and the session whose request says so. */
@@ -36,8 +38,8 @@ export class Budgets {
   private timer: Timer | undefined;
 
   constructor(
-    private readonly services: Uses<"config" | "sessions" | "settings" | "store">,
-    private readonly parts: { agents: Agents; requests: Requests; turns: Turns },
+    private readonly services: Uses<"config" | "machine" | "sessions" | "settings" | "store">,
+    private readonly parts: { agents: Agents; metering: Metering; requests: Requests; turns: Turns },
   ) {
     this.daily = new DailySpend(services);
     parts.turns.beforeEachTurn((session) => this.review([session]));
@@ -46,7 +48,13 @@ export class Budgets {
   readonly reactions: Reactions = {
     spent: ({ session, spent }) => {
       this.daily.add(spent);
+      this.tellMeter(lineage<Session>(session));
       if (session.blocker("budget") || this.shortageOf(session)) this.reviewAll();
+    },
+    line_opened: ({ session }) => this.tellMeter(lineage<Session>(session)),
+    request_held: ({ session }) => {
+      const shortage = this.shortageOf(session);
+      if (shortage) this.pause(session, shortage, true);
     },
     turn_ended: ({ session }) => this.review([session]),
     prompt_queued: ({ session, byDaemon }) => {
@@ -160,7 +168,22 @@ export class Budgets {
   }
 
   private reviewAll(): void {
+    this.tellMeter(this.services.sessions.all());
     this.review(this.services.sessions.all());
+  }
+
+  /** The meter holds each budget by itself from here on, so that spending stays bounded while there is no daemon. */
+  private tellMeter(holders: Session[]): void {
+    const { daily } = this;
+    const ofSession = (holder: Session) => {
+      const { budget, createdAt } = holder.record;
+      const until = budget?.seconds && createdAt + budget.seconds * 1000;
+      return budget ? { ...leftOf(budget, spentUnder(holder)), until } : null;
+    };
+    this.parts.metering.allow(() => ({
+      [TODAY]: daily.budget ? leftOf(daily.budget, daily.spent) : null,
+      ...Object.fromEntries(holders.map((holder) => [holder.id, ofSession(holder)])),
+    }));
   }
 
   private review(sessions: Session[]): void {
@@ -172,17 +195,24 @@ export class Budgets {
     if (sessions.some((session) => this.binds(session))) this.watchTheTime();
   }
 
-  private pause(session: Session, { asker, request }: Shortage): void {
+  private pause(session: Session, { asker, request }: Shortage, isHeld = false): void {
     const { agents, requests, turns } = this.parts;
     const { agent, treeUsage, budget } = session.record;
     // Time that runs out for a team that has finished is no news, and nor is a limit that others have reached.
     const hasSpentAll = exhaustedMeasures({ ...budget, seconds: undefined }, spentUnder(session)).length > 0;
-    if (session.stoppedBy || !(session.isAtWork || hasSpentAll || (request.topic === "prices" && !treeUsage?.cost)))
+    if (
+      session.stoppedBy ||
+      !(isHeld || session.isAtWork || hasSpentAll || (request.topic === "prices" && !treeUsage?.cost))
+    )
       return;
     for (const each of new Set([session, asker]))
       if (!each.blocker("budget"))
         this.services.sessions.apply(each, { type: "gate_closed", blocker: { reason: "budget" } });
-    turns.interrupt(session, USED_UP);
+    if (session.level.sandbox) void this.services.machine.sandboxes.shutModel(session.id, true);
+    // The reply that used the budget up may be the turn's last. The meter lets no other through, so it may finish.
+    if (session.isCountedOnWire && session.record.turn && !isHeld)
+      clock.after(LAST_WORDS_MS, () => session.blocker("budget") && turns.interrupt(session, USED_UP));
+    else turns.interrupt(session, USED_UP);
     if (agent?.worksUnprompted) void agents.end(session, { why: "its budget is used up", outcome: "cancelled" });
     const candidates = request.topic === "daily budget" ? this.services.sessions.all() : [asker];
     if (!candidates.some((each) => requests.onTopic(each, request.topic) || each.blocker("budget")?.declined))
@@ -190,6 +220,7 @@ export class Budgets {
   }
 
   private letGoOn(session: Session): void {
+    if (session.level.sandbox) void this.services.machine.sandboxes.shutModel(session.id, false);
     this.services.sessions.apply(session, { type: "gate_opened", reason: "budget" });
     this.parts.requests.withdraw(session, ({ own }) => own?.kind === "budget", "the budget is no longer used up");
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { explainLevel } from "../../authority/causes.js";
 import { mayWake, originOf } from "../../authority/life-cycle.js";
+import { type Withheld, withheldFrom } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import { needsTrust } from "../../authority/start.js";
 import { hashSecret } from "../../identity/tokens.js";
@@ -101,6 +102,12 @@ export class Starts {
     }
   }
 
+  private withheldIn({ harness, starter }: Draft): Withheld | undefined {
+    if (this.services.settings.current["sessions.meter"] === "off") return undefined;
+    const paths = starter?.record.sandboxPaths;
+    return withheldFrom(harness.family.name, paths && { family: starter.family, withholds: paths.withholds });
+  }
+
   /** The start is judged before anything is made, and again after, as anything may have changed while git ran. */
   private async prepare(
     actor: Caller,
@@ -117,6 +124,8 @@ export class Starts {
       `${request.name ?? draft.harness.name}-${id.slice(0, 6)}`,
       sandbox !== undefined,
     );
+    if (workplace.sandboxPaths)
+      workplace.sandboxPaths = { ...workplace.sandboxPaths, withholds: this.withheldIn(draft) };
     const { made, sandboxPaths } = workplace;
     const { sandboxes } = this.services.machine;
     try {

@@ -17,7 +17,7 @@ export type Admission =
   | { step: "begin"; agent: AcpAgent; promptId: string };
 
 /** The one function that admits a turn. `takeSlot` is called only when nothing but a slot and an agent is missing. */
-export function admit(session: Session, takeSlot: () => boolean): Admission {
+export function admit(session: Session, takeSlot: () => boolean, lacksMeter: boolean): Admission {
   const { record, gate, agentState } = session;
   const [promptId] = record.queue;
   if (record.turn || record.agent?.steering?.length) return { step: "wait" };
@@ -35,7 +35,10 @@ export function admit(session: Session, takeSlot: () => boolean): Admission {
     case "switching":
       return { step: "wait" };
     case "ready":
-      return relaunchNeed(session, agentState.agent) || readsPastRules(session) || lacksGrantedPath(session)
+      return relaunchNeed(session, agentState.agent) ||
+        readsPastRules(session) ||
+        lacksGrantedPath(session) ||
+        lacksMeter
         ? { step: "relaunch" }
         : { step: "begin", agent: agentState.agent, promptId };
   }

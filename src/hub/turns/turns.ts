@@ -8,6 +8,7 @@ import { TOOL_UPDATES } from "../../transcript/updates.js";
 import type { Agents } from "../agent/agents.js";
 import { briefingFor } from "../agent/briefing.js";
 import type { Capacity } from "../agent/capacity.js";
+import type { Metering } from "../agent/metering.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
@@ -24,6 +25,7 @@ import { Slots } from "./slots.js";
 export interface TurnsParts {
   agents: Agents;
   capacity: Capacity;
+  metering: Metering;
   retries: Retries;
   queue: PromptQueue;
   requests: Requests;
@@ -124,16 +126,16 @@ export class Turns {
 
   /** Takes the session one step nearer to its next turn. It is safe to call at any time. */
   advance(session: Session): void {
-    const { agents, capacity } = this.parts;
+    const { agents, capacity, metering } = this.parts;
     if (!this.open) return;
     const isDue = !session.record.turn && session.record.queue.length > 0;
     for (const check of isDue ? this.gatekeepers : []) if (session.gate.reason === "open") check(session);
-    const next = admit(session, () => this.slots.take(session));
+    const next = admit(session, () => this.slots.take(session), isDue && metering.isLackedBy(session));
     if (next.step === "rest") this.slots.release(session);
     else if (next.step === "refuse") this.dropQueue(session, failedWith(next.error));
     else if (next.step === "launch") capacity.launch(session);
     else if (next.step === "relaunch")
-      void agents.end(session, { why: "it is restarted for its new level", outcome: "cancelled" });
+      void agents.end(session, { why: "it is restarted for its new level or budget", outcome: "cancelled" });
     else if (next.step === "begin") this.begin(session, next.agent, next.promptId);
   }
 
@@ -143,6 +145,7 @@ export class Turns {
     const objection = queue.objectionTo(session, promptId);
     if (objection) return void this.drop(session, [promptId], { ...failedWith(objection), ...CANCELLED });
     const sent = queue.take(session, promptId);
+    this.parts.metering.followModel(session);
     const briefing = session.harnessFamily.takesSystemPrompt ? "" : briefingFor(session);
     const history = session.record.conversation?.prompted
       ? ""
