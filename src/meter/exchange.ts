@@ -33,7 +33,7 @@ export function relay({ incoming, response, route, target, network, onQuota, onU
   const url = new URL(base.origin + base.pathname.replace(/\/+$/, "") + target);
   for (const [name, value] of base.searchParams) url.searchParams.set(name, value);
   const auth = base.username ? decodeURIComponent(`${base.username}:${base.password}`) : undefined;
-  const headers = headersFor(incoming.headers, route.keys);
+  const headers = headersFor(incoming.headers, route);
   const outgoing = requestTo(url, { method: incoming.method, headers, auth }, network);
   let requestBytes = 0;
   let isCounted = false;
@@ -111,9 +111,10 @@ function withoutHops(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
 }
 
-function headersFor(given: IncomingHttpHeaders, keys: string[]): IncomingHttpHeaders {
+function headersFor(given: IncomingHttpHeaders, { keys, keyHeaders = [] }: Route): IncomingHttpHeaders {
   const headers = withoutHops(given);
-  for (const name of AUTH_HEADERS) if (headers[name]) headers[name] = withKeys(String(headers[name]), keys);
+  for (const name of [...AUTH_HEADERS, ...keyHeaders])
+    if (headers[name]) headers[name] = withKeys(String(headers[name]), keys);
   if (headers["accept-encoding"]) headers["accept-encoding"] = readableEncodings(String(headers["accept-encoding"]));
   return headers;
 }

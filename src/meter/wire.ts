@@ -15,6 +15,8 @@ export interface Route {
   upstream: string;
   /** The secrets that the agent has only stand-ins for. They go to this upstream, and to no other. */
   keys: string[];
+  /** The person's own headers that hold one of them, in lower case. */
+  keyHeaders?: string[];
 }
 
 /** The person's own prices: for a model as the provider names it, and for whatever else the agent calls. */

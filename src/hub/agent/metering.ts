@@ -110,8 +110,8 @@ export class Metering {
     const base = isConfined ? `http://localhost:${METER_PORT}` : `http://127.0.0.1:${meter.port}/${token}`;
     const line: Line = {
       ...{ agentId, sessionId: session.id, token, isConfined },
-      routes: traffic.routes.map(({ name, upstream, keys, signIn }) => ({
-        ...{ name, upstream },
+      routes: traffic.routes.map(({ name, upstream, keys, keyHeaders, signIn }) => ({
+        ...{ name, upstream, keyHeaders },
         // An agent outside a sandbox can read its keys anyway, and sends them itself.
         keys: isConfined ? [...keys, ...(signIn ? [signIn.access] : [])] : [],
       })),
