@@ -11,7 +11,7 @@ import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { systemPromptFor } from "./briefing.js";
 import type { Metering, MeterPlan } from "./metering.js";
-import { modeFileOf } from "./mode-files.js";
+import { modeFileOf, settingsFileOf } from "./mode-files.js";
 import type { Sandboxes } from "./sandboxes.js";
 
 export interface LaunchPlan extends Invocation {
@@ -47,6 +47,10 @@ export async function planLaunch(
   const env = { ...there.env, PWD: cwd, PATH: there.agentPath };
   const server = { name: SERVER_NAME, ...there.toolServer, env: identity };
   const writes: Promise<void>[] = [];
+  const writeFile = (name: string, content: string) => {
+    writes.push(machine.writeFile(sandbox?.id, name, content));
+    return join(there.files, name);
+  };
   const { mcpServers = [], meta } = session.live.launchFields;
   const launch = harness.family.launch?.({
     asksForReads: session.mustAskForReads,
@@ -57,17 +61,19 @@ export async function planLaunch(
     model,
     env,
     server,
-    writeFile(name, content) {
-      writes.push(machine.writeFile(sandbox?.id, name, content));
-      return join(there.files, name);
-    },
+    writeFile,
   });
-  await Promise.all(writes);
   const ours = launch?.mcpServers ?? [
     { ...server, env: Object.entries(identity).map(([name, value]) => ({ name, value })) },
   ];
   const launchEnv = { ...env, ...launch?.env };
-  const redirect = meter?.traffic.redirect(meter.urls, launchEnv);
+  const launchMeta = launch?.meta ? mergeSettings(meta, launch.meta) : meta;
+  const redirect = meter?.traffic.redirect(meter.urls, {
+    env: launchEnv,
+    meta: launchMeta,
+    writeSettings: (settings) => writeFile(settingsFileOf(session), JSON.stringify(settings)),
+  });
+  await Promise.all(writes);
   const command = {
     argv: [...harness.argv, ...(launch?.args ?? []), ...(redirect?.args ?? [])],
     env: { ...launchEnv, ...(meter && !sandbox && loopbackPastProxy(env)), ...redirect?.env, ...identity },
@@ -81,7 +87,7 @@ export async function planLaunch(
       cwd,
       systemPrompt: text ? { mode: "append", content: [{ type: "text", text }] } : undefined,
       mcpServers: [...mcpServers.filter(({ name }) => name !== SERVER_NAME), ...(getsTools(session) ? ours : [])],
-      _meta: [launch?.meta, redirect?.meta].reduce((all, ours) => (ours ? mergeSettings(all, ours) : all), meta),
+      _meta: redirect?.meta ? mergeSettings(launchMeta, redirect.meta) : launchMeta,
     },
   };
 }

@@ -8,10 +8,15 @@ export function modeFileOf(session: Session): string {
   return `modes/${session.id}`;
 }
 
+/** The settings that send its harness through the meter, where those must be in a file. */
+export function settingsFileOf(session: Session): string {
+  return `${modeFileOf(session)}.json`;
+}
+
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
 export function keepModeFiles({ machine }: Uses<"machine">): Subscriber {
-  const put = (session: Session, mode: string | undefined) =>
-    machine.writeFile(session.level.sandbox && session.id, modeFileOf(session), mode);
+  const put = (session: Session, mode: string | undefined, name = modeFileOf(session)) =>
+    machine.writeFile(session.level.sandbox && session.id, name, mode);
   const write = (session: Session) => {
     if (!session.agent || !session.harnessFamily.wantsModeFile) return;
     // On a full disk the file is removed. A hook then asks, whereas the old file might name a wider mode.
@@ -21,7 +26,8 @@ export function keepModeFiles({ machine }: Uses<"machine">): Subscriber {
     reactions: {
       agent_ready: ({ session }) => write(session),
       levels_changed: ({ sessions }) => sessions.forEach(write),
-      agent_gone: ({ session }) => session.agent || put(session, undefined),
+      agent_gone: ({ session }) =>
+        session.agent || Promise.all([put(session, undefined), put(session, undefined, settingsFileOf(session))]),
     },
   };
 }
