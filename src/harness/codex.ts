@@ -8,6 +8,7 @@ import type { AgentRequest, Family } from "./family.js";
 import { CODEX_NEEDS } from "./needs/codex.js";
 import { diffsIn, REQUEST_PERMISSION, readPermission } from "./permission.js";
 import { withSettings } from "./settings-variable.js";
+import { codexTraffic } from "./traffic/codex.js";
 
 /** The choice that Codex adds to a question to say that the answer is in its note. */
 const OTHER = "None of the above";
@@ -42,6 +43,7 @@ export const codex: Family = {
   },
   Observer: CodexObserver,
   sandbox: CODEX_NEEDS,
+  traffic: codexTraffic,
   takesSystemPrompt: true,
   reportsCost: false,
   denialEndsTurn: true,

@@ -47,9 +47,11 @@ export interface Launch {
 }
 
 export interface TrafficContext {
-  /** The person's environment, and a file of their home. */
+  /** The person's environment, and a file of theirs. A relative path is in their home. */
   env: Environment;
   read: ReadFile;
+  /** The session's folder and each one above it. A sandbox has none. */
+  folders: string[];
   /** A file of the project. It gives nothing for a sandbox, which could name a server of its own there. */
   readInProject: ReadFile;
 }
@@ -59,11 +61,25 @@ export interface ModelRoute extends Route {
   signIn?: { access: string; others: string[] };
 }
 
+/** The agent's launch so far. */
+export interface RedirectContext {
+  env: Record<string, string>;
+  meta: JsonObject | undefined;
+  /** Writes the session's one file of settings, which no other user can read, and returns its path. */
+  writeSettings(settings: JsonObject): string;
+}
+
+export type Redirect = Omit<Launch, "mcpServers">;
+
 /** Where a harness sends its model requests, and how to send them through the meter instead. */
 export interface ModelTraffic {
   routes: ModelRoute[];
-  /** `urls` has each route's new base URL by its name. `env` is the agent's, and the result is laid over its launch. */
-  redirect(urls: Record<string, string>, env: Record<string, string>): Omit<Launch, "mcpServers">;
+  /** Keys that the harness has and does not use. A sandbox gets stand-ins for them, which no route turns back. */
+  otherKeys?: string[];
+  /** The secrets of sign-ins that no route carries. Only a sandbox that is to have no sign-in goes without them. */
+  otherTokens?: string[];
+  /** `urls` has each route's new base URL by its name. The result is laid over the launch. */
+  redirect(urls: Record<string, string>, launch: RedirectContext): Redirect;
   /** False for a model whose requests go past the routes. Absent, all go by them. */
   carries?(model: string | null): boolean;
   /** The prices that the harness's own settings give, by the provider's name for each model. */

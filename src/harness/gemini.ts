@@ -6,6 +6,7 @@ import type { Family } from "./family.js";
 import { GEMINI_NEEDS } from "./needs/gemini.js";
 import { Observer } from "./observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
+import { geminiTraffic } from "./traffic/gemini.js";
 
 class GeminiObserver extends Observer {
   override update(update: SessionUpdate): void {
@@ -38,6 +39,7 @@ export const gemini: Family = {
   canAskForReads: true,
   Observer: GeminiObserver,
   sandbox: GEMINI_NEEDS,
+  traffic: geminiTraffic,
   reportsCost: false,
   forgetsUnansweredPrompt: true,
   terminalArgs: (id) => ["--resume", id],

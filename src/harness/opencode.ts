@@ -5,6 +5,7 @@ import { GuessingObserver } from "./guessing-observer.js";
 import { OPENCODE_NEEDS } from "./needs/opencode.js";
 import type { TurnReport } from "./observer.js";
 import { withSettings } from "./settings-variable.js";
+import { opencodeTraffic } from "./traffic/opencode.js";
 
 /** Not a mode of OpenCode's, which has none that asks: it is an agent that we define at launch. */
 const ASK = "ask";
@@ -49,6 +50,7 @@ export const opencode: Family = {
   keepsCostTotal: true,
   Observer: OpenCodeObserver,
   sandbox: OPENCODE_NEEDS,
+  traffic: opencodeTraffic,
   reportsCost: true,
   terminalArgs: (id) => ["--session", id],
   roughPrice: () => ({ input: 3, output: 15 }),

@@ -1,6 +1,7 @@
 /** Which of a provider's routes are its models'. The rest, such as files, batches and keys, are closed to a sandbox. */
 
-const VERSION = String.raw`(/v\d\w*)?`;
+/** ChatGPT has its backend's path where the others have a version. */
+const VERSION = String.raw`(/v\d\w*|/backend-api/codex)?`;
 /** Vertex and Azure put the account and the model before the action. */
 const PLACE = String.raw`(/(projects|locations|publishers|deployments)/[\w.-]+)*`;
 const MODEL = String.raw`(/models/[\w.@-]+|/v1internal)`;
@@ -11,7 +12,7 @@ const GENERATES = route(
 );
 const FREE: Record<string, RegExp> = {
   POST: route(
-    `/messages/count_tokens|/responses/input_tokens|${MODEL}:(countTokens|loadCodeAssist|retrieveUserQuota|listExperiments)`,
+    `/messages/count_tokens|/responses/input_tokens|${MODEL}:(countTokens|loadCodeAssist|retrieveUserQuota|listExperiments|fetchAdminControls)`,
   ),
   GET: route(String.raw`/models(/[\w.@-]+)?`),
 };

@@ -18,6 +18,9 @@ import {
   words,
 } from "./settings.js";
 
+export const ANTHROPIC_API = "https://api.anthropic.com";
+export const CLAUDE_SIGN_IN = ".claude/.credentials.json";
+
 const SETTINGS = {
   needed: `permissions hooks disableAllHooks allowedHttpHookUrls httpHookAllowedEnvVars env apiKeyHelper model availableModels
     modelOverrides fallbackModel effortLevel alwaysThinkingEnabled fastMode outputStyle language agent attribution
@@ -28,7 +31,7 @@ const SETTINGS = {
     skipDangerousModePermissionPrompt preferredNotifChannel promptSuggestionEnabled extraKnownMarketplaces`,
 };
 /** The rest of `.claude.json` is the history and the MCP servers of the person's other projects. */
-const ACCOUNT = words("oauthAccount primaryApiKey customApiKeyResponses hasCompletedOnboarding userID");
+const ACCOUNT = words("oauthAccount primaryApiKey hasCompletedOnboarding userID");
 const PROJECT_CHOICES =
   words(`allowedTools hasTrustDialogAccepted hasClaudeMdExternalIncludesApproved enabledMcpjsonServers
   disabledMcpjsonServers disabledMcpServers`);
@@ -36,10 +39,7 @@ const PROJECT_CHOICES =
 export const CLAUDE_NEEDS: SandboxNeeds = {
   endpoints(env, read) {
     const own = textAt(json(read(".claude/settings.json")), "env", "ANTHROPIC_BASE_URL") ?? env.ANTHROPIC_BASE_URL;
-    return [
-      own || "https://api.anthropic.com",
-      ...(read(".claude/.credentials.json") ? https("platform.claude.com", "api.anthropic.com") : []),
-    ];
+    return [own || ANTHROPIC_API, ...(read(CLAUDE_SIGN_IN) ? https("platform.claude.com", "api.anthropic.com") : [])];
   },
   quiet: ["api.anthropic.com", "statsig.anthropic.com", "mcp-proxy.anthropic.com", "downloads.claude.ai"],
   variables: () =>
@@ -68,7 +68,7 @@ export const CLAUDE_NEEDS: SandboxNeeds = {
       ".claude.json",
       JSON.stringify({ ...pick(state, ACCOUNT), mcpServers, projects: { [root]: choices } }),
     );
-    const signedIn = entriesAt(json(luggage.read(".claude/.credentials.json")), "mcpOAuth");
+    const signedIn = entriesAt(json(luggage.read(CLAUDE_SIGN_IN)), "mcpOAuth");
     for (const [key] of signedIn)
       luggage.leaveOut(`the sign-in of the MCP server ${key.split("|")[0]}`, "it is a token");
 
@@ -79,7 +79,7 @@ export const CLAUDE_NEEDS: SandboxNeeds = {
       luggage.showImports(file);
     carryMemory(luggage);
   },
-  signIn: ".claude/.credentials.json",
+  signIn: CLAUDE_SIGN_IN,
   signInFields: ["claudeAiOauth"],
 };
 

@@ -23,6 +23,8 @@ import {
   under,
 } from "./settings.js";
 
+export const CODEX_SIGN_IN = ".codex/auth.json";
+
 const SETTINGS = {
   needed: `model model_* review_model openai_base_url chatgpt_base_url oss_provider service_tier personality profile profiles
     approval* sandbox_* default_permissions permissions instructions developer_instructions compact_prompt project_doc_*
@@ -42,27 +44,25 @@ function tomlIn(text: string | undefined): JsonObject {
   }
 }
 
-function providerOf(env: Environment, read: ReadFile): unknown {
-  const config = mergeSettings(tomlIn(read(".codex/config.toml")), json(env.CODEX_CONFIG) as JsonObject);
-  const name =
-    textAt(config, "profiles", textAt(config, "profile") ?? "", "model_provider") ?? textAt(config, "model_provider");
-  return (
-    dig(config, "model_providers", name ?? "openai") ?? {
-      base_url: textAt(config, "openai_base_url") ?? env.OPENAI_BASE_URL,
-    }
-  );
+/** The provider in use, among `all` the settings. Codex ignores OPENAI_BASE_URL. */
+export function providerOf(env: Environment, read: ReadFile): { name: string; provider: unknown; all: JsonObject } {
+  const all = mergeSettings(tomlIn(read(".codex/config.toml")), json(env.CODEX_CONFIG) as JsonObject);
+  const ofProfile = textAt(all, "profiles", textAt(all, "profile") ?? "", "model_provider");
+  const name = env.MODEL_PROVIDER || (ofProfile ?? textAt(all, "model_provider") ?? "openai");
+  const builtIn = { base_url: textAt(all, "openai_base_url"), requires_openai_auth: true };
+  return { name, provider: name === "openai" ? builtIn : dig(all, "model_providers", name), all };
 }
 
 export const CODEX_NEEDS: SandboxNeeds = {
   endpoints: (env, read) => [
-    textAt(providerOf(env, read), "base_url") || "https://api.openai.com",
-    ...(read(".codex/auth.json") ? https("chatgpt.com", "auth.openai.com") : []),
+    textAt(providerOf(env, read).provider, "base_url") || "https://api.openai.com",
+    ...(read(CODEX_SIGN_IN) ? https("chatgpt.com", "auth.openai.com") : []),
   ],
   quiet: ["ab.chatgpt.com", "chatgpt.com"],
   variables(env, read) {
-    const provider = providerOf(env, read);
+    const { provider } = providerOf(env, read);
     const inHeaders = entriesAt(provider, "env_http_headers").map(([, name]) => String(name));
-    return ["CODEX_*", "OPENAI_*", ...textsAt(provider, "env_key"), ...inHeaders];
+    return ["CODEX_*", "OPENAI_*", "MODEL_PROVIDER", ...textsAt(provider, "env_key"), ...inHeaders];
   },
   shared: [...under(".codex", "AGENTS.md AGENTS.override.md prompts rules agents hooks"), ".agents/skills"],
   carry(luggage) {
@@ -87,11 +87,11 @@ export const CODEX_NEEDS: SandboxNeeds = {
     // Codex writes its own skills to `.system`, so the folder itself must be the sandbox's.
     for (const name of luggage.list(".codex/skills")) if (name !== ".system") luggage.share(`.codex/skills/${name}`);
     carryDotEnv(luggage, ".codex/.env");
-    if (/keyring|auto/.test(textAt(all, "cli_auth_credentials_store") ?? "") && !luggage.read(".codex/auth.json"))
+    if (/keyring|auto/.test(textAt(all, "cli_auth_credentials_store") ?? "") && !luggage.read(CODEX_SIGN_IN))
       luggage.leaveOut("Codex's sign-in", 'a keyring cannot come in: set cli_auth_credentials_store to "file"');
     if (entriesAt(all, "plugins").length > 0) luggage.leaveOut("Codex's plugins", "they call GitHub at every start");
   },
-  signIn: ".codex/auth.json",
+  signIn: CODEX_SIGN_IN,
 };
 
 function carrySettings(luggage: Luggage, all: JsonObject, file: string): JsonObject {

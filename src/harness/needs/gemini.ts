@@ -18,6 +18,10 @@ import {
   words,
 } from "./settings.js";
 
+export const GEMINI_API = "https://generativelanguage.googleapis.com";
+export const CODE_ASSIST_API = "https://cloudcode-pa.googleapis.com";
+export const GEMINI_SIGN_IN = ".gemini/oauth_creds.json";
+
 const SETTINGS = {
   needed: `general model modelConfigs context tools mcp mcpServers security privacy advanced experimental hooks hooksConfig
     skills agents extensions output admin billing policyPaths useWriteTodos selectedAuthType contextFileName`,
@@ -26,10 +30,8 @@ const SETTINGS = {
 
 export const GEMINI_NEEDS: SandboxNeeds = {
   endpoints: (env, read) => [
-    env.GOOGLE_GEMINI_BASE_URL ||
-      dotEnv(read(".gemini/.env")).GOOGLE_GEMINI_BASE_URL ||
-      "https://generativelanguage.googleapis.com",
-    ...(read(".gemini/oauth_creds.json") ? https("cloudcode-pa.googleapis.com", "oauth2.googleapis.com") : []),
+    env.GOOGLE_GEMINI_BASE_URL || dotEnv(read(".gemini/.env")).GOOGLE_GEMINI_BASE_URL || GEMINI_API,
+    ...(read(GEMINI_SIGN_IN) ? [CODE_ASSIST_API, ...https("oauth2.googleapis.com")] : []),
   ],
   quiet: ["play.googleapis.com"],
   variables: () =>
@@ -49,13 +51,10 @@ export const GEMINI_NEEDS: SandboxNeeds = {
       luggage.share(`.gemini/${name}`);
       luggage.showImports(`.gemini/${name}`);
     }
-    if (
-      textAt(settings, "security", "auth", "selectedType") === "oauth-personal" &&
-      !luggage.read(".gemini/oauth_creds.json")
-    )
+    if (textAt(settings, "security", "auth", "selectedType") === "oauth-personal" && !luggage.read(GEMINI_SIGN_IN))
       luggage.leaveOut("Gemini's sign-in", "a keyring cannot come in: set GEMINI_API_KEY");
   },
-  signIn: ".gemini/oauth_creds.json",
+  signIn: GEMINI_SIGN_IN,
 };
 
 function carrySettings(luggage: Luggage, text: string | undefined, file: string): JsonObject {

@@ -8,29 +8,42 @@ import { carryServers } from "./mcp-servers.js";
 import { entriesAt, https, json, knownSettings, settingsIn, textsAt, under, words } from "./settings.js";
 
 const FOLDER = ".config/opencode";
-const CONFIGS = under(FOLDER, "config.json opencode.json opencode.jsonc");
+export const OPENCODE_CONFIGS = under(FOLDER, "config.json opencode.json opencode.jsonc");
 const SETTINGS = {
   needed: `model small_model provider disabled_providers enabled_providers agent mode default_agent command permission tools
     instructions skills plugin mcp formatter lsp compaction watcher snapshot share username shell experimental`,
   idle: "theme tui keybinds layout autoupdate logLevel server",
 };
 
-/** OpenCode's providers: the variable that holds each one's key, and its hosts. */
-const PROVIDERS: Record<string, string[]> = {
-  opencode: ["OPENCODE_API_KEY", "opencode.ai"],
-  anthropic: ["ANTHROPIC_API_KEY", "api.anthropic.com"],
-  openai: ["OPENAI_API_KEY", "api.openai.com", "auth.openai.com", "chatgpt.com"],
-  google: ["GOOGLE_GENERATIVE_AI_API_KEY", "generativelanguage.googleapis.com"],
-  openrouter: ["OPENROUTER_API_KEY", "openrouter.ai"],
-  deepseek: ["DEEPSEEK_API_KEY", "api.deepseek.com"],
-  groq: ["GROQ_API_KEY", "api.groq.com"],
-  xai: ["XAI_API_KEY", "api.x.ai"],
-  "github-copilot": ["", "api.githubcopilot.com"],
+interface Provider {
+  /** The variables of its key, and of a base URL of the person's. */
+  key?: string;
+  urlVariable?: string;
+  /** The base URL that all its models share. */
+  url?: string;
+  otherHosts?: string[];
+}
+
+export const OPENCODE_PROVIDERS: Record<string, Provider> = {
+  opencode: { key: "OPENCODE_API_KEY", otherHosts: ["opencode.ai"] },
+  anthropic: { key: "ANTHROPIC_API_KEY", urlVariable: "ANTHROPIC_BASE_URL", url: "https://api.anthropic.com/v1" },
+  openai: {
+    key: "OPENAI_API_KEY",
+    urlVariable: "OPENAI_BASE_URL",
+    url: "https://api.openai.com/v1",
+    otherHosts: ["auth.openai.com", "chatgpt.com"],
+  },
+  google: { key: "GOOGLE_GENERATIVE_AI_API_KEY", url: "https://generativelanguage.googleapis.com/v1beta" },
+  openrouter: { key: "OPENROUTER_API_KEY", url: "https://openrouter.ai/api/v1" },
+  deepseek: { key: "DEEPSEEK_API_KEY", url: "https://api.deepseek.com" },
+  groq: { key: "GROQ_API_KEY", url: "https://api.groq.com/openai/v1" },
+  xai: { key: "XAI_API_KEY", url: "https://api.x.ai/v1" },
+  "github-copilot": { otherHosts: ["api.githubcopilot.com"] },
 };
-const OPENCODE_SIGN_IN = ".local/share/opencode/auth.json";
+export const OPENCODE_SIGN_IN = ".local/share/opencode/auth.json";
 
 function configuredProviders(env: Environment, read: ReadFile): unknown[] {
-  return [env.OPENCODE_CONFIG_CONTENT, ...CONFIGS.map(read)].flatMap((text) =>
+  return [env.OPENCODE_CONFIG_CONTENT, ...OPENCODE_CONFIGS.map(read)].flatMap((text) =>
     entriesAt(json(text), "provider").map(([, provider]) => provider),
   );
 }
@@ -40,22 +53,22 @@ export const OPENCODE_NEEDS: SandboxNeeds = {
     const configured = configuredProviders(env, read).flatMap(
       (provider) => textAt(provider, "options", "baseURL") ?? [],
     );
-    const inUse = Object.entries(PROVIDERS).filter(
-      ([name, [key = ""]]) =>
+    const inUse = Object.entries(OPENCODE_PROVIDERS).filter(
+      ([name, { key = "" }]) =>
         name === "opencode" ||
         env[key] ||
         dig(json(read(OPENCODE_SIGN_IN)), name) ||
-        CONFIGS.some((path) => dig(json(read(path)), "provider", name, "options", "apiKey")),
+        OPENCODE_CONFIGS.some((path) => dig(json(read(path)), "provider", name, "options", "apiKey")),
     );
     return [
       ...configured.map((url) => url.replace(/\{env:(\w+)\}/g, (_, name: string) => env[name] ?? "")),
-      ...inUse.flatMap(([, [, ...hosts]]) => https(...hosts)),
+      ...inUse.flatMap(([, { url, otherHosts = [] }]) => [url ?? [], https(...otherHosts)].flat()),
     ];
   },
   quiet: ["models.dev", "models.opencode.ai"],
   variables: (env, read) => [
     "OPENCODE_*",
-    ...Object.values(PROVIDERS).map(([key = ""]) => key),
+    ...Object.values(OPENCODE_PROVIDERS).flatMap(({ key }) => key ?? []),
     ...(JSON.stringify(configuredProviders(env, read)).match(/(?<=\{env:)\w+/g) ?? []),
   ],
   env: Object.fromEntries(
@@ -69,7 +82,7 @@ export const OPENCODE_NEEDS: SandboxNeeds = {
   carry(luggage) {
     const copyOf = (file: string, folder: string) => (text: string) =>
       JSON.stringify(carrySettings(luggage, text, file, folder));
-    for (const path of CONFIGS) {
+    for (const path of OPENCODE_CONFIGS) {
       const text = luggage.read(path);
       if (text !== undefined) luggage.write(path, copyOf(`~/${path}`, luggage.locate(FOLDER))(text));
     }
