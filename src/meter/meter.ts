@@ -6,6 +6,7 @@ import { Ledger } from "./ledger.js";
 import { kindOfRoute } from "./model-routes.js";
 import { costOf } from "./prices.js";
 import type { ReplyUsage } from "./reply-usage.js";
+import { TOKEN_HEADER } from "./token-header.js";
 import type { Line, LineReport, Order, Report } from "./wire.js";
 
 /** How long a request waits at a used-up budget. The daemon pauses the turn meanwhile, so that it sees no error. */
@@ -39,7 +40,9 @@ export class Meter {
 
   /** `gatewayToken` is what a sandbox's gateway has said of the connection. Any other agent's token begins its path. */
   async serve(incoming: IncomingMessage, response: ServerResponse, gatewayToken?: string): Promise<void> {
-    const address = gatewayToken === undefined ? incoming.url : `/${gatewayToken}${incoming.url}`;
+    const given = gatewayToken ?? incoming.headers[TOKEN_HEADER];
+    delete incoming.headers[TOKEN_HEADER];
+    const address = given === undefined ? incoming.url : `/${given}${incoming.url}`;
     const [, token = "", name, path = "", query = ""] = /^\/([^/]+)\/([^/?]+)([^?]*)(.*)$/.exec(address ?? "") ?? [];
     const line = this.byToken.get(token);
     const route = line?.routes.find((each) => each.name === name);
