@@ -59,6 +59,8 @@ export interface TrafficContext {
 export interface ModelRoute extends Route {
   /** The tokens of a sign-in that the harness refreshes by itself. */
   signIn?: { access: string; others: string[] };
+  /** The harness needs more of the upstream's host than its models, so a sandbox reaches it until a budget is used up. */
+  isAlsoCalledDirectly?: boolean;
 }
 
 /** The agent's launch so far. */

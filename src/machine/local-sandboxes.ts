@@ -157,7 +157,8 @@ export class LocalSandboxes implements SandboxKeeping {
     };
     const secrets = secretsIn(meter?.traffic, sandboxPaths.withholds);
     const endpointsOf = (urls: string[]) => urls.flatMap((url) => endpointOfUrl(url) ?? []).map(writeEndpoint);
-    const metered = endpointsOf(meter?.traffic.routes.map(({ upstream }) => upstream) ?? []);
+    const routes = meter?.traffic.routes.filter((route) => !route.isAlsoCalledDirectly) ?? [];
+    const metered = endpointsOf(routes.map(({ upstream }) => upstream));
     const signIn = needs.signIn && {
       secrets,
       isWithheld: meter !== undefined && sandboxPaths.withholds === "sign-in",

@@ -65,5 +65,5 @@ function overSettings(
   // With this variable the adapter passes settings of its own, which would take the file's place, hooks and all.
   if (env.CLAUDE_MODEL_CONFIG) return { claudeCode: { options: { settings: { env: variables } } } };
   const settings = mergeSettings(dig(meta, "claudeCode", "options", "settings"), { env: variables });
-  return { claudeCode: { options: { settings: null, extraArgs: { settings: writeSettings(settings) } } } };
+  return { claudeCode: { options: { settings: false, extraArgs: { settings: writeSettings(settings) } } } };
 }

@@ -1,6 +1,7 @@
 /** Where Codex sends its model requests. A project's config.toml cannot name a provider, so it is not read. */
 
-import { dig, isObject, type JsonObject, textAt } from "../../protocol/json.js";
+import { withTokenInHeader } from "../../meter/token-header.js";
+import { dig, type JsonObject, textAt } from "../../protocol/json.js";
 import type { ModelTraffic, TrafficContext } from "../family.js";
 import { CODEX_SIGN_IN, providerOf } from "../needs/codex.js";
 import { dotEnv, entriesAt, json } from "../needs/settings.js";
@@ -9,6 +10,8 @@ import { keysOf, present, signatureOf, signInOf } from "./keys.js";
 
 /** Codex uses the features of its own backend only under a base URL that ends in this. */
 const BACKEND = "/backend-api/codex";
+
+const PERSONAL_PLAN = /^(free|go|plus|pro)/;
 
 export function codexTraffic({ env, read }: TrafficContext): ModelTraffic | undefined {
   const { name, provider, all } = providerOf(env, read);
@@ -40,6 +43,8 @@ export function codexTraffic({ env, read }: TrafficContext): ModelTraffic | unde
     return undefined;
 
   const isChatGpt = usesOpenAiAuth && mode !== undefined && mode !== "apikey";
+  // A company's workspace may be served from one region, and Codex follows that only under its own base URL.
+  if (isChatGpt && !ownUrl && !PERSONAL_PLAN.test(planIn(token("id_token")))) return undefined;
   const base = (ownUrl || (isChatGpt ? `https://chatgpt.com${BACKEND}` : "https://api.openai.com/v1")).replace(
     /\/+$/,
     "",
@@ -52,23 +57,33 @@ export function codexTraffic({ env, read }: TrafficContext): ModelTraffic | unde
         upstream: base.slice(0, base.length - ending.length),
         ...secretsOf(provider, usesOpenAiAuth ? openAiKeys : []),
         signIn: usesOpenAiAuth ? signIn : undefined,
+        // Codex starts no turn until it has asked ChatGPT about its workspace, which ignores the base URL.
+        isAlsoCalledDirectly: isChatGpt && !ownUrl,
       },
     ],
     otherKeys: [...openAiKeys, ...entriesAt(all, "model_providers").flatMap(([, each]) => secretsOf(each).keys)],
     otherTokens: present(signIn?.access, signIn?.others),
-    redirect: ({ openai }, { env: { CODEX_CONFIG } }) => ({
-      env: { CODEX_CONFIG: withSettings(CODEX_CONFIG, baseUrlSetting(name, openai + ending, json(CODEX_CONFIG))) },
+    redirect: ({ openai = "" }, { env: { CODEX_CONFIG } }) => ({
+      env: { CODEX_CONFIG: withSettings(CODEX_CONFIG, baseUrlSetting(name, openai, ending)) },
     }),
   };
 }
 
+function planIn(idToken = ""): string {
+  const claims = json(Buffer.from(idToken.split(".")[1] ?? "", "base64url").toString());
+  return textAt(claims, "https://api.openai.com/auth", "chatgpt_plan_type") ?? "";
+}
+
 /**
- * The adapter copies a provider's table to a command line, where every user could read the meter's token, and leaves a
- * dotted key alone. Codex lays the two over each other in no fixed order, so a table that is there already is used.
+ * The adapter asks for a conversation's title with none of these settings, unless they choose a provider and hold its
+ * table. It then puts the table on Codex's command line, all but its headers. The built-in provider can have no table.
  */
-function baseUrlSetting(provider: string, url: string, given: unknown): JsonObject {
-  if (provider === "openai") return { openai_base_url: url };
-  return isObject(dig(given, "model_providers")) || provider.includes(".")
-    ? { model_providers: { [provider]: { base_url: url } } }
-    : { [`model_providers.${provider}.base_url`]: url };
+function baseUrlSetting(provider: string, baseUrl: string, ending: string): JsonObject {
+  if (provider === "openai") return { openai_base_url: baseUrl + ending };
+  const { url, headers } = withTokenInHeader(baseUrl);
+  return {
+    // A dot would divide the name on that command line.
+    ...(!provider.includes(".") && { model_provider: provider }),
+    model_providers: { [provider]: { base_url: url + ending, http_headers: headers } },
+  };
 }

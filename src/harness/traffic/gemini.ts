@@ -5,7 +5,6 @@ import { dig, textAt } from "../../protocol/json.js";
 import type { ModelTraffic, TrafficContext } from "../family.js";
 import { CODE_ASSIST_API, GEMINI_API, GEMINI_SIGN_IN } from "../needs/gemini.js";
 import { dotEnv, json } from "../needs/settings.js";
-import { mergeSettings } from "../settings-variable.js";
 import { headersIn, keysOf, present, signatureOf, signInOf } from "./keys.js";
 
 const API_KEY = "gemini-api-key";
@@ -36,6 +35,9 @@ export function geminiTraffic(context: TrafficContext): ModelTraffic | undefined
   const variables = { ...fromFile, ...env };
   const [chosen] = present(setting("security", "auth", "selectedType"));
   const type = chosen ?? (variables.GOOGLE_GEMINI_BASE_URL ? "gateway" : API_KEY);
+  // With no sign-in chosen, a base URL makes Gemini take it for a gateway, which gets older models. Only a sandbox,
+  // whose key must be kept from it, is worth that.
+  if (!chosen && type === API_KEY && context.folders.length > 0) return undefined;
   const kind = SIGN_INS[type];
   // With a location and no key, Vertex takes Google's default credentials, and a host for each region.
   if (!kind || (type === "vertex-ai" && (!variables.GOOGLE_API_KEY || variables.GOOGLE_CLOUD_LOCATION)))
@@ -57,12 +59,7 @@ export function geminiTraffic(context: TrafficContext): ModelTraffic | undefined
     ],
     otherKeys: [...valuesOf("GEMINI_API_KEY"), ...valuesOf("GOOGLE_API_KEY")],
     otherTokens: present(signIn?.access, signIn?.others),
-    redirect({ google = "" }, { writeSettings }) {
-      if (chosen || type !== API_KEY) return { env: { [kind.urlVariable]: google } };
-      // With no sign-in chosen, a base URL would make Gemini take it for a gateway, and pass over a stored key.
-      const path = writeSettings(mergeSettings(defaults, { security: { auth: { selectedType: API_KEY } } }));
-      return { env: { [kind.urlVariable]: google, GEMINI_CLI_SYSTEM_DEFAULTS_PATH: path } };
-    },
+    redirect: ({ google = "" }) => ({ env: { [kind.urlVariable]: google } }),
   };
 }
 
