@@ -7,25 +7,30 @@ import { ModelServer } from "./model.js";
 const CHECKOUT = resolve(import.meta.dirname, "../../..");
 const HARNESSES = join(CHECKOUT, ".cache/harness-home/harnesses");
 
+/** Long enough to be taken for a secret. */
+export const KEY = "dummy-key-of-the-live-tests";
+
 /** A daemon with the real harnesses, each pointed at the scripted model server with a dummy key. */
 class LiveDaemon extends TestDaemon {
   model = new ModelServer();
+  modelUrl = "";
 
-  async setUp({ unprivileged = [], sandboxed = false, drivenClock = false } = {}) {
+  async setUp({ unprivileged = [], sandboxed = false, drivenClock = false, prepare = (_live) => {} } = {}) {
     this.drivenClock = drivenClock;
     const url = await this.model.listen();
+    this.modelUrl = url;
     const scratch = this.folder("tmp");
     const provider = {
       npm: "@ai-sdk/openai-compatible",
-      options: { baseURL: `${url}/v1`, apiKey: "dummy" },
+      options: { baseURL: `${url}/v1`, apiKey: KEY },
       models: { one: { cost: { input: 1000, output: 0 }, limit: { context: 200_000, output: 8000 } }, two: {} },
     };
     Object.assign(this.env, {
       ...{ TMPDIR: scratch, CLAUDE_CODE_TMPDIR: scratch, XDG_RUNTIME_DIR: scratch, SHELL: "/bin/bash" },
-      ...{ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "dummy", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
+      ...{ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
       ...{
-        SCRIPTED_KEY: "dummy",
-        GEMINI_API_KEY: "dummy",
+        SCRIPTED_KEY: KEY,
+        GEMINI_API_KEY: KEY,
         GOOGLE_GEMINI_BASE_URL: url,
         GEMINI_MODEL: "gemini-2.5-flash",
       },
@@ -54,6 +59,7 @@ class LiveDaemon extends TestDaemon {
     };
     writeFileSync(join(this.folder("user/.gemini"), "settings.json"), JSON.stringify(geminiSettings));
     this.configure({});
+    await prepare(this);
     // Outside a sandbox, root is not offered Claude's bypass.
     if ((sandboxed || unprivileged.includes("claude")) && process.getuid() === 0) {
       execFileSync("cp", [

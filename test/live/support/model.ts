@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { FORMATS, fail } from "./formats.js";
+import { FORMATS, fail, tokens } from "./formats.js";
 
 /** The model's side of one conversation, played by the test. A prompt that holds `tag` belongs to it. */
 export class Role extends EventEmitter {
@@ -48,7 +48,7 @@ export class Role extends EventEmitter {
   answer(request, given) {
     const step = typeof given === "function" ? given(request) : given;
     if (step.status) fail(request.response, step);
-    else request.format.reply(request.response, request.body, step);
+    else request.reply(step);
   }
 
   /** Resolves with the tool's result, as the model's next request carries it. */
@@ -70,26 +70,51 @@ export class Role extends EventEmitter {
   }
 }
 
+/** Under a subscription, Codex asks where its workspace is served before it sends anything. */
+const CHATGPT_ACCOUNTS = {
+  accounts: [{ id: "one", workspace_backend_origin: "https://chatgpt.com", account_routing_override: "NO_CONSTRAINT" }],
+};
+
 /** A scripted model server on loopback, for all four harnesses. */
 export class ModelServer {
   /** Everything that any harness has sent, as text. */
   bodies = [];
+  /** The same requests, with their headers. */
+  requests = [];
+  /** The tokens of every reply so far, as a row names them. */
+  served = { inputTokens: 0, outputTokens: 0 };
   private roles = new Map<string, Role>();
   private server = createServer(async (request, response) => {
     const raw = await text(request);
     const format = FORMATS.find(({ path }) => path.test(request.url));
+    // On this status Codex goes on without a WebSocket.
+    if (request.headers.upgrade) return void response.writeHead(426).end();
+    if (request.url.endsWith("/accounts/check")) return void response.end(JSON.stringify(CHATGPT_ACCOUNTS));
     if (!format) return void response.writeHead(404).end("{}");
     const body = { ...JSON.parse(raw), url: request.url };
     this.bodies.push(raw);
+    const reply = (step) => {
+      const { input, cached, output } = tokens(step.usage);
+      this.served.inputTokens += input + cached;
+      this.served.outputTokens += output;
+      format.reply(response, body, step);
+    };
+    const taken = { format, body, response, headers: request.headers, reply };
+    this.requests.push(taken);
     const tag =
       format.isTurn(body) &&
       JSON.stringify(format.prompts(body))
         .match(/\[\[[\w-]+\]\]/g)
         ?.at(-1);
     // Anything else is a title, a summary or the like.
-    if (this.roles.has(tag)) this.roles.get(tag).take({ format, body, response, headers: request.headers });
-    else format.reply(response, body, { text: "ok" });
+    if (this.roles.has(tag)) this.roles.get(tag).take(taken);
+    else reply({ text: "ok" });
   });
+
+  /** Also answers as the provider at the far end of a proxy's tunnel. */
+  accept(socket) {
+    this.server.emit("connection", socket);
+  }
 
   async listen() {
     await once(this.server.listen(0, "127.0.0.1"), "listening");
