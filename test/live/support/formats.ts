@@ -78,11 +78,15 @@ const openAiResponses = {
   reply(response, _body, step) {
     const { text, run, write, mcp, server = "acpmux", tool = run ? "exec_command" : mcp } = step;
     const { patch = write && `*** Add File: ${write}\n+made` } = step;
-    const { namespace = mcp && `mcp__${server}` } = step;
     const input = run ? { cmd: run, ...step.input } : step.input;
     const call = patch
       ? { type: "custom_tool_call", name: "apply_patch", input: `*** Begin Patch\n${patch}\n*** End Patch` }
-      : { type: "function_call", name: tool, namespace, arguments: JSON.stringify(input) };
+      : {
+          type: "function_call",
+          name: tool,
+          namespace: mcp ? `mcp__${server}` : step.namespace,
+          arguments: JSON.stringify(input),
+        };
     const message = { type: "message", role: "assistant", id: newId("msg"), content: [{ type: "output_text", text }] };
     const typing = [
       { type: "response.output_item.added", item: { ...message, content: [] } },
