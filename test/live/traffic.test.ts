@@ -63,7 +63,7 @@ function shapeOf({ headers, body }) {
     headers: Object.fromEntries(
       kept.map(([name, value]) => [name, isFixed(name) ? value.replace(HOST_BOUND_BETA, "") : "…"]),
     ),
-    // A description is left out: Claude words that of its shell by the mode that it happened to start in.
+    // Descriptions are left out, since Claude words its shell differently in a second session, with no meter too.
     tools: body.tools.map(({ description: _, ...tool }) => tool),
     ...{ url: body.url, model: body.model, fields: Object.keys(body).sort() },
   };
