@@ -95,7 +95,7 @@ test("a night: with no person, checked work ends on the lead's branch, and the d
   expect(Object.fromEntries(members.map((member) => [member.name, member]))).toMatchObject({
     lead: { reply: "Three of four are landed.", changes: expect.stringContaining("3 files") },
     asks: { landed: [{ files: 1 }], answered: [{ answer: "SQLite", by: "lead" }] },
-    codex: { landed: [{ files: 1 }], usage: { estimated: true } },
+    codex: { landed: [{ files: 1 }], usage: { cost: { currency: "USD" } } },
     limited: { landed: [{ files: 1 }], pauses: ["rate_limit"], failures: [] },
     loops: { landed: [], state: "paused: budget", waiting: [{ kind: "budget" }] },
   });
