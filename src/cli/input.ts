@@ -34,9 +34,29 @@ export function count(value: string): number {
 
 /** In seconds. */
 export function duration(value: string): number {
-  const seconds = /^0[smhd]?$/.test(value) ? Number.MIN_VALUE : readAmount(value)?.seconds;
+  const seconds = /^0[smhd]?$/.test(value) ? Number.MIN_VALUE : timeIn(value);
   if (seconds === undefined) throw new InvalidArgumentError("Give a time with its unit, such as 90m, 12h or 30d.");
   return seconds;
+}
+
+function timeIn(value: string): number | undefined {
+  const { seconds, ...others } = readAmount(value) ?? {};
+  return Object.keys(others).length === 0 ? seconds : undefined;
+}
+
+/** A shell splits `--budget 2m tokens` into two minutes and the first word of a prompt. This joins the unit again. */
+export function withUnitsJoined(args: string[]): string[] {
+  const joined: string[] = [];
+  for (const word of args) {
+    const last = joined.at(-1) ?? "";
+    const amount = /^--(budget|since|older-than)=/.test(last)
+      ? last.replace(/^.*?=/, "")
+      : /^--(budget|since|older-than)$/.test(joined.at(-2) ?? "") && last;
+    const isUnit = amount && /^[a-z]+$/i.test(word) && word.toLowerCase() !== "and" && readAmount(`${amount} ${word}`);
+    if (isUnit && !joined.includes("--")) joined[joined.length - 1] = `${last} ${word}`;
+    else joined.push(word);
+  }
+  return joined;
 }
 
 export function budgetOption(value: string, earlier: Budget = {}): Budget {

@@ -6,6 +6,7 @@ import { Cli, examples, type GlobalOptions } from "./cli.js";
 import { runCommand } from "./commands/run.js";
 import { sendCommand } from "./commands/send.js";
 import { EXIT, exitCodeOf, usageError } from "./exit.js";
+import { withUnitsJoined } from "./input.js";
 import { err, note, out } from "./output.js";
 
 const program = new Command("acpmux");
@@ -45,7 +46,7 @@ function report(error: AcpmuxError): number {
 
 async function main(): Promise<number> {
   try {
-    const args = process.argv.slice(2);
+    const args = withUnitsJoined(process.argv.slice(2));
     await registerCommands(args);
     // Not commander's default command, which would take a misspelt one for its argument.
     const words = args.every((arg) => arg === "--json") ? ["overview", ...args] : args;

@@ -10,27 +10,46 @@ export interface Budget {
 export const MEASURES = ["usd", "tokens", "seconds"] as const;
 export type Measure = (typeof MEASURES)[number];
 
-/** A capital M is a million tokens, and a small one is a minute. */
-const UNITS: Record<string, [Measure, number]> = {
-  usd: ["usd", 1],
-  k: ["tokens", 1e3],
-  K: ["tokens", 1e3],
-  M: ["tokens", 1e6],
-  B: ["tokens", 1e9],
-  tokens: ["tokens", 1],
-  s: ["seconds", 1],
-  m: ["seconds", 60],
-  min: ["seconds", 60],
-  h: ["seconds", 3600],
-  d: ["seconds", 86_400],
-};
+const MULTIPLES: Record<string, number> = { k: 1e3, thousand: 1e3, m: 1e6, million: 1e6, b: 1e9, billion: 1e9 };
+const TIME_UNITS: [RegExp, number][] = [
+  [/^s(ec(ond)?s?)?$/, 1],
+  [/^m(in(ute)?s?)?$/, 60],
+  [/^h((ou)?rs?)?$/, 3600],
+  [/^d(ays?)?$/, 86_400],
+];
+/** Groups of three digits may be set apart by commas or underscores. */
+const NUMBER = String.raw`(?:[1-9]\d{0,2}(?:[,_]\d{3})+|\d+)(?:\.\d+)?|\.\d+`;
+const AMOUNT = new RegExp(
+  String.raw`(\$?) ?(${NUMBER}) ?(\$(?! ?[\d.])|(?!and\b)[a-z]+(?: (?:tokens?|dollars?|usd))?)?`,
+  "gi",
+);
 
-/** Reads `$5`, `2M` or `8h`. A bare number is refused: it is what a shell leaves of `$50` without quotes. */
+/**
+ * Reads `$5`, `2M`, `2m tokens`, `90 min`, or several such: `$5, 1h 30m`. By itself a capital M is a million tokens, and a
+ * small one is a minute. A bare number is refused: it is what a shell leaves of `$50` without quotes.
+ */
 export function readAmount(written: string): Budget | undefined {
-  const [, digits, unit = ""] =
-    /^(\d*\.?\d+) ?(\w+)$/.exec(written.trim().replace(/^\$(.*)|^(.*)\$$/, "$1$2usd")) ?? [];
-  const [measure, factor = 0] = (Object.hasOwn(UNITS, unit) && UNITS[unit]) || [];
-  return measure && Number(digits) > 0 ? { [measure]: Number(digits) * factor } : undefined;
+  const text = written.trim().replace(/\s+/g, " ");
+  if (!text || /[^, ]/.test(text.replace(AMOUNT, ",").replace(/\band\b/gi, ""))) return undefined;
+  const budget: Budget = {};
+  for (const [, dollar = "", digits = "", unit = ""] of text.matchAll(AMOUNT)) {
+    const [measure, factor = 0] = unitOf(dollar ? `${unit}$` : unit) ?? [];
+    const amount = Number(digits.replace(/[,_]/g, "")) * factor;
+    // Only times add up. Two sums of money are more likely one with a comma for its point.
+    if (!measure || !(amount > 0) || (measure !== "seconds" && budget[measure])) return undefined;
+    budget[measure] = (budget[measure] ?? 0) + amount;
+  }
+  return budget;
+}
+
+function unitOf(written: string): [Measure, number] | undefined {
+  const [, prefix = "", tokens, dollars] =
+    /^(.*?) ?(?:(tokens?)|(\$|usd|dollars?))?$/.exec(written.toLowerCase()) ?? [];
+  const multiple = Object.hasOwn(MULTIPLES, prefix) ? MULTIPLES[prefix] : undefined;
+  if (tokens || dollars) return multiple || !prefix ? [tokens ? "tokens" : "usd", multiple ?? 1] : undefined;
+  if (multiple && written !== "m") return ["tokens", multiple];
+  const seconds = TIME_UNITS.find(([name]) => name.test(prefix))?.[1];
+  return seconds ? ["seconds", seconds] : undefined;
 }
 
 export function durationText(seconds: number): string {

@@ -49,8 +49,8 @@ export const settingsSchema = z.object({
     .transform((value) => (typeof value === "string" && /^[\d.]*$/.test(value) ? Number(value) : value))
     .refine(
       (value) =>
-        typeof value === "number" ? value >= 0 : Boolean(readAmount(value)?.usd ?? readAmount(value)?.tokens),
-      "give dollars, such as 20, or tokens, such as 5M",
+        typeof value === "number" ? value >= 0 : readAmount(value) !== undefined && !readAmount(value)?.seconds,
+      "give dollars, such as 20, or tokens, such as 5M tokens",
     )
     .default(0)
     .describe(

@@ -156,10 +156,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
 }
 
 function budgetFrom(written: string | undefined): Budget | undefined {
-  const amounts = written
-    ?.replace(/(?<=\D) tokens/, "")
-    .split(/[,\s]+/)
-    .map(readAmount);
-  if (amounts?.includes(undefined)) throw new Error("Write the budget as $5, 2M or 8h. Several may follow each other.");
-  return amounts && Object.assign({}, ...amounts);
+  const budget = written ? readAmount(written) : undefined;
+  if (written && !budget) throw new Error("Write the budget as $5, 2M tokens or 8h. Several may follow each other.");
+  return budget;
 }

@@ -34,12 +34,17 @@ export const settingsCommand: Register = (program, cli) => {
     .command("set")
     .description("Change a setting. It needs the person")
     .argument("<key>")
-    .argument("<value>")
+    .argument("<value...>")
     .addHelpText("after", examples("acpmux settings set agents.subsessions.answerQuestions true"))
-    .action(async (key, text) => {
+    .action(async (key, words) => {
+      const text = words.join(" ");
       // Looked up first, so that a typo is reported before the passphrase is asked for.
-      await cli.persist("_acpmux/settings/get", { key });
-      const value = /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : (SWITCHES[text.toLowerCase()] ?? text);
+      const isSwitch = typeof (await cli.persist("_acpmux/settings/get", { key })).default === "boolean";
+      const value = /^-?\d+(\.\d+)?$/.test(text)
+        ? Number(text)
+        : isSwitch
+          ? (SWITCHES[text.toLowerCase()] ?? text)
+          : text;
       const setting = await cli.persist("_acpmux/settings/set", { key, value });
       cli.result(setting, `${setting.key} is ${setting.value}.`);
     });
