@@ -143,7 +143,10 @@ test("the tree is filtered, folded and searched, transcripts too", async () => {
   await page.getByRole("searchbox").fill("schem");
   await shows(["lead", "api", "schema"]);
   await page.getByRole("searchbox").fill("adds the limiter");
-  await page.getByRole("region", { name: "In transcripts" }).getByRole("link").click();
+  await page
+    .getByRole("region", { name: "In transcripts" })
+    .getByRole("link", { name: /adds the limiter/ })
+    .click();
   await page.locator(".block.found", { hasText: "adds the limiter" }).waitFor();
 });
 

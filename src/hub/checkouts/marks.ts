@@ -16,13 +16,16 @@ export async function markFiles(
   { catalog, machine }: Uses<"catalog" | "machine">,
   session: Session,
   { worktree }: Checkout,
-  files: ChangedFile[],
+  files: ChangedFile[] | Promise<ChangedFile[]>,
 ): Promise<ChangedFile[]> {
   const settingsFiles = catalog.ofAllFamilies("settingsFiles");
   const project = projectOfGitDir(worktree.gitDir);
-  const named = await machine.protectedPaths(project, [], [...RUNS_CODE, ...settingsFiles], session.environment);
+  const [changed, named] = await Promise.all([
+    files,
+    machine.protectedPaths(project, [], [...RUNS_CODE, ...settingsFiles], session.environment),
+  ]);
   const inProject = named?.filter((path) => isWithin(path, project));
   const runs = (path: string) =>
     runsCode(path, settingsFiles) || (inProject?.some((each) => isWithin(join(project, path), each)) ?? true);
-  return files.map((file) => (pathsOf([file]).some(runs) ? { ...file, runsCode: true } : file));
+  return changed.map((file) => (pathsOf([file]).some(runs) ? { ...file, runsCode: true } : file));
 }

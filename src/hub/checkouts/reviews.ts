@@ -58,11 +58,21 @@ export class Reviews {
     await assertFolderExists(this.services, session);
     const checkout = checkoutOf(this.services, session);
     try {
-      const { base, commit } = await this.services.worktrees.snapshots.take(checkout);
-      const { files, ...patch } = await differenceOf(checkout.store, base, commit, options);
+      const difference = this.services.worktrees.snapshots.take(checkout).then(async ({ base, commit }) => ({
+        base,
+        commit,
+        ...(await differenceOf(checkout.store, base, commit, options)),
+      }));
+      const files = await markFiles(
+        this.services,
+        session,
+        checkout,
+        difference.then(({ files }) => files),
+      );
+      const found = await difference;
       // Someone other than its agent may have changed the files.
-      if (!this.conflicts.knows(session, commit) && !session.isAtWork) this.look(session);
-      return { base, commit, files: await markFiles(this.services, session, checkout, files), ...patch };
+      if (!this.conflicts.knows(session, found.commit) && !session.isAtWork) this.look(session);
+      return { ...found, files };
     } catch (error) {
       if (error instanceof AcpmuxError) throw error;
       throw new AcpmuxError("worktree.failed", `Cannot read ${session.name}'s worktree (${messageOf(error)}).`);
