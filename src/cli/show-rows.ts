@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { changesText, costText, policyText, stateText } from "../protocol/row-text.js";
+import { changesText, costText, limitsText, policyText, stateText } from "../protocol/row-text.js";
 import type { Row, SessionState } from "../protocol/rows.js";
 import { out, type Style } from "./output.js";
 
@@ -20,9 +20,9 @@ export function shortPath(path: string): string {
 }
 
 export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name): void {
-  const showsChanges = rows.some(changesText);
+  const optional = Object.entries({ QUOTA: limitsText, CHANGES: changesText }).filter(([, text]) => rows.some(text));
   out.table(
-    ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER", ...(showsChanges ? ["CHANGES"] : [])],
+    ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER", ...optional.map(([heading]) => heading)],
     rows.map((row) => [
       label(row),
       [stateText(row), STATE_STYLES[row.state]],
@@ -31,7 +31,7 @@ export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) 
       row.mode ?? "(its own)",
       costText(row.treeUsage),
       row.worktree?.branch ?? (row.host ? row.cwd : shortPath(row.cwd)),
-      changesText(row),
+      ...optional.map(([, text]) => text(row)),
     ]),
   );
 }

@@ -35,6 +35,15 @@ function amountText(usage: Usage): string {
   return currency === "USD" ? `$${digits}` : `${digits} ${currency}`;
 }
 
+/** Such as "5h 42%, 7d 81%". */
+export function limitsText({ limits = [] }: Pick<Row, "limits">): string {
+  return limits.map(({ window, usedPercent }) => `${window} ${Math.round(usedPercent)}%`).join(", ");
+}
+
+export function meteredText({ metered }: Row): string {
+  return metered === "wire" ? "counted from the provider's replies" : "counted as its harness reports";
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -23,7 +23,7 @@ export function digestLines({ name, landed, failures, pauses, waiting, answered,
   ];
 }
 
-export function teamSummary({ members, usage, budget }: Digest["teams"][number]): string {
+export function teamSummary({ members, usage, budget, quota = [] }: Digest["teams"][number]): string {
   const count = (has: (member: Member) => unknown) => members.filter(has).length;
   const counts = {
     finished: count(({ state, finished }) => state === "idle" && finished),
@@ -37,6 +37,7 @@ export function teamSummary({ members, usage, budget }: Digest["teams"][number])
     counted(members.length, "session"),
     ...Object.entries(counts).map(([word, number]) => number && `${number} ${word}`),
     cost,
+    quota.length > 0 && `quota used: ${quota.join("; ")}`,
   ]
     .filter(Boolean)
     .join(", ");

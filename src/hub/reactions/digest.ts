@@ -4,7 +4,7 @@ import { REPLY_KINDS, replyOf, TOOL_UPDATES } from "../../transcript/updates.js"
 import { budgetText } from "../../protocol/budgets.js";
 import type { SessionEvent } from "../../protocol/events.js";
 import type { Digest, Member, Span } from "../../protocol/methods/digest.js";
-import { changesText, stateText } from "../../protocol/row-text.js";
+import { changesText, limitsText, stateText } from "../../protocol/row-text.js";
 import { landed, type Row } from "../../protocol/rows.js";
 import { isOccupied, shortfallOf } from "../../protocol/states.js";
 import type { Journal } from "../../store/journal.js";
@@ -50,10 +50,17 @@ export async function digestOf(
         name: root.name,
         usage: usageOf(treeUsage),
         budget: budgetText(budget),
+        quota: quotaOf(root.subtree().map(rowOf)),
         members,
       });
   }
   return teams;
+}
+
+/** For each harness, the latest that its provider has said. */
+function quotaOf(rows: Row[]): string[] {
+  const told = rows.filter(limitsText).sort((one, other) => one.updatedAt - other.updatedAt);
+  return [...new Map(told.map((row) => [row.harness, `${row.harness} ${limitsText(row)}`])).values()];
 }
 
 function memberOf(journal: Journal, session: Session, row: Row, since: number): Member {

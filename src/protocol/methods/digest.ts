@@ -32,6 +32,7 @@ const digest = z.object({
       name: z.string(),
       usage: usage.nullable(),
       budget: z.string(),
+      quota: z.array(z.string()).optional().describe("for each harness, how much of its provider's limits is used"),
       members: z.array(member),
     }),
   ),

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
 import { budgetText } from "../../protocol/budgets.js";
-import { contextOf, costText, counted } from "../../protocol/row-text.js";
+import { contextOf, costText, counted, limitsText, meteredText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import type { Action } from "../calls.js";
 import { useAction, useQuery } from "../calls.js";
@@ -25,7 +25,8 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
     row.worktree?.branch ?? row.cwd,
     own,
     tree !== own && `${tree} with its tree`,
-    row.budget && `budget ${budgetText(row.budget)}`,
+    row.budget && `budget ${budgetText(row.budget)}, ${meteredText(row)}`,
+    limitsText(row) && `quota used: ${limitsText(row)}`,
   ];
 
   async function remove(): Promise<void> {

@@ -19,7 +19,11 @@ const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKe
         "agents.subsessions.maxChildren": "Children",
         "agents.subsessions.maxDepth": "Depth",
       },
-      Limits: { "sessions.dailyBudget": "Daily Budget", "sessions.maxLive": "Agents at Once" },
+      Limits: {
+        "sessions.dailyBudget": "Daily Budget",
+        "sessions.meter": "Meter",
+        "sessions.maxLive": "Agents at Once",
+      },
       Levels: {
         "agents.allowWiderPolicy": "Allow Wider Policies",
         "sessions.allowFullAccess": "Allow Full Access",
@@ -33,6 +37,7 @@ const SECTIONS: { title: string; groups: Record<string, Partial<Record<SettingKe
 ];
 
 const CHOICES: Record<string, readonly string[]> = {
+  "sessions.meter": ["auto", "always", "off"],
   "sessions.startLevel": ["asking", "full"],
   "local.maxPolicy": POLICIES,
   "sessions.sandbox": ["off", "always"],

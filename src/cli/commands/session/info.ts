@@ -1,6 +1,6 @@
 import { budgetText } from "../../../protocol/budgets.js";
 import { RULE_LISTS } from "../../../protocol/levels.js";
-import { changesText, costText, stateText } from "../../../protocol/row-text.js";
+import { changesText, costText, limitsText, meteredText, stateText } from "../../../protocol/row-text.js";
 import type { Usage } from "../../../protocol/rows.js";
 import { shortfallOf } from "../../../protocol/states.js";
 import { landedLine } from "../../../transcript/wording.js";
@@ -40,6 +40,8 @@ export const infoCommand: Register = (session, cli) => {
         ["effort", info.effort],
         ["budget", info.budget && budgetText(info.budget)],
         ["usage", usageText(info.usage)],
+        ["metered", info.usage && meteredText(info)],
+        ["quota used", limitsText(info)],
         ["with its tree", JSON.stringify(info.treeUsage) !== JSON.stringify(info.usage) && usageText(info.treeUsage)],
       ];
       for (const [label, value] of facts)
