@@ -7,7 +7,7 @@ import { firstLine } from "../../src/system/programs.js";
 import { reasonOf } from "../support/daemon.js";
 import { commit, initRepository, writeFiles } from "../support/git.js";
 import { serve } from "../support/loopback.js";
-import { openWorkshop, projectFile } from "../support/workshop.js";
+import { openWorkshop, projectFile, Workshop } from "../support/workshop.js";
 
 const SANDBOX = { sandbox: true };
 const open = (options = {}) => openWorkshop({ unprivileged: true, ...options });
@@ -202,14 +202,19 @@ test("the user's own proxy carries what is granted", async () => {
 });
 
 test("a token refreshed on either side reaches the other, and nothing else comes out", async () => {
-  const shop = await open();
+  const provider = await serve();
+  const shop = new Workshop();
+  shop.env.ANTHROPIC_BASE_URL = provider.url;
+  await shop.open({ unprivileged: true });
+  // The test's server can stand in for the host that refreshes tokens only while no meter is in the way.
+  await shop.set("sessions.meter", "off");
   const file = join(shop.folder("user/.claude"), ".credentials.json");
   writeFileSync(file, JSON.stringify({ claudeAiOauth: { accessToken: "first", plan: "max" } }));
   shop.handOver();
   const refreshed = JSON.stringify({ claudeAiOauth: { accessToken: "second", plan: "other" }, helper: "a command" });
   await shop.worker(
     "api",
-    `grep -q first ~/.claude/.credentials.json && echo '${refreshed}' > ~/.claude/.credentials.json`,
+    `grep -q first ~/.claude/.credentials.json && ${get(provider.url)} && echo '${refreshed}' > ~/.claude/.credentials.json`,
     SANDBOX,
   );
   await expect
