@@ -49,6 +49,11 @@ export class HarnessLuggage implements Luggage {
     return isAbsolute(path) ? resolve(path) : usersPath(path, this.context.env);
   }
 
+  locateReal(path: string): string {
+    const place = this.locate(path);
+    return statOf(place) ? realpathSync(place) : place;
+  }
+
   read(path: string): string | undefined {
     const file = this.locate(path);
     if (!statOf(file)?.isFile()) return undefined;

@@ -117,10 +117,13 @@ function carrySettings(luggage: Luggage, all: JsonObject, file: string): JsonObj
   carryHooks(luggage, hooks);
   if (isObject(hooks) && hooks.state) {
     // Codex runs only the hooks that the person has trusted, and it keeps that trust under the path of their file.
-    const moved = (key: string) =>
-      key
-        .replace(`${luggage.locate(".codex")}/`, join(luggage.home, ".codex/"))
-        .replace(join(luggage.project, ".codex/"), join(luggage.root, ".codex/"));
+    // It follows the links in CODEX_HOME, but not those in the default folder.
+    const moved = (key: string) => {
+      const own = [luggage.locate(".codex"), luggage.locateReal(".codex")].find((each) => key.startsWith(`${each}/`));
+      return own
+        ? join(luggage.home, ".codex") + key.slice(own.length)
+        : key.replace(join(luggage.project, ".codex/"), join(luggage.root, ".codex/"));
+    };
     hooks.state = Object.fromEntries(entriesAt(hooks, "state").map(([key, trust]) => [moved(key), trust]));
   }
   return config;

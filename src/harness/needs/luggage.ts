@@ -6,6 +6,8 @@ export interface Luggage {
   readonly home: string;
   /** Where the person really keeps a path of their home. */
   locate(path: string): string;
+  /** The same, with its links followed. */
+  locateReal(path: string): string;
   /** A file of the person's, whose path may be absolute or begin with `~`. Not one that a sandbox could have written. */
   read(path: string): string | undefined;
   /** The names in a folder of the person's. */
