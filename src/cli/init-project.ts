@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { AcpmuxError } from "../protocol/errors.js";
+import { AcpmuxError, hasReason } from "../protocol/errors.js";
 import { textAt } from "../protocol/json.js";
 import { decodeSettings, parseSettings } from "../protocol/settings-file.js";
+import { shellQuote } from "../system/programs.js";
 import { confirm } from "./ask.js";
 import type { Cli } from "./cli.js";
 import { OpenSandbox } from "./open-sandbox.js";
@@ -44,7 +45,7 @@ export async function initProject(cli: Cli, folder: string, yes: boolean): Promi
     const hosts = [...new Set(outcome.wanted.flatMap((host) => [host, COMPANIONS[host] ?? []].flat()))];
     if (!(await agree(`It wanted ${oneLine(hosts.join(", "), 1000)}. Let every sandbox of this project reach that?`)))
       break;
-    await cli.call("_acpmux/grants/add", { folder: top, hosts, rules: [] });
+    await grant(cli, top, hosts);
     granted.push(...hosts);
     outcome = await tryOnce(cli, top, commands, false);
   }
@@ -60,6 +61,18 @@ export async function initProject(cli: Cli, folder: string, yes: boolean): Promi
     cli.note(`Refused, and an agent would have to ask: ${oneLine(wanted.join(", "), 1000)}.`, "yellow");
   cli.result({ path, ...commands, written: !exists, ready: isReady, failed, granted, refused: wanted }, verdict);
   if (!isReady) process.exitCode = 1;
+}
+
+/** Without a terminal nobody was shown the hosts, so a refusal has to name them. */
+async function grant(cli: Cli, folder: string, hosts: string[]): Promise<void> {
+  try {
+    await cli.call("_acpmux/grants/add", { folder, hosts, rules: [] });
+  } catch (error) {
+    if (!hasReason(error, "permission.person_required")) throw error;
+    const command = ["acpmux rules", ...hosts.map((host) => `--allow-host ${shellQuote(host)}`)].join(" ");
+    cli.note(`Not ready: it wanted hosts that are not granted. To grant them: ${oneLine(command, 1000)}`, "yellow");
+    throw error;
+  }
 }
 
 /** Each try has a new checkout, so that nothing passes thanks to what a failed one left. */

@@ -112,6 +112,14 @@ test("acpmux sandbox runs a command after the setup, with its exit code, and lea
   ]);
 });
 
+test("init names the hosts that it could not grant without the person", async () => {
+  const web = await serve();
+  const shop = await openWorkshop({ files: { Makefile: `test:\n\tcurl -fsS ${web.url}\n` } });
+  const { code, stderr } = await shop.cli(["init", "--yes"]);
+  expect(code).not.toBe(0);
+  expect(stderr).toContain(`acpmux rules --allow-host ${web.host}`);
+});
+
 test("init only prints without a terminal; with --yes it grants what the check wanted, and says whether it is ready", async () => {
   const web = await serve();
   const shop = await openWorkshop({ files: { Makefile: `test:\n\tcurl -fsS ${web.url}\n` } });
