@@ -99,7 +99,7 @@ export class Launcher {
     holds.beforeLaunch(session);
     const { level, mustAskForReads } = session;
     const { metering } = this.parts;
-    const wantedMeter = metering.wants(session) || undefined;
+    const wantedMeter = metering.wants(session);
     const { opening, meter, ...command } = await planLaunch(this.services, this.parts, session, { id, token });
     await this.agents.ready();
     signal.throwIfAborted();

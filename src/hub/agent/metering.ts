@@ -88,7 +88,7 @@ export class Metering {
   isLackedBy(session: Session): boolean {
     const { agent } = session.record;
     return Boolean(
-      agent && !agent.wantedMeter && session.jobs === 0 && session.harnessFamily.traffic && this.wants(session),
+      agent?.wantedMeter === false && session.jobs === 0 && session.harnessFamily.traffic && this.wants(session),
     );
   }
 

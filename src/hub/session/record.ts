@@ -55,7 +55,7 @@ export interface AgentRecord {
   outdated?: string;
   /** The meter that it was launched with, if its sign-in can go through one. `isUsed` is set by its first request. */
   meter?: { id: string; isUsed?: boolean };
-  /** It was launched when the session was to be metered, whether or not it could be. */
+  /** Whether the session was to be metered when it was launched. An agent that 0.2.0 launched has neither value. */
   wantedMeter?: boolean;
   jobs?: Record<string, Job>;
   /** The agent is at work with no prompt open. */
