@@ -49,7 +49,7 @@ export function counted(count: number, noun: string): string {
 }
 
 export function changesText({ changes, landed, conflicts }: Row): string {
-  if (!changes?.files) return landed ? (landed.url ? "proposed" : "landed") : "";
+  if (!changes?.files) return landed?.files ? (landed.url ? "proposed" : "landed") : "";
   const ahead = changes.ahead > 0 ? ` ↑${changes.ahead}` : "";
   const clash = conflicts?.length ? `, conflicts with ${someOf(conflicts, 2)}` : "";
   return `${counted(changes.files, "file")} +${changes.added} -${changes.removed}${ahead}${landed?.url ? ", proposed" : ""}${clash}`;
