@@ -11,6 +11,7 @@ export interface Failure {
 
 /** In this order, since a spent quota often comes with the words of a rate limit. */
 const WORDS: [FailureKind, RegExp][] = [
+  ["network", /acpmux could not reach /],
   ["context_full", /prompt is too long|context (window|length)|token count.*exceeds|maximum context/i],
   [
     "sign_in",
@@ -25,13 +26,19 @@ const WORDS: [FailureKind, RegExp][] = [
     "overloaded",
     /overloaded|(service|server|temporarily|currently)[ _]unavailable|high demand|at capacity|bad gateway|internal server error|(^|error|status|code|http)\W{0,3}(50[0234]|529)\b/i,
   ],
+  [
+    "network",
+    /stream (disconnected|closed)|error sending request|fetch failed|socket hang up|(unable to|cannot) connect|connection (error|(was )?(reset|refused|closed|lost|dropped))|network error|request timed out|\b(ECONN(RESET|REFUSED|ABORTED)|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH)\b/i,
+  ],
 ];
+/** A harness gives both of a pair the code of the first, so only its words tell them apart. */
+const NARROWER: Partial<Record<FailureKind, FailureKind>> = { rate_limit: "quota", overloaded: "network" };
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export function failureOf(message: string, coded?: FailureKind): Failure {
   const text = message.slice(0, 2000);
   const worded = WORDS.find(([, words]) => words.test(text))?.[0];
-  const kind = coded === "rate_limit" && worded === "quota" ? worded : (coded ?? worded ?? "other");
+  const kind = coded && worded && NARROWER[coded] === worded ? worded : (coded ?? worded ?? "other");
   return { kind, message: text, resetsAt: kind === "rate_limit" || kind === "quota" ? resetTimeIn(text) : undefined };
 }
 

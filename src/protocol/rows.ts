@@ -72,7 +72,16 @@ const limitWindow = z.object({
 });
 export type LimitWindow = z.infer<typeof limitWindow>;
 
-const failureKind = z.enum(["rate_limit", "quota", "overloaded", "sign_in", "context_full", "crashed", "other"]);
+const failureKind = z.enum([
+  "rate_limit",
+  "quota",
+  "overloaded",
+  "network",
+  "sign_in",
+  "context_full",
+  "crashed",
+  "other",
+]);
 export type FailureKind = z.infer<typeof failureKind>;
 
 const turnResult = z.object({

@@ -28,7 +28,7 @@ export type Blocker =
   /** A budget that binds it is used up, or cannot count what it spends. `declined`: the person chose to leave it so. */
   | { reason: "budget"; declined?: boolean }
   /** The model's provider refuses for now. Sessions with the same `signIn` wait together. */
-  | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded"; until: number; signIn: string }
+  | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded" | "network"; until: number; signIn: string }
   /** The conversation is open in the harness's own terminal, and had `said` prompts in it when it left. */
   | { reason: "terminal"; pid: number; said: number }
   /** There is no free memory for another agent, or `sessions.maxLive` is reached. */

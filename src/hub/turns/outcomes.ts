@@ -14,6 +14,7 @@ export const CANCELLED: TurnOutcome = { outcome: "cancelled", stopReason: "cance
 const WAY_OUT: Partial<Record<FailureKind, string>> = {
   rate_limit: "Send again later.",
   overloaded: "Send again later.",
+  network: "Send again once the provider can be reached.",
   quota: "Send again once it has reset or been topped up.",
   context_full: "Send it /compact, or start a new session.",
 };

@@ -37,7 +37,7 @@ export class Retries {
   /** Makes the session wait if its failed turn is to be tried again, and returns until when. */
   waitAfter(session: Session, { kind, resetsAt }: Failure): number | undefined {
     const { retries, cancelling } = session.record.turn ?? {};
-    const mends = kind === "rate_limit" || kind === "quota" || kind === "overloaded";
+    const mends = kind === "rate_limit" || kind === "quota" || kind === "overloaded" || kind === "network";
     const now = clock.now();
     if (
       !mends ||

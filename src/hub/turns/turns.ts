@@ -181,7 +181,7 @@ export class Turns {
       reason: kind,
       until,
       message: `${message} (try ${retries} of ${LIMITS.retries})`,
-      because: "a limit at the model's provider",
+      because: kind === "network" ? "a dropped connection" : "a limit at the model's provider",
     };
     this.pauseTurn(session, pause, retries, tokens);
   }
