@@ -3,6 +3,7 @@ import type { JsonObject } from "../protocol/json.js";
 import { dig, listAt, numberAt, textAt } from "../protocol/json.js";
 import type { FailureKind } from "../protocol/rows.js";
 import type { AgentError, AgentResponse } from "./acp-link.js";
+import { withResetTime } from "./failure.js";
 import type { Job, Tokens, TurnReport } from "./observer.js";
 import { Observer } from "./observer.js";
 
@@ -10,6 +11,8 @@ import { Observer } from "./observer.js";
 export const WATCHED_MESSAGES = [
   { type: "assistant" },
   { type: "result" },
+  // The adapter has its own update for this one, but sends none before the first reply of a turn.
+  { type: "rate_limit_event" },
   ...["background_tasks_changed", "session_state_changed", "api_retry"].map((subtype) => ({ type: "system", subtype })),
 ];
 
@@ -20,6 +23,7 @@ const ERROR_KINDS: Record<string, FailureKind> = {
   overloaded: "overloaded",
   authentication_failed: "sign_in",
 };
+const WINDOWS: Record<string, string> = { five_hour: "5h", seven_day: "7d" };
 /** Claude fires a timer a little after the time that it names. */
 const LATE_MS = 120_000;
 
@@ -39,6 +43,7 @@ export class ClaudeObserver extends Observer {
     const [type, subtype] = [textAt(message, "type"), textAt(message, "subtype")];
     if (type === "assistant") this.takeModelReply(message);
     else if (type === "result") this.takeResult(message);
+    else if (type === "rate_limit_event") this.takeLimit(dig(message, "rate_limit_info"));
     else if (subtype === "api_retry") this.signal({ type: "retrying" });
     else if (subtype === "session_state_changed")
       this.signal({ type: "working", working: dig(message, "state") !== "idle" });
@@ -49,9 +54,10 @@ export class ClaudeObserver extends Observer {
   }
 
   override update(update: SessionUpdate): void {
-    super.update(update);
     const limit = dig(update, "_meta", "_claude/rateLimit");
-    if (limit) this.limitResetsAt = dig(limit, "status") === "rejected" ? numberAt(limit, "resetsAt") : undefined;
+    // An update about a limit repeats the size of the last request, which is counted already.
+    if (limit) this.takeLimit(limit);
+    else super.update(update);
     if (dig(update, "_meta", "_claude/origin", "kind") === "task-notification") this.signal({ type: "task_handled" });
     const meta = dig(update, "_meta", "claudeCode");
     if (dig(meta, "toolResponse")) this.takeToolResult(textAt(meta, "toolName"), dig(meta, "toolResponse"));
@@ -60,8 +66,7 @@ export class ClaudeObserver extends Observer {
   override turnEnded(response: AgentResponse, open: ToolCallUpdate[]): TurnReport {
     if (dig(response.error?.data, "errorKind") === "max_output_tokens") return { stopReason: "max_tokens" };
     const report = super.turnEnded(response, open);
-    if (!report.failure || !this.limitResetsAt) return report;
-    return { failure: { ...report.failure, resetsAt: this.limitResetsAt * 1000 } };
+    return report.failure ? { failure: withResetTime(report.failure, this.limitResetsAt) } : report;
   }
 
   protected override kindOf(error: AgentError): FailureKind | undefined {
@@ -77,6 +82,18 @@ export class ClaudeObserver extends Observer {
       request.isAnswered && output >= 0 ? { input: 0, cached: 0, output } : { input: used, cached: 0, output: 0 };
     this.request = { used, isAnswered: false };
     this.signal({ type: "tokens", tokens });
+  }
+
+  /** On extra usage a window is `rejected`, and requests are served all the same. */
+  private takeLimit(limit: unknown): void {
+    const resetsAt = (numberAt(limit, "resetsAt") ?? 0) * 1000 || undefined;
+    const isSpent = dig(limit, "status") === "rejected";
+    const hasExtra = dig(limit, "isUsingOverage") || textAt(limit, "overageStatus")?.startsWith("allowed");
+    this.limitResetsAt = isSpent && !hasExtra ? resetsAt : undefined;
+    const window = WINDOWS[textAt(limit, "rateLimitType") ?? ""];
+    const share = isSpent ? 1 : numberAt(limit, "utilization");
+    if (window && share !== undefined)
+      this.signal({ type: "limit", limit: { window, usedPercent: Math.round(share * 100), resetsAt } });
   }
 
   /** One reply comes as several messages, one for each of its blocks. */

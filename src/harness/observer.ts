@@ -3,7 +3,7 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { JsonObject } from "../protocol/json.js";
 import { dig, numberAt, textAt } from "../protocol/json.js";
-import type { FailureKind } from "../protocol/rows.js";
+import type { FailureKind, LimitWindow } from "../protocol/rows.js";
 import type { AgentError, AgentResponse } from "./acp-link.js";
 import type { Failure } from "./failure.js";
 import { failureOf, kindOfStatus } from "./failure.js";
@@ -27,6 +27,7 @@ export type Signal =
   /** Part of a model request. `settled` says that the turn's own report will leave it out, and `guessed` that it is an estimate which stays. */
   | { type: "tokens"; tokens: Tokens; settled?: boolean; guessed?: boolean }
   | { type: "context"; used: number; size: number }
+  | { type: "limit"; limit: LimitWindow }
   /** A running total. */
   | { type: "cost"; amount: number; currency: string }
   /** The tokens behind the next total of cost, and how many of those are new. They show whether it began again. */

@@ -26,6 +26,10 @@ export class UsageCounter {
     else if (signal.type === "tokens") this.estimate(session, signal);
     else if (signal.type === "tally") this.takeTally(session, signal.total, signal.added);
     else if (signal.type === "cost") this.takeCost(session, signal.amount, signal.currency);
+    else if (signal.type === "limit" && !session.isCountedOnWire) {
+      const others = session.record.limits?.filter(({ window }) => window !== signal.limit.window) ?? [];
+      this.note(session, { limits: [...others, signal.limit] });
+    }
   }
 
   private estimate(session: Session, { tokens, settled, guessed }: Signal & { type: "tokens" }): void {
