@@ -18,7 +18,11 @@ export type SentPrompt = {
   author?: string;
   literal?: boolean;
   retry?: boolean;
-  goesOn?: { retries?: number };
+  goesOn?: {
+    retries?: number;
+    /** What was steered into the turn before its pause. */
+    steers?: SentPrompt[];
+  };
 } & Attribution;
 
 export type SessionChange =
@@ -135,7 +139,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return { agent: undefined };
     case "prompt_steered":
       journal({ kind: "user_message", promptId: change.promptId, ...change.sent, steered: true });
-      return { queue: queueBut(change.promptId) };
+      return { queue: queueBut(change.promptId), turn: turn && { ...turn, wasSteered: true } };
     case "prompt_queued":
       return {
         queue: change.first ? [change.promptId, ...record.queue] : [...record.queue, change.promptId],

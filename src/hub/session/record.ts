@@ -114,6 +114,7 @@ export type SessionRecord = Frozen<{
     pausing?: Pause;
     retries?: number;
     command?: string;
+    wasSteered?: boolean;
   };
   budget?: Budget;
   effort?: string;

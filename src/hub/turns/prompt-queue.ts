@@ -98,10 +98,17 @@ export class PromptQueue {
 
   /** What a paused turn is sent when it goes on. Its own prompt is never sent to an agent that may have acted on it. */
   keepRestOfTurn(session: Session, promptId: string, why: string, retries: number | undefined): void {
-    const forgotten = this.forgottenPrompt(session);
-    if (forgotten) return void this.prompts.put(keyOf(session, promptId), { ...forgotten, goesOn: { retries } });
     const text = `${FROM_THE_DAEMON} Your turn was interrupted by ${why}, which is over now. Go on from where you were.`;
-    this.prompts.put(keyOf(session, promptId), { prompt: [{ type: "text", text }], by: "daemon", goesOn: { retries } });
+    const rest = this.forgottenPrompt(session) ?? { prompt: [{ type: "text", text }], by: "daemon" };
+    this.prompts.put(keyOf(session, promptId), { ...rest, goesOn: { retries, steers: this.steersOfTurn(session) } });
+  }
+
+  /** For a steer that the agent says it took only once the turn was paused. */
+  keepLateSteer(session: Session, steer: SentPrompt): void {
+    const key = keyOf(session, session.record.queue[0] ?? "");
+    const rest = this.prompts.get(key);
+    if (rest?.goesOn)
+      this.prompts.put(key, { ...rest, goesOn: { ...rest.goesOn, steers: [...(rest.goesOn.steers ?? []), steer] } });
   }
 
   /** Why its sender could not send it now, if that is so. */
@@ -138,6 +145,16 @@ export class PromptQueue {
     if (message?.kind !== "user_message" || hasActed) return undefined;
     const { seq: _seq, at: _at, kind: _kind, promptId: _promptId, ...sent } = message;
     return sent;
+  }
+
+  /** A harness holds a steer until its next model request, and drops it if the turn is cut short before that. */
+  private steersOfTurn({ record: { journalId, turn } }: Session): SentPrompt[] | undefined {
+    if (!turn?.wasSteered) return undefined;
+    return this.services.store.journal.withUncommitted(journalId, turn.startSeq).flatMap((event) => {
+      if (event.kind !== "user_message" || !event.steered) return [];
+      const { seq: _seq, at: _at, kind: _kind, promptId: _promptId, steered: _steered, ...sent } = event;
+      return sent;
+    });
   }
 
   /** Undefined for a sender who may send to any session. */

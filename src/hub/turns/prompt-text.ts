@@ -8,7 +8,18 @@ import { textAt } from "../../protocol/json.js";
 import type { SentPrompt } from "../session/changes.js";
 import type { Session } from "../session/session.js";
 
+const STEERS_FOLLOW = "\n\n[acpmux] What follows was sent during that turn. Act on it, unless you already have.\n\n";
+
 export function promptFor(session: Session, agent: AcpAgent, sent: SentPrompt, history: string): ContentBlock[] {
+  // A repeated steer is literal, so that it has its sender's heading and cannot be taken for a command.
+  const steers = (sent.goesOn?.steers ?? []).flatMap((steer) => [
+    textBlock(STEERS_FOLLOW),
+    ...blocksOf(session, agent, { ...steer, literal: true }, ""),
+  ]);
+  return [...blocksOf(session, agent, sent, history), ...steers];
+}
+
+function blocksOf(session: Session, agent: AcpAgent, sent: SentPrompt, history: string): ContentBlock[] {
   const escapePrompt = (text: string) => session.harnessFamily.escapePrompt?.(text, agent.offer) ?? text;
   const earlier = history ? [textBlock(escapePrompt(history))] : [];
   const author = authorOf(sent);

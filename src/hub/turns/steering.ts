@@ -65,8 +65,11 @@ export class Steering {
   private settle(session: Session, promptId: string, injected: boolean): void {
     const { sessions } = this.services;
     sessions.apply(session, { type: "steer_answered", promptId });
-    if (injected && session.record.queue.includes(promptId))
-      sessions.apply(session, { type: "prompt_steered", promptId, sent: this.parts.queue.take(session, promptId) });
+    if (injected && session.record.queue.includes(promptId)) {
+      const sent = this.parts.queue.take(session, promptId);
+      sessions.apply(session, { type: "prompt_steered", promptId, sent });
+      if (!session.record.turn) this.parts.queue.keepLateSteer(session, sent);
+    }
     this.parts.turns.advance(session);
   }
 }
