@@ -23,6 +23,8 @@ const ERROR_KINDS: Record<string, FailureKind> = {
   overloaded: "overloaded",
   authentication_failed: "sign_in",
 };
+const API_FIELDS = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+const TOTAL_FIELDS = ["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens"];
 const WINDOWS: Record<string, string> = { five_hour: "5h", seven_day: "7d" };
 /** Claude fires a timer a little after the time that it names. */
 const LATE_MS = 120_000;
@@ -31,7 +33,8 @@ export class ClaudeObserver extends Observer {
   /** The model request that is under way. Claude reports its context as it begins, and again as it ends. */
   private request = { used: 0, isAnswered: false };
   private readonly counted = new Set<string>();
-  private subagentTokens = 0;
+  private subagentTokens: Tokens[] = [];
+  private model: string | undefined;
   private limitResetsAt: number | undefined;
 
   override turnBegan(): void {
@@ -81,7 +84,7 @@ export class ClaudeObserver extends Observer {
     const tokens =
       request.isAnswered && output >= 0 ? { input: 0, cached: 0, output } : { input: used, cached: 0, output: 0 };
     this.request = { used, isAnswered: false };
-    this.signal({ type: "tokens", tokens });
+    this.signal({ type: "tokens", tokens: { ...tokens, model: this.model } });
   }
 
   /** On extra usage a window is `rejected`, and requests are served all the same. */
@@ -101,25 +104,26 @@ export class ClaudeObserver extends Observer {
     const id = textAt(message, "message", "id") ?? "";
     if (this.counted.has(id)) return;
     this.counted.add(id);
-    const tokens = tokensIn(dig(message, "message", "usage"));
+    const model = textAt(message, "message", "model");
+    const tokens = { ...tokensIn(dig(message, "message", "usage"), API_FIELDS), model };
     if (dig(message, "parent_tool_use_id")) {
-      this.subagentTokens += tokens.input + tokens.output;
-      return void this.signal({ type: "tokens", tokens, settled: true });
+      this.subagentTokens.push(tokens);
+      return void this.signal({ type: "tokens", tokens, bySubagent: true });
     }
     this.request.isAnswered = true;
     this.signal({ type: "working", working: true });
-    if (tokens.cached > 0) this.signal({ type: "tokens", tokens: { input: 0, cached: tokens.cached, output: 0 } });
+    // The cached tokens were taken for plain input as the request began, at the price of the model known then.
+    if (tokens.cached > 0)
+      this.signal({ type: "tokens", tokens: { input: 0, cached: tokens.cached, output: 0, model: this.model } });
+    if (tokens.input > 0) this.model = model;
   }
 
+  /** Only `modelUsage` has all that subagents and compaction spent. A result that reports a crash may have it zeroed. */
   private takeResult(result: unknown): void {
-    const own = tokensIn(dig(result, "usage"));
-    const byModel = Object.values(dig(result, "modelUsage") ?? {});
-    const fields = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
-    const total = byModel
-      .flatMap((usage) => fields.map((field) => numberAt(usage, field) ?? 0))
-      .reduce((sum, count) => sum + count, 0);
-    this.signal({ type: "tally", total, added: own.input + own.output + this.subagentTokens });
-    this.subagentTokens = 0;
+    const total = sumOf(Object.values(dig(result, "modelUsage") ?? {}).map((usage) => tokensIn(usage, TOTAL_FIELDS)));
+    const added = sumOf([tokensIn(dig(result, "usage"), API_FIELDS), ...this.subagentTokens]);
+    if (total.input > 0 || !dig(result, "is_error")) this.signal({ type: "tally", total, added });
+    this.subagentTokens = [];
     this.counted.clear();
   }
 
@@ -137,12 +141,12 @@ export class ClaudeObserver extends Observer {
   }
 }
 
-function tokensIn(usage: unknown): Tokens {
-  const count = (field: string) => numberAt(usage, field) ?? 0;
-  const cached = count("cache_read_input_tokens");
-  return {
-    input: count("input_tokens") + count("cache_creation_input_tokens") + cached,
-    cached,
-    output: count("output_tokens"),
-  };
+function tokensIn(usage: unknown, fields: string[]): Tokens {
+  const [plain = 0, written = 0, cached = 0, output = 0] = fields.map((field) => numberAt(usage, field));
+  return { input: plain + written + cached, cached, output };
+}
+
+function sumOf(parts: Tokens[]): Tokens {
+  const sum = (field: "input" | "cached" | "output") => parts.reduce((total, part) => total + part[field], 0);
+  return { input: sum("input"), cached: sum("cached"), output: sum("output") };
 }

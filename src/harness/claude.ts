@@ -66,11 +66,8 @@ export const claude: Family = {
   traffic: claudeTraffic,
   takesSystemPrompt: true,
   reportsCost: true,
+  talliesTokens: true,
   terminalArgs: (id) => ["--cli", "--resume", id],
-  roughPrice(model) {
-    const input = model?.includes("haiku") ? 1 : model?.includes("sonnet") ? 3 : 5;
-    return { input, cached: input / 10, output: 5 * input };
-  },
   launch,
   // Claude puts a file's contents in place of an `@` and a path that begin a word.
   escapePrompt: (text) => text.replace(/(?<![!-~])@(?=\S)/g, "\\@"),

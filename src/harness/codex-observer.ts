@@ -42,6 +42,11 @@ export class CodexObserver extends Observer {
     return { failure, tokens: report.tokens };
   }
 
+  /** The adapter drops what a subagent spends. */
+  protected override spendsUntold(toolCall: ToolCallUpdate): boolean {
+    return textAt(toolCall, "rawInput", "senderThreadId") !== undefined;
+  }
+
   protected override kindOf(error: AgentError): FailureKind | undefined {
     return dig(error.data, "codexErrorInfo") === "usageLimitExceeded" ? "quota" : super.kindOf(error);
   }

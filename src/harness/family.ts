@@ -114,8 +114,8 @@ export interface Family {
   wantsModeFile?: true;
   /** Left out where that is not known. */
   reportsCost?: boolean;
-  /** For an estimate while a turn runs, which the harness's own figure then replaces. */
-  roughPrice?(model: string | null): Price;
+  /** The harness keeps a running total of tokens, its subagents' included, and that settles every estimate. */
+  talliesTokens?: true;
   /** The harness's running total of cost goes on when a conversation is resumed or forked. */
   keepsCostTotal?: true;
   Observer?: typeof Observer;

@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { textAt } from "../protocol/json.js";
+import { numberAt, textAt } from "../protocol/json.js";
+import type { AgentResponse } from "./acp-link.js";
 import type { ToolAction } from "./ask.js";
 import type { Family } from "./family.js";
 import { GEMINI_NEEDS } from "./needs/gemini.js";
+import type { TurnReport } from "./observer.js";
 import { Observer } from "./observer.js";
 import { REQUEST_PERMISSION, readPermission, textsIn } from "./permission.js";
 
@@ -15,6 +17,18 @@ class GeminiObserver extends Observer {
     if (update.sessionUpdate !== "tool_call_update" || !isTool(update, "run_shell_command")) return;
     const pid = /background \(PID: (\d+)\)/.exec(textsIn(update).join())?.[1];
     if (pid) this.signal({ type: "job_began", id: update.toolCallId, job: { pid: Number(pid) } });
+  }
+
+  /** Gemini counts thinking apart, and leaves it out of its total. */
+  override turnEnded(response: AgentResponse, open: ToolCallUpdate[]): TurnReport {
+    const { tokens, ...report } = super.turnEnded(response, open);
+    const thoughts = numberAt(response.result, "usage", "thoughtTokens") ?? 0;
+    return { ...report, tokens: tokens && { ...tokens, output: tokens.output + thoughts } };
+  }
+
+  /** Each of these tools calls a model by itself. */
+  protected override spendsUntold(toolCall: ToolCallUpdate): boolean {
+    return ["invoke_agent", "google_web_search", "web_fetch"].some((name) => isTool(toolCall, name));
   }
 }
 

@@ -2,7 +2,7 @@
 
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { JsonObject } from "../protocol/json.js";
-import { dig, numberAt, textAt } from "../protocol/json.js";
+import { dig, listAt, numberAt, textAt } from "../protocol/json.js";
 import type { FailureKind, LimitWindow } from "../protocol/rows.js";
 import type { AgentError, AgentResponse } from "./acp-link.js";
 import type { Failure } from "./failure.js";
@@ -13,6 +13,10 @@ export interface Tokens {
   input: number;
   cached: number;
   output: number;
+  /** The model that they were spent on, where the harness says. */
+  model?: string;
+  /** The harness is known to have spent more than it tells. */
+  isPartial?: boolean;
 }
 
 /** Work that outlives a turn. It is over when the agent says so, when `until` has passed, or when `pid` has gone. */
@@ -24,14 +28,14 @@ export interface Job {
 }
 
 export type Signal =
-  /** Part of a model request. `settled` says that the turn's own report will leave it out, and `guessed` that it is an estimate which stays. */
-  | { type: "tokens"; tokens: Tokens; settled?: boolean; guessed?: boolean }
+  /** An estimate of a model request, or of part of one. A subagent's may come with no turn open. */
+  | { type: "tokens"; tokens: Tokens; bySubagent?: boolean }
   | { type: "context"; used: number; size: number }
   | { type: "limit"; limit: LimitWindow }
   /** A running total. */
   | { type: "cost"; amount: number; currency: string }
-  /** The tokens behind the next total of cost, and how many of those are new. They show whether it began again. */
-  | { type: "tally"; total: number; added: number }
+  /** The running total of tokens behind the next total of cost. At least `added` are new, which shows whether it began again. */
+  | { type: "tally"; total: Tokens; added: Tokens }
   | { type: "job_began"; id: string; job: Job }
   | { type: "job_ended"; id: string }
   | { type: "tasks_listed"; ids: string[] }
@@ -50,6 +54,8 @@ export interface TurnReport {
 
 /** Plain ACP. A family extends it with what its harness says besides, or says wrongly. There is one for each agent. */
 export class Observer {
+  private hasUntoldSpending = false;
+
   constructor(protected readonly signal: (signal: Signal) => void) {}
 
   turnBegan(): void {}
@@ -59,6 +65,7 @@ export class Observer {
   notification(_method: string, _params: JsonObject): void {}
 
   update(update: SessionUpdate): void {
+    if (update.sessionUpdate === "tool_call" && this.spendsUntold(update)) this.hasUntoldSpending = true;
     if (update.sessionUpdate !== "usage_update") return;
     const [used, size, amount] = [
       numberAt(update, "used"),
@@ -72,9 +79,18 @@ export class Observer {
 
   /** `open` is the tool calls that have not finished. */
   turnEnded(response: AgentResponse, _open: ToolCallUpdate[]): TurnReport {
+    const isPartial = this.hasUntoldSpending;
+    this.hasUntoldSpending = false;
     if (response.error) return { failure: failureOf(response.error.message, this.kindOf(response.error)) };
     const stopReason = textAt(response.result, "stopReason") ?? "end_turn";
-    return { stopReason, tokens: tokensOf(dig(response.result, "usage")) };
+    const tokens = tokensOf(dig(response.result, "usage"));
+    const model = textAt(listAt(response.result, "_meta", "quota", "model_usage").at(-1), "model");
+    return { stopReason, tokens: tokens && { ...tokens, model, isPartial } };
+  }
+
+  /** Whether a tool call means model requests that the turn's usage will leave out. */
+  protected spendsUntold(_toolCall: ToolCallUpdate): boolean {
+    return false;
   }
 
   /** Each model request reads the whole context, so its size estimates what the request used. */

@@ -1,9 +1,9 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AgentResponse } from "./acp-link.js";
 import type { Family, Launch } from "./family.js";
-import { GuessingObserver } from "./guessing-observer.js";
 import { OPENCODE_NEEDS } from "./needs/opencode.js";
 import type { TurnReport } from "./observer.js";
+import { Observer } from "./observer.js";
 import { withSettings } from "./settings-variable.js";
 
 /** Not a mode of OpenCode's, which has none that asks: it is an agent that we define at launch. */
@@ -11,7 +11,7 @@ const ASK = "ask";
 /** A project's settings can open `build` again, whatever the environment says. They know nothing of this one. */
 const ASKING_AGENT = "acpmux-ask";
 
-class OpenCodeObserver extends GuessingObserver {
+class OpenCodeObserver extends Observer {
   private cancelled = false;
 
   override turnBegan(): void {
@@ -26,6 +26,11 @@ class OpenCodeObserver extends GuessingObserver {
   override turnEnded(response: AgentResponse, open: ToolCallUpdate[]): TurnReport {
     const report = super.turnEnded(response, open);
     return this.cancelled ? { tokens: report.tokens, stopReason: "cancelled" } : report;
+  }
+
+  /** OpenCode tells the tokens of a turn's last request only, and every tool call has had an earlier one. */
+  protected override spendsUntold(): boolean {
+    return true;
   }
 }
 
@@ -51,7 +56,6 @@ export const opencode: Family = {
   sandbox: OPENCODE_NEEDS,
   reportsCost: true,
   terminalArgs: (id) => ["--session", id],
-  roughPrice: () => ({ input: 3, output: 15 }),
   launch({ mode, env, server, asksForReads }): Launch {
     const always = { task: "deny", ...(asksForReads && { read: "ask" }) };
     if (mode !== ASK) {

@@ -81,7 +81,7 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
   const budgets = new Budgets(services, { agents, metering, requests, turns });
-  const starts = new Starts(services, { budgets, capacity, requests, sandboxes, setups, stops, turns });
+  const starts = new Starts(services, { capacity, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const shells = new Shells(services, { projectCommands, starts, stops });
@@ -92,7 +92,7 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const search = new Search(store, sessions);
   const notifier = new Notifier(services);
-  const usage = new UsageCounter(services);
+  const usage = new UsageCounter(services, budgets);
   const activity = watchActivity(services);
 
   return {

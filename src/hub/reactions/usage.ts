@@ -3,20 +3,25 @@ import type { Signal, Tokens } from "../../harness/observer.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { SessionChange } from "../session/changes.js";
-import { costAt, priceOfSession } from "../session/prices.js";
+import { configuredPrice, costOfReported } from "../session/prices.js";
 import type { Session } from "../session/session.js";
 import type { Spent } from "../session/spent.js";
-import { addSpent, NOTHING_SPENT, spentOn, spentOnWire } from "../session/spent.js";
+import { addSpent, estimatedAt, NOTHING_SPENT, spentOn, spentOnWire } from "../session/spent.js";
+import type { Budgets } from "../team/budgets.js";
 
-const NO_TOTALS = { tokens: 0, cost: 0 };
+const NO_TOTALS = { tokens: 0, cost: 0, parts: { cached: 0, output: 0 } };
 
 /** Adds what a session spends to its own total, and to the tree total of it and of each ancestor. */
 export class UsageCounter {
-  constructor(private readonly services: Uses<"config" | "events" | "sessions">) {}
+  constructor(
+    private readonly services: Uses<"config" | "events" | "sessions">,
+    private readonly budgets: Pick<Budgets, "isBoundInDollars">,
+  ) {}
 
   readonly reactions: Reactions = {
     agent_signal: ({ session, signal }) => this.take(session, signal),
     request_counted: ({ session, spending }) => this.addToTotals(session, spentOnWire(spending)),
+    agent_gone: ({ session }) => session.record.provisional && this.note(session, { provisionalIsOld: true }),
     turn_ended: ({ session, tokens }) => this.settle(session, tokens),
     turn_paused: ({ session, tokens }) => this.settle(session, tokens),
   };
@@ -32,56 +37,89 @@ export class UsageCounter {
     }
   }
 
-  private estimate(session: Session, { tokens, settled, guessed }: Signal & { type: "tokens" }): void {
+  /** Lets a budget pause a turn before the harness has given its figures. */
+  private estimate(session: Session, { tokens, bySubagent }: Signal & { type: "tokens" }): void {
     const { turn, agent, provisional } = session.record;
+    const { reportsCost, talliesTokens } = session.harnessFamily;
     // An agent that reopens a conversation says how full it is, and has spent nothing.
-    if (!turn && !agent?.worksUnprompted && !settled) return;
-    const isFinal = settled || !turn;
-    const spent = { ...spentOn(tokens), estimatedTokens: isFinal ? 0 : tokens.input + tokens.output };
-    this.add(session, this.priced(session, spent));
-    if (!isFinal && !guessed) this.note(session, { provisional: addSpent(provisional, spent) });
+    if (session.isCountedOnWire || !(turn || agent?.worksUnprompted || bySubagent)) return;
+    // The table of prices is slow to load, so it is left alone where the harness's own cost will come soon enough.
+    const needsCost =
+      reportsCost === false ||
+      this.budgets.isBoundInDollars(session) ||
+      configuredPrice(this.services.config.current, session);
+    const cost = needsCost ? this.priced(session, tokens, 0) : NOTHING_SPENT;
+    const spent = addSpent(roughly(tokens), cost);
+    this.add(session, spent);
+    if (turn || talliesTokens) this.note(session, { provisional: addSpent(provisional, spent) });
   }
 
-  /** The harness's figures replace the estimate. A turn that ends without any, as a stopped one does, keeps it. */
+  /** The turn's own figures replace the estimate. A turn that ends without any, as a stopped one does, keeps it. */
   private settle(session: Session, tokens: Tokens | undefined): void {
-    const { provisional } = session.record;
-    const correction = tokens && addSpent(spentOn(tokens), provisional ?? NOTHING_SPENT, -1);
-    const hasOwnCost = session.harnessFamily.reportsCost || session.record.reportedCost !== undefined;
-    if (correction) this.add(session, hasOwnCost ? correction : this.priced(session, correction));
-    if (provisional) this.note(session, { provisional: undefined });
+    const { provisional, reportedCost, reportedTokens } = session.record;
+    if (session.harnessFamily.talliesTokens && (reportedTokens !== undefined || !tokens)) return;
+    if (tokens && !reportedCost && !session.isCountedOnWire)
+      this.add(session, this.priced(session, tokens, provisional?.estimatedCost ?? 0));
+    if (tokens) this.replaceEstimate(session, tokens.isPartial ? roughly(tokens) : spentOn(tokens));
+    else if (provisional) this.note(session, { provisional: undefined, provisionalIsOld: undefined });
   }
 
-  /** With an estimate of its cost, which the agent's next report of a cost replaces. */
-  private priced(session: Session, spent: Spent): Spent {
-    const price = priceOfSession(this.services.config.current, session);
-    if (!price) return spent;
-    const amount = costAt(price, spent);
+  private replaceEstimate(session: Session, spent: Spent): void {
+    const { provisional = NOTHING_SPENT } = session.record;
+    this.add(session, addSpent(spent, { ...provisional, cost: null, estimatedCost: 0 }, -1));
+    this.note(session, { provisional: undefined, provisionalIsOld: undefined });
+  }
+
+  /** What the tokens cost beyond `counted`. The agent's next report of a cost replaces it. */
+  private priced(session: Session, tokens: Tokens, counted: number): Spent {
+    const amount = costOfReported(this.services.config.current, session, tokens) - counted;
     this.services.sessions.apply(session, { type: "cost_estimated", amount });
-    return { ...spent, cost: { amount, currency: "USD" }, estimatedCost: amount };
+    return estimatedAt(amount);
   }
 
   /** A resumed agent goes on from its last total, or after a crash from the one that the crashed agent began with. */
-  private takeTally(session: Session, total: number, added: number): void {
-    const { reportedTokens = 0, reportedCost = 0, reportedAtResume = NO_TOTALS, agent } = session.record;
-    const last = { tokens: reportedTokens, cost: reportedCost };
+  private takeTally(session: Session, total: Tokens, added: Tokens): void {
+    const { reportedTokens = 0, reportedCost = 0, reportedParts, reportedAtResume = NO_TOTALS, agent } = session.record;
+    const last = reportedTokens ? { tokens: reportedTokens, cost: reportedCost, parts: reportedParts } : NO_TOTALS;
     const candidates = agent?.hasTallied ? [last] : [last, reportedAtResume];
-    const base = candidates.find(({ tokens }) => total >= tokens + added) ?? NO_TOTALS;
+    const base = candidates.find(({ tokens }) => sizeOf(total) >= tokens + sizeOf(added)) ?? NO_TOTALS;
     const goesOn = agent?.hasTallied && base === last;
-    this.note(session, { reportedTokens: total, reportedCost: base.cost, ...(!goesOn && { reportedAtResume: base }) });
+    const since = (part: "cached" | "output") =>
+      base.parts ? Math.max(0, total[part] - base.parts[part]) : added[part];
+    const output = since("output");
+    const told = spentOn({ input: sizeOf(total) - base.tokens - output, cached: since("cached"), output });
+    this.replaceEstimate(session, addSpent(told, this.keepUntold(session, told)));
+    this.note(session, {
+      reportedTokens: sizeOf(total),
+      reportedParts: { cached: total.cached, output: total.output },
+      reportedCost: base.cost,
+      ...(!goesOn && { reportedAtResume: base }),
+    });
     this.services.sessions.apply(session, { type: "tokens_tallied" });
+  }
+
+  /**
+   * A tally leaves out a request that was interrupted, so its estimate stays. Otherwise a pause could bring the total
+   * back under the budget, and the turn would go on and be paused for ever.
+   */
+  private keepUntold(session: Session, told: Spent): Spent {
+    const { turn, agent, provisional = NOTHING_SPENT, provisionalIsOld } = session.record;
+    const input = provisional.totalTokens - told.totalTokens;
+    if (input <= 0 || !(turn?.cancelling || provisionalIsOld)) return NOTHING_SPENT;
+    const amount = turn?.cancelling ? ((agent?.unreportedCost ?? 0) * input) / provisional.totalTokens : 0;
+    this.services.sessions.apply(session, { type: "cost_estimated", amount: -amount });
+    return roughly({ input, cached: 0, output: 0 });
   }
 
   /** A running total begins again when it falls, and with each new agent unless it is known to go on. */
   private takeCost(session: Session, total: number, currency: string): void {
-    const { reportedCost = 0, agent, turn } = session.record;
+    const { reportedCost = 0, agent } = session.record;
     const goesOn = total >= reportedCost && (agent?.hasTallied || session.harnessFamily.keepsCostTotal);
     const amount = goesOn ? total - reportedCost : total;
-    // OpenCode leaves an interrupted request out. If that brought the total back under a budget, the turn would go on for ever.
-    const estimate = Math.min(agent?.unreportedCost ?? 0, turn?.pausing ? amount : Number.POSITIVE_INFINITY);
-    this.note(session, { reportedCost: total });
+    if (total > 0 || !session.harnessFamily.talliesTokens) this.note(session, { reportedCost: total });
     this.services.sessions.apply(session, { type: "cost_reported" });
-    if (estimate)
-      this.add(session, { ...NOTHING_SPENT, cost: { amount: -estimate, currency: "USD" }, estimatedCost: -estimate });
+    // OpenCode charges nothing for a model that it has no price for. The estimate then stays.
+    if (amount > 0 && agent?.unreportedCost) this.add(session, estimatedAt(-agent.unreportedCost));
     this.add(session, { ...NOTHING_SPENT, cost: { amount, currency } });
   }
 
@@ -101,4 +139,12 @@ export class UsageCounter {
   private note(session: Session, totals: Extract<SessionChange, { type: "metered" }>["totals"]): void {
     this.services.sessions.apply(session, { type: "metered", totals });
   }
+}
+
+function sizeOf({ input, output }: Tokens): number {
+  return input + output;
+}
+
+function roughly(tokens: Tokens): Spent {
+  return { ...spentOn(tokens), estimatedTokens: sizeOf(tokens) };
 }

@@ -64,6 +64,8 @@ export type SessionChange =
         | "provisional"
         | "reportedCost"
         | "reportedTokens"
+        | "reportedParts"
+        | "provisionalIsOld"
         | "reportedAtResume"
         | "context"
       >;
@@ -127,6 +129,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
         ...(!change.prompted && {
           reportedCost: undefined,
           reportedTokens: undefined,
+          reportedParts: undefined,
           reportedAtResume: undefined,
           context: undefined,
         }),

@@ -1,24 +1,24 @@
 import type { Config } from "../../config/config-schema.js";
-import type { Family } from "../../harness/family.js";
+import type { Tokens } from "../../harness/observer.js";
 import type { Price } from "../../meter/prices.js";
+import { costOf } from "../../meter/prices.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Session } from "./session.js";
-import type { Spent } from "./spent.js";
 
-/** The price of a session's tokens: from config.json, else its family's rough one. */
-export function priceOf(
-  { prices }: Config,
-  { harness, model, family }: { harness: string; model: string | null; family: Family },
-): Price | undefined {
-  const named = [`${harness}/${model}`, model ?? "", harness, family.name].map((key) => prices.get(key)).find(Boolean);
-  return named ?? family.roughPrice?.(model);
-}
+/** Small enough for a provider's lowest tier of prices. */
+const SAMPLE = 1000;
 
-export function costAt(
-  { input, cached = input, output }: Price,
-  { inputTokens, cachedTokens = 0, outputTokens }: Spent,
-): number {
-  return ((inputTokens - cachedTokens) * input + cachedTokens * cached + outputTokens * output) / 1e6;
+/** In dollars. A harness reports sums and parts of requests, so the higher tier of a long request cannot be applied. */
+export function costOfReported(config: Config, session: Session, tokens: Tokens): number {
+  const model = tokens.model ?? session.record.model ?? session.record.reported?.model ?? null;
+  const own = configuredPrice(config, session);
+  const rate = (input: number, cached: number, output: number) =>
+    costOf({ input, cached, output, cacheWritten: 0 }, model, own).usd / SAMPLE;
+  return (
+    (tokens.input - tokens.cached) * rate(SAMPLE, 0, 0) +
+    tokens.cached * rate(SAMPLE, SAMPLE, 0) +
+    tokens.output * rate(0, 0, SAMPLE)
+  );
 }
 
 /** What config.json says that a session's tokens cost. */
@@ -29,25 +29,21 @@ export function configuredPrice({ prices }: Config, { record }: Session): Price 
     .find(Boolean);
 }
 
-export function priceOfSession(config: Config, { record, harnessFamily: family }: Session): Price | undefined {
-  return priceOf(config, { harness: record.harness, model: record.model ?? record.reported?.model ?? null, family });
-}
-
-/** Whether a budget in dollars could not count what it spends. An unknown harness must report a cost with its tokens. */
+/** Whether a budget in dollars could not count what it spends: it reports nothing, or a cost in another currency. */
 export function isUnpriced(config: Config, session: Session): boolean {
-  if (session.record.metered === "wire") return false;
-  const { reportsCost } = session.harnessFamily;
-  const { lastTurn, usage } = session.record;
+  const { metered, lastTurn, usage } = session.record;
+  if (metered === "wire") return false;
   const isSilent =
-    reportsCost === false ||
-    (reportsCost === undefined && (lastTurn?.outcome === "completed" || Boolean(usage?.totalTokens)) && !usage?.cost);
-  return (isSilent && !priceOfSession(config, session)) || (usage?.cost?.currency ?? "USD") !== "USD";
+    session.harnessFamily.reportsCost === undefined &&
+    lastTurn?.outcome === "completed" &&
+    !usage?.totalTokens &&
+    !usage?.cost;
+  return (isSilent && !configuredPrice(config, session)) || (usage?.cost?.currency ?? "USD") !== "USD";
 }
 
 export function unpriced(harness: string): AcpmuxError {
   return new AcpmuxError(
     "budget.unpriced",
-    `${harness} reports no cost in dollars, so such a budget needs its prices. Add "prices": {"${harness}": {"input": 1.25, "output": 10}} ` +
-      "to config.json, with your model's dollars for a million tokens, or use a budget in tokens.",
+    `${harness} reports no usage that can be counted in dollars. Use a budget in time, or in tokens if it reports those.`,
   );
 }

@@ -134,11 +134,15 @@ export type SessionRecord = Frozen<{
   treeUsage?: Spent;
   /** The estimate for the open turn. It is part of `usage` until the harness's own figures replace it. */
   provisional?: Spent;
+  /** Part of that estimate is for an agent that is gone, whose spending the next running total may lack. */
+  provisionalIsOld?: boolean;
   /** The running totals that its harness last reported. */
   reportedCost?: number;
   reportedTokens?: number;
+  /** How many of those tokens were cached, and how many were output. A record of 0.2.0 lacks it. */
+  reportedParts?: { cached: number; output: number };
   /** The totals that its latest agent began with. */
-  reportedAtResume?: { tokens: number; cost: number };
+  reportedAtResume?: { tokens: number; cost: number; parts?: { cached: number; output: number } };
   /** The parent is prompted when this session has news. */
   wake?: boolean;
   news?: News;

@@ -11,6 +11,10 @@ export function spentOn({ input, cached, output }: Tokens): Spent {
   return { inputTokens: input, cachedTokens: cached, outputTokens: output, totalTokens: input + output, cost: null };
 }
 
+export function estimatedAt(amount: number): Spent {
+  return { ...NOTHING_SPENT, cost: { amount, currency: "USD" }, estimatedCost: amount };
+}
+
 export function spentOnWire({ tokens, usd, areTokensEstimated, isPriceKnown }: Spending): Spent {
   return {
     ...spentOn(tokens),

@@ -10,13 +10,12 @@ import { type Metering, TODAY } from "../agent/metering.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import { isUnpriced, priceOf, unpriced } from "../session/prices.js";
+import { isUnpriced, unpriced } from "../session/prices.js";
 import type { Pause } from "../session/record.js";
 import type { Caller, OwnRequest, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
 import { DailySpend } from "./daily-spend.js";
-import type { Draft } from "./start-draft.js";
 
 const RAISE_OR_NOT: RequestOption[] = [
   { optionId: "raise", name: "Raise it", kind: "allow_always" },
@@ -88,13 +87,6 @@ export class Budgets {
     this.reviewAll();
   }
 
-  /** Refuses a start whose spending a budget in dollars could not count. */
-  assertCountable({ harness, model, starter, work }: Draft): void {
-    const isInDollars = work.budget?.usd || this.isBoundInDollars(starter);
-    const price = priceOf(this.services.config.current, { harness: harness.name, model, family: harness.family });
-    if (isInDollars && harness.family.reportsCost === false && !price) throw unpriced(harness.name);
-  }
-
   binds(session: Session): boolean {
     return this.daily.budget !== undefined || lineage<Session>(session).some(({ record }) => record.budget);
   }
@@ -105,10 +97,8 @@ export class Budgets {
       this.services.sessions.apply(session, { type: "gate_closed", blocker: { reason: "budget", declined } });
   }
 
-  private isBoundInDollars(session: Session | null): boolean {
-    return Boolean(
-      this.daily.budget?.usd || (session && lineage<Session>(session).some(({ record }) => record.budget?.usd)),
-    );
+  isBoundInDollars(session: Session): boolean {
+    return Boolean(this.daily.budget?.usd || lineage<Session>(session).some(({ record }) => record.budget?.usd));
   }
 
   /** Only the person can have chosen to raise a budget, because that grant lasts. */

@@ -16,7 +16,6 @@ import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
-import type { Budgets } from "./budgets.js";
 import { judgeStart, vetStart } from "./judge-start.js";
 import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
@@ -26,7 +25,6 @@ import type { Workplace } from "./workplace.js";
 import { makeWorkplace } from "./workplace.js";
 
 export interface StartsParts {
-  budgets: Budgets;
   capacity: Capacity;
   requests: Requests;
   stops: Stops;
@@ -117,7 +115,6 @@ export class Starts {
   ): Promise<Workplace & { level: Level; leftOut: string[] }> {
     const planned = await vetStart(this.services, actor, request, draft);
     const { sandbox } = planned;
-    if (!request.isTrial) this.parts.budgets.assertCountable(draft);
     const workplace = await makeWorkplace(
       this.services,
       draft,
@@ -193,7 +190,11 @@ export class Starts {
       conversation: request.adopts ? { id: request.adopts, prompted: true } : undefined,
       forkOf: source && { conversationId: forkable ? (source.record.conversation?.id ?? null) : null },
       // A harness's fork goes on from its source's running totals.
-      ...(forkable && { reportedCost: source.record.reportedCost, reportedTokens: source.record.reportedTokens }),
+      ...(forkable && {
+        reportedCost: source.record.reportedCost,
+        reportedTokens: source.record.reportedTokens,
+        reportedParts: source.record.reportedParts,
+      }),
       wake: (request.wake && mayWake(actor, starter, settings.current)) || undefined,
       startKey,
     });
