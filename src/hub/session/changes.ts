@@ -140,9 +140,13 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "agent_gone":
       if (agent?.ready) journal({ kind: "agent_exited", why: change.why });
       return { agent: undefined };
-    case "prompt_steered":
-      journal({ kind: "user_message", promptId: change.promptId, ...change.sent, steered: true });
-      return { queue: queueBut(change.promptId), turn: turn && { ...turn, wasSteered: true } };
+    case "prompt_steered": {
+      const seq = journal({ kind: "user_message", promptId: change.promptId, ...change.sent, steered: true });
+      return {
+        queue: queueBut(change.promptId),
+        turn: turn && { ...turn, steerSeqs: [...(turn.steerSeqs ?? []), seq] },
+      };
+    }
     case "prompt_queued":
       return {
         queue: change.first ? [change.promptId, ...record.queue] : [...record.queue, change.promptId],

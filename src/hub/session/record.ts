@@ -114,7 +114,8 @@ export type SessionRecord = Frozen<{
     pausing?: Pause;
     retries?: number;
     command?: string;
-    wasSteered?: boolean;
+    /** Where the journal has the prompts that were steered into it. */
+    steerSeqs?: number[];
   };
   budget?: Budget;
   effort?: string;

@@ -149,9 +149,9 @@ export class PromptQueue {
 
   /** A harness holds a steer until its next model request, and drops it if the turn is cut short before that. */
   private steersOfTurn({ record: { journalId, turn } }: Session): SentPrompt[] | undefined {
-    if (!turn?.wasSteered) return undefined;
-    return this.services.store.journal.withUncommitted(journalId, turn.startSeq).flatMap((event) => {
-      if (event.kind !== "user_message" || !event.steered) return [];
+    return turn?.steerSeqs?.flatMap((seq) => {
+      const [event] = this.services.store.journal.withUncommitted(journalId, seq - 1);
+      if (event?.kind !== "user_message") return [];
       const { seq: _seq, at: _at, kind: _kind, promptId: _promptId, steered: _steered, ...sent } = event;
       return sent;
     });
