@@ -1,5 +1,6 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { AcpAgent } from "../../harness/acp-agent.js";
+import { withResetTime } from "../../harness/failure.js";
 import { hashSecret } from "../../identity/tokens.js";
 import type { KeeperLink } from "../../keeper/link.js";
 import type { Spawn } from "../../keeper/wire.js";
@@ -218,7 +219,10 @@ export class Agents {
         withdrew: (id) => events.emit("agent_withdrew", { session, id }),
         signInReported: () => sessions.touch(session),
         signalled: (signal) => events.emit("agent_signal", { session, signal }),
-        answered: (turn, report) => events.emit("agent_answered", { session, turn, report }),
+        answered: (turn, report) => {
+          const failure = report.failure && withResetTime(report.failure, session.record.refusedUntil);
+          events.emit("agent_answered", { session, turn, report: { ...report, failure } });
+        },
       },
     });
   }
