@@ -10,6 +10,7 @@ export class CodexObserver extends Observer {
   /** Codex ends a failed turn as if all were well. It marks the thread first, and then says why as a reply. */
   private failure: string | undefined;
   private lastStatus: number | undefined;
+  private isActive = false;
 
   override turnBegan(): void {
     this.failure = undefined;
@@ -18,7 +19,13 @@ export class CodexObserver extends Observer {
 
   override update(update: SessionUpdate): void {
     const meta = dig(update, "_meta", "codex");
-    if (dig(meta, "threadStatus", "type") === "systemError") this.failure ??= "";
+    const status = textAt(meta, "threadStatus", "type");
+    if (status) {
+      // With a goal, Codex begins turn after turn by itself, and is idle for a moment between them.
+      this.isActive = status === "active";
+      this.signal({ type: "working", working: this.isActive, mayGoOn: true });
+    }
+    if (status === "systemError") this.failure ??= "";
     else if (this.failure !== undefined && update.sessionUpdate === "agent_message_chunk")
       this.failure += textAt(update, "content", "text") ?? "";
     if (dig(meta, "error", "willRetry")) {
@@ -36,7 +43,8 @@ export class CodexObserver extends Observer {
     // A command that it leaves running stays an open tool call.
     for (const { toolCallId: id, kind, status } of open)
       if (kind === "execute" && status === "in_progress") this.signal({ type: "job_began", id, job: {} });
-    if (this.failure === undefined || report.failure) return report;
+    if (report.failure) return report;
+    if (this.failure === undefined) return { ...report, goesOn: this.isActive };
     const worded = failureOf(this.failure.trim() || "Codex gave no reason");
     const failure = worded.kind === "other" ? failureOf(worded.message, kindOfStatus(this.lastStatus)) : worded;
     return { failure, tokens: report.tokens };

@@ -39,8 +39,8 @@ export type Signal =
   | { type: "job_began"; id: string; job: Job }
   | { type: "job_ended"; id: string }
   | { type: "tasks_listed"; ids: string[] }
-  /** The agent works, or has stopped working, whether or not it was prompted. */
-  | { type: "working"; working: boolean }
+  /** The agent works, or has stopped working, whether or not it was prompted. With `mayGoOn` it may only be between two steps. */
+  | { type: "working"; working: boolean; mayGoOn?: boolean }
   /** The agent has dealt with the end of a background task. */
   | { type: "task_handled" }
   /** The harness is trying a model request again by itself. */
@@ -50,6 +50,8 @@ export interface TurnReport {
   stopReason?: string;
   failure?: Failure;
   tokens?: Tokens;
+  /** The agent is at work again already, with no prompt. */
+  goesOn?: boolean;
 }
 
 /** Plain ACP. A family extends it with what its harness says besides, or says wrongly. There is one for each agent. */

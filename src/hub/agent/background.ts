@@ -7,15 +7,23 @@ import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
 const CHECK_MS = 5000;
+/** An agent that goes on by itself does so well within this time. */
+const BETWEEN_STEPS_MS = 1000;
 
 /** Keeps track of what an agent does outside its turns: jobs that it left running, and work that those set off. */
 export class Background {
   private readonly checks = new Map<Session, Timer>();
+  private readonly rests = new Map<Session, Timer>();
 
   constructor(private readonly services: Uses<"events" | "machine" | "sessions">) {}
 
   readonly reactions: Reactions = {
     agent_signal: ({ session, signal }) => this.take(session, signal),
+    // Before the turn ends, so that the session is not idle in between.
+    agent_answered: ({ session, turn, report }) => {
+      if (report.goesOn && session.record.turn?.startSeq === turn)
+        this.services.sessions.apply(session, { type: "own_work_began" });
+    },
   };
 
   recover(): void {
@@ -42,8 +50,19 @@ export class Background {
         if (isResting(session.state)) this.services.events.emit("own_work_ended", { session });
         return;
       case "working":
-        return void this.setWorking(session, signal.working);
+        this.rests.get(session)?.cancel();
+        this.rests.delete(session);
+        if (signal.working || !signal.mayGoOn) this.setWorking(session, signal.working);
+        else if (session.record.agent?.worksUnprompted) this.restSoon(session);
     }
+  }
+
+  private restSoon(session: Session): void {
+    const rest = () => {
+      this.rests.delete(session);
+      this.setWorking(session, false);
+    };
+    this.rests.set(session, clock.after(BETWEEN_STEPS_MS, rest));
   }
 
   private setWorking(session: Session, working: boolean): void {
