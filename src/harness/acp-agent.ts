@@ -226,6 +226,7 @@ export class AcpAgent {
 
   setModel(model: string): Promise<void> {
     const option = optionFor(this.offer, "model");
+    if (!option) this.observer.model = undefined;
     return option ? this.setOption(option.id, model) : this.configure("session/set_model", { modelId: model });
   }
 
@@ -252,6 +253,7 @@ export class AcpAgent {
     const result = await this.link.call(method, { ...params }, this.setup.timeoutMs("startSeconds"), (opened) => {
       this.offer = { ...readOffer(opened), commands: this.offer.commands };
       this.takeOptions(opened);
+      if (!optionFor(this.offer, "model")) this.observer.model = textAt(opened, "models", "currentModelId");
       this.reportedMode = textAt(opened, "modes", "currentModeId") ?? this.reportedMode;
     });
     return textAt(result, "sessionId");

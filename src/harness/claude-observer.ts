@@ -34,7 +34,6 @@ export class ClaudeObserver extends Observer {
   private request = { used: 0, isAnswered: false };
   private readonly counted = new Set<string>();
   private subagentTokens: Tokens[] = [];
-  private model: string | undefined;
   private limitResetsAt: number | undefined;
 
   override turnBegan(): void {
@@ -57,6 +56,7 @@ export class ClaudeObserver extends Observer {
   }
 
   override update(update: SessionUpdate): void {
+    this.model = textAt(update, "_meta", "_claude/model") ?? this.model;
     const limit = dig(update, "_meta", "_claude/rateLimit");
     // An update about a limit repeats the size of the last request, which is counted already.
     if (limit) this.takeLimit(limit);
@@ -112,10 +112,9 @@ export class ClaudeObserver extends Observer {
     }
     this.request.isAnswered = true;
     this.signal({ type: "working", working: true });
-    // The cached tokens were taken for plain input as the request began, at the price of the model known then.
+    // The cached tokens were taken for plain input as the request began.
     if (tokens.cached > 0)
       this.signal({ type: "tokens", tokens: { input: 0, cached: tokens.cached, output: 0, model: this.model } });
-    if (tokens.input > 0) this.model = model;
   }
 
   /** Only `modelUsage` has all that subagents and compaction spent. A result that reports a crash may have it zeroed. */

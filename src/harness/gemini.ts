@@ -22,7 +22,7 @@ class GeminiObserver extends Observer {
   /** Gemini counts thinking apart, and leaves it out of its total. */
   override turnEnded(response: AgentResponse, open: ToolCallUpdate[]): TurnReport {
     const { tokens, ...report } = super.turnEnded(response, open);
-    const thoughts = numberAt(response.result, "usage", "thoughtTokens") ?? 0;
+    const thoughts = numberAt(response, "result", "usage", "thoughtTokens") ?? 0;
     return { ...report, tokens: tokens && { ...tokens, output: tokens.output + thoughts } };
   }
 

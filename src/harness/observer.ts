@@ -56,6 +56,8 @@ export interface TurnReport {
 
 /** Plain ACP. A family extends it with what its harness says besides, or says wrongly. There is one for each agent. */
 export class Observer {
+  /** The model that the agent is on, where its options do not say which that is. */
+  model: string | undefined;
   private hasUntoldSpending = false;
 
   constructor(protected readonly signal: (signal: Signal) => void) {}
@@ -86,7 +88,7 @@ export class Observer {
     if (response.error) return { failure: failureOf(response.error.message, this.kindOf(response.error)) };
     const stopReason = textAt(response.result, "stopReason") ?? "end_turn";
     const tokens = tokensOf(dig(response.result, "usage"));
-    const model = textAt(listAt(response.result, "_meta", "quota", "model_usage").at(-1), "model");
+    const model = textAt(listAt(response.result, "_meta", "quota", "model_usage").at(-1), "model") ?? this.model;
     return { stopReason, tokens: tokens && { ...tokens, model, isPartial } };
   }
 
@@ -98,7 +100,7 @@ export class Observer {
   /** Each model request reads the whole context, so its size estimates what the request used. */
   protected contextUsed(used: number, size: number, _withCost: boolean): void {
     this.signal({ type: "context", used, size });
-    this.signal({ type: "tokens", tokens: { input: used, cached: 0, output: 0 } });
+    this.signal({ type: "tokens", tokens: { input: used, cached: 0, output: 0, model: this.model } });
   }
 
   protected kindOf({ code, needsSignIn }: AgentError): FailureKind | undefined {
