@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { readAmount } from "../../src/protocol/budgets.js";
-import { reasonOf, refusal } from "../support/daemon.js";
+import { reasonOf } from "../support/daemon.js";
 import { puppetHarness, startRig } from "../support/rig.js";
 
 const setBudget = (client, sessionId, budget) => client.call("_acpmux/set_budget", { sessionId, budget });
@@ -82,12 +82,11 @@ test("a harness that reports no cost never counts as free", async () => {
   const harnesses = { codex: puppetHarness("codex", "read-only") };
   const rig = await startRig({ harnesses });
   const lead = await rig.start("lead", { budget: { usd: 1 } });
-  expect(await refusal(rig.child(lead, "codex", { harness: "codex" }))).toMatchObject({
-    reason: "budget.unpriced",
-    message: expect.stringContaining('"prices"'),
-  });
-  (await rig.child(lead, "unknown", { harness: "acme" })).endTurn();
-  expect((await rig.promptOf("unknown")).note).toContain('"prices"');
+  await (await rig.child(lead, "published", { harness: "codex" })).spend(100_000);
+  expect((await rig.row("published")).usage.cost.amount).toBe(0.5);
+  (await rig.child(lead, "silent", { harness: "acme" })).endTurn();
+  expect((await rig.promptOf("silent")).title).toContain("cannot count");
+  expect(await reasonOf(setBudget(rig.person, "silent", { usd: 1 }))).toBe("budget.unpriced");
   rig.reconfigure({ harnesses, prices: { codex: { input: 2, output: 10 }, acme: { input: 0, output: 0 } } });
   await (await rig.child(lead, "codex", { harness: "codex" })).spend(500_000);
   expect(await paused(rig, "codex")).toMatchObject({ usage: { cost: { amount: 1 }, estimated: true } });
@@ -123,10 +122,12 @@ test("the request for the daily budget moves on when the session that holds it i
   expect((await rig.promptOf("b")).kind).toBe("budget");
 });
 
-test("an unknown harness that spends tokens and names no cost is paused in its first turn", async () => {
+test("an unknown harness that names no cost is priced as a large model, and paused in its first turn", async () => {
   const rig = await startRig();
-  await (await (await rig.start("a", { harness: "acme", prompt: "hold", budget: { usd: 1 } })).prompted()).spend(1000);
-  expect((await rig.promptOf("a")).title).toContain("cannot count");
+  await (await (await rig.start("a", { harness: "acme", prompt: "hold", budget: { usd: 1 } })).prompted()).spend(
+    200_000,
+  );
+  expect((await rig.promptOf("a")).title).toContain("used up its budget");
 });
 
 test("a budget that the person has left paused is not asked about again after a restart, until a prompt comes", async () => {

@@ -93,7 +93,8 @@ export const reporting = [
     await (await live.lead({ harness })).does({ text: "Done.", usage: { input: 5, cached: 40_000, output: 10 } });
     const { usage } = await live.inState("lead", "idle");
     expect(usage).toMatchObject({ inputTokens: 40_005, cachedTokens: 40_000, outputTokens: 10, totalTokens: 40_015 });
-    expect(usage.estimated).toBeUndefined();
+    // acpmux works out the cost of these two.
+    expect(usage.estimated).toBe(["codex", "gemini"].includes(harness) || undefined);
   }),
 
   behaviour(
