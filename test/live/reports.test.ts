@@ -45,3 +45,26 @@ test("Codex with a goal is working until that is reached", async () => {
   await live.inState("lead", "idle");
   expect(await waited).toBe(5);
 });
+
+test.each(["codex", "opencode"])("what an unmetered %s leaves out makes its tokens an estimate", async (harness) => {
+  const live = await startLive();
+  // At this price no estimate of a cost can be what marks the usage.
+  live.configure({ prices: { [harness]: { input: 0, output: 0 } } });
+  const lead = await live.lead({ harness, policy: "approve-all" });
+  const spawn = { tool: "spawn_agent", namespace: "multi_agent_v1", input: { message: "Count the files" } };
+  await lead.does(harness === "codex" ? spawn : { run: "true" });
+  lead.always({ text: "Done." });
+  expect((await live.inState("lead", "idle")).usage.estimated).toBe(true);
+});
+
+test("the reset time that the meter saw beats the one in the provider's words", async () => {
+  const live = await startLive();
+  const lead = await live.lead({ retry: true, budget: { tokens: 1e6 } });
+  lead.always({
+    status: 429,
+    message: "Try again in 5m",
+    headers: { "retry-after": "7200", "x-should-retry": "false" },
+  });
+  const { paused } = await live.rowWhen("lead", (row) => row.paused);
+  expect(Math.round((paused.until - Date.now()) / 3_600_000)).toBe(2);
+});

@@ -81,7 +81,12 @@ const openAiResponses = {
     const input = run ? { cmd: run, ...step.input } : step.input;
     const call = patch
       ? { type: "custom_tool_call", name: "apply_patch", input: `*** Begin Patch\n${patch}\n*** End Patch` }
-      : { type: "function_call", name: tool, namespace: mcp && `mcp__${server}`, arguments: JSON.stringify(input) };
+      : {
+          type: "function_call",
+          name: tool,
+          namespace: mcp ? `mcp__${server}` : step.namespace,
+          arguments: JSON.stringify(input),
+        };
     const message = { type: "message", role: "assistant", id: newId("msg"), content: [{ type: "output_text", text }] };
     const typing = [
       { type: "response.output_item.added", item: { ...message, content: [] } },
