@@ -119,9 +119,7 @@ test("a team that 0.2.0 paused at its budget stays paused, and goes on when that
   expect(await rig.row("worker")).toMatchObject({ paused: { reason: "budget" }, queued: 2 });
   expect(worker.prompts).toEqual(["hold"]);
   await rig.respond(rig.person, requests[0], { optionId: "raise" });
-  // An agent of 0.2.0 has no meter, so one that has takes its place.
-  await worker.gone();
-  expect((await (await rig.agent("worker")).prompted(2)).prompts.at(-1)).toBe("queued");
+  expect((await worker.prompted(3)).prompts.at(-1)).toBe("queued");
 });
 
 test.each(RELEASES)("the keeper of %s is adopted in mid-turn, with a question pending", async (version) => {
