@@ -1,119 +1,182 @@
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../protocol/errors.js";
-import { clock } from "../system/clock.js";
+import { clock, type Timer } from "../system/clock.js";
+import { addressOf, targetOf } from "./addresses.js";
+import { replyHeaders, requestHeaders } from "./headers.js";
+import { kindOfRoute } from "./model-routes.js";
 import { quotaIn } from "./quota.js";
-import { ReplyReader, readableEncodings } from "./reply-reader.js";
-import { ReplyUsage } from "./reply-usage.js";
-import { withKeys } from "./stand-ins.js";
+import { refuse } from "./refusal.js";
+import { ReplyReader } from "./reply-reader.js";
+import { type Bill, ReplyUsage } from "./reply-usage.js";
 import { requestTo } from "./upstream.js";
 import type { Quota, Route } from "./wire.js";
 
-/** A key goes nowhere else, since a provider may echo any other part of a request. */
-const AUTH_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
-const HOP_HEADERS = /^(host|connection|keep-alive|upgrade|expect|te|proxy-.*)$/;
 /** Once the agent has left, how long the meter waits for the reply to begin, and then for its last counts. */
 const FIRST_BYTE_MS = 30_000;
 const LAST_BYTES_MS = 1000;
+const REDIRECTS = [301, 302, 303, 307, 308];
 
-export interface Exchange {
-  incoming: IncomingMessage;
-  response: ServerResponse;
+export interface Destination {
   route: Route;
   /** What follows the base URL, with its query. */
   target: string;
   network: Record<string, string>;
-  onQuota(quota: Quota): void;
-  /** Called at most once, and before the agent has the reply's end. Absent for a request that costs nothing. */
-  onUsage?(usage: ReplyUsage, requestBytes: number, wasCutOff: boolean): void;
 }
 
-/** Passes one request on, and its reply back, untouched and as they come. Resolves when the reply has been counted. */
-export function relay({ incoming, response, route, target, network, onQuota, onUsage }: Exchange): Promise<void> {
-  const base = new URL(route.upstream);
-  const url = new URL(base.origin + base.pathname.replace(/\/+$/, "") + target);
-  for (const [name, value] of base.searchParams) url.searchParams.set(name, value);
-  const auth = base.username ? decodeURIComponent(`${base.username}:${base.password}`) : undefined;
-  const headers = headersFor(incoming.headers, route.keys);
-  const outgoing = requestTo(url, { method: incoming.method, headers, auth }, network);
-  let requestBytes = 0;
-  let isCounted = false;
-  let hasBegun = false;
-  let hasLeft = false;
-  let hasWaitedInVain = false;
-  const count = (usage: ReplyUsage, wasCutOff: boolean) => {
-    if (!isCounted) onUsage?.(usage, requestBytes, wasCutOff);
-    isCounted = true;
-  };
-  const hangUpAfter = (ms: number) => {
-    const timer = clock.after(ms, () => {
-      hasWaitedInVain = true;
+/** Hears what a model's reply says. Each is called at most once, and before the agent's next request can be served. */
+export interface Tally {
+  quota(quota: Quota): void;
+  bill(bill: Bill): void;
+}
+
+/** Passes one request on, and its reply back, untouched and as they come. A request that costs nothing has no tally. */
+export class Exchange {
+  private readonly base: URL;
+  private readonly url: URL;
+  private readonly outgoing: ClientRequest;
+  private readonly usage = new ReplyUsage();
+  private requestBytes = 0;
+  private hasBegun = false;
+  private hasLeft = false;
+  private isCounted = false;
+  private patience: Timer | undefined;
+
+  constructor(
+    private readonly incoming: IncomingMessage,
+    private readonly response: ServerResponse,
+    private readonly destination: Destination,
+    private readonly tally?: Tally,
+  ) {
+    const { route, target, network } = destination;
+    this.base = new URL(route.upstream);
+    this.url = addressOf(this.base, target);
+    const { username, password } = this.base;
+    const auth = username ? decodeURIComponent(`${username}:${password}`) : undefined;
+    const headers = requestHeaders(incoming.headers, route.keys);
+    this.outgoing = requestTo(this.url, { method: incoming.method, headers, auth }, network);
+  }
+
+  /** Resolves when the reply has been counted. */
+  async run(): Promise<void> {
+    const { incoming, outgoing, response } = this;
+    const leave = () => this.leave();
+    response.on("close", leave);
+    incoming.on("data", (bytes: Buffer) => (this.requestBytes += bytes.length)).pipe(outgoing);
+    try {
+      const answer = await this.answer();
+      if (answer instanceof Error) this.fail(answer);
+      else await this.passBack(answer);
+    } finally {
+      response.off("close", leave);
+      this.patience?.cancel();
+      // A provider may answer before it has the whole body. An agent may read no answer until it has sent the rest.
+      incoming.unpipe(outgoing).resume();
       outgoing.destroy();
-    });
-    outgoing.once("close", () => timer.cancel());
-  };
+    }
+  }
 
-  incoming.on("data", (bytes: Buffer) => (requestBytes += bytes.length)).pipe(outgoing);
-  response.on("close", () => {
-    hasLeft = !response.writableFinished;
-    if (!incoming.complete) outgoing.destroy();
-    else if (hasLeft) hangUpAfter(hasBegun ? LAST_BYTES_MS : FIRST_BYTE_MS);
-  });
+  private answer(): Promise<IncomingMessage | Error> {
+    return new Promise((resolve) =>
+      this.outgoing
+        .on("response", resolve)
+        .on("error", resolve)
+        .on("close", () => resolve(new Error("it closed the connection"))),
+    );
+  }
 
-  return new Promise((resolve) => {
-    outgoing.on("error", (error) => {
-      if (hasBegun) return;
-      if (hasWaitedInVain) count(new ReplyUsage(), true);
-      // A dropped connection is passed on as one, so that the harness treats it as it would without a meter.
-      if (dropped(error)) response.destroy();
-      else refuse(response, 502, `acpmux could not reach ${base.host}: ${messageOf(error)}`);
-      resolve();
+  /** A provider bills a request that it has whole, so the meter stays a while to learn how much. */
+  private leave(): void {
+    this.hasLeft = true;
+    if (!this.tally || !this.incoming.readableEnded) this.hangUp();
+    else this.hangUpAfter(this.hasBegun ? LAST_BYTES_MS : FIRST_BYTE_MS);
+  }
+
+  private hangUpAfter(ms: number): void {
+    this.patience?.cancel();
+    this.patience = clock.after(ms, () => {
+      if (!this.hasBegun && this.outgoing.writableFinished) this.count(true);
+      this.hangUp();
     });
-    outgoing.on("response", (answer) => {
-      hasBegun = true;
-      const status = answer.statusCode ?? 502;
-      const reader = onUsage && status < 300 ? new ReplyReader(answer.headers) : undefined;
-      const quota = quotaIn(status, answer.headers, clock.now());
-      if (quota) onQuota(quota);
-      if (hasLeft) hangUpAfter(LAST_BYTES_MS);
-      else response.writeHead(status, answer.statusMessage, withoutHops(answer.headers)).flushHeaders();
-      answer.on("data", (bytes: Buffer) => {
-        reader?.write(bytes);
-        // A harness sends its next request as soon as it has seen the last event.
-        if (reader?.usage.isComplete) count(reader.usage, false);
-        if (!hasLeft && !response.write(bytes)) answer.pause();
+  }
+
+  /** A request that still waits for a proxy's tunnel tells nobody that it has been destroyed. */
+  private hangUp(): void {
+    this.outgoing.destroy().emit("error", new Error("the agent has left"));
+  }
+
+  /**
+   * A dropped connection is passed on as one, so that the harness treats it as it would without a meter. To send the
+   * request again would take a copy of it, and might have it billed twice.
+   */
+  private fail(error: NodeJS.ErrnoException): void {
+    if (error.code === "ECONNRESET" || error.code === "EPIPE") this.response.destroy();
+    else refuse(this.response, 502, `acpmux could not reach ${this.base.host}: ${messageOf(error)}`);
+  }
+
+  private async passBack(answer: IncomingMessage): Promise<void> {
+    const { response } = this;
+    const { statusCode: status = 502, headers } = answer;
+    this.hasBegun = true;
+    answer.on("error", () => {});
+    if (this.hasLeft) this.hangUpAfter(LAST_BYTES_MS);
+    if (REDIRECTS.includes(status) && headers.location) {
+      const address = new URL(headers.location, this.url);
+      const location = this.throughMeter(address);
+      if (location) headers.location = location;
+      else if (this.tally) {
+        const advice = "where acpmux could not count it. Set the base URL to match.";
+        return refuse(response, 400, `The provider redirects to ${address.origin}${address.pathname}, ${advice}`);
+      }
+    }
+    response.writeHead(status, replyHeaders(headers)).flushHeaders();
+    if (this.tally && status < 300) {
+      this.noteQuota(answer);
+      await this.read(answer, (event) => this.usage.take(event));
+      this.count(!answer.complete && !this.usage.isComplete);
+    } else if (this.tally && status === 429) {
+      let body: unknown;
+      await this.read(answer, (event) => (body ??= event));
+      this.noteQuota(answer, body);
+    } else await new Promise((resolve) => answer.on("close", resolve).pipe(response, { end: false }));
+    if (answer.complete) response.end();
+    else response.socket?.destroySoon();
+  }
+
+  /** The path by which the agent reaches that address, if a request to it would be counted as this one is. */
+  private throughMeter(address: URL): string | undefined {
+    const { url = "", method = "" } = this.incoming;
+    const target = targetOf(this.base, address);
+    if (!target || (this.tally && kindOfRoute(method, target.path) !== "generates")) return undefined;
+    return url.slice(0, url.length - this.destination.target.length) + target.path + target.query;
+  }
+
+  /**
+   * Reads each piece before the agent has it, since a harness sends its next request as soon as it sees the last event.
+   * It does not wait for a slow agent, which could otherwise put off its own count.
+   */
+  private async read(answer: IncomingMessage, onEvent: (event: unknown) => void): Promise<void> {
+    const reader = new ReplyReader(answer.headers["content-encoding"], onEvent);
+    let passed = Promise.resolve();
+    answer.on("data", (bytes: Buffer) => {
+      passed = passed.then(async () => {
+        await reader.write(bytes);
+        if (this.usage.isComplete) this.count(false);
+        if (!this.hasLeft) this.response.write(bytes);
       });
-      response.on("drain", () => answer.resume()).on("close", () => answer.resume());
-      answer
-        .on("error", () => {})
-        .on("close", async () => {
-          await reader?.end();
-          if (reader) count(reader.usage, !answer.complete && !reader.usage.isComplete);
-          if (answer.complete) response.end();
-          else response.socket?.destroySoon();
-          resolve();
-        });
     });
-  });
-}
+    await new Promise((resolve) => answer.on("close", resolve));
+    await passed;
+    reader.end();
+  }
 
-/** In a shape that the clients of all three providers show the message of. */
-export function refuse(response: ServerResponse, status: number, message: string): void {
-  const body = JSON.stringify({ type: "error", error: { type: "acpmux_meter", code: status, message } });
-  response.req.resume();
-  response.writeHead(status, { "content-type": "application/json" }).end(body);
-}
+  private noteQuota({ statusCode, headers }: IncomingMessage, body?: unknown): void {
+    this.tally?.quota(quotaIn({ isRefusal: statusCode === 429, headers, body }, clock.now()));
+  }
 
-function dropped({ code }: NodeJS.ErrnoException): boolean {
-  return code === "ECONNRESET" || code === "EPIPE";
-}
-
-function withoutHops(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
-}
-
-function headersFor(given: IncomingHttpHeaders, keys: string[]): IncomingHttpHeaders {
-  const headers = withoutHops(given);
-  for (const name of AUTH_HEADERS) if (headers[name]) headers[name] = withKeys(String(headers[name]), keys);
-  if (headers["accept-encoding"]) headers["accept-encoding"] = readableEncodings(String(headers["accept-encoding"]));
-  return headers;
+  private count(wasCutOff: boolean): void {
+    if (this.isCounted) return;
+    this.isCounted = true;
+    const bill = this.usage.bill(this.requestBytes, wasCutOff);
+    if (bill) this.tally?.bill(bill);
+  }
 }

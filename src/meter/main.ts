@@ -11,9 +11,9 @@ import { createInterface } from "node:readline";
 import { messageOf } from "../protocol/errors.js";
 import { log } from "../system/log.js";
 import { listenPrivately } from "../system/sockets.js";
-import { refuse } from "./exchange.js";
 import { Meter } from "./meter.js";
 import { priceTable } from "./prices.js";
+import { refuse } from "./refusal.js";
 import type { Order, Report } from "./wire.js";
 
 const [gatewaySocket = ""] = process.argv.slice(2);
@@ -41,7 +41,7 @@ function fromGateway(socket: Socket): void {
 
 async function retire(): Promise<void> {
   rmSync(gatewaySocket, { force: true });
-  server.closeAllConnections();
+  server.close().closeAllConnections();
   await meter.settled();
   process.stdout.write("", () => process.exit(0));
 }

@@ -1,12 +1,13 @@
 import { EventEmitter, once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { clock, within } from "../system/clock.js";
-import { refuse, relay } from "./exchange.js";
+import { Exchange, type Tally } from "./exchange.js";
 import { Ledger } from "./ledger.js";
 import { kindOfRoute } from "./model-routes.js";
-import { costOf } from "./prices.js";
-import type { ReplyUsage } from "./reply-usage.js";
-import type { Line, LineReport, Order, Report } from "./wire.js";
+import { isSameQuota } from "./quota.js";
+import { refuse } from "./refusal.js";
+import { spendingOf } from "./spending.js";
+import type { Line, LineReport, Order, Quota, Report, Spending } from "./wire.js";
 
 /** How long a request waits at a used-up budget. The daemon pauses the turn meanwhile, so that it sees no error. */
 const HOLD_MS = 3000;
@@ -15,6 +16,7 @@ const HOLD_MS = 3000;
 export class Meter {
   private readonly byToken = new Map<string, Line>();
   private readonly used = new WeakSet<Line>();
+  private readonly quotas = new WeakMap<Line, Quota>();
   private readonly ledger = new Ledger();
   private readonly changes = new EventEmitter<{ allowed: [] }>().setMaxListeners(0);
   private readonly exchanges = new Set<Promise<void>>();
@@ -61,12 +63,13 @@ export class Meter {
       this.used.add(line);
       this.tell(line, { type: "used" });
     }
-    const named = /\/models\/([^/:]+):/.exec(path)?.[1];
-    const exchange = relay({
-      ...{ incoming, response, route, target: path + query, network: line.network },
-      onQuota: (quota) => this.tell(line, { type: "quota", ...quota }),
-      onUsage: kind === "generates" ? (...reply) => this.count(line, named, ...reply) : undefined,
-    });
+    const named = /\/models\/([^/:]+):/.exec(path)?.[1] ?? "";
+    const tally: Tally = {
+      quota: (quota) => this.noteQuota(line, quota),
+      bill: (bill) => this.count(line, spendingOf(bill, named, line.prices)),
+    };
+    const destination = { route, target: path + query, network: line.network };
+    const exchange = new Exchange(incoming, response, destination, kind === "generates" ? tally : undefined).run();
     this.exchanges.add(exchange);
     await exchange.finally(() => this.exchanges.delete(exchange));
   }
@@ -80,19 +83,19 @@ export class Meter {
     return !isUsedUp() && !response.req.socket.destroyed && this.byToken.has(line.token);
   }
 
-  private count(
-    line: Line,
-    named: string | undefined,
-    usage: ReplyUsage,
-    requestBytes: number,
-    wasCutOff: boolean,
-  ): void {
-    const { tokens, areTokensEstimated } = usage.tokens(requestBytes, wasCutOff);
-    const model = usage.model ?? named ?? "";
-    const { byModel, otherwise } = line.prices;
-    const cost = costOf(tokens, model, Object.hasOwn(byModel, model) ? byModel[model] : otherwise);
-    const number = this.ledger.add({ accounts: line.accounts, usd: cost.usd, tokens: tokens.input + tokens.output });
-    this.tell(line, { type: "spent", number, tokens, areTokensEstimated, ...cost });
+  private count(line: Line, spending: Spending): void {
+    const { usd, tokens } = spending;
+    const number = this.ledger.add({ accounts: line.accounts, usd, tokens: tokens.input + tokens.output });
+    this.tell(line, { type: "spent", number, ...spending });
+  }
+
+  /** A line's first quota is told even if it is empty, since it ends a refusal that the session's last agent met. */
+  private noteQuota(line: Line, quota: Quota): void {
+    const last = this.quotas.get(line);
+    const next = { ...quota, windows: quota.windows.length > 0 ? quota.windows : (last?.windows ?? []) };
+    if (last && isSameQuota(last, next)) return;
+    this.quotas.set(line, next);
+    this.tell(line, { type: "quota", ...next });
   }
 
   private tell({ agentId, sessionId }: Line, report: LineReport): void {

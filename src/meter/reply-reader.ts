@@ -1,61 +1,75 @@
-import type { IncomingHttpHeaders } from "node:http";
 import type { Transform } from "node:stream";
-import { finished } from "node:stream/promises";
-import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import { createBrotliDecompress, createInflateRaw, createUnzip } from "node:zlib";
 import { createParser } from "eventsource-parser";
-import { ReplyUsage } from "./reply-usage.js";
+import { JsonObjects } from "./json-objects.js";
 
-/** A stream that was cut off still gives up all that has arrived. */
-const unzip = () => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
-const DECOMPRESSORS: Record<string, () => Transform> = {
-  gzip: unzip,
-  deflate: unzip,
-  br: () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH }),
-};
-const MOST_BODY_CHARS = 32 * 1024 * 1024;
+const ZLIB_METHOD = 8;
+const DECOMPRESSORS = new Map<string, (firstByte: number) => Transform>([
+  ["gzip", () => createUnzip()],
+  // Some servers leave out the zlib header that `deflate` calls for, and clients put up with that.
+  ["deflate", (firstByte) => (firstByte % 16 === ZLIB_METHOD ? createUnzip() : createInflateRaw())],
+  ["br", () => createBrotliDecompress()],
+]);
+
+/** What a reader gives for the `[DONE]` that ends a stream of Chat Completions. */
+export const DONE = Symbol("[DONE]");
 
 /** What a request may accept, less the encodings that the meter could not read. */
 export function readableEncodings(accepted: string): string {
-  const isReadable = (entry: string) => Object.hasOwn(DECOMPRESSORS, entry.replace(/;.*/, "").trim().toLowerCase());
+  const isReadable = (entry: string) => DECOMPRESSORS.has(entry.replace(/;.*/, "").trim().toLowerCase());
   return accepted.split(",").filter(isReadable).join(",").trim() || "identity";
 }
 
-/** Reads a copy of a reply's bytes. Whatever it cannot read, it passes over. */
+/** Turns a reply's bytes into its events, or its one body. Whatever it cannot read, it passes over. */
 export class ReplyReader {
-  readonly usage = new ReplyUsage();
   private readonly decoder = new TextDecoder();
-  private readonly decompressor: Transform | undefined;
-  private readonly events = createParser({ onEvent: ({ data }) => this.takeJson(data) });
-  private readonly isStream: boolean;
-  private body = "";
+  private decompressor: Transform | undefined;
+  private parser: { feed(text: string): void } | undefined;
 
-  constructor(headers: IncomingHttpHeaders) {
-    this.isStream = !headers["content-type"]?.includes("json");
-    this.decompressor = DECOMPRESSORS[headers["content-encoding"]?.toLowerCase() ?? ""]?.();
-    this.decompressor?.on("data", (bytes) => this.takeBytes(bytes)).on("error", () => {});
+  constructor(
+    private readonly encoding: string | undefined,
+    private readonly onEvent: (event: unknown) => void,
+  ) {}
+
+  /** Resolves once every event that these bytes complete has been given out. One write at a time. */
+  async write(bytes: Buffer): Promise<void> {
+    this.decompressor ??= DECOMPRESSORS.get(this.encoding?.toLowerCase() ?? "")?.(bytes[0] ?? 0)
+      .on("data", (plain) => this.takeBytes(plain))
+      .on("error", () => {});
+    const { decompressor } = this;
+    if (!decompressor) return this.takeBytes(bytes);
+    if (decompressor.destroyed || decompressor.readableEnded) return;
+    await new Promise<void>((resolve) => {
+      // Corrupt bytes close a decompressor, and their write is never called back.
+      const done = () => {
+        decompressor.off("close", done);
+        resolve();
+      };
+      decompressor.on("close", done).write(bytes, done);
+    });
   }
 
-  write(bytes: Buffer): void {
-    if (this.decompressor) this.decompressor.write(bytes);
-    else this.takeBytes(bytes);
-  }
-
-  async end(): Promise<void> {
-    if (this.decompressor) await finished(this.decompressor.end()).catch(() => {});
-    if (this.isStream) this.events.feed("\n\n");
-    else this.takeJson(this.body);
+  end(): void {
+    this.decompressor?.destroy();
+    this.parser?.feed("\n\n");
   }
 
   private takeBytes(bytes: Buffer): void {
     const text = this.decoder.decode(bytes, { stream: true });
-    if (this.isStream) this.events.feed(text);
-    else if (this.body.length < MOST_BODY_CHARS) this.body += text;
+    this.parser ??= this.parserFor(text.trimStart());
+    this.parser?.feed(text);
+  }
+
+  /** The reply's first character tells its format, since gateways leave the content type out or get it wrong. */
+  private parserFor(opening: string) {
+    if (!opening) return undefined;
+    if (/^[[{]/.test(opening)) return new JsonObjects((json) => this.takeJson(json));
+    return createParser({ onEvent: ({ data }) => this.takeJson(data) });
   }
 
   private takeJson(text: string): void {
-    if (text === "[DONE]") this.usage.isComplete = true;
     try {
-      for (const event of [JSON.parse(text)].flat()) this.usage.take(event);
+      this.onEvent(text === "[DONE]" ? DONE : JSON.parse(text));
     } catch {
       // Such as a keep-alive.
     }
