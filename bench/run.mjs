@@ -11,12 +11,13 @@ import { history } from "./cases/history.mjs";
 import { land } from "./cases/land.mjs";
 import { lead } from "./cases/lead.mjs";
 import { idle, memory } from "./cases/memory.mjs";
+import { meter } from "./cases/meter.mjs";
 import { sandbox } from "./cases/sandbox.mjs";
 import { fairness, flood, turn } from "./cases/turns.mjs";
 import { closeAll } from "./contenders.mjs";
 import { heading } from "./report.mjs";
 
-const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle, diff, land, sandbox, lead };
+const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle, diff, land, sandbox, meter, lead };
 const named = process.argv.slice(2);
 
 if (named.some((name) => !Object.hasOwn(CASES, name))) {
