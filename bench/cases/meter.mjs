@@ -87,7 +87,7 @@ async function meterOf(acpmux) {
   return children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("meter.js"));
 }
 
-async function turn() {
+export async function meteredTurn() {
   const { acpmux, model, start } = await launch();
   const sessions = [await start("claude", BUDGET), await start("claude")];
   const pid = await meterOf(acpmux);
@@ -113,7 +113,7 @@ async function post(acpmux, { sessionId }, megabytes) {
   assert.match(reply, /message_stop/);
 }
 
-async function memory() {
+export async function meteredMemory() {
   const [metered, free] = [await launch(), await launch()];
   const addSession = async ({ acpmux, start }, budget) => {
     const session = await start("shell", budget);
@@ -145,6 +145,6 @@ async function memory() {
 
 export async function meter() {
   execFileSync(process.execPath, [join(CHECKOUT, "test/live/install.mjs")]);
-  await turn();
-  await memory();
+  await meteredTurn();
+  await meteredMemory();
 }

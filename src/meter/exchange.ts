@@ -8,6 +8,7 @@ import { quotaIn } from "./quota.js";
 import { refuse } from "./refusal.js";
 import { ReplyReader } from "./reply-reader.js";
 import { type Bill, ReplyUsage } from "./reply-usage.js";
+import { sweepAfter } from "./spent-buffers.js";
 import { requestTo } from "./upstream.js";
 import type { Quota, Route } from "./wire.js";
 
@@ -61,7 +62,11 @@ export class Exchange {
     const { incoming, outgoing, response } = this;
     const leave = () => this.leave();
     response.on("close", leave);
-    incoming.on("data", (bytes: Buffer) => (this.requestBytes += bytes.length)).pipe(outgoing);
+    incoming.on("data", ({ length }: Buffer) => {
+      this.requestBytes += length;
+      sweepAfter(length);
+    });
+    incoming.pipe(outgoing);
     try {
       const answer = await this.answer();
       if (answer instanceof Error) this.fail(answer);
