@@ -33,6 +33,7 @@ export interface StartOptions {
   budget?: Budget;
   effort?: string;
   retry?: boolean;
+  fallback?: string;
 }
 
 export function withLevelOptions<Args extends unknown[], Options extends Record<string, unknown>>(
@@ -60,8 +61,9 @@ export function withStartOptions<Args extends unknown[], Options extends Record<
     .option("--allow-write <folder>", "let its sandbox write there; may be repeated", repeated)
     .option("--budget <amount>", "pause it and its descendants at '$5', 2M tokens or 8h; may be repeated", budgetOption)
     .option("--effort <level>", "how hard its model thinks, such as low or high")
-    .option("--retry", "wait out rate limits and overloads (default: when detached)")
+    .option("--retry", "wait out rate limits and overloads (default: when detached, or with --fallback)")
     .option("--no-retry", "fail on them")
+    .option("--fallback <harness[/model]>", "go on with that when its quota is spent for over 5 minutes")
     .option("--approve <rule>", "allow that unasked; may be repeated", repeated)
     .option("--ask <rule>", "always ask for that; may be repeated", repeated)
     .option("--deny <rule>", "deny that unasked; may be repeated", repeated);
@@ -84,11 +86,13 @@ function workOptions({
   budget,
   effort,
   retry,
+  fallback,
 }: StartOptions) {
   return {
     budget,
     effort,
     retry,
+    fallback,
     worktree,
     base,
     sandbox: allowHost || allowWrite ? { hosts: allowHost, write: allowWrite?.map(folderArgument) } : sandbox,
@@ -142,9 +146,10 @@ export async function startSession(
 ): Promise<{ row: Row; turn: Turn }> {
   await offerPassphraseSetup(cli, options.detach ?? false);
   const promptId = randomKey();
+  const isUnattended = options.detach || prompt === undefined || options.fallback !== undefined;
   const row = await cli.persist("_acpmux/start", {
     ...startFields(options, options.fork !== undefined),
-    retry: options.retry ?? (await cli.ifSupported("_acpmux/start", "retry", options.detach || prompt === undefined)),
+    retry: options.retry ?? (await cli.ifSupported("_acpmux/start", "retry", isUnattended)),
     fork: options.fork,
     wake: cli.insideAgent && options.detach,
     prompt,

@@ -36,6 +36,10 @@ export interface HubEvents {
   grants_changed: Record<string, never>;
   /** The disk is full, or the database is damaged. */
   saving_failed: { problem: AcpmuxError };
+  /** The session has a new blocker, or one has changed. */
+  gate_closed: { session: Session };
+  /** The meter has seen its provider refuse a request, until the time in the session's record. */
+  request_refused: { session: Session };
   /** One of the session's blockers is gone. Others may remain. */
   gate_opened: { session: Session };
   /** A request that neither the policy nor a rule decided. */

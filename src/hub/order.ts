@@ -26,6 +26,8 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   requests: "judges and withdraws requests",
   network: "grants or denies the host that a request named",
   retries: "ends a wait for a limit that nothing needs any more",
+  // It closes the gate before `turns` would fail the turn or make it wait.
+  fallbacks: "moves a session whose quota is spent to its fallback",
   slots: "lets a child run when a sibling waits",
   turns: "ends a turn, and begins the next",
   steering: "takes a prompt into a running turn",
@@ -60,6 +62,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   shells: "before output",
   starts: "after output",
   turns: "after output",
+  fallbacks: "after output",
   capacity: "after output",
   wakes: "after output",
   setups: "after output",

@@ -35,6 +35,8 @@ import { Tidying } from "./team/tidying.js";
 import { TrustGate } from "./team/trust-gate.js";
 import { Waits } from "./team/waits.js";
 import { Wakes } from "./team/wakes.js";
+import { FallbackMove } from "./turns/fallback-move.js";
+import { Fallbacks } from "./turns/fallbacks.js";
 import { PromptQueue } from "./turns/prompt-queue.js";
 import { Retries } from "./turns/retries.js";
 import { Steering } from "./turns/steering.js";
@@ -70,6 +72,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const inPlace = new InPlace(services, agents);
   turns.beforeEachTurn((session) => inPlace.beforeTurn(session));
   const steering = new Steering(services, { queue, turns });
+  const fallbacks = new Fallbacks(services, new FallbackMove(services, { agents, guard, sandboxes }), turns);
 
   const projectCommands = new ProjectCommands(services, sandboxes);
   const reviews = new Reviews(services);
@@ -81,7 +84,7 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
   const budgets = new Budgets(services, { agents, metering, requests, turns });
-  const starts = new Starts(services, { capacity, requests, sandboxes, setups, stops, turns });
+  const starts = new Starts(services, { capacity, fallbacks, requests, sandboxes, setups, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const shells = new Shells(services, { projectCommands, starts, stops });
@@ -98,7 +101,7 @@ export function buildParts(services: Services, events: EventQueue) {
   return {
     ...{ sandboxes, agents, metering, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
     ...{ levels, options, modeWatch, requests, network },
-    ...{ queue, retries, turns, slots: turns.slots, steering },
+    ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
     ...{ projectCommands, checks, reviews, setups, lands, leftovers },
     ...{ stops, budgets, starts, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },

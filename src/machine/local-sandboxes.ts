@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { NO_NEEDS } from "../harness/sandbox-needs.js";
 import { environmentWithStandIns, withStandIns } from "../meter/stand-ins.js";
@@ -87,6 +87,16 @@ export class LocalSandboxes implements SandboxKeeping {
     );
     ensureFile(this.readListOf({ id, home: sandbox.home }), JSON.stringify(read));
     return [...all.flatMap((each) => each.leftOut), ...this.bubblewrap.leftOffPath(env, project)];
+  }
+
+  /** The old HOME is moved aside first, so that a process that still has it mounted cannot reach the new one. */
+  async renew(sandbox: Omit<Sandbox, "proof">): Promise<string[]> {
+    const { home } = this.foldersOf(sandbox);
+    const old = `${home}.old`;
+    await removeFolder(old);
+    if (existsSync(home)) renameSync(home, old);
+    await removeFolder(old);
+    return this.create(sandbox);
   }
 
   /** The deleting is done inside, since a path in that HOME may lead anywhere. */

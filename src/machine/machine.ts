@@ -50,6 +50,8 @@ export interface SandboxKeeping {
   assertWorks(env: Environment): Promise<void>;
   /** Makes the HOME. Resolves with what the person has set up and the sandbox goes without. */
   create(sandbox: Omit<Sandbox, "proof">): Promise<string[]>;
+  /** Replaces the HOME with a fresh one, for another harness. Resolves as `create` does. */
+  renew(sandbox: Omit<Sandbox, "proof">): Promise<string[]>;
   /** Deletes what tools can fetch or make again. The harness keeps its conversation. */
   clearCaches(id: string): Promise<void>;
   /** Takes effect in the processes that run already. */

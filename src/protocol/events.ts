@@ -70,6 +70,8 @@ export type EventBody =
       why: string;
     } & Attribution)
   | { kind: "agent_started"; how: "new" | "resume" | "load" | "fork" | "transcript" }
+  /** Each is HARNESS or HARNESS/MODEL. */
+  | { kind: "fell_back"; from: string; to: string }
   | { kind: "agent_exited"; why: string }
   | ({ kind: "stopped" } & Attribution)
   /** A project's own command, run by acpmux. `output` is the end of what it wrote. */

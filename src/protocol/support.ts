@@ -7,7 +7,7 @@ import type { Greeting } from "./methods/acp.js";
 /** For each method, the names of some fields of its params. */
 export type Support = Partial<Record<string, readonly string[]>>;
 
-const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry"];
+const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry", "fallback"];
 
 /**
  * The fields that methods have gained since 0.1.0. A daemon ignores a field that it does not know, and would then
@@ -18,7 +18,7 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/dispatch": AT_START,
   "session/new": AT_START,
   "session/fork": AT_START,
-  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort"],
+  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback"],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/land": ["expect", "draft"],
   "_acpmux/subsession/land": ["expect"],

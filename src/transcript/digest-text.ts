@@ -3,9 +3,10 @@
 import type { Digest, Member } from "../protocol/methods/digest.js";
 import { costText, counted } from "../protocol/row-text.js";
 import type { Notice } from "./wording.js";
-import { landedLine } from "./wording.js";
+import { fallbackLine, landedLine } from "./wording.js";
 
-export function digestLines({ name, landed, failures, pauses, waiting, answered, changes }: Member): Notice[] {
+export function digestLines(member: Member): Notice[] {
+  const { name, landed, failures, pauses, fellBack, waiting, answered, changes } = member;
   const line = (tone: Notice["tone"]) => (text: string) => ({ text, tone });
   const pauseCounts = [...new Set(pauses)].map(
     (reason) =>
@@ -17,6 +18,7 @@ export function digestLines({ name, landed, failures, pauses, waiting, answered,
       .map(({ question, answer, by }) => `Answered by session ${by}: ${question} → ${answer}`)
       .map(line("quiet")),
     ...pauseCounts.map(line("quiet")),
+    ...(fellBack ? [fallbackLine(fellBack)] : []).map(line("attention")),
     ...failures.map(line("problem")),
     ...waiting.map(({ kind, title }) => `Waits for you (${kind}): ${title}`).map(line("attention")),
     ...(changes ? [`Not landed yet: ${changes}. \`acpmux diff ${name}\``] : []).map(line("attention")),

@@ -41,6 +41,8 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
     case "agent_started":
       if (event.how === "new") return undefined;
       return notice(event.how === "transcript" ? "A new agent was given the transcript" : `Reopened by ${event.how}`);
+    case "fell_back":
+      return notice(fallbackLine(event), "attention");
     case "stopped":
       return notice(`Stopped by ${describeActor(event)}`);
     case "chore": {
@@ -64,6 +66,10 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
 
 export function stepText({ status, text }: { status: string; text: string }): string {
   return `${status === "completed" ? "✓" : status === "in_progress" ? "▸" : "○"} ${text}`;
+}
+
+export function fallbackLine({ from, to, at }: { from: string; to: string; at: number }): string {
+  return `Fell back from ${from} to ${to} at ${clockTime(at)}, as its quota was spent`;
 }
 
 export function landedLine({ commit, target, files, check, url, evidence }: Landed): string {

@@ -182,6 +182,7 @@ export class Metering {
     else if (report.type === "quota") {
       const limits = report.windows.length > 0 ? report.windows : session.record.limits;
       this.note(session, { limits, refusedUntil: report.refusedUntil });
+      if (report.refusedUntil) events.emit("request_refused", { session });
     } else if (report.agentId === session.record.agent?.id) {
       sessions.apply(session, { type: "meter_used" });
       if (this.carries(session)) this.note(session, { metered: "wire" });

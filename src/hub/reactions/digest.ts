@@ -23,6 +23,7 @@ const KINDS = [
   "permission_decision",
   "landed",
   "land_failed",
+  "fell_back",
 ];
 const MAX_EVENTS = 5000;
 const MAX_LINES = 10;
@@ -68,6 +69,7 @@ function memberOf(journal: Journal, session: Session, row: Row, since: number): 
   const events = withEarlier.filter(({ at }) => at >= since);
   // A land that failed and was then mended is no news in the morning.
   const landedAt = events.findLast(({ kind }) => kind === "landed")?.seq ?? 0;
+  const fellBack = events.find((event) => event.kind === "fell_back");
   const lines = <Line>(lineOf: (event: SessionEvent) => Line | false | undefined) =>
     events.flatMap((event) => lineOf(event) || []).slice(-MAX_LINES) as Line[];
   return {
@@ -78,12 +80,13 @@ function memberOf(journal: Journal, session: Session, row: Row, since: number): 
     reply: maskSecrets(closingWords(journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
     changes: row.changes?.files ? changesText(row) : "",
     landed: lines((event) => event.kind === "landed" && event.files > 0 && landed.parse(event)),
-    failures: lines(
+    failures: lines<string>(
       (event) =>
         ((event.kind === "land_failed" && event.seq > landedAt) || event.kind === "turn_result") &&
         noticeOf(event)?.tone === "problem" &&
         noticeOf(event)?.text,
-    ),
+    ).concat(session.record.fallback?.refusal ?? []),
+    fellBack: fellBack && { from: fellBack.from, to: fellBack.to, at: fellBack.at },
     pauses: lines((event) => event.kind === "turn_paused" && event.reason),
     waiting: [...session.requests.values()].map(({ record, ask }) => ({
       permissionId: record.permissionId,

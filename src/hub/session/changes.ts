@@ -9,8 +9,9 @@ import { copyGrants, copyRules } from "../../protocol/levels.js";
 import type { TurnResult } from "../../protocol/rows.js";
 import type { ProtectedFiles } from "../../workspace/protected-files.js";
 import { type AgentChange, effectOnAgent } from "./agent-changes.js";
+import { effectOfFallingBack } from "./fallback-changes.js";
 import type { Blocker } from "./gate.js";
-import type { AgentRecord, Echo, News, Pause, SessionRecord } from "./record.js";
+import type { AgentRecord, Echo, Fallback, News, Pause, SessionRecord } from "./record.js";
 
 /** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
 export type SentPrompt = {
@@ -30,6 +31,8 @@ export type SessionChange =
   | { type: "noted"; event: EventBody }
   | { type: "renamed"; name: string }
   | { type: "model_set"; model: string }
+  | { type: "fallback_set"; fallback: Fallback }
+  | { type: "fell_back"; to: Fallback; family: string; event: EventBody }
   | { type: "option_set"; id: string; value: string | boolean }
   | { type: "level_set"; level: Level; kind: EventOf<"level_changed">["change"]; why: string; who: Attribution }
   /** The level named no mode, and the agent has said which one it is in. */
@@ -96,6 +99,10 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return { name: change.name };
     case "model_set":
       return { model: change.model };
+    case "fallback_set":
+      return { fallback: change.fallback };
+    case "fell_back":
+      return effectOfFallingBack(record, change.to, change.family);
     case "option_set":
       return { options: { ...record.options, [change.id]: change.value } };
     case "level_set": {

@@ -29,6 +29,8 @@ export type Blocker =
   | { reason: "budget"; declined?: boolean }
   /** The model's provider refuses for now. Sessions with the same `signIn` wait together. */
   | { reason: "limit"; kind: "rate_limit" | "quota" | "overloaded" | "network"; until: number; signIn: string }
+  /** The session is being moved to its fallback. `needsHome`: it has moved, and its sandbox has the old harness's HOME. */
+  | { reason: "fallback"; needsHome?: boolean }
   /** The conversation is open in the harness's own terminal, and had `said` prompts in it when it left. */
   | { reason: "terminal"; pid: number; said: number }
   /** There is no free memory for another agent, or `sessions.maxLive` is reached. */
@@ -64,6 +66,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
     case "terminal":
     case "shell":
     case "memory":
+    case "fallback":
       return { reason: blocker.reason };
     case "limit":
       return { reason: blocker.kind, until: blocker.until };

@@ -1,3 +1,4 @@
+import type { Withheld } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import type { Job } from "../../harness/observer.js";
 import type { Budget } from "../../protocol/budgets.js";
@@ -34,6 +35,18 @@ export interface Pause {
   message: string;
   /** For the agent, after "Your turn was interrupted by". */
   because: string;
+}
+
+/** What a session goes on with when its quota is spent. */
+export interface Fallback {
+  harness: string;
+  model: string | null;
+  /** What its sandbox will have only stand-ins for. That depends on who started it, so it is settled at the start. */
+  withholds?: Withheld;
+  /** When the session began to wait for the limit that it has not yet got past. */
+  waitingSince?: number;
+  /** Why it could not be used, when that was last so. */
+  refusal?: string;
 }
 
 /** What the next daemon needs in order to take over a running agent. */
@@ -123,6 +136,10 @@ export type SessionRecord = Frozen<{
   reported?: { model?: string; effort?: string };
   /** The session's turns wait out a rate limit, unless a prompt says otherwise. */
   retry?: boolean;
+  /** Absent once it has been used. */
+  fallback?: Fallback;
+  /** Its model is a fallback from another on the same sign-in, so it does not wait with the sessions on that one. */
+  hasOwnLimit?: boolean;
   /** Prompt ids, in order. */
   queue: string[];
   /** `command` is its prompt, if that was a short slash command of the user's. */

@@ -106,6 +106,7 @@ export class Sessions implements Buffered {
     cell.record = { ...before, ...fields, updatedAt };
     if (!this.has(session)) return;
     this.save(session);
+    if (change.type === "gate_closed") this.events.emit("gate_closed", { session });
     if (change.type === "gate_opened") this.events.emit("gate_opened", { session });
     if (change.type === "renamed") this.reindex(session, before.name);
   }

@@ -15,10 +15,12 @@ import type { Setups } from "../checkouts/setups.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
+import type { Fallbacks } from "../turns/fallbacks.js";
 import type { Turns } from "../turns/turns.js";
 import { judgeStart, vetStart } from "./judge-start.js";
 import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
+import { fallbackAtStart } from "./start-fallback.js";
 import type { Stops } from "./stops.js";
 import { untrusted } from "./trust-gate.js";
 import type { Workplace } from "./workplace.js";
@@ -26,6 +28,7 @@ import { makeWorkplace } from "./workplace.js";
 
 export interface StartsParts {
   capacity: Capacity;
+  fallbacks: Fallbacks;
   requests: Requests;
   stops: Stops;
   turns: Turns;
@@ -158,6 +161,9 @@ export class Starts {
     const { requests, setups, turns } = this.parts;
     const draft = await draftStart(this.services, actor, request);
     const { starter, source, harness, folder } = draft;
+    const fallback = fallbackAtStart(this.services, request, draft);
+    if (fallback && draft.work.fallback) this.parts.budgets.assertCountable({ ...draft, ...fallback });
+    const like = (source ?? starter)?.record;
     const id = randomUUID();
     const { level, cwd, made, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
     // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
@@ -173,7 +179,13 @@ export class Starts {
       family: harness.family.name,
       model: draft.model,
       effort: draft.work.effort,
-      retry: draft.work.retry ?? (starter !== null || undefined),
+      retry: draft.work.retry ?? (starter !== null || fallback !== undefined || undefined),
+      fallback: fallback && {
+        harness: fallback.harness.name,
+        model: fallback.model,
+        withholds: sandboxPaths && this.withheldIn({ ...draft, ...fallback }),
+      },
+      hasOwnLimit: like?.harness === harness.name && like.model === draft.model ? like.hasOwnLimit : undefined,
       cwd,
       sandboxPaths,
       parent: starter?.id ?? null,
@@ -214,6 +226,7 @@ export class Starts {
       });
     if (sandboxPaths?.inPlace && !draft.outerSandbox)
       sessions.apply(session, { type: "noted", event: { kind: "warning", text: IN_PLACE_WARNING } });
+    this.parts.fallbacks.vet(session);
     if (made) moveInto(this.services, session, made);
     if (session.blocker("trust")) requests.askForTrust(session);
     setups.consider(session);

@@ -18,7 +18,7 @@ export function lastReply(journal: Journal, { record }: Session): string {
 }
 
 /** The end of the conversation so far, for an agent that could not reopen it. Empty if there is none. */
-export function handover(journal: Journal, { record }: Session): string {
+export function handover(journal: Journal, { record }: Session, isMidTurn = false): string {
   let text = "";
   let speaker = "";
   for (const event of journal.read(record.journalId, { newest: true, kinds: DIALOGUE_KINDS })) {
@@ -29,8 +29,11 @@ export function handover(journal: Journal, { record }: Session): string {
     if (text.length > HANDOVER_CHARS) break;
   }
   if (!speaker) return "";
+  const task = isMidTurn
+    ? "its last request is unfinished, so see what has been done in the working folder, and do the rest"
+    : "do not act on it again";
   return (
-    "[acpmux] You are taking over a conversation. This is its record, without tool calls; do not act on it again. " +
+    `[acpmux] You are taking over a conversation. This is its record, without tool calls; ${task}. ` +
     `The new message follows it.\n\n<transcript>\n${speaker}: ${text.slice(-HANDOVER_CHARS).replaceAll("</transcript>", "<\\/transcript>")}\n</transcript>\n\n`
   );
 }

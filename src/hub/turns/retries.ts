@@ -95,5 +95,8 @@ function signInOf({ config }: Uses<"config">, { family, record, environment }: S
   const deciding = Object.entries(env).filter(([name]) =>
     /^HOME$|_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|CONFIG_DIR)$|^CODEX_HOME$/.test(name),
   );
-  return hashSecret(JSON.stringify([family, deciding.sort()])).slice(0, 12);
+  return hashSecret(JSON.stringify([family, deciding.sort(), ...(record.hasOwnLimit ? [record.model] : [])])).slice(
+    0,
+    12,
+  );
 }

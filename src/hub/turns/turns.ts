@@ -22,6 +22,8 @@ import { promptFor } from "./prompt-text.js";
 import type { Retries } from "./retries.js";
 import { Slots } from "./slots.js";
 
+export const A_LIMIT = "a limit at the model's provider";
+
 export interface TurnsParts {
   agents: Agents;
   capacity: Capacity;
@@ -52,6 +54,10 @@ export class Turns {
   readonly reactions: Reactions = {
     agent_answered: ({ session, turn, report }) => {
       if (session.record.turn?.startSeq !== turn) return;
+      if (report.failure && session.blocker("fallback") && !session.record.turn.cancelling) {
+        const pause = { reason: report.failure.kind, message: report.failure.message, because: A_LIMIT };
+        return void this.pauseTurn(session, pause, session.record.turn.retries && 0, report.tokens);
+      }
       const until = report.failure && this.parts.retries.waitAfter(session, report.failure);
       if (until && report.failure) this.pauseForLimit(session, report.failure, until, report.tokens);
       else this.finish(session, outcomeOfAnswer(session, report), report.tokens);
@@ -149,7 +155,7 @@ export class Turns {
     const briefing = session.harnessFamily.takesSystemPrompt ? "" : briefingFor(session);
     const history = session.record.conversation?.prompted
       ? ""
-      : `${briefing && `${briefing}\n\n`}${handover(store.journal, session)}`;
+      : `${briefing && `${briefing}\n\n`}${handover(store.journal, session, sent.goesOn !== undefined)}`;
     sessions.apply(session, { type: "turn_started", promptId, sent });
     agent.prompt(session.record.turn?.startSeq ?? 0, promptFor(session, agent, sent, history));
   }
@@ -181,7 +187,7 @@ export class Turns {
       reason: kind,
       until,
       message: `${message} (try ${retries} of ${LIMITS.retries})`,
-      because: kind === "network" ? "a dropped connection" : "a limit at the model's provider",
+      because: kind === "network" ? "a dropped connection" : A_LIMIT,
     };
     this.pauseTurn(session, pause, retries, tokens);
   }

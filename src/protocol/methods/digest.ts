@@ -16,6 +16,7 @@ const member = z.object({
   landed: z.array(landed),
   failures: z.array(z.string()),
   pauses: z.array(z.string()),
+  fellBack: z.object({ from: z.string(), to: z.string(), at: z.number() }).optional(),
   waiting: z.array(z.object({ permissionId: z.string(), kind: z.string(), title: z.string() })),
   answered: z
     .array(z.object({ question: z.string(), answer: z.string(), by: z.string() }))

@@ -27,6 +27,7 @@ export const subsessionMethods = {
       sandbox: workFields.sandbox.describe("Confine it to its checkout. Inherited if you are confined"),
       budget: workFields.budget.describe("It is paused there. Yours binds it too"),
       effort: workFields.effort.describe("Such as low or high"),
+      fallback: workFields.fallback.describe("harness[/model] for when its quota is spent"),
       policy: policy.optional().describe("Only to narrow; omit to inherit"),
       mode: key.optional().describe("Only to narrow; omit to inherit"),
       wake: z.boolean().optional().describe("False: do not wake me for it"),

@@ -47,6 +47,7 @@ export const workFields = {
   budget: budget.optional(),
   effort: z.string().min(1).max(200).optional(),
   retry: z.boolean().optional(),
+  fallback: z.string().max(400).regex(/^[^/]/, "write HARNESS or HARNESS/MODEL").optional(),
 };
 
 export type Work = z.output<z.ZodObject<typeof workFields>>;

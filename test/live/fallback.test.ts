@@ -1,0 +1,32 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { initRepository } from "../support/git.js";
+import { startLive } from "./support/live-daemon.js";
+
+test.each([
+  ["in its folder", ["--policy", "approve-all"]],
+  ["in a sandbox", ["--sandbox"]],
+])("Claude runs out of quota %s, and Codex finishes its turn", { timeout: 200_000 }, async (_where, flags) => {
+  const sandboxed = flags.includes("--sandbox");
+  const live = await startLive(sandboxed ? { sandboxed, unprivileged: ["claude", "codex"] } : {});
+  initRepository(live.project, { "README.md": "A project\n" });
+  live.handOver();
+  const role = live.model.role("api");
+  const started = await live.cli(["new", "-d", "-n", "api", "-m", "claude", "--fallback", "codex", ...flags, role.tag]);
+  expect(started.code).toBe(0);
+  await role.calls({ run: "echo claude > work.txt" });
+
+  const taken = Promise.withResolvers();
+  role.always(({ body }) => {
+    if (body.url.includes("messages")) return { status: 400, message: "Your credit balance is too low" };
+    if (JSON.stringify(body).includes("echo codex")) return { text: "Finished." };
+    taken.resolve(JSON.stringify(body));
+    return { run: "echo codex >> work.txt" };
+  });
+  expect(await taken.promise).toContain("You are taking over a conversation");
+  const row = await live.inState("api", "idle");
+  expect(readFileSync(join(row.cwd, "work.txt"), "utf8")).toBe("claude\ncodex\n");
+  expect((await live.cli(["ls"])).stdout).toContain("codex");
+  expect((await live.cli(["digest"])).stdout).toContain("Fell back from claude to codex at");
+});
