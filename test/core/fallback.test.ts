@@ -36,7 +36,7 @@ test("another model keeps the conversation, and leaves the wait of its sign-in",
   const rig = await startRig();
   const first = await rig.start("api", { fallback: "claude/large" });
   await rig.prompt("api", "hello");
-  const other = await (await rig.start("other", { prompt: "hold" })).prompted();
+  const other = await (await rig.start("other", { prompt: "hold", retry: true })).prompted();
   other.failTurn("Rate limit reached. Try again in 1h");
   await waits(rig, "other");
   await rig.person.call("_acpmux/send", { sessionId: "api", prompt: "more" });
