@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { initRepository } from "../support/git.js";
+import { escalation } from "./behaviours/support.js";
 import { startLive } from "./support/live-daemon.js";
 
 test.each([
@@ -21,7 +22,8 @@ test.each([
   role.always(({ body }) => {
     if (body.url.includes("messages")) return refusal;
     if (JSON.stringify(body).includes("echo codex")) return { text: "Finished." };
-    return { run: "echo codex >> work.txt" };
+    // Claude was in its asking mode outside a sandbox, so Codex has to ask before it writes.
+    return { run: "echo codex >> work.txt", input: sandboxed ? {} : escalation("codex") };
   });
   const row = await live.inState("api", "idle");
   expect(JSON.stringify(role.requests.at(-1).body)).toContain("You are taking over a conversation");
