@@ -18,6 +18,7 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/dispatch": AT_START,
   "session/new": AT_START,
   "session/fork": AT_START,
+  "_acpmux/import": ["fallback"],
   "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback"],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/land": ["expect", "draft"],
