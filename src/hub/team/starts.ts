@@ -162,7 +162,6 @@ export class Starts {
     const draft = await draftStart(this.services, actor, request);
     const { starter, source, harness, folder } = draft;
     const fallback = fallbackAtStart(this.services, request, draft);
-    if (fallback && draft.work.fallback) this.parts.budgets.assertCountable({ ...draft, ...fallback });
     const like = (source ?? starter)?.record;
     const id = randomUUID();
     const { level, cwd, made, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
