@@ -2,8 +2,8 @@
 
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { JsonObject } from "../protocol/json.js";
-import { dig, numberAt, textAt } from "../protocol/json.js";
-import type { FailureKind } from "../protocol/rows.js";
+import { dig, listAt, numberAt, textAt } from "../protocol/json.js";
+import type { FailureKind, LimitWindow } from "../protocol/rows.js";
 import type { AgentError, AgentResponse } from "./acp-link.js";
 import type { Failure } from "./failure.js";
 import { failureOf, kindOfStatus } from "./failure.js";
@@ -13,6 +13,10 @@ export interface Tokens {
   input: number;
   cached: number;
   output: number;
+  /** The model that they were spent on, where the harness says. */
+  model?: string;
+  /** The harness is known to have spent more than it tells. */
+  isPartial?: boolean;
 }
 
 /** Work that outlives a turn. It is over when the agent says so, when `until` has passed, or when `pid` has gone. */
@@ -24,18 +28,19 @@ export interface Job {
 }
 
 export type Signal =
-  /** Part of a model request. `settled` says that the turn's own report will leave it out, and `guessed` that it is an estimate which stays. */
-  | { type: "tokens"; tokens: Tokens; settled?: boolean; guessed?: boolean }
+  /** An estimate of a model request, or of part of one. A subagent's may come with no turn open. */
+  | { type: "tokens"; tokens: Tokens; bySubagent?: boolean }
   | { type: "context"; used: number; size: number }
+  | { type: "limit"; limit: LimitWindow }
   /** A running total. */
   | { type: "cost"; amount: number; currency: string }
-  /** The tokens behind the next total of cost, and how many of those are new. They show whether it began again. */
-  | { type: "tally"; total: number; added: number }
+  /** The running total of tokens behind the next total of cost. At least `added` are new, which shows whether it began again. */
+  | { type: "tally"; total: Tokens; added: Tokens }
   | { type: "job_began"; id: string; job: Job }
   | { type: "job_ended"; id: string }
   | { type: "tasks_listed"; ids: string[] }
-  /** The agent works, or has stopped working, whether or not it was prompted. */
-  | { type: "working"; working: boolean }
+  /** The agent works, or has stopped working, whether or not it was prompted. With `mayGoOn` it may only be between two steps. */
+  | { type: "working"; working: boolean; mayGoOn?: boolean }
   /** The agent has dealt with the end of a background task. */
   | { type: "task_handled" }
   /** The harness is trying a model request again by itself. */
@@ -45,10 +50,16 @@ export interface TurnReport {
   stopReason?: string;
   failure?: Failure;
   tokens?: Tokens;
+  /** The agent is at work again already, with no prompt. */
+  goesOn?: boolean;
 }
 
 /** Plain ACP. A family extends it with what its harness says besides, or says wrongly. There is one for each agent. */
 export class Observer {
+  /** The model that the agent is on, where its options do not say which that is. */
+  model: string | undefined;
+  private hasUntoldSpending = false;
+
   constructor(protected readonly signal: (signal: Signal) => void) {}
 
   turnBegan(): void {}
@@ -58,6 +69,7 @@ export class Observer {
   notification(_method: string, _params: JsonObject): void {}
 
   update(update: SessionUpdate): void {
+    if (update.sessionUpdate === "tool_call" && this.spendsUntold(update)) this.hasUntoldSpending = true;
     if (update.sessionUpdate !== "usage_update") return;
     const [used, size, amount] = [
       numberAt(update, "used"),
@@ -71,15 +83,24 @@ export class Observer {
 
   /** `open` is the tool calls that have not finished. */
   turnEnded(response: AgentResponse, _open: ToolCallUpdate[]): TurnReport {
+    const isPartial = this.hasUntoldSpending;
+    this.hasUntoldSpending = false;
     if (response.error) return { failure: failureOf(response.error.message, this.kindOf(response.error)) };
     const stopReason = textAt(response.result, "stopReason") ?? "end_turn";
-    return { stopReason, tokens: tokensOf(dig(response.result, "usage")) };
+    const tokens = tokensOf(dig(response.result, "usage"));
+    const model = textAt(listAt(response.result, "_meta", "quota", "model_usage").at(-1), "model") ?? this.model;
+    return { stopReason, tokens: tokens && { ...tokens, model, isPartial } };
+  }
+
+  /** Whether a tool call means model requests that the turn's usage will leave out. */
+  protected spendsUntold(_toolCall: ToolCallUpdate): boolean {
+    return false;
   }
 
   /** Each model request reads the whole context, so its size estimates what the request used. */
   protected contextUsed(used: number, size: number, _withCost: boolean): void {
     this.signal({ type: "context", used, size });
-    this.signal({ type: "tokens", tokens: { input: used, cached: 0, output: 0 } });
+    this.signal({ type: "tokens", tokens: { input: used, cached: 0, output: 0, model: this.model } });
   }
 
   protected kindOf({ code, needsSignIn }: AgentError): FailureKind | undefined {

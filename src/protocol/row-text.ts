@@ -35,12 +35,21 @@ function amountText(usage: Usage): string {
   return currency === "USD" ? `$${digits}` : `${digits} ${currency}`;
 }
 
+/** Such as "5h 42%, 7d 81%". */
+export function limitsText({ limits = [] }: Pick<Row, "limits">): string {
+  return limits.map(({ window, usedPercent }) => `${window} ${Math.round(usedPercent)}%`).join(", ");
+}
+
+export function meteredText({ metered }: Row): string {
+  return metered === "wire" ? "counted from the provider's replies" : "counted as its harness reports";
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function changesText({ changes, landed, conflicts }: Row): string {
-  if (!changes?.files) return landed ? (landed.url ? "proposed" : "landed") : "";
+  if (!changes?.files) return landed?.files ? (landed.url ? "proposed" : "landed") : "";
   const ahead = changes.ahead > 0 ? ` ↑${changes.ahead}` : "";
   const clash = conflicts?.length ? `, conflicts with ${someOf(conflicts, 2)}` : "";
   return `${counted(changes.files, "file")} +${changes.added} -${changes.removed}${ahead}${landed?.url ? ", proposed" : ""}${clash}`;

@@ -3,9 +3,10 @@
 import type { Digest, Member } from "../protocol/methods/digest.js";
 import { costText, counted } from "../protocol/row-text.js";
 import type { Notice } from "./wording.js";
-import { landedLine } from "./wording.js";
+import { fallbackLine, landedLine } from "./wording.js";
 
-export function digestLines({ name, landed, failures, pauses, waiting, answered, changes }: Member): Notice[] {
+export function digestLines(member: Member): Notice[] {
+  const { name, landed, failures, pauses, fellBack, waiting, answered, changes } = member;
   const line = (tone: Notice["tone"]) => (text: string) => ({ text, tone });
   const pauseCounts = [...new Set(pauses)].map(
     (reason) =>
@@ -17,13 +18,14 @@ export function digestLines({ name, landed, failures, pauses, waiting, answered,
       .map(({ question, answer, by }) => `Answered by session ${by}: ${question} → ${answer}`)
       .map(line("quiet")),
     ...pauseCounts.map(line("quiet")),
+    ...(fellBack ? [fallbackLine(fellBack)] : []).map(line("attention")),
     ...failures.map(line("problem")),
     ...waiting.map(({ kind, title }) => `Waits for you (${kind}): ${title}`).map(line("attention")),
     ...(changes ? [`Not landed yet: ${changes}. \`acpmux diff ${name}\``] : []).map(line("attention")),
   ];
 }
 
-export function teamSummary({ members, usage, budget }: Digest["teams"][number]): string {
+export function teamSummary({ members, usage, budget, quota = [] }: Digest["teams"][number]): string {
   const count = (has: (member: Member) => unknown) => members.filter(has).length;
   const counts = {
     finished: count(({ state, finished }) => state === "idle" && finished),
@@ -37,6 +39,7 @@ export function teamSummary({ members, usage, budget }: Digest["teams"][number])
     counted(members.length, "session"),
     ...Object.entries(counts).map(([word, number]) => number && `${number} ${word}`),
     cost,
+    quota.length > 0 && `quota used: ${quota.join("; ")}`,
   ]
     .filter(Boolean)
     .join(", ");

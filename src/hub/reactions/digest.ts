@@ -4,7 +4,7 @@ import { REPLY_KINDS, replyOf, TOOL_UPDATES } from "../../transcript/updates.js"
 import { budgetText } from "../../protocol/budgets.js";
 import type { SessionEvent } from "../../protocol/events.js";
 import type { Digest, Member, Span } from "../../protocol/methods/digest.js";
-import { changesText, stateText } from "../../protocol/row-text.js";
+import { changesText, limitsText, stateText } from "../../protocol/row-text.js";
 import { landed, type Row } from "../../protocol/rows.js";
 import { isOccupied, shortfallOf } from "../../protocol/states.js";
 import type { Journal } from "../../store/journal.js";
@@ -23,6 +23,7 @@ const KINDS = [
   "permission_decision",
   "landed",
   "land_failed",
+  "fell_back",
 ];
 const MAX_EVENTS = 5000;
 const MAX_LINES = 10;
@@ -50,10 +51,17 @@ export async function digestOf(
         name: root.name,
         usage: usageOf(treeUsage),
         budget: budgetText(budget),
+        quota: quotaOf(root.subtree().map(rowOf)),
         members,
       });
   }
   return teams;
+}
+
+/** For each harness, the latest that its provider has said. */
+function quotaOf(rows: Row[]): string[] {
+  const told = rows.filter(limitsText).sort((one, other) => one.updatedAt - other.updatedAt);
+  return [...new Map(told.map((row) => [row.harness, `${row.harness} ${limitsText(row)}`])).values()];
 }
 
 function memberOf(journal: Journal, session: Session, row: Row, since: number): Member {
@@ -61,6 +69,7 @@ function memberOf(journal: Journal, session: Session, row: Row, since: number): 
   const events = withEarlier.filter(({ at }) => at >= since);
   // A land that failed and was then mended is no news in the morning.
   const landedAt = events.findLast(({ kind }) => kind === "landed")?.seq ?? 0;
+  const fellBack = events.find((event) => event.kind === "fell_back");
   const lines = <Line>(lineOf: (event: SessionEvent) => Line | false | undefined) =>
     events.flatMap((event) => lineOf(event) || []).slice(-MAX_LINES) as Line[];
   return {
@@ -71,12 +80,13 @@ function memberOf(journal: Journal, session: Session, row: Row, since: number): 
     reply: maskSecrets(closingWords(journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
     changes: row.changes?.files ? changesText(row) : "",
     landed: lines((event) => event.kind === "landed" && event.files > 0 && landed.parse(event)),
-    failures: lines(
+    failures: lines<string>(
       (event) =>
         ((event.kind === "land_failed" && event.seq > landedAt) || event.kind === "turn_result") &&
         noticeOf(event)?.tone === "problem" &&
         noticeOf(event)?.text,
-    ),
+    ).concat(session.record.fallback?.refusal ?? []),
+    fellBack: fellBack && { from: fellBack.from, to: fellBack.to, at: fellBack.at },
     pauses: lines((event) => event.kind === "turn_paused" && event.reason),
     waiting: [...session.requests.values()].map(({ record, ask }) => ({
       permissionId: record.permissionId,

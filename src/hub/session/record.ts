@@ -1,3 +1,4 @@
+import type { Withheld } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import type { Job } from "../../harness/observer.js";
 import type { Budget } from "../../protocol/budgets.js";
@@ -36,6 +37,18 @@ export interface Pause {
   because: string;
 }
 
+/** What a session goes on with when its quota is spent. */
+export interface Fallback {
+  harness: string;
+  model: string | null;
+  /** What its sandbox will have only stand-ins for. That depends on who started it, so it is settled at the start. */
+  withholds?: Withheld;
+  /** When the session began to wait for the limit that it has not yet got past. */
+  waitingSince?: number;
+  /** Why it could not be used, when that was last so. */
+  refusal?: string;
+}
+
 /** What the next daemon needs in order to take over a running agent. */
 export interface AgentRecord {
   id: string;
@@ -55,7 +68,7 @@ export interface AgentRecord {
   outdated?: string;
   /** The meter that it was launched with, if its sign-in can go through one. `isUsed` is set by its first request. */
   meter?: { id: string; isUsed?: boolean };
-  /** It was launched when the session was to be metered, whether or not it could be. */
+  /** Whether the session was to be metered when it was launched. An agent that 0.2.0 launched has neither value. */
   wantedMeter?: boolean;
   jobs?: Record<string, Job>;
   /** The agent is at work with no prompt open. */
@@ -114,6 +127,8 @@ export type SessionRecord = Frozen<{
     pausing?: Pause;
     retries?: number;
     command?: string;
+    /** Where the journal has the prompts that were steered into it. */
+    steerSeqs?: number[];
   };
   budget?: Budget;
   effort?: string;
@@ -121,6 +136,10 @@ export type SessionRecord = Frozen<{
   reported?: { model?: string; effort?: string };
   /** The session's turns wait out a rate limit, unless a prompt says otherwise. */
   retry?: boolean;
+  /** Absent once it has been used. */
+  fallback?: Fallback;
+  /** Its model is a fallback from another on the same sign-in, so it does not wait with the sessions on that one. */
+  hasOwnLimit?: boolean;
   /** Prompt ids, in order. */
   queue: string[];
   /** `command` is its prompt, if that was a short slash command of the user's. */
@@ -133,11 +152,15 @@ export type SessionRecord = Frozen<{
   treeUsage?: Spent;
   /** The estimate for the open turn. It is part of `usage` until the harness's own figures replace it. */
   provisional?: Spent;
+  /** Part of that estimate is for an agent that is gone, whose spending the next running total may lack. */
+  provisionalIsOld?: boolean;
   /** The running totals that its harness last reported. */
   reportedCost?: number;
   reportedTokens?: number;
+  /** How many of those tokens were cached, and how many were output. A record of 0.2.0 lacks it. */
+  reportedParts?: { cached: number; output: number };
   /** The totals that its latest agent began with. */
-  reportedAtResume?: { tokens: number; cost: number };
+  reportedAtResume?: { tokens: number; cost: number; parts?: { cached: number; output: number } };
   /** The parent is prompted when this session has news. */
   wake?: boolean;
   news?: News;

@@ -37,7 +37,7 @@ export class Retries {
   /** Makes the session wait if its failed turn is to be tried again, and returns until when. */
   waitAfter(session: Session, { kind, resetsAt }: Failure): number | undefined {
     const { retries, cancelling } = session.record.turn ?? {};
-    const mends = kind === "rate_limit" || kind === "quota" || kind === "overloaded";
+    const mends = kind === "rate_limit" || kind === "quota" || kind === "overloaded" || kind === "network";
     const now = clock.now();
     if (
       !mends ||
@@ -95,5 +95,8 @@ function signInOf({ config }: Uses<"config">, { family, record, environment }: S
   const deciding = Object.entries(env).filter(([name]) =>
     /^HOME$|_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|CONFIG_DIR)$|^CODEX_HOME$/.test(name),
   );
-  return hashSecret(JSON.stringify([family, deciding.sort()])).slice(0, 12);
+  return hashSecret(JSON.stringify([family, deciding.sort(), ...(record.hasOwnLimit ? [record.model] : [])])).slice(
+    0,
+    12,
+  );
 }

@@ -16,6 +16,7 @@ const member = z.object({
   landed: z.array(landed),
   failures: z.array(z.string()),
   pauses: z.array(z.string()),
+  fellBack: z.object({ from: z.string(), to: z.string(), at: z.number() }).optional(),
   waiting: z.array(z.object({ permissionId: z.string(), kind: z.string(), title: z.string() })),
   answered: z
     .array(z.object({ question: z.string(), answer: z.string(), by: z.string() }))
@@ -32,6 +33,7 @@ const digest = z.object({
       name: z.string(),
       usage: usage.nullable(),
       budget: z.string(),
+      quota: z.array(z.string()).optional().describe("for each harness, how much of its provider's limits is used"),
       members: z.array(member),
     }),
   ),
