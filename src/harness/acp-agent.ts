@@ -161,6 +161,14 @@ export class AcpAgent {
     }
   }
 
+  async setTitle(title: string): Promise<void> {
+    await this.link.call(
+      "session/set_title",
+      { sessionId: this.conversationId, title },
+      this.setup.timeoutMs("modeSeconds"),
+    );
+  }
+
   /** Resolves once it has listed its commands, or has had time to. */
   commandsListed(): Promise<void> {
     if (this.offer.commands || !this.about.version) return Promise.resolve();

@@ -82,6 +82,8 @@ export interface ModelTraffic {
   otherTokens?: string[];
   /** `urls` has each route's new base URL by its name. The result is laid over the launch. */
   redirect(urls: Record<string, string>, launch: RedirectContext): Redirect;
+  /** The harness asks its model for a new conversation's title past the routes, unless it has been given one. */
+  needsTitle?: boolean;
   /** False for a model whose requests go past the routes. Absent, all go by them. */
   carries?(model: string | null): boolean;
   /** The prices that the harness's own settings give, by the provider's name for each model. */

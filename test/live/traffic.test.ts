@@ -105,6 +105,21 @@ test.each(["claude with a subscription", "codex with a subscription"])("%s is me
   await expect.poll(async () => (await live.row("lead")).usage).toMatchObject(live.model.served);
 });
 
+test("codex with a key is given a title, since it would ask for one past the meter", async () => {
+  const [host, signIn] = SIGN_INS["codex with a key"];
+  const prepare = async (live) => {
+    await pretendToBe(host, live);
+    signIn(live);
+  };
+  const live = await startLive({ prepare });
+  const lead = await live.lead({ harness: "codex", budget: BUDGET });
+  lead.always({ text: "Done." });
+  await live.rowWhen("lead", (row) => row.lastTurn);
+  const titles = (await live.events("lead", "update")).flatMap(({ update }) => update.title ?? []);
+  expect(new Set(titles)).toEqual(new Set(["lead"]));
+  await expect.poll(async () => (await live.row("lead")).usage).toMatchObject(live.model.served);
+});
+
 /** Each names the scripted server in a place that wins over the one where the variables name another path. */
 const SETTINGS = {
   claude(live, closed) {

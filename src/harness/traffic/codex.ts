@@ -61,6 +61,7 @@ export function codexTraffic({ env, read }: TrafficContext): ModelTraffic | unde
         isAlsoCalledDirectly: isChatGpt && !ownUrl,
       },
     ],
+    needsTitle: name === "openai",
     otherKeys: [...openAiKeys, ...entriesAt(all, "model_providers").flatMap(([, each]) => secretsOf(each).keys)],
     otherTokens: present(signIn?.access, signIn?.others),
     redirect: ({ openai = "" }, { env: { CODEX_CONFIG } }) => ({

@@ -127,6 +127,9 @@ export class Launcher {
     const outdated = olderThanPin(session.harnessFamily, agent.about.version);
     sessions.apply(session, { type: "greeted", outdated, steers: agent.about.steers });
     const how = await this.openConversation(session, agent, opening);
+    // An older adapter takes no title, which costs one uncounted request and is no reason to fail the launch.
+    if (meter?.traffic.needsTitle && !session.record.conversation?.prompted)
+      await agent.setTitle(session.name).catch(() => {});
     if (session.level.mode === null && agent.reportedMode)
       sessions.apply(session, { type: "mode_learned", mode: agent.reportedMode });
     if (session.harnessFamily.listsCommandsLate) await agent.commandsListed();
