@@ -102,7 +102,8 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
 
     async close({ forGood = true } = {}): Promise<void> {
       await events.settled();
-      if (forGood) parts.metering.retireIfIdle();
+      if (forGood) await parts.metering.leave();
+      await events.settled();
       store.committer.commit();
       if (forGood) await keeper.close();
     },

@@ -1,5 +1,6 @@
 /** The meter as the daemon uses it. The agents run their prompts as scripts, and call a model with curl. */
 import { once } from "node:events";
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { CALL, openWithModel } from "../support/metered.js";
 
@@ -72,4 +73,13 @@ test("when the meter dies, the next prompt gets a new one", async () => {
   await shop.rowWhen("api", ({ live }) => !live);
   await shop.sh("api", CALL);
   await shop.rowWhen("api", ({ usage }) => usage.totalTokens === 2200);
+});
+
+test("a daemon that is stopped with its agents leaves no meter, and so no keeper", async () => {
+  const { shop } = await openWithModel();
+  await shop.worker("api", CALL, { budget: { usd: 1 } });
+  const sockets = () => readdirSync(shop.env.ACPMUX_HOME).filter((name) => /^(meter|keeper)-.*sock$/.test(name));
+  expect(sockets()).toHaveLength(2);
+  await shop.cli(["daemon", "stop", "--end-agents"]);
+  await expect.poll(sockets, { timeout: 5000 }).toEqual([]);
 });

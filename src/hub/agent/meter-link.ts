@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { newId } from "../../identity/tokens.js";
 import type { Order, Report } from "../../meter/wire.js";
 import { AcpmuxError } from "../../protocol/errors.js";
@@ -33,6 +34,7 @@ export interface MeterListener {
 export class MeterLink {
   private stored: RunningMeter | undefined;
   private starting: { id: string; ready: Promise<RunningMeter>; settle(result: number | Error): void } | undefined;
+  private readonly retiring = new Set<string>();
   private readonly table: Table<RunningMeter>;
 
   constructor(
@@ -46,8 +48,7 @@ export class MeterLink {
     keeper.on("exit", (id, exit) => isMeterId(id) && this.lose(id, describeExit(exit)));
     keeper.on("lost", () => this.lose(this.starting?.id ?? this.stored?.id, "the keeper went down"));
     keeper.on("welcome", (held) => {
-      for (const id of Object.keys(held))
-        if (isMeterId(id) && id !== this.stored?.id) this.send({ type: "retire" }, id);
+      for (const id of Object.keys(held)) if (isMeterId(id) && id !== this.stored?.id) this.dismiss(id);
     });
   }
 
@@ -71,8 +72,19 @@ export class MeterLink {
   }
 
   retire(): void {
-    this.send({ type: "retire" });
+    if (this.stored) this.dismiss(this.stored.id);
     this.keep(undefined);
+  }
+
+  /** Resolves once every meter that was told to retire has made its last report and exited. */
+  async retired(): Promise<void> {
+    const { keeper } = this.services;
+    while ([...this.retiring].some((id) => keeper.holds(id))) await once(keeper, "exit");
+  }
+
+  private dismiss(id: string): void {
+    this.send({ type: "retire" }, id);
+    this.retiring.add(id);
   }
 
   private spawn() {
@@ -107,6 +119,7 @@ export class MeterLink {
 
   private lose(id: string | undefined, why: string): void {
     if (id === undefined) return;
+    this.retiring.delete(id);
     if (id === this.starting?.id)
       this.starting.settle(new AcpmuxError("daemon.unavailable", `The meter did not start: ${why}.`));
     if (id !== this.stored?.id) return;

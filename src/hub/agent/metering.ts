@@ -5,7 +5,7 @@ import type { ModelTraffic } from "../../harness/family.js";
 import { newSecret } from "../../identity/tokens.js";
 import type { Allowance, Line, OwnPrices, Report } from "../../meter/wire.js";
 import { METER_PORT } from "../../sandbox/plan.js";
-import { clock, type Timer } from "../../system/clock.js";
+import { clock, type Timer, within } from "../../system/clock.js";
 import { isListed } from "../../system/environment.js";
 import type { EventQueue, Reactions } from "../events.js";
 import type { Uses } from "../services.js";
@@ -18,6 +18,8 @@ import { MeterLink, type RunningMeter } from "./meter-link.js";
 export const TODAY = "today";
 /** A meter with no agent stays this long, so that a script's next `run` does not pay for a new one. */
 const LINGER_MS = 2000;
+/** A meter that still waits for a reply after this long keeps its count with the keeper, for the next daemon. */
+const RETIRE_MS = 3000;
 const NETWORK_VARIABLES = [
   ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
   ...[
@@ -152,8 +154,13 @@ export class Metering {
     if (running) this.link.send({ type: "allow", seen: running.seen, allowances: allowances() });
   }
 
-  /** For a daemon that is leaving. */
-  retireIfIdle(): void {
+  /** For a daemon that is leaving. The keeper stays until a daemon has heard of the meter's exit. */
+  async leave(): Promise<void> {
+    this.retireIfIdle();
+    await within(RETIRE_MS, this.link.retired());
+  }
+
+  private retireIfIdle(): void {
     if (this.lines.size === 0) this.link.retire();
   }
 
