@@ -1,7 +1,9 @@
 /** The words of a digest, for the terminal and the page. */
 
+import { budgetText } from "../protocol/budgets.js";
 import type { Digest, Member } from "../protocol/methods/digest.js";
 import { costText, counted } from "../protocol/row-text.js";
+import type { Usage } from "../protocol/rows.js";
 import type { Notice } from "./wording.js";
 import { fallbackLine, landedLine } from "./wording.js";
 
@@ -25,6 +27,14 @@ export function digestLines(member: Member): Notice[] {
   ];
 }
 
+/** A cost is "of" a budget only in dollars. Beside one in tokens, the tokens say how much of it is used. */
+function spendingText(usage: Usage, budget: string): string {
+  if (!budget) return costText(usage);
+  const hasTokens = usage.cost && budget.includes("tokens");
+  const spent = `${costText(usage)}${hasTokens ? ` and ${budgetText({ tokens: usage.totalTokens })}` : ""}`;
+  return /^\$[\d.]+$/.test(budget) ? `${spent} of ${budget}` : `${spent} (budget ${budget})`;
+}
+
 export function teamSummary({ members, usage, budget, quota = [] }: Digest["teams"][number]): string {
   const count = (has: (member: Member) => unknown) => members.filter(has).length;
   const counts = {
@@ -34,7 +44,7 @@ export function teamSummary({ members, usage, budget, quota = [] }: Digest["team
     failed: count(({ state }) => state.startsWith("failed")),
     waiting: count(({ waiting }) => waiting.length),
   };
-  const cost = usage && `${costText(usage)}${budget && ` of ${budget}`}`;
+  const cost = usage && spendingText(usage, budget);
   return [
     counted(members.length, "session"),
     ...Object.entries(counts).map(([word, number]) => number && `${number} ${word}`),

@@ -83,3 +83,13 @@ test("a daemon that is stopped with its agents leaves no meter, and so no keeper
   await shop.cli(["daemon", "stop", "--end-agents"]);
   await expect.poll(sockets, { timeout: 5000 }).toEqual([]);
 });
+
+test("the digest sets dollars against dollars, and tokens against tokens", async () => {
+  const { shop } = await openWithModel();
+  await shop.worker("dollars", CALL, { budget: { usd: 1 } });
+  await shop.worker("tokens", CALL, { budget: { tokens: 5000 } });
+  await shop.rowWhen("tokens", ({ usage }) => usage?.totalTokens === 1100);
+  const { stdout } = await shop.cli(["digest"]);
+  expect(stdout).toContain("$0.0045 of $1,");
+  expect(stdout).toContain("$0.0045 and 1,100 tokens (budget 5,000 tokens),");
+});
