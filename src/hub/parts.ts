@@ -74,7 +74,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const steering = new Steering(services, { queue, turns });
   const fallbacks = new Fallbacks(services, new FallbackMove(services, { agents, guard, sandboxes }), turns);
 
-  const projectCommands = new ProjectCommands(services, sandboxes);
+  const projectCommands = new ProjectCommands(services, sandboxes, metering);
   const reviews = new Reviews(services);
   const setups = new Setups(services, { agents, projectCommands, requests, turns });
   const checks = new Checks(services, projectCommands, sandboxes);

@@ -1,5 +1,5 @@
 /** A sandbox reaches its model only through the meter, and never holds the key. */
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CALL, KEY, openWithModel } from "../support/metered.js";
@@ -19,6 +19,16 @@ test("the provider gets the key, and the sandbox has only a stand-in that leads 
   expect(await shop.sh("api", tries.map((url) => statusOf(url, "-d {}")).join("; "))).toBe("403 403 403 403 403");
   expect(model.seen).toHaveLength(1);
   expect(await shop.pending()).toEqual([]);
+});
+
+test("the person's shell in a sandbox has the meter too, and no key", async () => {
+  const { shop, keys } = await openWithModel({ unprivileged: true });
+  const { stdout } = await shop.cli(["sandbox", "--", "sh", "-c", `${CALL}; env; cat /proc/*/environ`]);
+  expect(stdout).toContain("message_stop");
+  expect(stdout).not.toContain(KEY);
+  expect(keys).toEqual([KEY]);
+  const meters = () => readdirSync(shop.env.ACPMUX_HOME).filter((name) => name.startsWith("meter-"));
+  await expect.poll(meters, { timeout: 10_000 }).toEqual([]);
 });
 
 test("a job that calls the model by itself is counted, and stops at the budget", async () => {

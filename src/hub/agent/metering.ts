@@ -139,6 +139,15 @@ export class Metering {
     this.services.events.emit("line_opened", { session });
   }
 
+  /** Closes the session's line, unless that is its running agent's. */
+  close(session: Session): void {
+    const line = this.lines.get(session);
+    if (!line || line.agentId === session.record.agent?.id) return;
+    this.lines.delete(session);
+    this.link.send({ type: "close", agentId: line.agentId });
+    this.lingerIfIdle();
+  }
+
   /** A session's model decides its price, and whether the meter carries its requests at all. */
   followModel(session: Session): void {
     const { agentId, traffic } = this.lines.get(session) ?? {};
@@ -198,14 +207,6 @@ export class Metering {
 
   private note(session: Session, totals: Pick<Session["record"], "metered" | "limits" | "refusedUntil">): void {
     this.services.sessions.apply(session, { type: "metered", totals });
-  }
-
-  private close(session: Session): void {
-    const line = this.lines.get(session);
-    if (!line || line.agentId === session.record.agent?.id) return;
-    this.lines.delete(session);
-    this.link.send({ type: "close", agentId: line.agentId });
-    this.lingerIfIdle();
   }
 
   /** Their base URLs lead nowhere now. Each one's next prompt starts it with a new meter. */

@@ -1,4 +1,5 @@
-import { hashSecret, newSecret } from "../../identity/tokens.js";
+import { join } from "node:path";
+import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
 import type { Invocation, Sandbox } from "../../machine/machine.js";
 import { messageOf } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
@@ -6,6 +7,8 @@ import type { Environment } from "../../system/home.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { gitEnvironment } from "../../workspace/git.js";
 import { noteWhatIsMade } from "../../workspace/prepared.js";
+import type { Metering } from "../agent/metering.js";
+import { settingsFileOf } from "../agent/mode-files.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
@@ -44,6 +47,7 @@ export class ProjectCommands {
   constructor(
     private readonly services: Uses<"catalog" | "config" | "machine" | "sessions" | "worktrees">,
     private readonly sandboxes: Sandboxes,
+    private readonly metering: Metering,
   ) {}
 
   proven(token: string): Session | undefined {
@@ -54,6 +58,7 @@ export class ProjectCommands {
   end(session: Session): Promise<void> {
     for (const [hash, owner] of this.tokens)
       if (owner === session && session.blocker("shell")) this.tokens.delete(hash);
+    if (session.blocker("shell")) this.metering.close(session);
     return this.services.machine.end(markerOf(session));
   }
 
@@ -91,11 +96,30 @@ export class ProjectCommands {
     const { catalog, machine } = this.services;
     const token = newSecret();
     const harness = asAgent ? catalog.resolve(session.record.harness, session.environment) : undefined;
+    const outer = { ...inheritable(session.environment), ...harness?.env };
+    // What the person tries there is no more trusted than an agent, so it gets the meter in place of the key.
+    const meter = harness && (await this.metering.plan(session, newId("shell-"), harness, outer));
     const sandbox = this.sandboxes.of(session, token, harness);
-    const there = await machine.surroundings({ ...inheritable(session.environment), ...harness?.env }, sandbox);
+    if (sandbox && meter) {
+      sandbox.meter = { socket: meter.meter.socket, token: meter.line.token, traffic: meter.traffic };
+      this.metering.close(session);
+      this.metering.open(session, meter);
+    }
+    const there = await machine.surroundings(outer, sandbox);
+    const writes: Promise<void>[] = [];
+    const redirect = meter?.traffic.redirect(meter.urls, {
+      env: there.env,
+      meta: undefined,
+      writeSettings: (settings) => {
+        writes.push(machine.writeFile(sandbox?.id, settingsFileOf(session), JSON.stringify(settings)));
+        return join(there.files, settingsFileOf(session));
+      },
+    });
+    await Promise.all(writes);
     const { cwd } = session.record;
+    const env = { ...there.env, ...redirect?.env, PWD: cwd };
     this.tokens.set(hashSecret(token), session);
-    return machine.agentCommand({ argv, cwd, env: { ...there.env, PWD: cwd }, sandbox, marker: markerOf(session) });
+    return machine.agentCommand({ argv, cwd, env, sandbox, marker: markerOf(session) });
   }
 
   private async execute({ session, step, command, cwd, env: given, within }: ProjectCommand): Promise<CommandResult> {
