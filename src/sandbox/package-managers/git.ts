@@ -10,7 +10,7 @@ export function gitFiles(person: PersonsSettings): Record<string, string> {
   const program = findProgram("git", person.env, "/");
   if (!program) return {};
   // Git itself reads them, since it alone knows every file and include.
-  const { status, stdout } = spawnSync(program, ["config", "--null", "--list"], {
+  const { status, stdout } = spawnSync(program, ["config", "--null", "--list", "--show-scope"], {
     cwd: "/",
     env: person.env,
     encoding: "utf8",
@@ -20,8 +20,10 @@ export function gitFiles(person: PersonsSettings): Record<string, string> {
     person.leftOut.add(`${SOURCE} (they cannot be read or parsed)`);
     return {};
   }
-  const sections = stdout.split("\0").map((entry) => {
+  const sections = [...stdout.matchAll(/([^\0]*)\0([^\0]*)\0/g)].map(([, origin, entry = ""]) => {
     const [, section, scope, name = "", value = ""] = /^(\w+)\.(?:(.*)\.)?(\w+)\n(.*)$/.exec(entry) ?? [];
+    // Many systems come with a credential helper, which is nothing that the person has set up and would miss.
+    if (section === "credential" && origin === "system") return undefined;
     if (section === "credential" || (section === "http" && /^(extraheader|cookiefile|sslkey)$/.test(name)))
       return person.dropCredential(SOURCE);
     if (section === "url" && name === "insteadof" && scope) {
