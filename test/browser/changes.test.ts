@@ -40,6 +40,8 @@ test("a line's comment goes to the worker, a failed check can be sent on, and La
   await page.getByRole("button", { name: "Send that to api" }).click();
   await expect.poll(lastPrompt).toContain("1 test failed");
   await shop.sh("api", "touch fixed");
+  // Only the diff that the page shows is landed.
+  await expect.poll(() => list.textContent()).toContain("fixed");
   await page.getByRole("button", { name: "Land", exact: true }).click();
   await page.getByRole("heading", { name: /Landed \d files on main/ }).waitFor();
   expect(shop.file("sum.js")).toContain("a + b");
