@@ -21,7 +21,7 @@ import { atMost, figure, under } from "../report.mjs";
 
 const CHECKOUT = resolve(import.meta.dirname, "../..");
 const REQUESTS = 20;
-const ROUNDS = 11;
+const ROUNDS = 31;
 const AGENTS = 24;
 const SETTLE_MS = 30_000;
 const BUDGET = { usd: 1000 };
