@@ -133,7 +133,9 @@ export class Exchange {
         return refuse(response, 400, `The provider redirects to ${address.origin}${address.pathname}, ${advice}`);
       }
     }
-    response.writeHead(status, replyHeaders(headers)).flushHeaders();
+    response.writeHead(status, replyHeaders(headers));
+    // Headers that came with the start of the body leave with it, so that the agent is woken once.
+    setImmediate(() => answer.readableDidRead || response.writableEnded || response.flushHeaders());
     if (this.tally && status < 300) {
       this.noteQuota(answer);
       await this.read(answer, (event) => this.usage.take(event));
