@@ -11,6 +11,8 @@ import type { Uses } from "../services.js";
 import { describeExit } from "./failures.js";
 
 const PREFIX = "meter-";
+/** A small heap, and machine code from the first call: the meter runs too seldom for V8 to find its code hot. */
+const V8_FLAGS = ["--max-semi-space-size=2", "--always-sparkplug"];
 
 /** A stored format. `seen` is the number of the meter's last record that is in the database. */
 export interface RunningMeter {
@@ -101,7 +103,7 @@ export class MeterLink {
         resolve(running);
       };
     });
-    const argv = [process.execPath, "--max-semi-space-size=2", ownProgram("meter"), socket];
+    const argv = [process.execPath, ...V8_FLAGS, ownProgram("meter"), socket];
     keeper.spawn(id, { argv, cwd: "/", env: { [AGENT_MARKER]: id }, note: "" });
     this.starting = { id, ready, settle };
     return this.starting;
