@@ -31,7 +31,7 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   slots: "lets a child run when a sibling waits",
   turns: "ends a turn, and begins the next",
   steering: "takes a prompt into a running turn",
-  reviews: "measures what a worktree has changed",
+  diffs: "measures what a worktree has changed",
   setups: "makes a worktree ready for a prompt",
   lands: "calls off the land of a stopped session",
   budgets: "pauses what a budget binds, and lets it go on",

@@ -9,10 +9,10 @@ import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
 import { Sandboxes } from "./agent/sandboxes.js";
 import { Checks } from "./checkouts/checks.js";
+import { Diffs } from "./checkouts/diffs.js";
 import { Lands } from "./checkouts/lands.js";
 import { Leftovers } from "./checkouts/leftovers.js";
 import { ProjectCommands } from "./checkouts/project-commands.js";
-import { Reviews } from "./checkouts/reviews.js";
 import { Setups } from "./checkouts/setups.js";
 import type { EventQueue } from "./events.js";
 import { Levels } from "./levels/levels.js";
@@ -75,7 +75,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const fallbacks = new Fallbacks(services, new FallbackMove(services, { agents, guard, sandboxes }), turns);
 
   const projectCommands = new ProjectCommands(services, sandboxes, metering);
-  const reviews = new Reviews(services);
+  const diffs = new Diffs(services);
   const setups = new Setups(services, { agents, projectCommands, requests, turns });
   const checks = new Checks(services, projectCommands, sandboxes);
   const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
@@ -102,7 +102,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ sandboxes, agents, metering, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
-    ...{ projectCommands, checks, reviews, setups, lands, leftovers },
+    ...{ projectCommands, checks, diffs, setups, lands, leftovers },
     ...{ stops, budgets, starts, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },
   };

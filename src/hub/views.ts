@@ -21,7 +21,7 @@ import { lastReply } from "./turns/history.js";
 /** Everything that can be read of sessions. None of it changes anything, or names a session that `viewer` may not see. */
 export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
   const { keeper, machine, sessions, settings, store, trust } = services;
-  const { reviews, agents, options, requests, search, tasks } = parts;
+  const { diffs, agents, options, requests, search, tasks } = parts;
   const find = (id: string) => {
     const session = sessions.withId(id);
     return session && (!viewer || sees(viewer, session)) ? session : undefined;
@@ -49,7 +49,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     lastReply: (session: Session) => lastReply(store.journal, session),
     liveAgents: () => agents.count,
     async digest(roots: Session[], since: number) {
-      await reviews.settled(roots.flatMap((root) => root.subtree()));
+      await diffs.settled(roots.flatMap((root) => root.subtree()));
       return digestOf(store.journal, row, roots, since);
     },
     isBudgeted: parts.budgets.binds.bind(parts.budgets),
@@ -62,8 +62,8 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
       const all = project === undefined ? services.grants.all() : [services.grants.of(project), ...ofItsTeams];
       return all.map((grants) => ({ ...grants, team: sessions.withId(grants.scope)?.name }));
     },
-    diff: reviews.diff.bind(reviews),
-    changesSettled: reviews.settled.bind(reviews),
+    diff: diffs.diff.bind(diffs),
+    changesSettled: diffs.settled.bind(diffs),
     worktrees: () => parts.leftovers.list(),
     forwardSocket: (session: Session) => forwardSocketOf(services.home, session.id),
     /** Rejects with the reason if there is no sandbox on this machine. */

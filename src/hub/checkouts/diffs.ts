@@ -23,7 +23,7 @@ const REST_FACTOR = 10;
 const SLOW_MS = 500;
 
 /** Knows what each worktree has changed. It looks when an agent has done something. */
-export class Reviews {
+export class Diffs {
   private readonly conflicts: Conflicts;
   private readonly timers = new Map<Session, Timer>();
   /** One look at a time for each checkout. */
