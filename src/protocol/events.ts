@@ -1,7 +1,7 @@
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Budget } from "./budgets.js";
 import type { Grants, Policy, Rules } from "./levels.js";
-import type { Landed, PendingRequest, RequestKind, Row, Task, TurnResult } from "./rows.js";
+import type { Landed, PendingRequest, Report, RequestKind, Row, Task, TurnResult, Verdict } from "./rows.js";
 
 export type ActorKind = "person" | "session" | "local" | "remote" | "unproven" | "unpaired";
 
@@ -86,6 +86,11 @@ export type EventBody =
     }
   | ({ kind: "landed" } & Landed & Attribution)
   | ({ kind: "land_failed"; reason: string; message: string } & Attribution)
+  /** The session's work was taken back. The fields tell of the commit that did so. */
+  | ({ kind: "undone" } & Landed & Attribution)
+  | ({ kind: "reported" } & Omit<Report, "at" | "outdated">)
+  /** In the journal of the session whose work was judged. */
+  | ({ kind: "reviewed" } & Verdict)
   | { kind: "network_refused"; host: string; why: string }
   | { kind: "warning"; text: string }
   | { kind: "task_suggested"; taskId: string; title: string };

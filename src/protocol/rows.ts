@@ -115,12 +115,41 @@ export const changedFile = z.object({
 });
 export type ChangedFile = z.infer<typeof changedFile>;
 
+export const reportStatus = z.enum(["done", "blocked", "approve", "reject"]);
+
+const report = z.object({
+  status: reportStatus,
+  summary: z.string(),
+  notTested: z.string().optional(),
+  needsPerson: z.string().optional(),
+  at: z.number(),
+  outdated: z.boolean().optional().describe("the session has been given more work since"),
+});
+export type Report = z.infer<typeof report>;
+
+export const weakening = z.object({ path: z.string(), how: z.string() });
+export type Weakening = z.infer<typeof weakening>;
+
+const verdict = z.object({
+  session: z.string().describe("the reviewer's id"),
+  harness: z.string(),
+  status: z.enum(["approve", "reject"]),
+  commit: z.string().describe("the commit that the reviewer had"),
+  summary: z.string().optional(),
+});
+export type Verdict = z.infer<typeof verdict>;
+
 const evidence = z.object({
   checkedIn: z
     .enum(["clean", "worktree"])
     .nullable()
     .describe("a clean checkout, or the worker's own. Null if no check ran"),
   checkedWith: z.array(z.string()).describe("the sessions whose work was checked and landed together with it"),
+  weakened: z
+    .array(weakening)
+    .describe("tests that were deleted, skipped or shrunk, and changes to what the check runs"),
+  failsWithout: z.boolean().optional().describe("with `prove`: whether the changed tests fail without the change"),
+  review: verdict.optional(),
 });
 export type Evidence = z.infer<typeof evidence>;
 
@@ -134,6 +163,12 @@ export const landed = z.object({
   kept: z.string().optional().describe("why the worktree is still there"),
   squashedBecause: z.string().optional().describe("why the work landed as one commit, though that was not asked for"),
   evidence: evidence.optional().describe("what acpmux itself has seen. Lands before 0.3.0 have none"),
+  without: z.array(z.string()).optional().describe("the sessions whose work was left out"),
+  dependents: z
+    .array(z.string())
+    .optional()
+    .describe("the sessions that began from work that was left out, or changed its files later"),
+  undone: z.object({ commit: z.string(), target: z.string() }).optional().describe("the commit that took it back"),
 });
 export type Landed = z.infer<typeof landed>;
 
@@ -141,6 +176,8 @@ export const row = z.object({
   sessionId: z.string(),
   name: z.string(),
   host: z.string().optional().describe("set for another machine's session, whose id and name begin with it"),
+  title: z.string().optional().describe("what it was asked"),
+  report: report.optional().describe("its latest report: its own claim, which nothing has checked"),
   harness: z.string(),
   family: z.string(),
   model: z.string().nullable(),
@@ -168,6 +205,12 @@ export const row = z.object({
     .optional()
     .describe("of its worktree, against its base"),
   conflicts: z.array(z.string()).optional().describe("the sessions, or the branch, that its work would conflict with"),
+  weakened: z
+    .array(weakening)
+    .optional()
+    .describe("what the work that it has not landed does to the tests and the check"),
+  review: z.string().optional().describe("the HARNESS[/MODEL] that must approve its work before that lands"),
+  reviewOf: z.string().optional().describe("set for a reviewer: the id of the session whose work it judges"),
   landed: landed.optional().describe("its latest land"),
   landFailure: z.object({ reason: z.string(), message: z.string() }).optional().describe("why its latest land failed"),
   sandbox: z.object({ hosts: z.array(z.string()), write: z.array(z.string()) }).nullish(),

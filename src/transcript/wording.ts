@@ -6,6 +6,7 @@ import { RULE_LISTS } from "../protocol/levels.js";
 import { clockTime, counted, sandboxText } from "../protocol/row-text.js";
 import type { Landed } from "../protocol/rows.js";
 import { shortfallOf } from "../protocol/states.js";
+import { checkText, REPORT_WORDS, reportText, verdictLine } from "./evidence-text.js";
 
 export interface Notice {
   text: string;
@@ -53,6 +54,15 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
       return notice(`${landedLine(event)}, by ${describeActor(event)}`, "attention");
     case "land_failed":
       return notice(`Not landed: ${event.message.split("\n", 1)[0]}`, "problem");
+    case "undone":
+      return notice(`${undoneLine(event)}, by ${describeActor(event)}`, "attention");
+    case "reported":
+      return { ...notice(`Reported: ${REPORT_WORDS[event.status]}`, "attention"), detail: reportText(event) };
+    case "reviewed":
+      return {
+        ...notice(verdictLine(event), event.status === "reject" ? "problem" : "attention"),
+        detail: event.summary,
+      };
     case "network_refused":
       return notice(`The sandbox refused ${event.host}: ${event.why}`, "attention");
     case "warning":
@@ -72,11 +82,16 @@ export function fallbackLine({ from, to, at }: { from: string; to: string; at: n
   return `Fell back from ${from} to ${to} at ${clockTime(at)}, as its quota was spent`;
 }
 
-export function landedLine({ commit, target, files, check, url, evidence }: Landed): string {
+export function landedLine(landed: Landed): string {
+  const { commit, target, files, url } = landed;
   if (files === 0) return `Nothing to land: ${target} has all of its work`;
   const what = `${counted(files, "file")} ${url ? `for ${target}: ${url}` : `on ${target} as ${commit.slice(0, 8)}`}`;
-  const where = evidence?.checkedIn === "worktree" ? ", but only in its own worktree" : "";
-  return `${url ? "Proposed" : "Landed"} ${what} (${check === null ? "unchecked" : `${check} passed${where}`})`;
+  return `${url ? "Proposed" : "Landed"} ${what} (${checkText(landed)})`;
+}
+
+export function undoneLine(undone: Landed): string {
+  const { commit, target, files } = undone;
+  return `Undid ${counted(files, "file")} on ${target} as ${commit.slice(0, 8)} (${checkText(undone)})`;
 }
 
 export function describeDecision(decision: EventOf<"permission_decision">): string {
