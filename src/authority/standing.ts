@@ -38,6 +38,8 @@ export interface Standing {
   readonly outsideParent: boolean;
   readonly remoteOrigin: boolean;
   readonly personStarted: boolean;
+  /** acpmux started the session to judge its parent's work. */
+  readonly isReviewer?: boolean;
   /** The local client that started the session. */
   readonly opener?: string;
 }
@@ -73,6 +75,6 @@ export function lineage<Node extends { readonly parent: Node | null }>(session: 
 
 /** A copy of `session` at another level. Spreading would miss the getters of a live session. */
 export function withLevel(session: Standing, level: Level): Standing {
-  const { id, name, parent, family, modes, outsideParent, remoteOrigin, personStarted } = session;
-  return { id, name, parent, family, modes, outsideParent, remoteOrigin, personStarted, level };
+  const { id, name, parent, family, modes, outsideParent, remoteOrigin, personStarted, isReviewer } = session;
+  return { id, name, parent, family, modes, outsideParent, remoteOrigin, personStarted, isReviewer, level };
 }

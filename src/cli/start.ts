@@ -18,6 +18,7 @@ export interface StartOptions {
   model?: string;
   preset?: string;
   name?: string;
+  title?: string;
   cwd?: string;
   policy?: Policy;
   mode?: string;
@@ -51,6 +52,7 @@ export function withStartOptions<Args extends unknown[], Options extends Record<
 ) {
   return withLevelOptions(command)
     .option("-n, --name <name>", "the session's name")
+    .option("--title <text>", "what it is to do, in one line (default: the start of its first prompt)")
     .option("--cwd <folder>", "where it works (default: here, or its --parent's folder)")
     .option("--parent <session>", "start it under that session, and inherit from it")
     .option("--worktree", "give it a git worktree and branch of its own")
@@ -75,6 +77,7 @@ export function folderArgument(path: string): string {
 }
 
 function workOptions({
+  title,
   worktree,
   base,
   sandbox,
@@ -89,6 +92,7 @@ function workOptions({
   fallback,
 }: StartOptions) {
   return {
+    title,
     budget,
     effort,
     retry,

@@ -17,6 +17,7 @@ import type { LandOptions } from "./session/gate.js";
 import type { LaunchFields } from "./session/live.js";
 import type { Caller, Session } from "./session/session.js";
 import { checkHarness } from "./team/harness-check.js";
+import { type Claim, takeReport } from "./team/reports.js";
 import type { StartRequest } from "./team/start-draft.js";
 import { isKnown } from "./team/trust-gate.js";
 import type { WaitOptions } from "./team/waits.js";
@@ -181,6 +182,8 @@ export function commandsOf(services: Services, parts: Parts) {
       waits.forNews(sessionOf(actor), targets, since, how),
     suggestTask: (actor: Caller, title: string, prompt: string, callKey?: string) =>
       tasks.suggest(sessionOf(actor), title, prompt, callKey),
+
+    report: (actor: Caller, claim: Claim) => takeReport(services, sessionOf(actor), claim),
 
     dismissTask: (_actor: Caller, taskId: string) => tasks.dismiss(taskId),
 

@@ -15,6 +15,8 @@ export const LIMITS = {
   answerValues: 64,
   answerValueBytes: 4096,
   replyChars: 16_000,
+  titleChars: 300,
+  reportChars: 8000,
   holdRounds: 4,
   diffBytes: 16 * MiB,
   largeFileBytes: 1024 * MiB,

@@ -7,7 +7,7 @@ import type { Greeting } from "./methods/acp.js";
 /** For each method, the names of some fields of its params. */
 export type Support = Partial<Record<string, readonly string[]>>;
 
-const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry", "fallback"];
+const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry", "fallback", "title"];
 
 /**
  * The fields that methods have gained since 0.1.0. A daemon ignores a field that it does not know, and would then
@@ -19,7 +19,7 @@ export const ADDED_FIELDS: Support = {
   "session/new": AT_START,
   "session/fork": AT_START,
   "_acpmux/import": ["fallback"],
-  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback"],
+  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title"],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/land": ["expect", "draft"],
   "_acpmux/subsession/land": ["expect"],

@@ -26,6 +26,7 @@ const VERBS = new Map([
   ["get_changes", ["Review", "Reviewed"]],
   ["land_session", ["Land", "Landed"]],
   ["answer_question", ["Answer", "Answered"]],
+  ["report", ["Report", "Reported"]],
   ["suggest_task", ["Suggest a task", "Suggested a task"]],
 ]);
 

@@ -26,6 +26,7 @@ import { newCommand } from "./new.js";
 import { overviewCommand } from "./overview.js";
 import { pendingCommand } from "./pending.js";
 import { personCommand } from "./person.js";
+import { reportCommand } from "./report.js";
 import { projectRulesCommand } from "./rules.js";
 import { runCommand } from "./run.js";
 import { sandboxCommand } from "./sandbox.js";
@@ -49,6 +50,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     dispatchCommand,
     attachCommand,
     waitCommand,
+    reportCommand,
     importCommand,
     acpCommand,
   ],

@@ -13,10 +13,13 @@ export function newsOf(hub: HubForHandlers, session: Session): JsonObject {
   const answerable =
     hub.views.settings.current["agents.subsessions.answerQuestions"] &&
     questions.some((question) => question.answerable);
+  const { at = 0, outdated, ...report } = session.record.report ?? {};
+  const hasReport = isOver && at > 0 && !outdated;
   return {
     name,
     state,
-    reply: (isOver && endOf(hub.views.lastReply(session), LIMITS.newsChars)) || undefined,
+    report: hasReport ? report : undefined,
+    reply: (isOver && !hasReport && endOf(hub.views.lastReply(session), LIMITS.newsChars)) || undefined,
     failure: isOver ? (lastTurn?.error?.message ?? shortfallOf(lastTurn) ?? landFailure?.message) : undefined,
     questions: questions.length > 0 ? questions : undefined,
     waitsForUser: (!answerable && waitingOn) || undefined,

@@ -14,8 +14,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
     const { prompt, name, harness, model, cwd, policy, mode, wake = true } = params;
-    const { worktree, base, sandbox, budget, effort, fallback } = params;
-    const work = { worktree, base, sandbox, budget, effort, fallback };
+    const { worktree, base, sandbox, budget, effort, fallback, title } = params;
+    const work = { worktree, base, sandbox, budget, effort, fallback, title };
     const request = startRequest(call, { name, harness, model, cwd, policy, mode, wake, ...work });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
@@ -87,6 +87,11 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     const { permissionId, answers } = params;
     await hub.commands.decide(actor, session, { permissionId, answers, claimsAuthor: namesAnAuthor(params), callKey });
   }),
+
+  "_acpmux/subsession/report"(report, { hub, actor }) {
+    hub.commands.report(actor, report);
+    return { status: report.status };
+  },
 
   "_acpmux/subsession/suggest": ({ title, prompt }, call) => ({
     taskId: call.hub.commands.suggestTask(call.actor, title, prompt, call.callKey),

@@ -6,7 +6,7 @@ import type { Budget } from "../../protocol/budgets.js";
 import type { Attribution, EventBody, EventOf } from "../../protocol/events.js";
 import { textAt } from "../../protocol/json.js";
 import { copyGrants, copyRules } from "../../protocol/levels.js";
-import type { TurnResult } from "../../protocol/rows.js";
+import type { Report, TurnResult } from "../../protocol/rows.js";
 import type { ProtectedFiles } from "../../workspace/protected-files.js";
 import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import { effectOfFallingBack } from "./fallback-changes.js";
@@ -46,7 +46,8 @@ export type SessionChange =
   | { type: "conversation_opened"; id: string; prompted: boolean }
   | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
   | { type: "agent_gone"; why: string }
-  | { type: "prompt_queued"; promptId: string; first?: boolean }
+  | { type: "prompt_queued"; promptId: string; first?: boolean; firstWords?: string }
+  | { type: "reported"; report: Report }
   | { type: "prompt_steered"; promptId: string; sent: SentPrompt }
   | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
   | { type: "turn_started"; promptId: string; sent: SentPrompt }
@@ -159,7 +160,13 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
         queue: change.first ? [change.promptId, ...record.queue] : [...record.queue, change.promptId],
         blockers: blockersBut("stopped"),
         news: undefined,
+        firstWords: record.firstWords ?? change.firstWords,
       };
+    case "reported": {
+      const { at: _at, ...claim } = change.report;
+      journal({ kind: "reported", ...claim });
+      return { report: change.report };
+    }
     case "prompt_dropped": {
       const { sent, result } = change;
       // The prompt never ran, but what was typed is kept, and whoever waits for its turn gets a result.
@@ -180,6 +187,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return {
         turn: { promptId, retries, command, startSeq: journal({ kind: "turn_started", promptId }) },
         landFailure: undefined,
+        // A notice from the daemon is no new work, so a lead's report outlasts the news that wakes it.
+        report: record.report && sent.by !== "daemon" && !goesOn ? { ...record.report, outdated: true } : record.report,
         queue: queueBut(promptId),
         conversation: conversation && { ...conversation, prompted: true },
         agent: agent && { ...agent, replaying: undefined, worksUnprompted: undefined },

@@ -3,7 +3,7 @@ import type { Level } from "../../authority/standing.js";
 import type { Job } from "../../harness/observer.js";
 import type { Budget } from "../../protocol/budgets.js";
 import type { Frozen } from "../../protocol/json.js";
-import type { Landed, Row, TurnResult } from "../../protocol/rows.js";
+import type { Landed, Report, Row, TurnResult } from "../../protocol/rows.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import type { Worktree } from "../../workspace/checkout.js";
 import type { Blocker } from "./gate.js";
@@ -12,6 +12,7 @@ import type { Spent } from "./spent.js";
 /** What has happened to a session that its parent has not seen. */
 export type News =
   | "finished"
+  | "blocked"
   | "cancelled"
   | "failed"
   | "refused"
@@ -88,6 +89,10 @@ export type SessionRecord = Frozen<{
   id: string;
   journalId: number;
   name: string;
+  title?: string;
+  /** The start of its first prompt, which stands in for a title. */
+  firstWords?: string;
+  report?: Report;
   harness: string;
   family: string;
   model: string | null;

@@ -23,6 +23,8 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
   return {
     sessionId: record.id,
     name: record.name,
+    title: record.title ?? record.firstWords,
+    report: record.report,
     harness: record.harness,
     family: record.family,
     model: record.model ?? record.reported?.model ?? null,

@@ -174,6 +174,7 @@ export class Starts {
     const session = sessions.create({
       id,
       name: request.name ?? sessions.freeName(request.preset ?? harness.name),
+      title: draft.work.title?.replace(/\s+/g, " "),
       harness: harness.name,
       family: harness.family.name,
       model: draft.model,

@@ -62,10 +62,11 @@ export class Wakes {
 
   /** A failure is always news. Any other end is news only once the session has no work left. */
   private noteResult(session: Session, result: TurnOutcome): void {
-    const { turn, queue } = session.record;
+    const { turn, queue, report } = session.record;
     const shortfall = hasFailed(result) ? "failed" : shortfallOf(result);
+    const ending = report?.status === "blocked" && !report.outdated ? "blocked" : "finished";
     if (shortfall) this.note(session, shortfall);
-    else if (!turn && queue.length === 0) this.note(session, result.outcome === "completed" ? "finished" : "cancelled");
+    else if (!turn && queue.length === 0) this.note(session, result.outcome === "completed" ? ending : "cancelled");
     this.consider(session);
   }
 

@@ -3,15 +3,20 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { assertMayStillSend } from "../../authority/life-cycle.js";
 import type { Devices } from "../../identity/devices.js";
 import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
+import { promptText } from "../../protocol/events.js";
 import type { Cap } from "../../protocol/levels.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import { isToolProgress, replyText } from "../../transcript/updates.js";
+import { maskSecrets } from "../secrets.js";
 import type { Uses } from "../services.js";
 import type { SentPrompt } from "../session/changes.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import { FROM_THE_DAEMON } from "./prompt-text.js";
+
+/** As long as the subject of a commit should be. */
+const FIRST_WORDS_CHARS = 72;
 
 export interface Receipt {
   promptId: string;
@@ -69,7 +74,9 @@ export class PromptQueue {
     const receipt = { promptId, afterSeq: this.services.store.journal.lastSeq(journalId) };
     if (id !== undefined) this.receipts.put(keyOf(session, id), { ...receipt, at: clock.now() });
     this.put(sender, session, promptId, prompt, { author, literal, retry });
-    this.services.sessions.apply(session, { type: "prompt_queued", promptId, first: now });
+    const isFirst = sender.kind !== "daemon" && !session.record.firstWords && !session.record.lastTurn;
+    const firstWords = isFirst ? firstWordsOf(prompt) : undefined;
+    this.services.sessions.apply(session, { type: "prompt_queued", promptId, first: now, firstWords });
     return receipt;
   }
 
@@ -162,6 +169,16 @@ export class PromptQueue {
     if (bySession) return { kind: "session", session: this.services.sessions.get(bySession.session) };
     return remote && { kind: "remote", device: this.devices.get(remote.deviceId).device, cap: remote.cap };
   }
+}
+
+function firstWordsOf(prompt: string | ContentBlock[]): string {
+  const text = (typeof prompt === "string" ? prompt : promptText(prompt)).trimStart().slice(0, 1000);
+  const line = [
+    ...maskSecrets(text.split("\n", 1)[0] ?? "")
+      .replace(/^#+ /, "")
+      .trim(),
+  ];
+  return line.length > FIRST_WORDS_CHARS ? `${line.slice(0, FIRST_WORDS_CHARS - 1).join("")}…` : line.join("");
 }
 
 function keyOf(session: Session, promptId: string): string {

@@ -1,10 +1,12 @@
 import { z } from "zod";
-import { answers, changedFile, landed, policy, row } from "../rows.js";
+import { LIMITS } from "../limits.js";
+import { answers, changedFile, landed, policy, reportStatus, row } from "../rows.js";
 import { expectedCommit } from "./checkouts.js";
 import { key, type Method, name, nothing, ofSession, SESSION, sessionId, text } from "./define.js";
 import { workFields } from "./work-fields.js";
 
 const rows = z.array(row);
+const reported = z.string().trim().max(LIMITS.reportChars);
 
 /** What an agent may do with its team. Each is also an MCP tool, so every word here costs every agent tokens. */
 export const subsessionMethods = {
@@ -19,6 +21,7 @@ export const subsessionMethods = {
     params: z.looseObject({
       prompt: text.describe("The whole task, and what to report back"),
       name: name.optional().describe("Short and unique; works as a sessionId"),
+      title: workFields.title.describe("One line, for the user and its commit"),
       harness: key.optional().describe("Such as claude, codex, gemini or opencode"),
       model: key.optional(),
       cwd: z.string().optional().describe("A folder outside yours may wait for the user's trust"),
@@ -135,6 +138,21 @@ export const subsessionMethods = {
       ),
     }),
     result: row,
+  },
+  "_acpmux/subsession/report": {
+    tool: "report",
+    summary:
+      "Report on your own task when you finish or give up, then end your turn. The user reads it, and it becomes the " +
+      "commit message. Only a reviewer may approve or reject.",
+    actors: SESSION,
+    link: "stays",
+    params: z.object({
+      status: reportStatus,
+      summary: reported.min(1, "say what you did, or why you cannot go on").describe("What you did, or why you cannot"),
+      notTested: reported.optional(),
+      needsPerson: reported.optional().describe("What the user must decide or do"),
+    }),
+    result: z.object({ status: reportStatus }),
   },
   "_acpmux/subsession/suggest": {
     tool: "suggest_task",

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { readEndpoint, writeEndpoint } from "../hosts-and-ports.js";
 import { RULE_KINDS } from "../levels.js";
+import { LIMITS } from "../limits.js";
 import { exactObject } from "../validate.js";
 
 export const grantedHost = z.string().transform((written, context) => {
@@ -35,7 +36,10 @@ export const rules = exactObject({ autoDeny: ruleList, ask: ruleList, autoApprov
 const amount = z.number().positive().max(1e13).optional();
 export const budget = exactObject({ usd: amount, tokens: amount, seconds: amount });
 
+export const harnessAndModel = z.string().max(400).regex(/^[^/]/, "write HARNESS or HARNESS/MODEL");
+
 export const workFields = {
+  title: z.string().trim().min(1).max(LIMITS.titleChars).optional(),
   worktree: z.boolean().optional(),
   base: z
     .string()
@@ -47,7 +51,7 @@ export const workFields = {
   budget: budget.optional(),
   effort: z.string().min(1).max(200).optional(),
   retry: z.boolean().optional(),
-  fallback: z.string().max(400).regex(/^[^/]/, "write HARNESS or HARNESS/MODEL").optional(),
+  fallback: harnessAndModel.optional(),
 };
 
 export type Work = z.output<z.ZodObject<typeof workFields>>;

@@ -3,6 +3,7 @@ import { RULE_LISTS } from "../../../protocol/levels.js";
 import { changesText, costText, limitsText, meteredText, stateText } from "../../../protocol/row-text.js";
 import type { Usage } from "../../../protocol/rows.js";
 import { shortfallOf } from "../../../protocol/states.js";
+import { evidenceLines, reportText, weakenedText } from "../../../transcript/evidence-text.js";
 import { landedLine } from "../../../transcript/wording.js";
 import { examples, type Register } from "../../cli.js";
 import { out, plain } from "../../output.js";
@@ -19,6 +20,7 @@ export const infoCommand: Register = (session, cli) => {
       const parent = info.parent && (await cli.persist("_acpmux/info", { sessionId: info.parent })).name;
       const facts: [string, string | null | undefined | false][] = [
         ["name", info.name],
+        ["title", info.title],
         ["id", info.sessionId],
         ["state", stateText(info) + (info.queued > 0 ? `, ${info.queued} queued` : "")],
         ["harness", info.model ? `${info.harness}/${info.model}` : info.harness],
@@ -26,6 +28,10 @@ export const infoCommand: Register = (session, cli) => {
         ["branch", info.worktree?.branch],
         ["changes", changesText(info)],
         ["land", info.landFailure?.message.split("\n", 1)[0] ?? (info.landed && landedLine(info.landed))],
+        ...(info.landed ? evidenceLines(info.landed) : []).map(({ text }): [string, string] => ["evidence", text]),
+        ["weakened", weakenedText(info.weakened ?? [])],
+        ["review by", info.review],
+        ["its report", info.report && `${info.report.status}: ${reportText(info.report)}`],
         ["parent", parent],
         ["level", info.levelFrom],
         ["mode", `${info.mode ?? "the harness's own"} (${info.modeRank ?? "not known to ask"})`],
@@ -45,7 +51,8 @@ export const infoCommand: Register = (session, cli) => {
         ["with its tree", JSON.stringify(info.treeUsage) !== JSON.stringify(info.usage) && usageText(info.treeUsage)],
       ];
       for (const [label, value] of facts)
-        if (value) out.painted(`${out.paint("dim", label.padEnd(14))}${plain(value)}`);
+        if (value)
+          out.painted(`${out.paint("dim", label.padEnd(14))}${plain(value).replace(/\n+/g, `\n${" ".repeat(14)}`)}`);
     });
 };
 
