@@ -3,6 +3,7 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { hashSecret } from "../identity/tokens.js";
 import { AcpmuxError, asAcpmuxError } from "../protocol/errors.js";
 import { jsonSchemaOf, methodEntries } from "../protocol/methods/index.js";
+import { didYouMean } from "../protocol/validate.js";
 import { VERSION } from "../protocol/version.js";
 import type { Connection } from "./connection.js";
 
@@ -66,17 +67,39 @@ export function serveTools(connection: Connection, shimId: string, callMethod: C
   };
 }
 
+/**
+ * Gemini adds `wait_for_previous` to every tool, for its own use. The handlers refuse the others with a reason that
+ * names the rule.
+ */
+const LET_THROUGH = ["wait_for_previous", "env", "mcpServers", "_meta", "answeredBy"];
+
+/** An argument that was dropped without a word would look, to the model, as if it had been obeyed. */
+function assertKnown({ name, inputSchema }: Tool, given: string[]): void {
+  const known = Object.keys(inputSchema.properties ?? {});
+  const unknown = given.find((each) => !known.includes(each) && !LET_THROUGH.includes(each));
+  if (unknown === undefined) return;
+  const hint = didYouMean(unknown, known) || ` It takes ${known.join(", ") || "none"}.`;
+  throw new AcpmuxError(
+    "request.invalid",
+    `${name} has no argument "${unknown.slice(0, 100)}", so nothing was done.${hint}`,
+  );
+}
+
 function toolServer(shimId: string, callMethod: CallMethod): Server {
   const server = new Server({ name: "acpmux", version: VERSION }, { capabilities: { tools: {} } });
   server.setRequestHandler("tools/list", () => ({ tools }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }): Promise<CallToolResult> => {
     const asText = (value: unknown) => [{ type: "text" as const, text: JSON.stringify(value) }];
     try {
-      const method = offered.find(({ tool }) => tool.name === params.name)?.method;
-      if (!method)
+      const { method, tool } = offered.find(({ tool }) => tool.name === params.name) ?? {};
+      if (!method || !tool)
         throw new AcpmuxError("method.not_found", `The tools are ${tools.map(({ name }) => name).join(", ")}.`);
       // Some models write null for an argument that they mean to leave out.
       const given = Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null);
+      assertKnown(
+        tool,
+        given.map(([name]) => name),
+      );
       const callKey = hashSecret(`${shimId} ${mcpReq.id}`).slice(0, 22);
       return {
         content: asText(await callMethod(method, Object.fromEntries(given), { callKey, cancelled: mcpReq.signal })),
