@@ -22,6 +22,7 @@ export const LIMITS = {
   largeFileBytes: 1024 * MiB,
   toolPatchChars: 30_000,
   toolFiles: 200,
+  weakenedFiles: 100,
   commandOutputChars: 16_000,
   openHosts: 20,
   protectedPaths: 500,

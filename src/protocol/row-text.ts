@@ -48,11 +48,13 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function changesText({ changes, landed, conflicts }: Row): string {
-  if (!changes?.files) return landed?.files ? (landed.url ? "proposed" : "landed") : "";
+export function changesText({ changes, landed, conflicts, weakened }: Row): string {
+  const weakens = (changes?.files ? weakened : landed?.evidence?.weakened)?.length ? ", weakens the check" : "";
+  if (!changes?.files && landed?.undone) return "undone";
+  if (!changes?.files) return landed?.files ? `${landed.url ? "proposed" : "landed"}${weakens}` : "";
   const ahead = changes.ahead > 0 ? ` ↑${changes.ahead}` : "";
   const clash = conflicts?.length ? `, conflicts with ${someOf(conflicts, 2)}` : "";
-  return `${counted(changes.files, "file")} +${changes.added} -${changes.removed}${ahead}${landed?.url ? ", proposed" : ""}${clash}`;
+  return `${counted(changes.files, "file")} +${changes.added} -${changes.removed}${ahead}${landed?.url ? ", proposed" : ""}${weakens}${clash}`;
 }
 
 /** From this share on, a harness soon compacts or fails. */

@@ -13,10 +13,20 @@ const command = z
   .trim()
   .max(10_000)
   .regex(/^[^\0]*$/);
+const glob = z
+  .string('expected a glob such as "test/**"')
+  .trim()
+  .max(500)
+  .regex(
+    /^(?![/!])(?!(.*\/)?\.\.(\/|$))[^\0\\]+$/,
+    'expected a glob from the top of the repository, such as "test/**"',
+  );
 const schema = exactObject({
   $schema: z.string().optional(),
   setup: command.optional(),
   check: command.optional(),
+  tests: z.array(glob, 'expected a list of globs, such as ["test/**"]').min(1).max(100).optional(),
+  prove: z.boolean("expected true or false").optional(),
   batch: z.int("expected a number of lands, such as 4").positive().optional(),
 });
 export type ProjectFile = z.infer<typeof schema>;

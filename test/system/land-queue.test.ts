@@ -159,7 +159,7 @@ test("with no setup, the worker's own checkout is used only if the target cannot
   await shop.worker("has", "touch installed has.part");
   await shop.ready("lacks");
   expect(await shop.outcomes(["has", "lacks"])).toEqual(["landed", "land.check_failed"]);
-  expect((await shop.row("has")).landed.evidence).toEqual({ checkedIn: "worktree", checkedWith: [] });
+  expect((await shop.row("has")).landed.evidence).toEqual({ checkedIn: "worktree", checkedWith: [], weakened: [] });
   expect((await shop.cli(["audit"])).stdout).toContain("but only in its own worktree");
 });
 

@@ -2,6 +2,7 @@ import { someOf } from "../../protocol/errors.js";
 import { LIMITS, mebibytes } from "../../protocol/limits.js";
 import { revealHidden } from "../../protocol/request-text.js";
 import type { ChangedFile } from "../../protocol/rows.js";
+import { weakenedText } from "../../transcript/evidence-text.js";
 import type { Register } from "../cli.js";
 import { examples } from "../cli.js";
 import type { Style } from "../output.js";
@@ -24,7 +25,7 @@ export const diffCommand: Register = (program, cli) => {
     .addHelpText("after", examples("acpmux diff api", "acpmux diff api --stat"))
     .action(async (sessionId, paths, { stat }) => {
       const result = await cli.persist("_acpmux/diff", { sessionId, paths, stat });
-      const { files, commit, patch, truncated } = result;
+      const { files, commit, weakened, patch, truncated } = result;
       if (cli.json) return out.json(result);
       if (files.length === 0) return cli.note(`${sessionId} has changed nothing${paths.length > 0 ? " there" : ""}.`);
       const marked = files.filter(({ runsCode }) => runsCode).map(({ path }) => path);
@@ -33,6 +34,7 @@ export const diffCommand: Register = (program, cli) => {
       else if (!out.isTerminal) process.stdout.write(patch);
       else await (await import("../pager.js")).page(coloured(patch));
       if (!stat && marked.length > 0) cli.note(`These run code: ${oneLine(someOf(marked, 10), 1000)}`, "yellow");
+      if (weakened) cli.note(`Weakened: ${oneLine(weakenedText(weakened), 2000)}`, "yellow");
       if (out.isTerminal && commit && paths.length === 0)
         cli.note(`To land exactly this: acpmux land ${sessionId} --expect ${commit.slice(0, 12)}`);
       if (truncated) cli.warn(`The patch is cut at ${mebibytes(LIMITS.diffBytes)}. Name the paths that you want.`);

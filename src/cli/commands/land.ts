@@ -2,6 +2,7 @@ import { randomKey } from "../../client/connect.js";
 import { AcpmuxError, hasReason, type Reason, someOf, WORKER_CAN_MEND } from "../../protocol/errors.js";
 import type { Params } from "../../protocol/methods/index.js";
 import type { Landed } from "../../protocol/rows.js";
+import { evidenceLines } from "../../transcript/evidence-text.js";
 import { landedLine } from "../../transcript/wording.js";
 import type { Cli, Register } from "../cli.js";
 import { examples } from "../cli.js";
@@ -54,6 +55,8 @@ async function landTogether(
 
 function tell(cli: Cli, name: string, landed: Landed): void {
   cli.result(landed, `${name}: ${landedLine(landed)}.`);
+  for (const { text, isWarning } of evidenceLines(landed))
+    cli.note(oneLine(text, 2000), isWarning ? "yellow" : undefined);
   if (landed.squashedBecause) cli.note(`It went in as one commit, because ${landed.squashedBecause}.`);
   if (landed.runsCode) cli.note(`These run code: ${oneLine(someOf(landed.runsCode, 10), 1000)}`, "yellow");
   if (landed.kept) cli.note(landed.kept);

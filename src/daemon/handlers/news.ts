@@ -4,10 +4,11 @@ import type { Session } from "../../hub/session/session.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { shortfallOf } from "../../protocol/states.js";
+import { weakenedText } from "../../transcript/evidence-text.js";
 
 /** What a parent is told of a sub-session that has news: no more than it needs in order to act. */
 export function newsOf(hub: HubForHandlers, session: Session): JsonObject {
-  const { name, state, lastTurn, landFailure, questions, waitingOn, stalled, looping, changes, conflicts } =
+  const { name, state, lastTurn, landFailure, questions, waitingOn, stalled, looping, changes, conflicts, weakened } =
     hub.views.row(session);
   const isOver = !session.busy && state !== "input";
   const answerable =
@@ -29,6 +30,7 @@ export function newsOf(hub: HubForHandlers, session: Session): JsonObject {
         ? "It has been silent for a long time."
         : undefined,
     changes: changes?.files ? changes : undefined,
+    weakened: weakened && weakenedText(weakened),
     conflicts,
   };
 }

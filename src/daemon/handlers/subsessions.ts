@@ -53,7 +53,7 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
 
   async "_acpmux/subsession/changes"({ sessionId, paths }, { hub }) {
     const session = hub.sessions.get(sessionId);
-    const { files, commit, patch, truncated } = await hub.views.diff(session, { paths, withPatch: true });
+    const { files, commit, weakened, patch, truncated } = await hub.views.diff(session, { paths, withPatch: true });
     await hub.views.changesSettled([session]);
     const masked = maskSecrets(patch.slice(0, 2 * LIMITS.toolPatchChars));
     const isCut = truncated || patch.length > LIMITS.toolPatchChars || files.length > LIMITS.toolFiles;
@@ -61,6 +61,7 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     return {
       files: files.slice(0, LIMITS.toolFiles),
       commit,
+      weakened,
       patch: masked.slice(0, LIMITS.toolPatchChars),
       truncated: isCut,
       conflicts,

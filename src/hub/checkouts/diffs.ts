@@ -14,6 +14,7 @@ import type { Session } from "../session/session.js";
 import { Conflicts } from "./conflicts.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
 import { markFiles } from "./marks.js";
+import { Weakenings } from "./weakenings.js";
 
 /** Tool calls that finish close together cost one look at the files. */
 const QUIET_MS = 1500;
@@ -25,6 +26,7 @@ const SLOW_MS = 500;
 /** Knows what each worktree has changed. It looks when an agent has done something. */
 export class Diffs {
   private readonly conflicts: Conflicts;
+  private readonly weakenings: Weakenings;
   private readonly timers = new Map<Session, Timer>();
   /** One look at a time for each checkout. */
   private readonly lanes = new Lanes();
@@ -34,6 +36,7 @@ export class Diffs {
 
   constructor(private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">) {
     this.conflicts = new Conflicts(services, (sibling) => this.looks.has(sibling) || this.look(sibling));
+    this.weakenings = new Weakenings(services);
   }
 
   readonly reactions: Reactions = {
@@ -72,7 +75,8 @@ export class Diffs {
       const found = await difference;
       // Someone other than its agent may have changed the files.
       if (!this.conflicts.knows(session, found.commit) && !session.isAtWork) this.look(session);
-      return { ...found, files };
+      const weakened = options.paths?.length ? undefined : await this.weakenings.of(session, checkout, found, files);
+      return { ...found, files, weakened };
     } catch (error) {
       if (error instanceof AcpmuxError) throw error;
       throw new AcpmuxError("worktree.failed", `Cannot read ${session.name}'s worktree (${messageOf(error)}).`);
@@ -106,8 +110,10 @@ export class Diffs {
         checkout.store.run("rev-list", "--count", `${base}..${parents[0]}`, "--"),
       ]);
       const changes = { ...totalsOf(files), ahead: Number(ahead) };
-      if (JSON.stringify(changes) !== JSON.stringify(session.record.changes))
-        this.services.sessions.apply(session, { type: "checkout_changed", fields: { changes } });
+      const { record } = session;
+      const weakened = forConflicts ? await this.weakenings.of(session, checkout, snapshot, files) : record.weakened;
+      if (JSON.stringify([changes, weakened]) !== JSON.stringify([record.changes, record.weakened]))
+        this.services.sessions.apply(session, { type: "checkout_changed", fields: { changes, weakened } });
       if (forConflicts) await this.conflicts.compare(session, snapshot, pathsOf(files));
     });
   }

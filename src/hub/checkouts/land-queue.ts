@@ -226,9 +226,7 @@ export class LandQueue {
       candidate,
     } of batch) {
       const checkedWith = checkedIn ? companionsOf(land.worker, batch) : [];
-      results.push(
-        await land.resultOf(candidate, commit, project.check || null, { checkedIn, checkedWith, weakened: [] }),
-      );
+      results.push(await land.resultOf(candidate, commit, project, { checkedIn, checkedWith }));
     }
     const { store, repository } = first.checkout;
     await copyCommits(store, repository, [commit], tip);
@@ -249,7 +247,7 @@ export class LandQueue {
   private async landNothing(waiting: Waiting, candidate: Candidate): Promise<void> {
     this.succeed(
       waiting,
-      await waiting.land.resultOf(candidate, candidate.tip, null, { checkedIn: null, checkedWith: [], weakened: [] }),
+      await waiting.land.resultOf(candidate, candidate.tip, {}, { checkedIn: null, checkedWith: [] }),
     );
   }
 

@@ -12,6 +12,7 @@ import { assertFinished, carryLargeFiles } from "../../workspace/finished-work.j
 import { type ProjectFile, readProjectFile } from "../../workspace/project-file.js";
 import { PullRequest } from "../../workspace/pull-request.js";
 import { type Target, tipOf } from "../../workspace/target.js";
+import { weakenedBy } from "../../workspace/weakened.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
@@ -144,15 +145,20 @@ export class Land {
 
   /** What the row will say if the target moves to `commit`. */
   async resultOf(
-    { files, squashedFor }: Candidate,
+    candidate: Candidate,
     commit: string,
-    check: string | null,
-    evidence: Evidence,
+    project: ProjectFile,
+    seen: Omit<Evidence, "weakened">,
   ): Promise<Landed> {
-    const marked = await markFiles(this.services, this.worker, this.checkout, files);
+    const { files, squashedFor } = candidate;
+    const [marked, weakened] = await Promise.all([
+      markFiles(this.services, this.worker, this.checkout, files),
+      weakenedBy(this.checkout.store, { from: candidate.tip, to: candidate.commit, files }, project),
+    ]);
     const runsCode = marked.flatMap((file) => (file.runsCode ? file.path : []));
     return {
-      ...{ commit, target: this.target.branch, files: files.length, check, evidence },
+      ...{ commit, target: this.target.branch, files: files.length, check: project.check || null },
+      evidence: { ...seen, weakened },
       runsCode: runsCode.length > 0 ? runsCode : undefined,
       squashedBecause: squashedFor && !this.options.squash ? SQUASH_REASONS[squashedFor] : undefined,
     };

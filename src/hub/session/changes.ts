@@ -76,7 +76,7 @@ export type SessionChange =
     }
   | {
       type: "checkout_changed";
-      fields: Pick<SessionRecord, "worktree" | "changes" | "conflicts" | "landed" | "landFailure">;
+      fields: Pick<SessionRecord, "worktree" | "changes" | "weakened" | "conflicts" | "landed" | "landFailure">;
       event?: EventBody;
     }
   | { type: "protected_files_found"; files: ProtectedFiles }

@@ -103,6 +103,7 @@ export type SessionRecord = Frozen<{
   /** Set for a sandboxed session. */
   sandboxPaths?: SandboxPaths;
   changes?: Row["changes"];
+  weakened?: Row["weakened"];
   /** What its work would conflict with. Sessions are kept by id, which outlasts a rename. */
   conflicts?: { withTarget: boolean; sessionIds: string[] };
   landed?: Landed;

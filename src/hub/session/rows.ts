@@ -63,6 +63,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
     source: record.worktree || record.sandboxPaths ? session.project : undefined,
     changes: session.worktree && record.changes,
+    weakened: session.worktree && record.changes?.files ? record.weakened?.slice() : undefined,
     conflicts: conflictsOf(session, find),
     landed: record.landed as Landed | undefined,
     landFailure: record.landFailure,

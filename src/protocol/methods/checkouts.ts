@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { changedFile, landed } from "../rows.js";
+import { changedFile, landed, weakening } from "../rows.js";
 import type { Method } from "./define.js";
 import { ANYONE, nothing, PROVEN, sessionId, THIS_MACHINE } from "./define.js";
 
@@ -33,6 +33,7 @@ export const checkoutMethods = {
       base: z.string(),
       commit: z.string().optional().describe("the snapshot that it shows. A host before 0.3.0 gives none"),
       files: z.array(changedFile),
+      weakened: z.array(weakening).optional().describe("what the work does to the tests and the check"),
       patch: z.string(),
       truncated: z.boolean(),
     }),

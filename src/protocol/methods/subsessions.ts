@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.js";
-import { answers, changedFile, landed, policy, reportStatus, row } from "../rows.js";
+import { answers, changedFile, landed, policy, reportStatus, row, weakening } from "../rows.js";
 import { expectedCommit } from "./checkouts.js";
 import { key, type Method, name, nothing, ofSession, SESSION, sessionId, text } from "./define.js";
 import { workFields } from "./work-fields.js";
@@ -107,6 +107,7 @@ export const subsessionMethods = {
     result: z.object({
       files: z.array(changedFile),
       commit: z.string().optional(),
+      weakened: z.array(weakening).optional(),
       patch: z.string(),
       truncated: z.boolean(),
       conflicts: z.array(z.string()).optional(),
