@@ -4,12 +4,22 @@ import type { Signal, Tokens, TurnReport } from "../harness/observer.js";
 import type { Spending } from "../meter/wire.js";
 import type { AcpmuxError } from "../protocol/errors.js";
 import type { DecisionOutcome } from "../protocol/events.js";
-import type { TurnResult } from "../protocol/rows.js";
+import type { TurnResult, Verdict, Weakening } from "../protocol/rows.js";
 import type { RpcId } from "../protocol/rpc.js";
 import { log } from "../system/log.js";
+import type { Candidate } from "../workspace/candidate.js";
 import type { Ending } from "./session/agent-state.js";
 import type { Caller, OpenRequest, Session } from "./session/session.js";
 import type { Spent } from "./session/spent.js";
+
+export interface ReviewRequest {
+  key: string;
+  /** HARNESS or HARNESS/MODEL. */
+  reviewer: string;
+  candidate: Candidate;
+  check: string | undefined;
+  weakened: Weakening[];
+}
 
 /** What can happen in the hub, and what each event carries. */
 export interface HubEvents {
@@ -62,6 +72,10 @@ export interface HubEvents {
   stopped: { session: Session };
   /** `moved` is the branch that the land has moved, if it has moved one. */
   land_ended: { session: Session; moved?: { gitDir: string; branch: string } };
+  /** The session's work has passed its check, and its land waits for `review_ended`. */
+  review_wanted: { session: Session; request: ReviewRequest };
+  /** Without a verdict, `why` says what became of the review. */
+  review_ended: { session: Session; key: string; verdict?: Verdict; why?: string };
   turn_ended: { session: Session; result: TurnResult; tokens?: Tokens };
   /** A queued prompt that will never run. */
   prompt_dropped: { session: Session; result: TurnResult };

@@ -11,7 +11,7 @@ import type { ProtectedFiles } from "../../workspace/protected-files.js";
 import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import { effectOfFallingBack } from "./fallback-changes.js";
 import type { Blocker } from "./gate.js";
-import type { AgentRecord, Echo, Fallback, News, Pause, SessionRecord } from "./record.js";
+import type { AgentRecord, Echo, Fallback, News, Pause, ReviewTask, SessionRecord } from "./record.js";
 
 /** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
 export type SentPrompt = {
@@ -48,6 +48,7 @@ export type SessionChange =
   | { type: "agent_gone"; why: string }
   | { type: "prompt_queued"; promptId: string; first?: boolean; firstWords?: string }
   | { type: "reported"; report: Report }
+  | { type: "review_changed"; reviewTask: ReviewTask }
   | { type: "prompt_steered"; promptId: string; sent: SentPrompt }
   | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
   | { type: "turn_started"; promptId: string; sent: SentPrompt }
@@ -76,7 +77,10 @@ export type SessionChange =
     }
   | {
       type: "checkout_changed";
-      fields: Pick<SessionRecord, "worktree" | "changes" | "weakened" | "conflicts" | "landed" | "landFailure">;
+      fields: Pick<
+        SessionRecord,
+        "worktree" | "changes" | "weakened" | "conflicts" | "landed" | "parts" | "lastSpan" | "landFailure" | "review"
+      >;
       event?: EventBody;
     }
   | { type: "protected_files_found"; files: ProtectedFiles }
@@ -167,6 +171,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       journal({ kind: "reported", ...claim });
       return { report: change.report };
     }
+    case "review_changed":
+      return { reviewTask: change.reviewTask };
     case "prompt_dropped": {
       const { sent, result } = change;
       // The prompt never ran, but what was typed is kept, and whoever waits for its turn gets a result.

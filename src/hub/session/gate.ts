@@ -7,6 +7,7 @@ import type { ActorKind, Attribution } from "../../protocol/events.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { Landed, Row } from "../../protocol/rows.js";
 import type { WorkDone } from "../../workspace/catch-up.js";
+import type { Span } from "../../workspace/reversal.js";
 
 /** A session can have several blockers at once, and each is lifted by itself. They are stored in its record. */
 export type Blocker =
@@ -23,7 +24,8 @@ export type Blocker =
       reason: "landing";
       options: LandOptions;
       who: Attribution;
-      passed?: { landed: Landed; done?: WorkDone };
+      isInReview?: boolean;
+      passed?: { landed: Landed; done?: WorkDone; span?: Span };
     }
   /** A budget that binds it is used up, or cannot count what it spends. `declined`: the person chose to leave it so. */
   | { reason: "budget"; declined?: boolean }
@@ -40,6 +42,8 @@ export type Blocker =
   /** The session has no agent. The person has a shell in its sandbox, for as long as that process runs. */
   | { reason: "shell"; pid: number };
 
+export type Landing = Blocker & { reason: "landing" };
+
 export interface LandOptions {
   squash?: boolean;
   check?: boolean;
@@ -50,6 +54,12 @@ export interface LandOptions {
   expect?: string;
   /** The id of the session that must land before this one does. */
   after?: string;
+  /** The HARNESS[/MODEL] that must approve the work, or false for none. Default: the worker's own `review`. */
+  review?: string | false;
+  /** The ids of the sessions whose work is left out. */
+  without?: string[];
+  /** Set where the land takes the worker's landed work back, with the branch that holds it. */
+  undo?: { target: string };
 }
 
 export type Gate = { reason: "open" } | Frozen<Blocker>;

@@ -6,6 +6,7 @@ import type { Frozen } from "../../protocol/json.js";
 import type { Landed, Report, Row, TurnResult } from "../../protocol/rows.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import type { Worktree } from "../../workspace/checkout.js";
+import type { Span } from "../../workspace/reversal.js";
 import type { Blocker } from "./gate.js";
 import type { Spent } from "./spent.js";
 
@@ -84,6 +85,25 @@ export interface AgentRecord {
   unreportedCost?: number;
 }
 
+/** What one land has brought to a branch: the difference between two commits. */
+export interface LandedPart {
+  readonly from: string;
+  readonly to: string;
+  readonly target: string;
+  readonly at: number;
+  readonly undone?: boolean;
+}
+
+/** What a reviewer was started to judge. */
+export interface ReviewTask {
+  /** The same for the same work before the same kind of reviewer, which is therefore judged only once. */
+  key: string;
+  commit: string;
+  isReminded?: boolean;
+  outcome?: "approve" | "reject" | "no verdict";
+  summary?: string;
+}
+
 /** Everything about a session that outlives the daemon. It is a stored format: a change needs a migration. */
 export type SessionRecord = Frozen<{
   id: string;
@@ -107,6 +127,14 @@ export type SessionRecord = Frozen<{
   /** What its work would conflict with. Sessions are kept by id, which outlasts a rename. */
   conflicts?: { withTarget: boolean; sessionIds: string[] };
   landed?: Landed;
+  /** Its lands, oldest first. A pull request is not among them. */
+  parts?: LandedPart[];
+  /** What its latest land brought or proposed, for `diff`. */
+  lastSpan?: Span;
+  /** The HARNESS[/MODEL] that must approve its work. */
+  review?: string;
+  /** Set for a reviewer, whose parent's work it judges. */
+  reviewTask?: ReviewTask;
   /** Why its latest land failed, until it has had another turn. */
   landFailure?: { reason: string; message: string };
   parent: string | null;

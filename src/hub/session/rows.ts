@@ -65,6 +65,8 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     changes: session.worktree && record.changes,
     weakened: session.worktree && record.changes?.files ? record.weakened?.slice() : undefined,
     conflicts: conflictsOf(session, find),
+    review: record.review,
+    reviewOf: session.isReviewer ? session.parent?.id : undefined,
     landed: record.landed as Landed | undefined,
     landFailure: record.landFailure,
     activity: activityOf(session),
@@ -83,7 +85,8 @@ function conflictsOf({ record: { conflicts }, worktree }: Session, find: Lookup)
 }
 
 function activityOf(session: Session): string | undefined {
-  if (session.blocker("landing")) return "landing";
+  const landing = session.blocker("landing");
+  if (landing) return landing.options.undo ? "being undone" : landing.isInReview ? "in review" : "landing";
   return session.blocker("setup") && !session.stoppedBy ? "setting up" : session.live.doing;
 }
 

@@ -150,6 +150,10 @@ export class Session implements Standing {
     return this.record.personStarted ?? false;
   }
 
+  get isReviewer(): boolean {
+    return this.record.reviewTask !== undefined;
+  }
+
   get opener(): string | undefined {
     return this.record.opener;
   }
