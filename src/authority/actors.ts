@@ -71,7 +71,7 @@ export function callerRequired(actor: Actor): AcpmuxError {
   );
 }
 
-/** A session reaches its descendants, down to any chat that the person started. Other actors reach everyone. */
+/** A session reaches its descendants, down to any reviewer, or chat that the person started. Other actors reach everyone. */
 export function assertReaches(actor: Actor, target: Standing): void {
   if (actor.kind !== "session") return;
   const caller = actor.session;
@@ -82,6 +82,12 @@ export function assertReaches(actor: Actor, target: Standing): void {
       "subsessions.not_family",
       `${target.name} is not a sub-session of ${caller.name}. A session reaches only what it started, at any depth; ` +
         "list_sessions shows those.",
+    );
+  }
+  if (chain.slice(0, distance).some((node) => node.isReviewer)) {
+    throw new AcpmuxError(
+      "subsessions.not_family",
+      `${target.name} reviews work that ${caller.name} has a part in, so only the person steers it. Wait for its verdict.`,
     );
   }
   if (chain.slice(0, distance).some((node) => node.personStarted)) {
