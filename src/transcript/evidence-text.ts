@@ -51,3 +51,10 @@ export function evidenceLines({ evidence, without, dependents }: Landed): Eviden
     ...line(dependents && `May depend on the work that is gone: ${someOf(dependents, 10)}`, true),
   ];
 }
+
+/** A block in which Markdown reads nothing, and which the text cannot end early. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}
