@@ -3,9 +3,11 @@
 import { AcpmuxError, someOf } from "../protocol/errors.js";
 import type { ChangedFile } from "../protocol/rows.js";
 import type { Checkout } from "./checkout.js";
+import { asThePerson, type CommitTree } from "./commits.js";
 import { filesBetween } from "./diff.js";
 import { vetFilteredFiles } from "./filtered-files.js";
-import { authorIn, mergeTrees } from "./repository.js";
+import { mergeTrees } from "./repository.js";
+import type { Reversal } from "./reversal.js";
 import type { Snapshot } from "./snapshot.js";
 
 export interface Candidate {
@@ -25,28 +27,52 @@ export const SQUASH_REASONS = {
   filtered: "its history holds versions of filtered files that may not have been through their filter",
 };
 
+/** What the commits that land a worker's work say of it. */
+export interface Account {
+  name: string;
+  title?: string;
+  report?: string;
+  trailers: string;
+}
+
 /** A worker's snapshot, as the commits that would land it. */
 export class Work {
   private constructor(
     private readonly checkout: Checkout,
     readonly snapshot: Snapshot,
-    private readonly name: string,
-    private readonly author: Record<string, string>,
-    /** The snapshot as a commit of the person's: dated now, and signed if theirs are. */
-    public commit = snapshot.commit,
+    readonly account: Account,
+    private readonly commitTree: CommitTree,
+    /** The snapshot as a commit of the person's. */
+    readonly commit: string,
+    private readonly tree = snapshot.tree,
   ) {}
 
-  static async of(checkout: Checkout, snapshot: Snapshot, name: string): Promise<Work> {
-    const work = new Work(checkout, snapshot, name, await authorIn(checkout.repository));
+  static async of(checkout: Checkout, snapshot: Snapshot, account: Account): Promise<Work> {
+    const commitTree = await asThePerson(checkout);
     const parents = snapshot.parents.flatMap((parent) => parent ?? []);
-    if (snapshot.commit !== parents[0])
-      work.commit = await work.commitTree(snapshot.tree, parents, defaultSubject(name));
-    return work;
+    const message = paragraphs(account.title ?? defaultSubject(account.name), account.trailers);
+    const commit = snapshot.commit === parents[0] ? snapshot.commit : await commitTree(snapshot.tree, parents, message);
+    return new Work(checkout, snapshot, account, commitTree, commit);
+  }
+
+  /** The same work, with one more commit that takes a part of it out again. */
+  async without(part: Reversal): Promise<Work> {
+    const { checkout, snapshot, account } = this;
+    const { commit } = await part.candidateOn(this.commit, `${account.name}'s`);
+    return new Work(
+      checkout,
+      snapshot,
+      account,
+      this.commitTree,
+      commit,
+      await checkout.store.run("rev-parse", `${commit}^{tree}`),
+    );
   }
 
   /** The change from the snapshot's base, and nothing else, on top of `tip`. `branch` names the target in a refusal. */
   async candidateOn(tip: string, branch: string, squash: boolean): Promise<Candidate> {
-    const { checkout, snapshot, name, commit: work } = this;
+    const { checkout, snapshot, account, commit: work } = this;
+    const { name, report, trailers } = account;
     const { store } = checkout;
     const nothing = { tip, commit: tip, merged: tip, files: [] };
     if (snapshot.commit === snapshot.base || (await store.contains(tip, work))) return nothing;
@@ -65,9 +91,13 @@ export class Work {
     const squashedFor = await this.whyNotAsItIs(tip, files);
     const isSquashed = squash || squashedFor !== undefined;
     if (isSquashed && files.length === 0) return nothing;
-    const isAhead = tree === snapshot.tree && (await store.contains(work, tip));
-    const merged = isAhead ? work : await this.commitTree(tree, [tip, work], `Merge the work of ${name}`);
-    const commit = isSquashed ? await this.commitTree(tree, [tip], await this.squashMessage()) : merged;
+    const isAhead = tree === this.tree && (await store.contains(work, tip));
+    const merged = isAhead
+      ? work
+      : await this.commitTree(tree, [tip, work], paragraphs(`Merge the work of ${name}`, trailers));
+    // The worker's own commits are never reworded, so a report goes into the commit that merges them.
+    const parents = isSquashed || (report && (await this.isAllUncommitted())) ? [tip] : [tip, work];
+    const commit = isSquashed || report ? await this.commitTree(tree, parents, await this.message()) : merged;
     return { tip, commit, merged, files, squashedFor };
   }
 
@@ -97,19 +127,22 @@ export class Work {
     return commits.every((text) => /^gpgsig/m.test(text.split("\n\n", 1)[0] ?? "")) ? undefined : "unsigned";
   }
 
-  private async squashMessage(): Promise<string> {
-    const subjects = await this.subjects();
-    const list = subjects.slice(0, 100).map((subject) => `- ${subject.slice(0, 200)}`);
-    return subjects.length === 1
-      ? `${subjects[0]?.slice(0, 1000)}`
-      : `${defaultSubject(this.name)}\n\n${list.join("\n")}`;
+  private async isAllUncommitted(): Promise<boolean> {
+    const { base, parents } = this.snapshot;
+    return parents.join() === base && (await this.checkout.store.commitOf(`${this.commit}^`)) === base;
   }
 
-  private async commitTree(tree: string, parents: string[], message: string): Promise<string> {
-    const signing = (await this.checkout.setup()).signs ? "--gpg-sign" : "--no-gpg-sign";
-    const args = [signing, ...parents.flatMap((parent) => ["-p", parent]), "-m", message, tree];
-    return this.checkout.store.with(this.author).run("commit-tree", ...args);
+  private async message(): Promise<string> {
+    const { name, title, report, trailers } = this.account;
+    const subjects = (await this.subjects()).filter((subject) => subject !== title);
+    if (!title && subjects.length === 1) return paragraphs(subjects[0]?.slice(0, 1000), report, trailers);
+    const list = subjects.slice(0, 100).map((subject) => `- ${subject.slice(0, 200)}`);
+    return paragraphs(title ?? defaultSubject(name), report, list.join("\n"), trailers);
   }
+}
+
+export function paragraphs(...texts: (string | undefined | false)[]): string {
+  return texts.filter(Boolean).join("\n\n");
 }
 
 /** For work that its agent did not commit. */

@@ -1,7 +1,6 @@
 import { sees } from "../../authority/sandbox.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { counted } from "../../protocol/row-text.js";
 import type { Evidence, Landed } from "../../protocol/rows.js";
 import { sleep } from "../../system/clock.js";
 import type { Candidate } from "../../workspace/candidate.js";
@@ -10,25 +9,27 @@ import { copyCommits } from "../../workspace/object-store.js";
 import { assertNotInTheWay, moveTarget, uncommittedAt } from "../../workspace/target.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
-import type { Checks, Failure } from "./checks.js";
+import { namingDependents } from "./cargo.js";
+import type { Checks } from "./checks.js";
 import { type Ground, type Land, stoppedLand } from "./land.js";
 import type { ProjectCommands } from "./project-commands.js";
 import { propose } from "./propose.js";
+import { type Stack, type Stacked, Trials } from "./trials.js";
 
 interface Waiting {
   land: Land;
   /** The land that must succeed first. */
   after?: Waiting;
   outcome?: "landed" | "failed";
+  /** A review takes minutes, so the others go ahead meanwhile. */
+  isInReview?: boolean;
   /** How often its check has passed and the target had moved meanwhile. */
   misses: number;
   resolve(landed: Landed): void;
   reject(error: unknown): void;
 }
 
-/** Lands that are stacked, each on the one before. The last candidate holds the work of all. */
-type Batch = [Stacked, ...Stacked[]];
-type Stacked = { waiting: Waiting; candidate: Candidate };
+type Batch = Stack<Stacked & { waiting: Waiting }>;
 
 /** Lands that arrive together take their snapshots together, and the first is worth holding back for the others. */
 const GATHER_STEP_MS = 50;
@@ -47,8 +48,7 @@ export class LandQueue {
   private isRunning = false;
   /** The ending of a check that was called off. It would also end the next check, if that began too soon. */
   private ending: Promise<unknown> | undefined;
-  /** What each commit's check said, for as long as lands wait. */
-  private readonly verdicts = new Map<string, Failure>();
+  private readonly trials: Trials;
   private readonly members = new WeakMap<Session, Waiting>();
 
   constructor(
@@ -56,7 +56,9 @@ export class LandQueue {
     private readonly parts: { checks: Checks; projectCommands: ProjectCommands },
     /** How many lands of this target are still taking their snapshots. */
     private readonly approaching: () => number,
-  ) {}
+  ) {
+    this.trials = new Trials(parts.checks, () => this.isCalledOff());
+  }
 
   add(land: Land, after?: Session): Promise<Landed> {
     return new Promise((resolve, reject) => {
@@ -73,22 +75,27 @@ export class LandQueue {
     const waiting = this.members.get(worker);
     if (!waiting || (this.isMoving && this.checking.includes(waiting))) return;
     this.fail(waiting, stoppedLand(worker));
-    const [first] = this.checking;
-    if (first && this.checking.includes(waiting))
-      this.ending = Promise.allSettled([this.ending, this.parts.projectCommands.end(first.land.worker)]);
+    if (!this.checking.includes(waiting)) return;
+    const endings = this.checking.map(({ land }) => this.parts.projectCommands.end(land.worker));
+    this.ending = Promise.allSettled([this.ending, ...endings]);
   }
 
   private async run(): Promise<void> {
     this.isRunning = true;
-    while (this.waiting.length > 0) {
+    while (this.due().length > 0) {
       if (this.suspects.length === 0) await this.gather();
-      const [first] = this.waiting;
+      const [first] = this.due();
       if (first) await this.round(first).catch((error) => this.failRound(first, error));
       [this.checking, this.isMoving] = [[], false];
       await this.ending;
     }
-    this.verdicts.clear();
+    if (this.waiting.length === 0) this.trials.forget();
     this.isRunning = false;
+  }
+
+  private due(): Waiting[] {
+    const isHeld = ({ isInReview, after }: Waiting): boolean => isInReview || (after !== undefined && isHeld(after));
+    return this.waiting.filter((waiting) => !isHeld(waiting));
   }
 
   private async gather(): Promise<void> {
@@ -110,14 +117,15 @@ export class LandQueue {
     const batch = await this.stack(first, ground);
     if (!batch) return;
     this.checking = batch.map(({ waiting }) => waiting);
-    const failure = await this.verdictOn(batch, ground);
+    const failure = await this.trials.ofStack(batch, ground);
     if (this.isCalledOff()) return;
-    if (!failure) return this.move(batch, ground, ground.project.check ? "clean" : null);
-    const failsAlone = await this.verdictOn(batch, ground, { ofTarget: true });
+    if (!failure) return this.pass(batch, ground, ground.project.check ? "clean" : null);
+    const failsAlone = await this.trials.ofTarget(batch, ground);
     if (this.isCalledOff()) return;
     // A target that fails by itself fails every batch, so halving them would only cost checks.
     if (batch.length > 1) this.suspects = this.checking.slice(0, failsAlone ? 1 : undefined);
-    else if (failsAlone && !ground.project.setup) await this.checkInWorktree(batch, ground);
+    else if (failsAlone && !ground.project.setup && first.land.isAllOfCheckout)
+      await this.checkInWorktree(batch, ground);
     else await this.reject(batch[0], ground, failure, failsAlone !== undefined);
   }
 
@@ -131,7 +139,7 @@ export class LandQueue {
     await first.land.showTarget(ground);
     const candidate = await first.land.candidateOn(tip, ground);
     if (candidate.commit === tip) return void (await this.landNothing(first, candidate));
-    const batch: Batch = [{ waiting: first, candidate }];
+    const batch: Batch = [{ waiting: first, land: first.land, candidate }];
     if (first.land.pullRequest) return batch;
     const uncommitted = await uncommittedAt(target);
     assertNotInTheWay(target.branch, uncommitted, pathsOf(candidate.files));
@@ -139,7 +147,7 @@ export class LandQueue {
       project.batch ?? Number.POSITIVE_INFINITY,
       this.suspects.length / 2 || Number.POSITIVE_INFINITY,
     );
-    for (const waiting of (this.suspects.length > 0 ? this.suspects : this.waiting).filter((each) => each !== first)) {
+    for (const waiting of (this.suspects.length > 0 ? this.suspects : this.due()).filter((each) => each !== first)) {
       const top = batch.at(-1)?.candidate ?? candidate;
       // What comes after a change to the project's file is checked as that file says.
       if (batch.length + 1 > most || pathsOf(top.files).includes(".acpmux.json")) break;
@@ -147,39 +155,16 @@ export class LandQueue {
         !waiting.after || waiting.after.outcome === "landed" || batch.some((each) => each.waiting === waiting.after);
       if (!isDue || waiting.land.terms !== first.land.terms || waiting.land.pullRequest) continue;
       const next = await waiting.land.candidateOn(top.commit, ground).catch(() => undefined);
-      if (next && !pathsOf(next.files).some((path) => uncommitted.has(path))) batch.push({ waiting, candidate: next });
+      if (next && !pathsOf(next.files).some((path) => uncommitted.has(path)))
+        batch.push({ waiting, land: waiting.land, candidate: next });
     }
     return batch;
   }
 
-  private async verdictOn(batch: Batch, { target, tip, project }: Ground, { ofTarget = false } = {}): Promise<Failure> {
-    const { check } = project;
-    const [
-      {
-        waiting: { land },
-      },
-      ...others
-    ] = batch;
-    const commit = ofTarget ? tip : (batch.at(-1) ?? batch[0]).candidate.commit;
-    const key = JSON.stringify([commit, land.terms, project]);
-    if (!check || this.verdicts.has(key) || this.isCalledOff()) return this.verdicts.get(key);
-    const together = others.length > 0 ? `, with the work of ${counted(others.length, "other session")}` : "";
-    const failure = await this.parts.checks.inCleanCheckout({
-      ...{ terms: land.terms, project: { ...project, check }, tip, commit },
-      workers: [land, ...others.map(({ waiting }) => waiting.land)],
-      paths: batch.flatMap(({ candidate }) => pathsOf(candidate.files)),
-      place: ofTarget ? `on ${target.branch} by itself` : `in a clean checkout${together}`,
-      isCalledOff: () => this.isCalledOff(),
-    });
-    if (!this.isCalledOff()) this.verdicts.set(key, failure);
-    return failure;
-  }
-
   /** With no setup, a clean checkout may lack what every check needs, and which only the worker's own has. */
   private async checkInWorktree(batch: Batch, ground: Ground): Promise<void> {
-    const [{ waiting, candidate }] = batch;
-    const { land } = waiting;
-    if (land.pullRequest && candidate.merged !== land.work.commit)
+    const [{ land, candidate }] = batch;
+    if (land.pullRequest && candidate.merged !== land.done?.work)
       throw new AcpmuxError(
         "land.check_failed",
         `${land.pullRequest.baseName} fails the check in a clean checkout, and ${land.worker.name}'s own is behind it. Name a setup in .acpmux.json, or use --no-check.`,
@@ -187,16 +172,15 @@ export class LandQueue {
     await land.leaveMergeWithWorker(candidate);
     const failure = await this.parts.checks.inWorktree(land.worker, land.checkout, ground.project.check ?? "");
     if (this.isCalledOff()) return;
-    await (failure ? this.reject(batch[0], ground, failure, true) : this.move(batch, ground, "worktree"));
+    await (failure ? this.reject(batch[0], ground, failure, true) : this.pass(batch, ground, "worktree"));
   }
 
   private async reject(
-    { waiting, candidate }: Stacked,
+    { waiting, land, candidate }: Batch[0],
     { target }: Ground,
     failure: string,
     failsAlone: boolean,
   ): Promise<void> {
-    const { land } = waiting;
     const branch = land.pullRequest?.baseName ?? target.branch;
     this.parts.checks.cool(land.terms);
     const isLeft =
@@ -206,36 +190,51 @@ export class LandQueue {
         () => false,
       ));
     const said = [
-      `The check failed on ${land.worker.name}'s work merged with ${branch}. Nothing was landed.`,
+      land.options.undo
+        ? `The check failed on ${branch} without ${land.worker.name}'s work. Nothing was undone.`
+        : `The check failed on ${land.worker.name}'s work merged with ${branch}. Nothing was landed.`,
       failsAlone && `${branch} fails it by itself too, in a clean checkout.`,
       isLeft && "That merge is in its checkout, to fix there.",
     ];
     this.fail(waiting, new AcpmuxError("land.check_failed", `${said.filter(Boolean).join(" ")}\n${failure}`));
   }
 
-  private async move(batch: Batch, { tip, project }: Ground, checkedIn: Evidence["checkedIn"]): Promise<void> {
-    const [
-      {
-        waiting: { land: first },
-      },
-    ] = batch;
+  /** Work is reviewed only once it has passed, and no part of a batch lands before all of it is approved. */
+  private async pass(batch: Batch, ground: Ground, checkedIn: Evidence["checkedIn"]): Promise<void> {
+    const unreviewed = batch.filter(({ land }) => land.awaitedReviewer);
+    if (unreviewed.length === 0) return this.move(batch, ground, checkedIn);
+    for (const { waiting, land } of unreviewed) {
+      waiting.isInReview = true;
+      this.suspects = this.suspects.filter((each) => each !== waiting);
+      void land
+        .beReviewed(land.awaitedReviewer ?? "", ground)
+        .catch((error) => this.fail(waiting, error))
+        .then(() => {
+          waiting.isInReview = false;
+          if (!this.isRunning) void this.run();
+        });
+    }
+  }
+
+  private async move(batch: Batch, ground: Ground, checkedIn: Evidence["checkedIn"]): Promise<void> {
+    const { tip, project } = ground;
+    const [{ land: first }] = batch;
     const { commit } = (batch.at(-1) ?? batch[0]).candidate;
     const results: Landed[] = [];
-    for (const {
-      waiting: { land },
-      candidate,
-    } of batch) {
+    for (const { land, candidate } of batch) {
       const checkedWith = checkedIn ? companionsOf(land.worker, batch) : [];
-      results.push(await land.resultOf(candidate, commit, project, { checkedIn, checkedWith }));
+      const isProved = project.prove && checkedIn === "clean" && !land.options.undo;
+      const failsWithout = isProved ? await this.trials.failsWithout(land, ground) : undefined;
+      results.push(await land.resultOf(candidate, commit, project, { checkedIn, checkedWith, failsWithout }));
     }
     const { store, repository } = first.checkout;
     await copyCommits(store, repository, [commit], tip);
-    for (const [index, landed] of results.entries()) batch[index]?.waiting.land.notePassed(landed);
+    for (const [index, landed] of results.entries()) batch[index]?.land.notePassed(landed);
     await this.services.store.committer.saved();
     const target = await first.targetNow();
     if (this.isCalledOff()) return;
     this.isMoving = true;
-    const url = first.pullRequest && (await propose(this.services, first, first.pullRequest, commit));
+    const url = first.pullRequest && results[0] && (await propose(this.services, first, first.pullRequest, results[0]));
     const hasMoved = url !== undefined || (await moveTarget(target, repository, tip, commit));
     for (const [index, { waiting }] of batch.entries()) {
       const landed = results[index];
@@ -260,7 +259,7 @@ export class LandQueue {
     if (waiting.outcome) return;
     this.leave(waiting, "failed");
     this.suspects = [];
-    waiting.reject(error);
+    waiting.reject(namingDependents(error, waiting.land.cargo.dependents));
     for (const next of this.waiting.filter(({ after }) => after === waiting))
       this.fail(next, notAfter(next.land.worker, waiting.land.worker));
   }
@@ -274,7 +273,7 @@ export class LandQueue {
 
 /** A sandbox reads its own row, and learns no name of another team from it. */
 function companionsOf(worker: Session, batch: Batch): string[] {
-  const others = batch.map(({ waiting }) => waiting.land.worker).filter((each) => each !== worker);
+  const others = batch.map(({ land }) => land.worker).filter((each) => each !== worker);
   return others.map((other) => (sees({ kind: "session", session: worker }, other) ? other.name : "(another team)"));
 }
 

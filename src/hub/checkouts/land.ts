@@ -2,25 +2,29 @@ import { join } from "node:path";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError, someOf } from "../../protocol/errors.js";
 import type { Attribution } from "../../protocol/events.js";
-import type { Evidence, Landed } from "../../protocol/rows.js";
+import type { Evidence, Landed, Verdict, Weakening } from "../../protocol/rows.js";
 import { AGENT_MARKER } from "../../system/environment.js";
-import { type Candidate, SQUASH_REASONS, Work } from "../../workspace/candidate.js";
+import { verdictLine } from "../../transcript/evidence-text.js";
+import { type Candidate, SQUASH_REASONS } from "../../workspace/candidate.js";
 import { catchUp, showTargetTo, type WorkDone } from "../../workspace/catch-up.js";
 import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { pathsOf } from "../../workspace/diff.js";
-import { assertFinished, carryLargeFiles } from "../../workspace/finished-work.js";
 import { type ProjectFile, readProjectFile } from "../../workspace/project-file.js";
 import { PullRequest } from "../../workspace/pull-request.js";
+import type { Span } from "../../workspace/reversal.js";
 import { type Target, tipOf } from "../../workspace/target.js";
 import { weakenedBy } from "../../workspace/weakened.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import type { LandOptions } from "../session/gate.js";
+import type { Landing, LandOptions } from "../session/gate.js";
 import type { OwnRequest, Session } from "../session/session.js";
+import { type Cargo, cargoOf, checkoutToLand } from "./cargo.js";
 import { checkoutOf, originAt, updateWorktree } from "./making.js";
 import { markFiles } from "./marks.js";
 import { landMarker, targetOf } from "./target-of.js";
+
+type LandServices = Uses<"catalog" | "events" | "machine" | "sessions" | "worktrees" | "writable">;
 
 /** Where a target is at one moment, and what it says of checking. */
 export interface Ground {
@@ -29,15 +33,18 @@ export interface Ground {
   project: ProjectFile;
 }
 
-/** One worker's snapshot on its way to a target. The target's queue decides when it is checked, and with which others. */
+/** One worker's change on its way to a target. The target's queue decides when it is checked, and with which others. */
 export class Land {
   private readonly candidates = new Map<string, Promise<Candidate>>();
   private readonly permitted = new Set<string>();
+  private verdict: Verdict | undefined;
   /** Where the worker's checkout is expected to be. One that has moved on since is left alone. */
-  done: WorkDone;
+  done: WorkDone | undefined;
+  /** What it brings to the target, once that is known. */
+  span: Span | undefined;
 
   private constructor(
-    private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees" | "writable">,
+    private readonly services: LandServices,
     private readonly requests: Requests,
     readonly worker: Session,
     readonly options: LandOptions,
@@ -45,30 +52,25 @@ export class Land {
     public checkout: Checkout,
     /** The target as it was when the land began. */
     readonly target: Target,
-    readonly work: Work,
+    readonly cargo: Cargo,
     readonly pullRequest: PullRequest | undefined,
   ) {
-    this.done = { head: work.snapshot.parents[0], work: work.commit };
+    this.done = cargo.done;
   }
 
-  /** Takes the snapshot. Whatever the worker's checkout holds later is no part of this land. */
   static async begin(
-    services: Uses<"catalog" | "machine" | "sessions" | "worktrees" | "writable">,
+    services: LandServices,
     requests: Requests,
     worker: Session,
     { options, who }: { options: LandOptions; who: Attribution },
   ): Promise<Land> {
-    const checkout = checkoutOf(services, worker, { [AGENT_MARKER]: landMarker(worker) });
-    const [target] = await Promise.all([targetOf(services, worker, checkout), assertFinished(checkout, worker.name)]);
-    const snapshot = await services.worktrees.snapshots.take(checkout, { forLand: true });
-    if (!snapshot.commit.startsWith(options.expect ?? ""))
-      throw new AcpmuxError(
-        "land.changed",
-        `${worker.name}'s work has changed since the diff ${options.expect?.slice(0, 12)}, so nothing was landed. Read \`acpmux diff ${worker.name}\` again.`,
-      );
-    const [work] = await Promise.all([Work.of(checkout, snapshot, worker.name), carryLargeFiles(checkout)]);
+    const checkout = checkoutToLand(services, worker, options);
+    const [target, cargo] = await Promise.all([
+      targetOf(services, worker, checkout),
+      cargoOf(services, worker, checkout, options),
+    ]);
     const pullRequest = options.pr ? await PullRequest.against(target.branch, checkout, services.writable) : undefined;
-    const land = new Land(services, requests, worker, options, who, checkout, target, work, pullRequest);
+    const land = new Land(services, requests, worker, options, who, checkout, target, cargo, pullRequest);
     // Before the land joins the queue, so that no other waits for the person on its account.
     if (who.bySession) {
       const ground = await land.ground();
@@ -124,23 +126,50 @@ export class Land {
     const { name } = this.worker;
     const known =
       this.candidates.get(below) ??
-      this.work.candidateOn(below, this.pullRequest?.baseName ?? target.branch, this.options.squash ?? false);
+      this.cargo.change.candidateOn(below, this.pullRequest?.baseName ?? target.branch, this.options.squash ?? false);
     this.candidates.set(below, known);
     const candidate = await known;
     if (candidate.commit === below) return candidate;
     const changed = pathsOf(candidate.files);
     const note = `It would change ${someOf(changed, 10)} on ${target.branch}. \`acpmux diff ${name}\` shows how.`;
     const paths = changed.map((path) => join(target.git?.folder ?? "/", path));
-    await this.permit({ title: `Land ${name}`, command: `acpmux land ${name}`, note, paths });
+    const [title, verb] = this.options.undo ? [`Undo ${name}`, "undo"] : [`Land ${name}`, "land"];
+    await this.permit({ title, command: `acpmux ${verb} ${name}`, note, paths });
     const commands = project.check ? { "Set up": project.setup, Check: project.check } : {};
-    for (const [verb, command] of Object.entries(commands))
+    for (const [step, command] of Object.entries(commands))
       if (command)
         await this.permit({
-          title: `${verb} ${name}'s work`,
+          title: `${step} ${name}'s work`,
           command,
           note: `It runs on ${name}'s work, before that is landed.`,
         });
     return candidate;
+  }
+
+  /** The HARNESS[/MODEL] whose approval it still lacks. */
+  get awaitedReviewer(): string | undefined {
+    const { review = this.worker.record.review, undo } = this.options;
+    return (!this.verdict && !undo && review) || undefined;
+  }
+
+  /** Resolves once the work is approved. The verdict stands if the target moves, since the work is then the same. */
+  async beReviewed(reviewer: string, ground: Ground): Promise<void> {
+    const { events } = this.services;
+    const { worker } = this;
+    const candidate = await this.candidateOn(ground.tip, ground);
+    const weakened = await this.weakenedIn(candidate, ground.project);
+    if (!worker.blocker("landing")) throw stoppedLand(worker);
+    const key = `${reviewer} ${this.cargo.key}`;
+    const ended = events.next("a land", "review_ended", (event) => event.session === worker && event.key === key);
+    this.note({ isInReview: true });
+    events.emit("review_wanted", {
+      session: worker,
+      request: { key, reviewer, candidate, weakened, check: ground.project.check },
+    });
+    const { verdict, why } = await ended;
+    this.note({ isInReview: undefined });
+    if (verdict?.status !== "approve") throw notApproved(worker, verdict, why);
+    this.verdict = verdict;
   }
 
   /** What the row will say if the target moves to `commit`. */
@@ -148,17 +177,20 @@ export class Land {
     candidate: Candidate,
     commit: string,
     project: ProjectFile,
-    seen: Omit<Evidence, "weakened">,
+    seen: Omit<Evidence, "weakened" | "review">,
   ): Promise<Landed> {
     const { files, squashedFor } = candidate;
     const [marked, weakened] = await Promise.all([
       markFiles(this.services, this.worker, this.checkout, files),
-      weakenedBy(this.checkout.store, { from: candidate.tip, to: candidate.commit, files }, project),
+      this.weakenedIn(candidate, project),
     ]);
+    this.span = { from: candidate.tip, to: candidate.commit };
     const runsCode = marked.flatMap((file) => (file.runsCode ? file.path : []));
     return {
       ...{ commit, target: this.target.branch, files: files.length, check: project.check || null },
-      evidence: { ...seen, weakened },
+      evidence: { ...seen, weakened, review: this.verdict },
+      without: this.cargo.without,
+      dependents: this.cargo.dependents,
       runsCode: runsCode.length > 0 ? runsCode : undefined,
       squashedBecause: squashedFor && !this.options.squash ? SQUASH_REASONS[squashedFor] : undefined,
     };
@@ -166,21 +198,22 @@ export class Land {
 
   /** Saved before the target moves, so that the next daemon can tell whether it did. */
   notePassed(landed: Landed): void {
-    const blocker = this.worker.blocker("landing");
-    if (blocker)
-      this.services.sessions.apply(this.worker, {
-        type: "gate_closed",
-        blocker: { ...blocker, passed: { landed, done: this.done } },
-      });
+    this.note({ passed: { landed, done: this.done, span: this.span } });
   }
 
   /** Lets the worker see the target, which it may want to merge. */
   showTarget({ target, tip }: Ground): Promise<void> | undefined {
-    return this.pullRequest ? undefined : showTargetTo(this.checkout, target.branch, tip);
+    return this.pullRequest || this.options.undo ? undefined : showTargetTo(this.checkout, target.branch, tip);
   }
 
-  /** Puts the merged work in the worker's checkout, to be mended or checked there. */
+  /** Whether what would land is all that the worker's checkout holds, and so can be mended or checked there. */
+  get isAllOfCheckout(): boolean {
+    return !this.options.undo && !this.cargo.without;
+  }
+
+  /** Puts the merged work in the worker's checkout. */
   async leaveMergeWithWorker({ tip, merged, squashedFor }: Candidate): Promise<void> {
+    if (!this.done || !this.isAllOfCheckout) throw new Error("this land is not what the checkout holds");
     await catchUp(this.checkout, this.done, merged);
     this.done = { head: merged, work: merged };
     this.update({ base: tip, holdsDropped: squashedFor === "dropped" || undefined });
@@ -190,6 +223,16 @@ export class Land {
     updateWorktree(this.services, this.worker, fields);
     if (this.worker.worktree)
       this.checkout = checkoutOf(this.services, this.worker, { [AGENT_MARKER]: landMarker(this.worker) });
+  }
+
+  private note(fields: Pick<Landing, "passed" | "isInReview">): void {
+    const blocker = this.worker.blocker("landing");
+    if (blocker) this.services.sessions.apply(this.worker, { type: "gate_closed", blocker: { ...blocker, ...fields } });
+  }
+
+  /** An undo takes the tests of its work back too, and that is no weakening. */
+  private async weakenedIn({ tip, commit, files }: Candidate, project: ProjectFile): Promise<Weakening[]> {
+    return this.options.undo ? [] : weakenedBy(this.checkout.store, { from: tip, to: commit, files }, project);
   }
 
   /** What a session has acpmux run is judged as that session's own command. */
@@ -207,6 +250,13 @@ export class Land {
       );
     this.permitted.add(topic);
   }
+}
+
+function notApproved({ name }: Session, verdict: Verdict | undefined, why = ""): AcpmuxError {
+  const message = verdict
+    ? `${verdictLine(verdict)}, so nothing was landed. ${name} has been told why: land again when it has changed its work.\n${verdict.summary}`
+    : `${name}'s work has no verdict, so nothing was landed: ${why}. Land again for a new review.`;
+  return new AcpmuxError("land.rejected", message);
 }
 
 export function stoppedLand({ name }: Session): AcpmuxError {

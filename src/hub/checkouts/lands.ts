@@ -1,12 +1,11 @@
 import { assertReaches } from "../../authority/actors.js";
 import { assertMayLand } from "../../authority/land.js";
+import { assertMayChooseReviewer } from "../../authority/review.js";
 import { AcpmuxError, asAcpmuxError, messageOf, someOf } from "../../protocol/errors.js";
-import type { Attribution } from "../../protocol/events.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { isWithin } from "../../protocol/paths.js";
 import type { Landed } from "../../protocol/rows.js";
 import { sleep, within } from "../../system/clock.js";
-import { AGENT_MARKER } from "../../system/environment.js";
 import { catchUp, type WorkDone } from "../../workspace/catch-up.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
 import { type Target, tipOf } from "../../workspace/target.js";
@@ -14,15 +13,18 @@ import type { Agents } from "../agent/agents.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import type { Blocker, LandOptions } from "../session/gate.js";
+import type { Landing, LandOptions } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
 import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
 import type { Turns } from "../turns/turns.js";
+import { checkoutToLand } from "./cargo.js";
 import type { Checks } from "./checks.js";
 import { Land, stoppedLand } from "./land.js";
+import { type Outcome, recordOutcome } from "./land-outcome.js";
 import { LandQueue, notAfter } from "./land-queue.js";
-import { assertFolderExists, checkoutOf, updateWorktree, usersOf } from "./making.js";
+import { assertHasPartIn, targetOfUndo } from "./landed-parts.js";
+import { assertFolderExists, updateWorktree, usersOf } from "./making.js";
 import type { ProjectCommands } from "./project-commands.js";
 import { landMarker, targetOf } from "./target-of.js";
 
@@ -34,7 +36,6 @@ export interface LandsParts {
   turns: Turns;
 }
 
-type Landing = Blocker & { reason: "landing" };
 type Passed = NonNullable<Landing["passed"]>;
 
 interface UnderWay {
@@ -76,6 +77,14 @@ export class Lands {
     return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
   }
 
+  /** A repeat changes nothing, and names the commit that took the work back. */
+  async undo(actor: Caller, worker: Session, { check }: Pick<LandOptions, "check">): Promise<Landed> {
+    assertReaches(actor, worker);
+    const undone = worker.record.landed?.undone;
+    if (undone) return { ...undone, files: 0, check: null };
+    return (await this.land(actor, worker, { check, undo: { target: targetOfUndo(worker) } })) as Landed;
+  }
+
   /** All join their queues at once, so that they can be checked together. Each lands only if the one before it has. */
   async landAll(actor: Caller, workers: (() => Session)[], options: LandOptions): Promise<Result<"_acpmux/land_all">> {
     const [results, landed]: [Promise<Landed>[], Landed[]] = [[], []];
@@ -111,27 +120,31 @@ export class Lands {
     assertReaches(actor, worker);
     if (options.draft && !options.pr)
       throw new AcpmuxError("request.invalid", "Only a pull request can be a draft. Add --pr.");
-    // A repeat, as after a lost connection.
-    if (landed && worker.blocker("checkout") && !this.underWay.has(worker))
-      return { result: Promise.resolve(landed as Landed), listeners: 0 };
-    await assertFolderExists(this.services, worker);
     const isNew = !this.underWay.has(worker);
+    // A repeat, as after a lost connection.
+    if (landed && !landed.undone && !options.undo && worker.blocker("checkout") && isNew)
+      return { result: Promise.resolve(landed as Landed), listeners: 0 };
+    if (!options.undo) await assertFolderExists(this.services, worker);
     const target =
-      isNew && actor.kind === "session" && (await targetOf(this.services, worker, checkoutOf(this.services, worker)));
+      isNew &&
+      actor.kind === "session" &&
+      (await targetOf(this.services, worker, checkoutToLand(this.services, worker, options)));
     const targetIsCallers = !target || (actor.kind === "session" && isCallers(actor.session, target));
     assertMayLand(
       { actor, worker, targetIsCallers, skipsCheck: options.check === false, pushes: options.pr ?? false },
       this.services.settings.current,
     );
     const running = this.underWay.get(worker);
-    if (running && options.expect && options.expect !== worker.blocker("landing")?.options.expect)
-      throw new AcpmuxError(
-        "land.busy",
-        `${worker.name} is being landed already, perhaps with other work than you expect. Wait for that.`,
-      );
+    assertMayChooseReviewer(actor, worker, options.review, worker.record.review, this.services.settings.current);
+    if (running) assertIsSameLand(worker, options);
     if (running) return running;
-    checkoutOf(this.services, worker);
+    checkoutToLand(this.services, worker, options);
+    for (const id of options.without ?? []) assertHasPartIn(this.services.sessions.get(id), worker);
+    if (options.review) this.services.catalog.resolve(options.review.split("/", 1)[0] ?? "", worker.environment);
     this.assertIdle(worker);
+    // The review outlasts this land, so that no later one by a session goes without.
+    if (options.review)
+      this.services.sessions.apply(worker, { type: "checkout_changed", fields: { review: options.review } });
     this.services.sessions.apply(worker, {
       type: "gate_closed",
       blocker: { reason: "landing", options, who: attribution(actor) },
@@ -145,7 +158,7 @@ export class Lands {
   }
 
   private assertIdle(worker: Session): void {
-    const path = worker.worktree?.path ?? "";
+    const path = worker.record.worktree?.path ?? "";
     const busy =
       this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && session.isAtWork) ??
       (worker.state === "starting" && worker);
@@ -159,7 +172,8 @@ export class Lands {
   private begin(worker: Session, ready: Promise<void>): UnderWay {
     const blocker = worker.blocker("landing");
     if (!blocker) throw new Error(`${worker.name} is not landing`);
-    const queue = `${worker.worktree?.gitDir} ${worker.worktree?.target}`;
+    const { worktree } = worker.record;
+    const queue = `${worktree?.gitDir} ${blocker.options.undo?.target ?? worktree?.target}`;
     const queued = ready
       .then(() => this.enqueue(worker, blocker, queue))
       .finally(() => {
@@ -167,18 +181,18 @@ export class Lands {
       });
     const result = queued
       .then(({ moved }) => moved)
-      .then((moved) => this.tidyUp(worker, blocker, moved))
+      .then(async (moved) => ({ ...moved, landed: await this.tidyUp(worker, blocker, moved) }))
       .then(
-        (landed) => {
-          this.finish(worker, blocker.who, landed);
-          return landed;
+        (outcome) => {
+          this.finish(worker, blocker, outcome);
+          return outcome.landed;
         },
         (cause) => {
           const error =
             cause instanceof AcpmuxError
               ? cause
               : new AcpmuxError("land.failed", `${worker.name} was not landed: ${messageOf(cause)}.`);
-          this.finish(worker, blocker.who, error);
+          this.finish(worker, blocker, error);
           throw error;
         },
       );
@@ -191,7 +205,11 @@ export class Lands {
   /** The promise that it resolves with settles when the target has moved. */
   private async enqueue(worker: Session, blocker: Landing, key: string): Promise<{ moved: Promise<Passed> }> {
     const { sessions } = this.services;
-    if (blocker.passed && !blocker.options.pr && (await this.hasLanded(worker, blocker.passed.landed.commit)))
+    if (
+      blocker.passed &&
+      !blocker.options.pr &&
+      (await this.hasLanded(worker, blocker.options, blocker.passed.landed.commit))
+    )
       return { moved: Promise.resolve(blocker.passed) };
     const earlier = blocker.options.after === undefined ? undefined : sessions.withId(blocker.options.after);
     const ahead = earlier && this.underWay.get(earlier);
@@ -200,12 +218,12 @@ export class Lands {
     if (earlier?.record.landFailure && !this.underWay.has(earlier)) throw notAfter(worker, earlier);
     if (!worker.blocker("landing")) throw stoppedLand(worker);
     const moved = this.queueOf(key).add(land, ahead?.queue === key ? earlier : undefined);
-    return { moved: moved.then((landed) => ({ landed, done: land.done })) };
+    return { moved: moved.then((landed) => ({ landed, done: land.done, span: land.span })) };
   }
 
   /** For a land whose check had passed when the last daemon died. */
-  private async hasLanded(worker: Session, commit: string): Promise<boolean> {
-    const checkout = checkoutOf(this.services, worker);
+  private async hasLanded(worker: Session, options: LandOptions, commit: string): Promise<boolean> {
+    const checkout = checkoutToLand(this.services, worker, options);
     const tip = await tipOf(await targetOf(this.services, worker, checkout), checkout.repository);
     return checkout.repository.contains(tip, commit);
   }
@@ -221,7 +239,8 @@ export class Lands {
   /** The target has moved, so nothing here may fail the land. A checkout that cannot follow is kept, and says why. */
   private async tidyUp(worker: Session, { options }: Landing, { landed, done }: Passed): Promise<Landed> {
     const { services } = this;
-    const checkout = checkoutOf(services, worker, { [AGENT_MARKER]: landMarker(worker) });
+    if (options.undo) return landed;
+    const checkout = checkoutToLand(services, worker, options);
     const follow = async (work: WorkDone) => {
       await catchUp(checkout, work, options.pr ? work.work : landed.commit);
       if (!options.pr) updateWorktree(services, worker, { base: landed.commit, holdsDropped: undefined });
@@ -240,28 +259,15 @@ export class Lands {
     return { ...landed, kept };
   }
 
-  private finish(worker: Session, who: Attribution, outcome: Landed | AcpmuxError): void {
+  private finish(worker: Session, landing: Landing, outcome: Outcome): void {
     const { sessions, events } = this.services;
-    const { worktree, landed: earlier } = worker.record;
+    const { worktree } = worker.record;
+    const { who } = landing;
     const unheard = this.underWay.get(worker)?.listeners === 0;
     this.underWay.delete(worker);
-    if (outcome instanceof AcpmuxError) {
-      const landFailure = { reason: outcome.reason, message: outcome.message };
-      sessions.apply(worker, {
-        type: "checkout_changed",
-        fields: { landFailure },
-        event: { kind: "land_failed", ...landFailure, ...who },
-      });
-    } else {
-      const fields = {
-        landed: outcome.files === 0 && earlier ? earlier : outcome,
-        landFailure: undefined,
-        conflicts: outcome.url ? worker.record.conflicts : undefined,
-      };
-      sessions.apply(worker, { type: "checkout_changed", fields, event: { kind: "landed", ...outcome, ...who } });
-    }
+    recordOutcome(this.services, worker, landing, outcome);
     sessions.apply(worker, { type: "gate_opened", reason: "landing" });
-    const branch = outcome instanceof AcpmuxError || outcome.url ? undefined : outcome.target;
+    const branch = outcome instanceof AcpmuxError || outcome.landed.url ? undefined : outcome.landed.target;
     if (worktree)
       events.emit("land_ended", { session: worker, moved: branch ? { gitDir: worktree.gitDir, branch } : undefined });
     const caller = who.bySession && sessions.withId(who.bySession.session);
@@ -291,6 +297,21 @@ export class Lands {
     for (let tries = 0; tries < 600 && (await this.services.machine.processes(landMarker(worker))).length > 0; tries++)
       await sleep(100);
   }
+}
+
+/** A second call joins the land that is under way, unless it asks for something that this land will not do. */
+function assertIsSameLand(worker: Session, asked: LandOptions): void {
+  const running = worker.blocker("landing")?.options ?? {};
+  const isOther =
+    (asked.expect && asked.expect !== running.expect) ||
+    (asked.review && asked.review !== (running.review ?? worker.record.review)) ||
+    Boolean(asked.undo) !== Boolean(running.undo) ||
+    String(asked.without ?? "") !== String(running.without ?? "");
+  if (isOther)
+    throw new AcpmuxError(
+      "land.busy",
+      `${worker.name} is being ${running.undo ? "undone" : "landed"} already, perhaps with other work than you expect. Wait for that.`,
+    );
 }
 
 /** A sandbox that works in place cannot write `.git`, so no land does that for it. */

@@ -1,0 +1,62 @@
+/** What a land leaves in the records of the sessions that it concerns. */
+
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Landed } from "../../protocol/rows.js";
+import { clock } from "../../system/clock.js";
+import type { Span } from "../../workspace/reversal.js";
+import type { Uses } from "../services.js";
+import type { Landing } from "../session/gate.js";
+import type { LandedPart } from "../session/record.js";
+import type { Session } from "../session/session.js";
+import { toLeaveOut, toUndo } from "./landed-parts.js";
+
+export type Outcome = { landed: Landed; span?: Span } | AcpmuxError;
+
+export function recordOutcome(
+  services: Uses<"sessions">,
+  worker: Session,
+  { options, who }: Landing,
+  outcome: Outcome,
+): void {
+  const { sessions } = services;
+  if (outcome instanceof AcpmuxError) {
+    const landFailure = { reason: outcome.reason, message: outcome.message };
+    const event = { kind: "land_failed", ...landFailure, ...who } as const;
+    sessions.apply(worker, { type: "checkout_changed", fields: { landFailure }, event });
+    return;
+  }
+  const { landed, span } = outcome;
+  if (options.undo) {
+    markUndone(services, worker, toUndo(worker), landed);
+    sessions.apply(worker, { type: "noted", event: { kind: "undone", ...landed, ...who } });
+    return;
+  }
+  // Before the lead's own part is added, after which theirs are no longer on its branch.
+  for (const session of landed.url ? [] : (options.without ?? []).flatMap((id) => sessions.withId(id) ?? []))
+    markUndone(services, session, toLeaveOut(session, worker), landed);
+  const { landed: earlier, parts = [], lastSpan, conflicts } = worker.record;
+  const brought = landed.files > 0 ? span : undefined;
+  const fields = {
+    landed: landed.files === 0 && earlier ? earlier : landed,
+    parts: brought && !landed.url ? [...parts, { ...brought, target: landed.target, at: clock.now() }] : parts,
+    lastSpan: brought ?? lastSpan,
+    landFailure: undefined,
+    conflicts: landed.url ? conflicts : undefined,
+  };
+  sessions.apply(worker, { type: "checkout_changed", fields, event: { kind: "landed", ...landed, ...who } });
+}
+
+function markUndone(
+  { sessions }: Uses<"sessions">,
+  session: Session,
+  undone: LandedPart[],
+  { commit, target }: Landed,
+): void {
+  const { landed, parts } = session.record;
+  const fields = {
+    landed: landed && { ...landed, undone: { commit, target } },
+    parts: parts?.map((part) => (undone.includes(part) ? { ...part, undone: true } : part)),
+    landFailure: undefined,
+  };
+  sessions.apply(session, { type: "checkout_changed", fields });
+}
