@@ -35,6 +35,7 @@ export interface StartOptions {
   effort?: string;
   retry?: boolean;
   fallback?: string;
+  review?: string;
 }
 
 export function withLevelOptions<Args extends unknown[], Options extends Record<string, unknown>>(
@@ -66,6 +67,7 @@ export function withStartOptions<Args extends unknown[], Options extends Record<
     .option("--retry", "wait out rate limits and overloads (default: when detached, or with --fallback)")
     .option("--no-retry", "fail on them")
     .option("--fallback <harness[/model]>", "go on with that when its quota is spent for over 5 minutes")
+    .option("--review <harness[/model]>", "land its work, and its descendants', only when that has approved it")
     .option("--approve <rule>", "allow that unasked; may be repeated", repeated)
     .option("--ask <rule>", "always ask for that; may be repeated", repeated)
     .option("--deny <rule>", "deny that unasked; may be repeated", repeated);
@@ -90,6 +92,7 @@ function workOptions({
   effort,
   retry,
   fallback,
+  review,
 }: StartOptions) {
   return {
     title,
@@ -97,6 +100,7 @@ function workOptions({
     effort,
     retry,
     fallback,
+    review,
     worktree,
     base,
     sandbox: allowHost || allowWrite ? { hosts: allowHost, write: allowWrite?.map(folderArgument) } : sandbox,

@@ -34,6 +34,7 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   diffs: "measures what a worktree has changed",
   setups: "makes a worktree ready for a prompt",
   lands: "calls off the land of a stopped session",
+  reviews: "starts a reviewer for a land, and takes its verdict",
   budgets: "pauses what a budget binds, and lets it go on",
   trustGate: "starts or fails a session that waited for trust",
   tasks: "drops the suggestions of a removed session",
@@ -67,6 +68,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   wakes: "after output",
   setups: "after output",
   lands: "after output",
+  reviews: "after output",
   leftovers: "after output",
 };
 

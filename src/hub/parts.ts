@@ -27,6 +27,7 @@ import { Requests } from "./requests/requests.js";
 import type { Services } from "./services.js";
 import { Budgets } from "./team/budgets.js";
 import { Conversations } from "./team/conversations.js";
+import { Reviews } from "./team/reviews.js";
 import { Shells } from "./team/shells.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
@@ -85,6 +86,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
   const budgets = new Budgets(services, { agents, metering, requests, turns });
   const starts = new Starts(services, { capacity, fallbacks, requests, sandboxes, setups, stops, turns });
+  const reviews = new Reviews(services, { agents, starts, stops, turns });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const shells = new Shells(services, { projectCommands, starts, stops });
@@ -103,7 +105,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
     ...{ projectCommands, checks, diffs, setups, lands, leftovers },
-    ...{ stops, budgets, starts, trustGate, conversations, shells, tasks, tidying, waits, wakes },
+    ...{ stops, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },
   };
 }

@@ -88,7 +88,7 @@ export type Reason =
   | "worktree.none";
 
 /** The failures of a land whose message is worth sending to the worker. */
-export const WORKER_CAN_MEND: Reason[] = ["land.conflict", "land.check_failed", "land.rejected"];
+export const WORKER_CAN_MEND: Reason[] = ["land.conflict", "land.check_failed"];
 
 /** A refusal or failure whose message is fit to show: it names the cause and the way out. */
 export class AcpmuxError extends Error {

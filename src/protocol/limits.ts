@@ -17,6 +17,7 @@ export const LIMITS = {
   replyChars: 16_000,
   titleChars: 300,
   reportChars: 8000,
+  reviewChars: 100_000,
   holdRounds: 4,
   diffBytes: 16 * MiB,
   largeFileBytes: 1024 * MiB,

@@ -7,7 +7,7 @@ import type { Greeting } from "./methods/acp.js";
 /** For each method, the names of some fields of its params. */
 export type Support = Partial<Record<string, readonly string[]>>;
 
-const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry", "fallback", "title"];
+const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry", "fallback", "title", "review"];
 
 /**
  * The fields that methods have gained since 0.1.0. A daemon ignores a field that it does not know, and would then
@@ -19,9 +19,10 @@ export const ADDED_FIELDS: Support = {
   "session/new": AT_START,
   "session/fork": AT_START,
   "_acpmux/import": ["fallback"],
-  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title"],
+  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title", "review"],
   "_acpmux/subsession/wait": ["since"],
-  "_acpmux/land": ["expect", "draft"],
+  "_acpmux/land": ["expect", "draft", "without", "review"],
+  "_acpmux/diff": ["landed"],
   "_acpmux/subsession/land": ["expect"],
   "_acpmux/remove": ["force"],
   "_acpmux/send": ["literal", "retry", "now"],

@@ -1,4 +1,5 @@
 // An agent whose prompt is a shell script, and whose reply is that script's output. It needs no way out of a sandbox.
+// Its argument, if it has one, is the script that it runs for a notice from the daemon, which is then in `$1`.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
@@ -8,8 +9,10 @@ const availableModes = ["default", "acceptEdits", "plan", "bypassPermissions"].m
 const opened = { sessionId: "s", modes: { currentModeId: "default", availableModes } };
 let running;
 
-function run(script) {
-  running = spawn("/bin/bash", ["-c", `exec 2>&1\n${script}`], { stdio: ["ignore", "pipe", "ignore"] });
+function run(script, ...args) {
+  running = spawn("/bin/bash", ["-c", `exec 2>&1\n${script}`, "bash", ...args], {
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   running.stdout
     .setEncoding("utf8")
     .on("data", (text) => update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } }));
@@ -23,7 +26,11 @@ const handlers = {
   "session/new": () => opened,
   "session/resume": () => opened,
   "session/cancel": () => running?.kill(),
-  "session/prompt": ({ prompt }) => run(prompt.at(-1).text.replace(/^\[acpmux\].*/gm, "")),
+  "session/prompt": ({ prompt }) => {
+    const { text } = prompt.at(-1);
+    const isNotice = process.argv[2] && text.startsWith("[acpmux] An automatic notice");
+    return isNotice ? run(process.argv[2], text) : run(text.replace(/^\[acpmux\].*/gm, ""));
+  },
 };
 
 createInterface({ input: process.stdin })

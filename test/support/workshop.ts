@@ -5,12 +5,18 @@ import { git, initRepository, writeFiles } from "./git.js";
 
 /** A daemon whose project is a repository, and whose agents run their prompts as shell scripts. */
 export class Workshop extends TestDaemon {
-  prepare({ files, config = {} }) {
+  /** `onNotice` names more harnesses, each with the script that it runs for a notice from the daemon. */
+  prepare({ files, config = {}, onNotice = {} }) {
     const agent = join(this.folder("agent"), "shell-agent.mjs");
     copyFileSync(join(import.meta.dirname, "shell-agent.mjs"), agent);
     this.baseConfig = {
       defaultHarness: "shell",
-      harnesses: { shell: { argv: [process.execPath, agent], family: "claude" } },
+      harnesses: Object.fromEntries(
+        [["shell"], ...Object.entries(onNotice)].map(([name, ...script]) => [
+          name,
+          { argv: [process.execPath, agent, ...script], family: "claude" },
+        ]),
+      ),
     };
     this.reconfigure(config);
     writeFiles(this.env.HOME, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n" });

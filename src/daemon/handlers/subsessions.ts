@@ -14,8 +14,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
     const { prompt, name, harness, model, cwd, policy, mode, wake = true } = params;
-    const { worktree, base, sandbox, budget, effort, fallback, title } = params;
-    const work = { worktree, base, sandbox, budget, effort, fallback, title };
+    const { worktree, base, sandbox, budget, effort, fallback, title, review } = params;
+    const work = { worktree, base, sandbox, budget, effort, fallback, title, review };
     const request = startRequest(call, { name, harness, model, cwd, policy, mode, wake, ...work });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
@@ -32,7 +32,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     const { hub, connection } = call;
     const caller = sessionOf(call.actor);
     const named = sessionIds.map((id) => hub.sessions.get(id));
-    const targets = named.length > 0 ? named : [...caller.children].filter((child) => !child.personStarted);
+    const targets =
+      named.length > 0 ? named : [...caller.children].filter((child) => !child.personStarted && !child.isReviewer);
     const signal = call.cancelled ?? connection.closed;
     if (since !== undefined) {
       const timedOut = await hub.commands.waitForNews(call.actor, targets, since, { ...options, signal });

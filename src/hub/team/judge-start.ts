@@ -1,6 +1,7 @@
 import { assertKnownFolder } from "../../authority/folders.js";
 import type { Sandbox } from "../../authority/order.js";
 import { assertMayDrive } from "../../authority/remote.js";
+import { assertMayChooseReviewer } from "../../authority/review.js";
 import { sandboxAtStart } from "../../authority/sandbox.js";
 import type { Level } from "../../authority/standing.js";
 import { assertMayAddChild, assertMayCheckOut, boundByCaller, levelAtStart } from "../../authority/start.js";
@@ -40,9 +41,11 @@ export function judgeStart(
   const { starter, harness, defaults, folder, outsideParent, outsideCaller } = draft;
   if (name !== undefined) sessions.assertNameFree(name);
   assertKnownFolder(actor, folder, () => isKnown(services, folder));
-  if (starter) {
-    // The starter may have been removed while the request was read.
-    sessions.get(starter.id);
+  // The starter may have been removed while the request was read.
+  if (starter) sessions.get(starter.id);
+  // A reviewer is not the starter's choice, so no limit on what it starts may keep one away.
+  if (starter && !request.reviewTask) {
+    assertMayChooseReviewer(actor, starter, draft.work.review, starter.record.review, settings);
     // A parent reads what its child says, so to start a child under a session is to drive that session.
     if (!personStarted) assertMayDrive(actor, starter, settings);
     if (starter.stoppedBy) {
@@ -51,7 +54,11 @@ export function judgeStart(
         `${starter.name} is stopped, so nothing starts under it. Send it a prompt first.`,
       );
     }
-    assertMayAddChild(starter, [...starter.children].filter((child) => !child.stoppedBy).length, settings);
+    assertMayAddChild(
+      starter,
+      [...starter.children].filter((child) => !child.stoppedBy && !child.isReviewer).length,
+      settings,
+    );
   }
   const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
   const folderTrusted = trust.covers(folder);

@@ -21,6 +21,7 @@ import type { Environment } from "../../system/home.js";
 import { placeOf } from "../../workspace/repository.js";
 import type { Uses } from "../services.js";
 import type { LaunchFields } from "../session/live.js";
+import type { ReviewTask } from "../session/record.js";
 import type { Caller, Session } from "../session/session.js";
 
 export interface StartRequest extends Work {
@@ -45,6 +46,8 @@ export interface StartRequest extends Work {
   launchFields?: LaunchFields;
 
   personStarted?: boolean;
+  /** Set where acpmux starts a reviewer for its parent's work. */
+  reviewTask?: ReviewTask;
   /** A trial never gets a prompt, so it needs no sandbox and spends nothing. */
   isTrial?: boolean;
   /** The session gets no agent: the process with this id opens a shell in its sandbox. */

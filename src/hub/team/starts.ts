@@ -163,6 +163,9 @@ export class Starts {
     const { starter, source, harness, folder } = draft;
     const fallback = fallbackAtStart(this.services, request, draft);
     const like = (source ?? starter)?.record;
+    const { reviewTask } = request;
+    const review = reviewTask ? undefined : (draft.work.review ?? like?.review);
+    if (draft.work.review) this.services.catalog.resolve(draft.work.review.split("/", 1)[0] ?? "", draft.env);
     const id = randomUUID();
     const { level, cwd, made, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
     // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
@@ -194,6 +197,7 @@ export class Starts {
       placeInParent: draft.placeInParent,
       ...originOf(actor, starter),
       personStarted: request.personStarted,
+      ...{ review, reviewTask },
       needsParentCheck: { starterLevel: holds.stamp(starter) },
       blockers: [
         ...(needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" } as const] : []),
@@ -214,10 +218,10 @@ export class Starts {
       sessions.setLive(session, { launchFields: request.launchFields ?? {} });
     if (request.adopts) sessions.setLive(session, { replay: [] });
     if (source) store.journal.copyConversation(source.record.journalId, session.record.journalId);
+    const who = reviewTask ? ({ by: "daemon" } as const) : attribution(actor);
     const why = explainLevel(session, settings.current);
-    sessions.apply(session, { type: "level_set", level, kind: "started", why, who: attribution(actor) });
-    if (draft.work.budget)
-      sessions.apply(session, { type: "budget_set", budget: draft.work.budget, who: attribution(actor) });
+    sessions.apply(session, { type: "level_set", level, kind: "started", why, who });
+    if (draft.work.budget) sessions.apply(session, { type: "budget_set", budget: draft.work.budget, who });
     // A team hears it once, and not again for each worker on the same harness.
     if (leftOut.length > 0 && !(starter?.level.sandbox && starter.record.harness === harness.name))
       sessions.apply(session, {
@@ -231,7 +235,10 @@ export class Starts {
     if (session.blocker("trust")) requests.askForTrust(session);
     setups.consider(session);
     if (request.prompt !== undefined)
-      turns.submit(actor, session, request.prompt, { promptId: request.promptId, author: request.author });
+      turns.submit(reviewTask ? { kind: "daemon" } : actor, session, request.prompt, {
+        promptId: request.promptId,
+        author: request.author,
+      });
     return session;
   }
 }

@@ -71,7 +71,7 @@ export class Wakes {
   }
 
   private note(session: Session, news: News | undefined): void {
-    if (!session.parent || session.personStarted) return;
+    if (!session.parent || session.personStarted || session.isReviewer) return;
     this.sessions.apply(session, {
       type: "news_set",
       news: session.stoppedBy ? undefined : news,

@@ -31,6 +31,7 @@ export const subsessionMethods = {
       budget: workFields.budget.describe("It is paused there. Yours binds it too"),
       effort: workFields.effort.describe("Such as low or high"),
       fallback: workFields.fallback.describe("harness[/model] for when its quota is spent"),
+      review: workFields.review.describe("harness[/model] that must approve its work"),
       policy: policy.optional().describe("Only to narrow; omit to inherit"),
       mode: key.optional().describe("Only to narrow; omit to inherit"),
       wake: z.boolean().optional().describe("False: do not wake me for it"),

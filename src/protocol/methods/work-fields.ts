@@ -52,6 +52,7 @@ export const workFields = {
   effort: z.string().min(1).max(200).optional(),
   retry: z.boolean().optional(),
   fallback: harnessAndModel.optional(),
+  review: harnessAndModel.optional(),
 };
 
 export type Work = z.output<z.ZodObject<typeof workFields>>;
