@@ -131,6 +131,11 @@ export function commandsOf(services: Services, parts: Parts) {
       return lands.land(actor, session, options, timeoutMs);
     },
 
+    undo(actor: Caller, session: Session, options: Pick<LandOptions, "check">) {
+      assertDrives(actor, session);
+      return lands.undo(actor, session, options);
+    },
+
     /** Each session is looked up in its turn, so that an unknown one stops only those after it. */
     landAll(actor: Caller, named: (() => Session)[], options: LandOptions) {
       const driven = named.map((find) => () => {

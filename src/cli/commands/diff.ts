@@ -22,9 +22,10 @@ export const diffCommand: Register = (program, cli) => {
     .argument("<session>")
     .argument("[paths...]", "only these, from the top of the checkout")
     .option("--stat", "only list the files")
+    .option("--landed", "show its latest land (default, once its worktree has gone)")
     .addHelpText("after", examples("acpmux diff api", "acpmux diff api --stat"))
-    .action(async (sessionId, paths, { stat }) => {
-      const result = await cli.persist("_acpmux/diff", { sessionId, paths, stat });
+    .action(async (sessionId, paths, { stat, landed }) => {
+      const result = await cli.persist("_acpmux/diff", { sessionId, paths, stat, landed });
       const { files, commit, weakened, patch, truncated } = result;
       if (cli.json) return out.json(result);
       if (files.length === 0) return cli.note(`${sessionId} has changed nothing${paths.length > 0 ? " there" : ""}.`);
@@ -35,7 +36,8 @@ export const diffCommand: Register = (program, cli) => {
       else await (await import("../pager.js")).page(coloured(patch));
       if (!stat && marked.length > 0) cli.note(`These run code: ${oneLine(someOf(marked, 10), 1000)}`, "yellow");
       if (weakened) cli.note(`Weakened: ${oneLine(weakenedText(weakened), 2000)}`, "yellow");
-      if (out.isTerminal && commit && paths.length === 0)
+      if (result.landed) cli.note(`This is what ${sessionId} landed.`);
+      else if (out.isTerminal && commit && paths.length === 0)
         cli.note(`To land exactly this: acpmux land ${sessionId} --expect ${commit.slice(0, 12)}`);
       if (truncated) cli.warn(`The patch is cut at ${mebibytes(LIMITS.diffBytes)}. Name the paths that you want.`);
     });

@@ -3,11 +3,16 @@ import type { Landed } from "../../protocol/rows.js";
 import type { Handlers } from "./handler.js";
 
 export const checkoutHandlers: Handlers<keyof typeof checkoutMethods> = {
-  "_acpmux/diff": ({ sessionId, paths, stat }, { hub }) =>
-    hub.views.diff(hub.sessions.get(sessionId), { paths, withPatch: !stat }),
+  "_acpmux/diff": ({ sessionId, paths, stat, landed }, { hub }) =>
+    hub.views.diff(hub.sessions.get(sessionId), { paths, withPatch: !stat, landed }),
 
-  "_acpmux/land": ({ sessionId, ...options }, { hub, actor }) =>
-    hub.commands.land(actor, hub.sessions.get(sessionId), options) as Promise<Landed>,
+  "_acpmux/land"({ sessionId, without: named, ...options }, { hub, actor }) {
+    const without = named?.length ? [...new Set(named.map((each) => hub.sessions.get(each).id))] : undefined;
+    return hub.commands.land(actor, hub.sessions.get(sessionId), { ...options, without }) as Promise<Landed>;
+  },
+
+  "_acpmux/undo": ({ sessionId, check }, { hub, actor }) =>
+    hub.commands.undo(actor, hub.sessions.get(sessionId), { check }),
 
   "_acpmux/land_all": ({ sessionIds, ...options }, { hub, actor }) =>
     hub.commands.landAll(

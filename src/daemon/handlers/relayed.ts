@@ -56,6 +56,10 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
     assertMayRelayLand(call.actor, params.sessionId, call.hub.views.settings.current);
     return steer("_acpmux/land", AGAIN)(params, call);
   },
+  "_acpmux/undo"(params, call) {
+    assertMayRelayLand(call.actor, params.sessionId, call.hub.views.settings.current);
+    return steer("_acpmux/undo", AGAIN)(params, call);
+  },
   "_acpmux/set_budget": steer("_acpmux/set_budget", AGAIN),
   async "_acpmux/digest"(params, call) {
     const digest = await read("_acpmux/digest", params, call);

@@ -12,6 +12,7 @@ import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { Conflicts } from "./conflicts.js";
+import { landedDiff } from "./landed-diff.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
 import { markFiles } from "./marks.js";
 import { Weakenings } from "./weakenings.js";
@@ -57,7 +58,12 @@ export class Diffs {
     },
   };
 
-  async diff(session: Session, options: { paths?: string[]; withPatch: boolean }): Promise<Result<"_acpmux/diff">> {
+  async diff(
+    session: Session,
+    options: { paths?: string[]; withPatch: boolean; landed?: boolean },
+  ): Promise<Result<"_acpmux/diff">> {
+    if (options.landed ?? (!session.worktree && session.record.lastSpan))
+      return landedDiff(this.services, session, options);
     await assertFolderExists(this.services, session);
     const checkout = checkoutOf(this.services, session);
     try {

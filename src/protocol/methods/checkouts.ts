@@ -2,6 +2,7 @@ import { z } from "zod";
 import { changedFile, landed, weakening } from "../rows.js";
 import type { Method } from "./define.js";
 import { ANYONE, nothing, PROVEN, sessionId, THIS_MACHINE } from "./define.js";
+import { harnessAndModel } from "./work-fields.js";
 
 const paths = z
   .array(z.string().regex(/^[^\0]+$/))
@@ -20,6 +21,10 @@ const landOptions = {
   keep: z.boolean().optional().describe("keep the worktree"),
   pr: z.boolean().optional().describe("push and open a pull request, and move no branch"),
   draft: z.boolean().optional().describe("open the pull request as a draft"),
+  review: z
+    .union([harnessAndModel, z.literal(false)])
+    .optional()
+    .describe("the HARNESS[/MODEL] that must approve it first. False: land it without the review that it has"),
 };
 
 export const checkoutMethods = {
@@ -28,10 +33,16 @@ export const checkoutMethods = {
     actors: ANYONE,
     link: "relays",
     readOnly: true,
-    params: z.object({ sessionId, paths, stat: z.boolean().optional().describe("leave the patch out") }),
+    params: z.object({
+      sessionId,
+      paths,
+      stat: z.boolean().optional().describe("leave the patch out"),
+      landed: z.boolean().optional().describe("show its latest land, as is the default once its worktree has gone"),
+    }),
     result: z.object({
       base: z.string(),
       commit: z.string().optional().describe("the snapshot that it shows. A host before 0.3.0 gives none"),
+      landed: z.boolean().optional().describe("it shows a land, and not work that waits"),
       files: z.array(changedFile),
       weakened: z.array(weakening).optional().describe("what the work does to the tests and the check"),
       patch: z.string(),
@@ -43,8 +54,21 @@ export const checkoutMethods = {
       "Merges a session's work with the branch that it came from, checks the result, and then moves that branch.",
     actors: PROVEN,
     link: "relays",
-    params: z.object({ sessionId, ...landOptions, expect: expectedCommit }),
+    params: z.object({
+      sessionId,
+      ...landOptions,
+      expect: expectedCommit,
+      without: z.array(sessionId).max(1000).optional().describe("the sessions whose landed work is left out"),
+    }),
     result: landed,
+  },
+  "_acpmux/undo": {
+    summary:
+      "Takes a session's latest land back with a new commit, on the branch that has it now, if the check passes.",
+    actors: PROVEN,
+    link: "relays",
+    params: z.object({ sessionId, check: landOptions.check }),
+    result: landed.describe("tells of the new commit. `files` is 0 if the work was gone already"),
   },
   "_acpmux/land_all": {
     summary: "Lands sessions in order, and checks them together where it can. The first that fails stops the rest.",
