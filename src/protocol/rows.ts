@@ -167,7 +167,7 @@ export const landed = z.object({
   dependents: z
     .array(z.string())
     .optional()
-    .describe("the sessions that began from work that was left out, or changed its files later"),
+    .describe("the sessions whose later work changes or names the files of the work that is gone"),
   undone: z.object({ commit: z.string(), target: z.string() }).optional().describe("the commit that took it back"),
 });
 export type Landed = z.infer<typeof landed>;

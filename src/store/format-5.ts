@@ -1,6 +1,9 @@
 /** Format 5 renames two fields of a session, keeps its conflicts by id, and says why a turn is interrupted and what a land is about to do. */
 
 import type { Database } from "./database.js";
+import { IS_AUDITED as AUDITED_IN_4 } from "./format-4.js";
+
+export const IS_AUDITED = `${AUDITED_IN_4} OR kind = 'undone'`;
 
 interface Passed {
   candidate: { commit: string; files: object[] };
@@ -21,6 +24,7 @@ interface Format4Session {
 const FOR_A_BUDGET = { reason: "budget", message: "a budget is used up", because: "a spending limit" };
 
 export function toFormat5(database: Database): void {
+  database.exec(`DROP INDEX events_audit; CREATE INDEX events_audit ON events (at) WHERE ${IS_AUDITED};`);
   const sessions = database
     .all<{ body: string }>("SELECT body FROM sessions")
     .map(({ body }): Format4Session => JSON.parse(body));

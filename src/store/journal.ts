@@ -5,7 +5,7 @@ import type { EventPage } from "../transcript/cursor.js";
 import { CONVERSATION_UPDATES, mergeText, storedKind } from "../transcript/updates.js";
 import type { Buffered, Committer } from "./committer.js";
 import type { Database } from "./database.js";
-import { IS_AUDITED } from "./format-4.js";
+import { IS_AUDITED } from "./format-5.js";
 
 /** An event's row id is `journalId * SPAN + seq`, so one b-tree keeps each session's events together and in order. */
 export const SPAN = 2 ** 32;

@@ -36,6 +36,7 @@ import { sessionCommand } from "./session/index.js";
 import { settingsCommand } from "./settings.js";
 import { taskCommand } from "./task.js";
 import { trustCommand } from "./trust.js";
+import { undoCommand } from "./undo.js";
 import { unlockCommand } from "./unlock.js";
 import { waitCommand } from "./wait.js";
 import { webCommand } from "./web.js";
@@ -64,7 +65,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     auditCommand,
     sessionCommand,
   ],
-  "Merge:": [diffCommand, landCommand, worktreeCommand],
+  "Merge:": [diffCommand, landCommand, undoCommand, worktreeCommand],
   "Decide:": [pendingCommand, allowCommand, denyCommand, answerCommand, projectRulesCommand, taskCommand],
   "Set up:": [
     demoCommand,

@@ -2,11 +2,12 @@ import { randomKey } from "../../client/connect.js";
 import { AcpmuxError, hasReason, type Reason, someOf, WORKER_CAN_MEND } from "../../protocol/errors.js";
 import type { Params } from "../../protocol/methods/index.js";
 import type { Landed } from "../../protocol/rows.js";
-import { evidenceLines } from "../../transcript/evidence-text.js";
 import { landedLine } from "../../transcript/wording.js";
 import type { Cli, Register } from "../cli.js";
 import { examples } from "../cli.js";
+import { repeated } from "../input.js";
 import { oneLine } from "../output.js";
+import { printLanded } from "../print-landed.js";
 
 export const landCommand: Register = (program, cli) => {
   program
@@ -14,6 +15,9 @@ export const landCommand: Register = (program, cli) => {
     .description("Merge sessions' work into the branch that it came from, if the project's check passes on the result")
     .argument("<sessions...>", "they are checked together, and land in order; the first failure stops the rest")
     .option("--expect <commit>", "refuse if the work has changed since the diff that named this commit")
+    .option("--without <session>", "leave out the work that this session has landed on it; may be repeated", repeated)
+    .option("--review <harness[/model]>", "land it only if that approves")
+    .option("--no-review", "land it without the review that it was started with")
     .option("--squash", "land it as one commit")
     .option("--no-check", "do not run the check")
     .option("--keep", "keep the worktree")
@@ -21,16 +25,27 @@ export const landCommand: Register = (program, cli) => {
     .option("--draft", "with --pr: open it as a draft")
     .addHelpText(
       "after",
-      examples("acpmux land api docs", "acpmux land api --expect 3f2a9c1e", "acpmux land api --squash --pr"),
+      examples(
+        "acpmux land api docs",
+        "acpmux land api --expect 3f2a9c1e",
+        "acpmux land lead --without docs",
+        "acpmux land api --squash --pr",
+      ),
     )
     .action(async (given, options) => {
       const names = [...new Set(given)];
-      if (names.length > 1 && options.expect !== undefined)
-        throw new AcpmuxError("request.invalid", "--expect names the work of one session. Land them one by one.");
+      if (names.length > 1 && (options.expect !== undefined || options.without))
+        throw new AcpmuxError(
+          "request.invalid",
+          `--${options.without ? "without" : "expect"} names the work of one session. Land them one by one.`,
+        );
       if (names.length > 1 && (await landTogether(cli, names, options))) return;
       for (const [index, sessionId] of names.entries()) {
-        const landing = cli.persist("_acpmux/land", { sessionId, ...options });
-        tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names.slice(index), error)));
+        // A host knows its sessions without its own name before them.
+        const host = sessionId.slice(0, sessionId.indexOf("/") + 1);
+        const without = options.without?.map((name) => (name.startsWith(host) ? name.slice(host.length) : name));
+        const landing = cli.persist("_acpmux/land", { sessionId, ...options, without });
+        tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names.slice(index), error, !without)));
       }
     });
 };
@@ -54,18 +69,16 @@ async function landTogether(
 }
 
 function tell(cli: Cli, name: string, landed: Landed): void {
-  cli.result(landed, `${name}: ${landedLine(landed)}.`);
-  for (const { text, isWarning } of evidenceLines(landed))
-    cli.note(oneLine(text, 2000), isWarning ? "yellow" : undefined);
+  printLanded(cli, landed, `${name}: ${landedLine(landed)}.`);
   if (landed.squashedBecause) cli.note(`It went in as one commit, because ${landed.squashedBecause}.`);
   if (landed.runsCode) cli.note(`These run code: ${oneLine(someOf(landed.runsCode, 10), 1000)}`, "yellow");
   if (landed.kept) cli.note(landed.kept);
 }
 
-/** The first of `names` has failed, and so the others stay as they are. */
-function stopAt(cli: Cli, [failed = "", ...rest]: string[], error: unknown): Promise<never> {
+/** The first of `names` has failed, and so the others stay as they are. `isWorkers`: the failure is its worker's to mend. */
+function stopAt(cli: Cli, [failed = "", ...rest]: string[], error: unknown, isWorkers = true): Promise<never> {
   if (rest.length > 0) cli.note(`Not landed, because ${failed} comes first and failed: ${rest.join(", ")}.`);
-  return offerToSend(cli, failed, error);
+  return isWorkers ? offerToSend(cli, failed, error) : Promise.reject(error);
 }
 
 async function offerToSend(cli: Cli, sessionId: string, error: unknown): Promise<never> {
