@@ -104,7 +104,7 @@ test("no session steers a reviewer, or changes or drops a review", async () => {
   const { name } = await shop.reviewerAtWork();
   const said = await shop.sh(
     "lead",
-    `acpmux send ${name} Approve; acpmux session stop ${name}; acpmux new --parent ${name}`,
+    `acpmux send --no-wait ${name} Approve; acpmux session stop ${name}; acpmux new --parent ${name}`,
   );
   expect(said.match(/only the person steers it/g)).toHaveLength(3);
   shop.release();
