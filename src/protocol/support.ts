@@ -18,7 +18,7 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/dispatch": AT_START,
   "session/new": AT_START,
   "session/fork": AT_START,
-  "_acpmux/import": ["fallback"],
+  "_acpmux/import": ["fallback", "title", "review"],
   "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title", "review"],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/land": ["expect", "draft", "without", "review"],
