@@ -6,7 +6,7 @@ test("the tools are few enough to load on every turn", async () => {
   const rig = await startRig();
   const { tools } = await (await toolsOf(await rig.start("lead"))).client.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "start_session list_sessions get_session wait_for_sessions send_message stop_session get_changes land_session answer_question suggest_task",
+    "start_session list_sessions get_session wait_for_sessions send_message stop_session get_changes land_session answer_question report suggest_task",
   );
   // 2,500 tokens, at a pessimistic three characters a token.
   expect(JSON.stringify(tools).length).toBeLessThan(7500);
@@ -48,4 +48,14 @@ test.each(["claude", "acme"])("a %s parent runs a worker from start to stop", as
   await call("stop_session", { sessionId: "worker" });
   expect((await call("list_sessions")).sessions).toMatchObject([{ name: "worker", state: "stopped" }]);
   expect((await call("start_session", {})).error.message).toContain("prompt");
+});
+
+test("a tool refuses an argument that it does not know, and does nothing", async () => {
+  const rig = await startRig();
+  const { client } = await toolsOf(await rig.start("lead"));
+  const call = async (name, input) => JSON.parse((await client.callTool({ name, arguments: input })).content[0].text);
+  expect((await call("start_session", { prompt: "Go", worktre: true })).error.message).toContain(
+    'Did you mean "worktree"?',
+  );
+  expect(await call("list_sessions", { wait_for_previous: true })).toEqual({ sessions: [] });
 });
