@@ -9,6 +9,7 @@ import type { JournalReader } from "../store/journal.js";
 import type { Environment } from "../system/home.js";
 import { projectOf } from "../workspace/repository.js";
 import { knownModes } from "./agent/controls.js";
+import { teamBranches } from "./checkouts/team-branches.js";
 import { ruleWarnings } from "./levels/rule-gaps.js";
 import type { Parts } from "./parts.js";
 import { completionsFor } from "./reactions/completions.js";
@@ -64,6 +65,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     },
     diff: diffs.diff.bind(diffs),
     changesSettled: diffs.settled.bind(diffs),
+    branches: (session: Session) => teamBranches(services, session),
     worktrees: () => parts.leftovers.list(),
     forwardSocket: (session: Session) => forwardSocketOf(services.home, session.id),
     /** Rejects with the reason if there is no sandbox on this machine. */

@@ -8,6 +8,21 @@ import type { Checkout } from "./checkout.js";
 import { type Git, outputOf } from "./git.js";
 import { cloneSettings, type RepositorySetup } from "./repository-setup.js";
 
+export const TEAM_REMOTE = "team";
+
+/**
+ * The settings by which a plain `git fetch` brings an agent its team's branches. The remote is not called origin,
+ * because builds take the project's address from that one.
+ */
+export const FETCHES_FROM_TEAM = {
+  [`remote.${TEAM_REMOTE}.url`]: "ext::acpmux git-remote %s",
+  [`remote.${TEAM_REMOTE}.fetch`]: `+refs/heads/*:refs/remotes/${TEAM_REMOTE}/*`,
+  [`remote.${TEAM_REMOTE}.prune`]: "true",
+  // With `user`, the address of a submodule still cannot name a command.
+  "protocol.ext.allow": "user",
+  "fetch.recurseSubmodules": "false",
+};
+
 /** `git` is in an empty folder, in which no agent has run yet. `source` is any checkout of the real repository. */
 export async function initClone(git: Git, source: Checkout, more: Record<string, string> = {}): Promise<void> {
   const { gitDir } = source.worktree;

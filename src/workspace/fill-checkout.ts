@@ -5,7 +5,7 @@ import { basename, isAbsolute, join } from "node:path";
 import { messageOf, someOf } from "../protocol/errors.js";
 import { entriesOf } from "../system/files.js";
 import type { Checkout, Worktree } from "./checkout.js";
-import { assertWhole, fetchWhatIsMissing, filterFolders, initClone } from "./clone.js";
+import { assertWhole, FETCHES_FROM_TEAM, fetchWhatIsMissing, filterFolders, initClone } from "./clone.js";
 import { type Git, pipe } from "./git.js";
 import { stampOf } from "./prepared.js";
 
@@ -40,7 +40,7 @@ export async function checkOut(checkout: Checkout, base: string): Promise<void> 
   if (worktree.clone) {
     const tracked = setup.hooks && !isAbsolute(setup.hooks) ? setup.hooks : undefined;
     await Promise.all([
-      initClone(git, checkout, tracked ? { "core.hooksPath": tracked } : {}),
+      initClone(git, checkout, { ...FETCHES_FROM_TEAM, ...(tracked && { "core.hooksPath": tracked }) }),
       fetchWhatIsMissing(checkout, base, setup.sparse?.patterns),
     ]);
     if (!tracked) copyHooks(setup.hooks ?? join(gitDir, "hooks"), join(git.folder, ".git/hooks"));

@@ -64,6 +64,12 @@ async function unresolvedFiles(git: Git): Promise<string[]> {
   ];
 }
 
+/** Puts all that a checkout of this one's branch needs in the real repository, and resolves with the branch's commit. */
+export async function shareBranch(checkout: Checkout): Promise<string> {
+  const [commit] = await Promise.all([checkout.publishBranch(), carryLargeFiles(checkout)]);
+  return commit;
+}
+
 /** Git LFS keeps contents beside git's objects, where no pack reaches. Each is named by its hash. */
 export async function carryLargeFiles({ git, worktree: { clone, gitDir } }: Checkout): Promise<void> {
   if (!clone || !existsSync(join(git.folder, ".git/lfs/objects"))) return;

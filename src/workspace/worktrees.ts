@@ -14,6 +14,7 @@ import { run } from "../system/run.js";
 import type { Worktree } from "./checkout.js";
 import { asCommitId, Checkout } from "./checkout.js";
 import { addToRepository, baseRefOf, checkOut, copyIncluded } from "./fill-checkout.js";
+import { shareBranch } from "./finished-work.js";
 import { type Git, outputOf } from "./git.js";
 import { ObjectStore } from "./object-store.js";
 import { type Prepared, stampsOf } from "./prepared.js";
@@ -150,8 +151,11 @@ export class Worktrees {
       if (disposable) await this.remove(worktree, process.env, { force: true });
   }
 
-  /** Decides where a checkout of `origin` goes, and what it begins at. `cwd` corresponds to the origin's folder. */
-  async plan(origin: Origin, label: string, options: { base?: string; clone: boolean }) {
+  /**
+   * Decides where a checkout of `origin` goes, and what it begins at. `cwd` corresponds to the origin's folder. `owner` is
+   * the checkout whose branch `base` names, which an origin that is a clone does not have.
+   */
+  async plan(origin: Origin, label: string, options: { base?: string; owner?: Checkout; clone: boolean }) {
     const { git, clone: within } = origin;
     return explained(git.folder, async () => {
       if (!within) await assertCheckout(git);
@@ -160,7 +164,8 @@ export class Worktrees {
       if (origin.onlyOf !== undefined && gitDir !== origin.onlyOf) throw new Error("a sandbox made that repository");
       const top = within?.worktree.path ?? (await git.run("rev-parse", "--show-toplevel"));
       const named = options.base ?? "HEAD";
-      const commit = await git.commitOf(named);
+      const owner = options.owner?.worktree.gitDir === gitDir ? options.owner : undefined;
+      const commit = await (owner ? shareBranch(owner) : git.commitOf(named));
       if (!commit) throw new Error(options.base ? `there is no commit or branch "${named}"` : "it has no commit yet");
       const base = within ? await within.publish(asCommitId(commit)) : commit;
       await within?.publishBranch();
@@ -170,7 +175,7 @@ export class Worktrees {
         path: join(options.clone ? this.clones : this.root, slug),
         branch: `acpmux${isNameTaken ? "-" : "/"}${slug}`,
         ...{ source: git.folder, gitDir, base, clone: options.clone || undefined },
-        target: within?.worktree.branch ?? (await branchFor(git, options.base, base)),
+        target: (owner ?? within)?.worktree.branch ?? (await branchFor(git, options.base, base)),
       };
       return { worktree, cwd: join(worktree.path, relative(top, git.folder)) };
     });

@@ -14,6 +14,7 @@ import { digestCommand } from "./digest.js";
 import { dispatchCommand } from "./dispatch.js";
 import { doctorCommand } from "./doctor.js";
 import { gcCommand } from "./gc.js";
+import { gitRemoteCommand } from "./git-remote.js";
 import { guideCommand } from "./guide.js";
 import { harnessCommand } from "./harness.js";
 import { hostCommand } from "./host.js";
@@ -81,6 +82,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     deviceCommand,
     daemonCommand,
     gcCommand,
+    gitRemoteCommand,
     guideCommand,
     completionCommand,
   ],

@@ -1,3 +1,4 @@
+import { sessionOf } from "../../hub/commands.js";
 import type { checkoutMethods } from "../../protocol/methods/checkouts.js";
 import type { Landed } from "../../protocol/rows.js";
 import type { Handlers } from "./handler.js";
@@ -20,6 +21,8 @@ export const checkoutHandlers: Handlers<keyof typeof checkoutMethods> = {
       sessionIds.map((id) => () => hub.sessions.get(id)),
       options,
     ),
+
+  "_acpmux/branches": (_params, { hub, actor }) => hub.views.branches(sessionOf(actor)),
 
   "_acpmux/worktree/list": async (_params, { hub }) => ({ worktrees: await hub.views.worktrees() }),
 

@@ -1,15 +1,18 @@
 /** Where a new session works: in which checkout, and what its sandbox holds. */
 
 import { realPath } from "../../machine/folders.js";
-import { AcpmuxError } from "../../protocol/errors.js";
+import { AcpmuxError, someOf } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
+import type { Checkout } from "../../workspace/checkout.js";
 import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.js";
+import { uncommittedAt } from "../../workspace/target.js";
 import { protectedIn } from "../agent/in-place.js";
 import type { Made } from "../checkouts/making.js";
 import { makeCheckout, originAt } from "../checkouts/making.js";
+import { checkoutWithBranch } from "../checkouts/team-branches.js";
 import { writableFolder } from "../levels/granted-paths.js";
 import type { Uses } from "../services.js";
 import type { Draft } from "./start-draft.js";
@@ -41,17 +44,27 @@ export async function makeWorkplace(
   if (isSandboxed) await services.machine.sandboxes.assertWorks(env);
   if (wantsCheckout(draft, isSandboxed)) {
     const origin = originAt(services, folder, env);
+    const { base } = work;
+    const owner = base === undefined ? undefined : checkoutWithBranch(services, draft.starter, base);
     const made = await makeCheckout(
       services,
       origin,
-      await services.worktrees.plan(origin, label, { base: work.base, clone: isSandboxed }),
+      await services.worktrees.plan(origin, label, { base, owner, clone: isSandboxed }),
     );
+    if (owner && owner.worktree.branch === made.worktree.target) made.warnings.push(...(await leftBehindIn(owner)));
     return { cwd: made.cwd, made, sandboxPaths: isSandboxed ? pathsOfClone(made.worktree) : undefined };
   }
   return {
     cwd: folder,
     sandboxPaths: isSandboxed ? (outerSandbox ?? (await inPlaceAt(services, folder, env))) : undefined,
   };
+}
+
+/** A reviewer would otherwise take the branch for all of the work. */
+async function leftBehindIn({ git, prepared, worktree: { branch } }: Checkout): Promise<string[]> {
+  const uncommitted = await uncommittedAt({ branch, git }).catch(() => []);
+  const paths = [...uncommitted].filter((path) => !Object.hasOwn(prepared, path));
+  return paths.length > 0 ? [`This worktree lacks what is not yet committed on ${branch}: ${someOf(paths)}.`] : [];
 }
 
 async function inPlaceAt(

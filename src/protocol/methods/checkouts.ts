@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { changedFile, landed, weakening } from "../rows.js";
 import type { Method } from "./define.js";
-import { ANYONE, nothing, PROVEN, sessionId, THIS_MACHINE } from "./define.js";
+import { ANYONE, nothing, PROVEN, SESSION, sessionId, THIS_MACHINE } from "./define.js";
 import { harnessAndModel } from "./work-fields.js";
 
 const paths = z
@@ -80,6 +80,14 @@ export const checkoutMethods = {
       landed: z.array(landed).describe("one for each session before the first failure"),
       failure: z.object({ reason: z.string(), message: z.string() }).optional(),
     }),
+  },
+  "_acpmux/branches": {
+    summary: "The branches of the caller's team, and their targets. `git fetch` in a sandbox's clone asks for these.",
+    actors: SESSION,
+    link: "stays",
+    readOnly: true,
+    params: nothing,
+    result: z.object({ branches: z.array(z.object({ branch: z.string(), commit: z.string() })) }),
   },
   "_acpmux/worktree/list": {
     summary: "Every worktree in the home. One whose session was removed has a null `sessionId`.",
