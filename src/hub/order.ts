@@ -70,6 +70,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   lands: "after output",
   reviews: "after output",
   leftovers: "after output",
+  diffs: "after output",
 };
 
 const namesIn = <Name extends string>(table: Record<Name, unknown>) => Object.keys(table) as Name[];

@@ -65,6 +65,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     },
     diff: diffs.diff.bind(diffs),
     changesSettled: diffs.settled.bind(diffs),
+    targetsSettled: diffs.targets.settled.bind(diffs.targets),
     branches: (session: Session) => teamBranches(services, session),
     worktrees: () => parts.leftovers.list(),
     forwardSocket: (session: Session) => forwardSocketOf(services.home, session.id),

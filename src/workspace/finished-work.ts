@@ -40,7 +40,7 @@ export async function assertFinished({ git, prepared }: Checkout, name: string):
 }
 
 /** An agent that cannot write `.git` resolves a conflict in a text file by taking its markers out, and no more. */
-async function unresolvedFiles(git: Git): Promise<string[]> {
+export async function unresolvedFiles(git: Git): Promise<string[]> {
   const MARKER = "^<<<<<<< ";
   if ((await git.script("git ls-files --unmerged; git rev-parse --quiet --verify MERGE_HEAD || :")) === "") return [];
   const status = await git.list(

@@ -13,12 +13,13 @@ export type OverviewMethod =
   `_acpmux/${"sessions" | "search" | "watch" | "wait" | "pending" | "tasks" | "task_accept" | "task_dismiss"}`;
 
 export const overviewHandlers: Handlers<OverviewMethod> = {
-  "_acpmux/sessions": (_params, call) => ({
-    sessions: [
-      ...call.hub.sessions.all().map((session) => call.hub.views.row(session)),
-      ...hostsInView(call).flatMap(({ mirror }) => mirror.rows()),
-    ],
-  }),
+  async "_acpmux/sessions"(_params, call) {
+    const { sessions, views } = call.hub;
+    await views.targetsSettled(sessions.all());
+    return {
+      sessions: [...sessions.all().map(views.row), ...hostsInView(call).flatMap(({ mirror }) => mirror.rows())],
+    };
+  },
 
   async "_acpmux/search"({ query, sessionId, offset = 0, ...asked }, call) {
     const limit = offset + asked.limit;

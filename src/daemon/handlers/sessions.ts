@@ -39,7 +39,11 @@ export const sessionHandlers: Handlers<Exclude<keyof typeof sessionMethods, Over
 
   "_acpmux/stop": changing((session, _params, { hub, actor }) => hub.commands.stop(actor, session)),
 
-  "_acpmux/info": ({ sessionId }, { hub }) => hub.views.info(hub.sessions.get(sessionId)),
+  async "_acpmux/info"({ sessionId }, { hub }) {
+    const session = hub.sessions.get(sessionId);
+    await hub.views.targetsSettled([session]);
+    return hub.views.info(session);
+  },
 
   "_acpmux/last"({ sessionId }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);

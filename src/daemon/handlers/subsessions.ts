@@ -20,10 +20,15 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
 
-  "_acpmux/subsession/list": (_params, call) => ({ sessions: show(call, sessionOf(call.actor).subtree().slice(1)) }),
+  async "_acpmux/subsession/list"(_params, call) {
+    const descendants = () => sessionOf(call.actor).subtree().slice(1);
+    await call.hub.views.targetsSettled(descendants());
+    return { sessions: show(call, descendants()) };
+  },
 
-  "_acpmux/subsession/get"({ sessionId }, { hub, actor }) {
+  async "_acpmux/subsession/get"({ sessionId }, { hub, actor }) {
     const session = hub.sessions.get(sessionId);
+    await hub.views.targetsSettled([session]);
     hub.commands.markSeen(actor, [session]);
     return { ...hub.views.row(session), lastReply: endOf(hub.views.lastReply(session), LIMITS.replyChars) };
   },

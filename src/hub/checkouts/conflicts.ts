@@ -1,6 +1,8 @@
+import { unresolvedFiles } from "../../workspace/finished-work.js";
 import { mergeTrees } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/snapshot.js";
 import type { Uses } from "../services.js";
+import type { SessionRecord } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { checkoutOf } from "./making.js";
 
@@ -32,20 +34,54 @@ export class Conflicts {
       this.compared.set(session, { snapshot, paths: new Set(paths) });
       await this.compareWithSiblings(session, snapshot.commit, paths);
     }
-    await this.compareWithTarget(session);
+    await this.compareWithTarget(session, { isFresh: true });
   }
 
-  async compareWithTarget(session: Session): Promise<void> {
+  /**
+   * Resolves with false, and records nothing, if the last snapshot cannot tell: there is none, or the target has taken in
+   * some of the work since, which changes what the work is.
+   */
+  async compareWithTarget(session: Session, { isFresh = false } = {}): Promise<boolean> {
     const own = this.compared.get(session);
-    const { store, worktree } = checkoutOf(this.services, session);
+    if (!own) return false;
+    const { git, store, worktree } = checkoutOf(this.services, session);
+    const { commit, base, parents } = own.snapshot;
+    const [head, merging] = parents;
     const tip = worktree.target && (await store.commitOf(`refs/heads/${worktree.target}`));
-    if (!own || own.tip === tip) return;
-    const { commit, base } = own.snapshot;
-    const mayClash = tip && tip !== base && own.paths.size > 0;
-    this.set(session, {
-      withTarget: mayClash ? (await mergeTrees(store, tip, commit, base)).conflicts.length > 0 : false,
-    });
+    if (!tip) this.note(session, undefined, false);
+    if (!tip || (own.tip === tip && session.record.onTarget?.tip === tip && !merging)) return true;
+    const merged = tip !== base && own.paths.size > 0 ? await mergeTrees(store, tip, commit, base) : undefined;
+    const clashes = merged !== undefined && merged.conflicts.length > 0;
+    const addsNothing = merged && !clashes && merged.tree === (await store.run("rev-parse", `${tip}^{tree}`));
+    // Later commits may change the same lines again, and the work is no less merged for that.
+    const earlier = session.record.onTarget?.merged;
+    const stillHolds = earlier?.work === commit && (await store.contains(tip, earlier.at));
+    if (!isFresh && !stillHolds) {
+      const sharesCommits = merged && head !== base && (await store.ask("merge-base", head, tip)) !== base;
+      if (addsNothing || sharesCommits) return false;
+    }
+    const held = stillHolds ? earlier : addsNothing ? { work: commit, at: tip } : undefined;
+    // A merge of the target that has stopped at a conflict holds the target already, and so would merge cleanly.
+    const isUnresolved = merging !== undefined && (await unresolvedFiles(git)).length > 0;
+    this.note(session, { tip, merged: held }, !held && (clashes || isUnresolved));
     own.tip = tip;
+    return true;
+  }
+
+  /** Work that has changed since it was merged by hand counts as not landed again. */
+  noticeWork(session: Session, commit: string): void {
+    const merged = session.record.onTarget?.merged;
+    if (merged && merged.work !== commit) this.note(session, undefined, false);
+  }
+
+  private note(session: Session, onTarget: SessionRecord["onTarget"], withTarget: boolean): void {
+    const { sessions } = this.services;
+    const { record } = session;
+    if (JSON.stringify(onTarget) !== JSON.stringify(record.onTarget))
+      sessions.apply(session, { type: "checkout_changed", fields: { onTarget } });
+    if (record.conflicts?.withTarget && !withTarget && record.landFailure?.reason === "land.conflict")
+      sessions.apply(session, { type: "checkout_changed", fields: { landFailure: undefined } });
+    this.set(session, { withTarget });
   }
 
   private async compareWithSiblings(session: Session, commit: string, paths: string[]): Promise<void> {

@@ -16,6 +16,7 @@ import { landedDiff } from "./landed-diff.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
 import { markFiles } from "./marks.js";
 import { Weakenings } from "./weakenings.js";
+import { TargetMoves } from "./target-moves.js";
 
 /** Tool calls that finish close together cost one look at the files. */
 const QUIET_MS = 1500;
@@ -28,6 +29,7 @@ const SLOW_MS = 500;
 export class Diffs {
   private readonly conflicts: Conflicts;
   private readonly weakenings: Weakenings;
+  readonly targets: TargetMoves;
   private readonly timers = new Map<Session, Timer>();
   /** One look at a time for each checkout. */
   private readonly lanes = new Lanes();
@@ -38,6 +40,12 @@ export class Diffs {
   constructor(private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">) {
     this.conflicts = new Conflicts(services, (sibling) => this.looks.has(sibling) || this.look(sibling));
     this.weakenings = new Weakenings(services);
+    this.targets = new TargetMoves(services, (session, tip) => this.compareWithTarget(session, tip));
+  }
+
+  /** A target may have moved while no daemon ran. */
+  recover(): void {
+    this.targets.check();
   }
 
   readonly reactions: Reactions = {
@@ -47,14 +55,10 @@ export class Diffs {
     own_work_ended: ({ session }) => this.look(ownerOf(session)),
     land_ended: ({ session: worker, moved }) => {
       this.look(worker);
-      for (const session of moved ? this.services.sessions.all() : []) {
-        const { worktree } = session;
-        if (!worktree || session === worker || worktree.gitDir !== moved?.gitDir) continue;
-        // Two workers' conflict does not depend on their target, so only the target is compared again.
-        if (worktree.target === moved.branch && this.conflicts.knows(session))
-          this.inTurn(session, () => this.conflicts.compareWithTarget(session));
-        else if ([worktree.target, worktree.branch].includes(moved.branch)) this.look(session);
-      }
+      for (const session of moved ? this.services.sessions.all() : [])
+        if (session.worktree?.gitDir === moved?.gitDir && session.worktree?.branch === moved?.branch)
+          this.look(session);
+      this.targets.check();
     },
   };
 
@@ -89,9 +93,29 @@ export class Diffs {
     }
   }
 
-  /** Resolves once the rows of these sessions show what their last turns left. */
-  settled(sessions: Session[]): Promise<unknown> {
-    return Promise.all(sessions.map((session) => this.looks.get(session)?.done));
+  /** Resolves once the rows of these sessions show what their last turns left, against their targets as they are now. */
+  async settled(sessions: Session[]): Promise<void> {
+    await this.targets.settled(sessions);
+    await Promise.all(sessions.map((session) => this.looks.get(session)?.done));
+  }
+
+  /** Two workers' conflict does not depend on their target, so their files are looked at again only if they must be. */
+  private async compareWithTarget(session: Session, tip: string | undefined): Promise<void> {
+    const isCompared = () => session.record.onTarget?.tip === tip;
+    // A look that is under way may yet record an older tip.
+    await this.looks.get(session)?.done;
+    if (isCompared()) return;
+    this.inTurn(session, async () => {
+      if (!isCompared() && !(await this.conflicts.compareWithTarget(session))) this.look(session);
+    });
+    await this.lookedAt(session);
+  }
+
+  /** Waits for the latest look, and for the one that this may have asked for. */
+  private async lookedAt(session: Session): Promise<void> {
+    const latest = this.looks.get(session);
+    await latest?.done;
+    if (this.looks.get(session) !== latest) await this.looks.get(session)?.done;
   }
 
   private lookSoon(session: Session | undefined): void {
@@ -120,7 +144,9 @@ export class Diffs {
       const weakened = forConflicts ? await this.weakenings.of(session, checkout, snapshot, files) : record.weakened;
       if (JSON.stringify([changes, weakened]) !== JSON.stringify([record.changes, record.weakened]))
         this.services.sessions.apply(session, { type: "checkout_changed", fields: { changes, weakened } });
+      this.conflicts.noticeWork(session, commit);
       if (forConflicts) await this.conflicts.compare(session, snapshot, pathsOf(files));
+      this.targets.check();
     });
   }
 

@@ -8,6 +8,7 @@ import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { readProjectFile } from "../../workspace/project-file.js";
 import type { Origin } from "../../workspace/worktrees.js";
 import type { Uses } from "../services.js";
+import { NO_CHANGES } from "../session/rows.js";
 import type { Session } from "../session/session.js";
 
 export interface Made {
@@ -81,8 +82,7 @@ export function moveInto(
   { worktree, setup, warnings }: Made,
 ): void {
   worktrees.keep(worktrees.open(worktree, session.environment));
-  const changes = { files: 0, added: 0, removed: 0, ahead: 0 };
-  sessions.apply(session, { type: "checkout_changed", fields: { worktree, changes } });
+  sessions.apply(session, { type: "checkout_changed", fields: { worktree, changes: NO_CHANGES, onTarget: undefined } });
   for (const text of warnings) sessions.apply(session, { type: "noted", event: { kind: "warning", text } });
   if (setup) sessions.apply(session, { type: "gate_closed", blocker: { reason: "setup", command: setup } });
 }

@@ -126,6 +126,8 @@ export type SessionRecord = Frozen<{
   weakened?: Row["weakened"];
   /** What its work would conflict with. Sessions are kept by id, which outlasts a rename. */
   conflicts?: { withTarget: boolean; sessionIds: string[] };
+  /** Where its target was when the two were last compared. `merged`: the target has held all of that snapshot since `at`. */
+  onTarget?: { tip: string; merged?: { work: string; at: string } };
   landed?: Landed;
   /** Its lands, oldest first. A pull request is not among them. */
   parts?: LandedPart[];

@@ -9,6 +9,8 @@ import { pauseOf } from "./gate.js";
 import type { Session } from "./session.js";
 import { usageOf } from "./spent.js";
 
+export const NO_CHANGES = { files: 0, added: 0, removed: 0, ahead: 0 };
+
 /** Finds a session by its id, if the reader of a row may know of it. */
 export type Lookup = (id: string) => Session | undefined;
 
@@ -62,7 +64,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
     source: record.worktree || record.sandboxPaths ? session.project : undefined,
-    changes: session.worktree && record.changes,
+    changes: session.worktree && (record.onTarget?.merged ? NO_CHANGES : record.changes),
     weakened: session.worktree && record.changes?.files ? record.weakened?.slice() : undefined,
     conflicts: conflictsOf(session, find),
     review: record.review,
@@ -76,9 +78,15 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
   };
 }
 
-function conflictsOf({ record: { conflicts }, worktree }: Session, find: Lookup): string[] | undefined {
-  if (!conflicts || !worktree) return undefined;
-  const siblings = conflicts.sessionIds.flatMap((id) => find(id) ?? []).filter((sibling) => sibling.worktree);
+/** False once the target holds all of its work, as after the person's own squash or cherry-pick. */
+function mayConflict({ worktree, record }: Session): boolean {
+  return worktree !== undefined && !record.onTarget?.merged;
+}
+
+function conflictsOf(session: Session, find: Lookup): string[] | undefined {
+  const { conflicts, worktree } = session.record;
+  if (!conflicts || !worktree || !mayConflict(session)) return undefined;
+  const siblings = conflicts.sessionIds.flatMap((id) => find(id) ?? []).filter(mayConflict);
   const names = siblings.map(({ name }) => name);
   if (conflicts.withTarget && worktree.target) names.push(worktree.target);
   return names.length > 0 ? names.sort() : undefined;
