@@ -1,6 +1,6 @@
 /** Who may land a session's work, and where. What a session's land runs is then judged as its own commands. */
 
-import { assertReaches, personRequired } from "./actors.js";
+import { assertNotWider, assertReaches, personRequired } from "./actors.js";
 import { beyondAllowance } from "./remote.js";
 import { mayRunAnything } from "./sandbox.js";
 import type { Actor, Settings, Standing } from "./standing.js";
@@ -34,6 +34,25 @@ export function assertMayLand(
 export function assertMayRelayLand(actor: Actor, name: string, settings: Settings): void {
   if (actor.kind === "local" && !mayRunAnything(actor, settings))
     throw personRequired("Landing", `acpmux land ${name}`);
+}
+
+/**
+ * A session syncs itself, or a descendant that is no wider: a wider one would obey the settings and hooks that the
+ * caller has committed to its target.
+ */
+export function assertMaySync(actor: Actor, session: Standing, settings: Settings): void {
+  if (actor.kind !== "session") assertUserMaySync(actor, session.name, settings);
+  else if (actor.session.id !== session.id) {
+    assertReaches(actor, session);
+    assertNotWider(actor, session, settings);
+  }
+}
+
+/** For a caller that is no session. A sync runs the repository's filters and merge drivers. */
+export function assertUserMaySync(actor: Actor, name: string, settings: Settings): void {
+  if (mayRunAnything(actor, settings)) return;
+  const command = `acpmux session sync ${name}`;
+  throw actor.kind === "remote" ? beyondAllowance(actor, "Syncing", command) : personRequired("Syncing", command);
 }
 
 /** Deleting work that exists nowhere else is for whoever could have deleted it by a command. */

@@ -145,6 +145,11 @@ export function commandsOf(services: Services, parts: Parts) {
       return lands.landAll(actor, driven, options);
     },
 
+    sync(actor: Caller, session: Session) {
+      assertDrives(actor, session);
+      return parts.syncs.sync(actor, session);
+    },
+
     async collectWorktrees(actor: Caller, env: Environment, force: boolean) {
       if (force) assertMayDiscardWork(actor, "acpmux worktree gc --force", settings.current);
       await parts.checks.removeIdle();

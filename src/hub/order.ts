@@ -70,6 +70,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   lands: "after output",
   reviews: "after output",
   leftovers: "after output",
+  syncs: "after output",
   diffs: "after output",
 };
 

@@ -14,6 +14,7 @@ import { Lands } from "./checkouts/lands.js";
 import { Leftovers } from "./checkouts/leftovers.js";
 import { ProjectCommands } from "./checkouts/project-commands.js";
 import { Setups } from "./checkouts/setups.js";
+import { Syncs } from "./checkouts/syncs.js";
 import type { EventQueue } from "./events.js";
 import { Levels } from "./levels/levels.js";
 import { ModeWatch } from "./levels/mode-watch.js";
@@ -80,6 +81,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const setups = new Setups(services, { agents, projectCommands, requests, turns });
   const checks = new Checks(services, projectCommands, sandboxes);
   const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
+  const syncs = new Syncs(services, { diffs, requests });
 
   const leftovers = new Leftovers(services);
 
@@ -104,7 +106,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ sandboxes, agents, metering, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
-    ...{ projectCommands, checks, diffs, setups, lands, leftovers },
+    ...{ projectCommands, checks, diffs, setups, lands, syncs, leftovers },
     ...{ stops, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },
   };

@@ -91,6 +91,8 @@ export type EventBody =
   | ({ kind: "reported" } & Omit<Report, "at" | "outdated">)
   /** In the journal of the session whose work was judged. */
   | ({ kind: "reviewed" } & Verdict)
+  /** `commit` of its target was merged into its checkout. Any `conflicts` were left there. */
+  | ({ kind: "synced"; target: string; commit: string; files: number; conflicts: string[] } & Attribution)
   | { kind: "network_refused"; host: string; why: string }
   | { kind: "warning"; text: string }
   | { kind: "task_suggested"; taskId: string; title: string };

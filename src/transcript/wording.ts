@@ -1,6 +1,7 @@
 /** The words for the daemon's own events. Every front end shows these, and only chooses how they look. */
 
 import { budgetText } from "../protocol/budgets.js";
+import { someOf } from "../protocol/errors.js";
 import { describeActor, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
 import { RULE_LISTS } from "../protocol/levels.js";
 import { clockTime, counted, sandboxText } from "../protocol/row-text.js";
@@ -63,6 +64,13 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
         ...notice(verdictLine(event), event.status === "reject" ? "problem" : "attention"),
         detail: event.summary,
       };
+    case "synced": {
+      const merged = `Merged ${event.target} into its checkout, by ${describeActor(event)}`;
+      const { conflicts } = event;
+      return conflicts.length > 0
+        ? notice(`${merged}, with conflicts in ${someOf(conflicts)}`, "attention")
+        : notice(merged);
+    }
     case "network_refused":
       return notice(`The sandbox refused ${event.host}: ${event.why}`, "attention");
     case "warning":

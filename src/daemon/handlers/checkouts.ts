@@ -22,6 +22,8 @@ export const checkoutHandlers: Handlers<keyof typeof checkoutMethods> = {
       options,
     ),
 
+  "_acpmux/sync": ({ sessionId }, { hub, actor }) => hub.commands.sync(actor, hub.sessions.get(sessionId)),
+
   "_acpmux/branches": (_params, { hub, actor }) => hub.views.branches(sessionOf(actor)),
 
   "_acpmux/worktree/list": async (_params, { hub }) => ({ worktrees: await hub.views.worktrees() }),

@@ -1,7 +1,7 @@
 /** Calls whose `sessionId` is `HOST/name`. */
 
 import { randomUUID } from "node:crypto";
-import { assertMayDiscardWork, assertMayRelayLand } from "../../authority/land.js";
+import { assertMayDiscardWork, assertMayRelayLand, assertUserMaySync } from "../../authority/land.js";
 import { assertMayRelayDecision, capOnSteering } from "../../authority/relay.js";
 import { NO_RULES } from "../../authority/standing.js";
 import type { Host } from "../../hosts/host.js";
@@ -59,6 +59,10 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
   "_acpmux/undo"(params, call) {
     assertMayRelayLand(call.actor, params.sessionId, call.hub.views.settings.current);
     return steer("_acpmux/undo", AGAIN)(params, call);
+  },
+  "_acpmux/sync"(params, call) {
+    if (call.actor.kind === "local") assertUserMaySync(call.actor, params.sessionId, call.hub.views.settings.current);
+    return steer("_acpmux/sync", ONCE)(params, call);
   },
   "_acpmux/set_budget": steer("_acpmux/set_budget", AGAIN),
   async "_acpmux/digest"(params, call) {

@@ -99,6 +99,11 @@ export class Diffs {
     await Promise.all(sessions.map((session) => this.looks.get(session)?.done));
   }
 
+  /** For a checkout that acpmux itself has changed. */
+  lookAgain(session: Session): void {
+    this.look(session);
+  }
+
   /** Two workers' conflict does not depend on their target, so their files are looked at again only if they must be. */
   private async compareWithTarget(session: Session, tip: string | undefined): Promise<void> {
     const isCompared = () => session.record.onTarget?.tip === tip;
@@ -154,7 +159,12 @@ export class Diffs {
   private inTurn(session: Session, work: () => Promise<void>): void {
     const attempt = async () => {
       const began = clock.now();
-      if (session.worktree && !session.blocker("landing") && this.services.sessions.has(session))
+      if (
+        session.worktree &&
+        !session.blocker("landing") &&
+        !session.blocker("syncing") &&
+        this.services.sessions.has(session)
+      )
         await work().catch(() => {});
       look.tookMs = clock.now() - began;
     };

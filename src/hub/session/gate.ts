@@ -27,6 +27,8 @@ export type Blocker =
       isInReview?: boolean;
       passed?: { landed: Landed; done?: WorkDone; span?: Span };
     }
+  /** Its target is being merged into its checkout. */
+  | { reason: "syncing" }
   /** A budget that binds it is used up, or cannot count what it spends. `declined`: the person chose to leave it so. */
   | { reason: "budget"; declined?: boolean }
   /** The model's provider refuses for now. Sessions with the same `signIn` wait together. */
@@ -86,6 +88,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
     case "checkout":
     case "setup":
     case "landing":
+    case "syncing":
     case "protecting":
       return undefined;
   }

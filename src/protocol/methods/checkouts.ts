@@ -27,6 +27,16 @@ const landOptions = {
     .describe("the HARNESS[/MODEL] that must approve it first. False: land it without the review that it has"),
 };
 
+const synced = z.object({
+  target: z.string(),
+  commit: z.string().describe("the commit of the target that the checkout now has"),
+  files: z.number().describe("how many changed in the checkout"),
+  upToDate: z.boolean().optional().describe("it had that commit already"),
+  committed: z.boolean().optional().describe("its uncommitted work had to be committed first"),
+  warnings: z.array(z.string()).optional(),
+});
+export type Synced = z.infer<typeof synced>;
+
 export const checkoutMethods = {
   "_acpmux/diff": {
     summary: "A session's committed, uncommitted and untracked work, against the base of its worktree.",
@@ -80,6 +90,13 @@ export const checkoutMethods = {
       landed: z.array(landed).describe("one for each session before the first failure"),
       failure: z.object({ reason: z.string(), message: z.string() }).optional(),
     }),
+  },
+  "_acpmux/sync": {
+    summary: "Merges a session's target into its checkout. A conflict is left there, and reported as `sync.conflict`.",
+    actors: PROVEN,
+    link: "relays",
+    params: z.object({ sessionId }),
+    result: synced,
   },
   "_acpmux/branches": {
     summary: "The branches of the caller's team, and their targets. `git fetch` in a sandbox's clone asks for these.",

@@ -11,6 +11,7 @@ import { rmCommand } from "./rm.js";
 import { rulesCommand } from "./rules.js";
 import { setCommand } from "./set.js";
 import { stopCommand } from "./stop.js";
+import { syncCommand } from "./sync.js";
 import { tailCommand } from "./tail.js";
 
 const COMMANDS = [
@@ -23,6 +24,7 @@ const COMMANDS = [
   stopCommand,
   renameCommand,
   forkCommand,
+  syncCommand,
   forwardCommand,
   tailCommand,
   exportCommand,
