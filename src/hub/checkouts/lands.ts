@@ -158,6 +158,8 @@ export class Lands {
   }
 
   private assertIdle(worker: Session): void {
+    if (worker.blocker("syncing"))
+      throw new AcpmuxError("land.busy", `${worker.name} is being synced. Land when that has ended.`);
     const path = worker.record.worktree?.path ?? "";
     const busy =
       this.services.sessions.all().find((session) => isWithin(session.record.cwd, path) && session.isAtWork) ??
