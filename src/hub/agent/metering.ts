@@ -31,6 +31,8 @@ const NETWORK_VARIABLES = [
   ],
 ];
 
+const CLOSED_LINES_KEPT = 64;
+
 /** How one agent is to reach its model. */
 export interface MeterPlan {
   meter: RunningMeter;
@@ -45,6 +47,8 @@ export class Metering {
   private readonly link: MeterLink;
   /** The agents that the meter has a line for. `traffic` is known only for those that this daemon launched. */
   private readonly lines = new Map<Session, { agentId: string; traffic?: ModelTraffic }>();
+  /** The meter reports a reply that was cut off after its line has closed, by when its session may have been removed. */
+  private lastClosed: Session[] = [];
   private linger: Timer | undefined;
 
   constructor(
@@ -144,6 +148,7 @@ export class Metering {
     const line = this.lines.get(session);
     if (!line || line.agentId === session.record.agent?.id) return;
     this.lines.delete(session);
+    this.lastClosed = [session, ...this.lastClosed].slice(0, CLOSED_LINES_KEPT);
     this.link.send({ type: "close", agentId: line.agentId });
     this.lingerIfIdle();
   }
@@ -191,7 +196,9 @@ export class Metering {
 
   private take(report: Exclude<Report, { type: "listening" }>): void {
     const { events, sessions } = this.services;
-    const session = sessions.withId(report.sessionId);
+    const removed = () =>
+      report.type === "spent" ? this.lastClosed.find(({ id }) => id === report.sessionId) : undefined;
+    const session = sessions.withId(report.sessionId) ?? removed();
     if (!session) return;
     if (report.type === "spent") events.emit("request_counted", { session, spending: report });
     else if (report.type === "held") events.emit("request_held", { session });
