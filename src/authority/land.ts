@@ -1,8 +1,10 @@
 /** Who may land a session's work, and where. What a session's land runs is then judged as its own commands. */
 
+import { AcpmuxError, someOf } from "../protocol/errors.js";
+import type { ActorKind } from "../protocol/events.js";
 import { assertNotWider, assertReaches, personRequired } from "./actors.js";
 import { beyondAllowance } from "./remote.js";
-import { mayRunAnything } from "./sandbox.js";
+import { mayRunAnything, sees } from "./sandbox.js";
 import type { Actor, Settings, Standing } from "./standing.js";
 
 export interface LandAttempt {
@@ -58,4 +60,39 @@ export function assertUserMaySync(actor: Actor, name: string, settings: Settings
 /** Deleting work that exists nowhere else is for whoever could have deleted it by a command. */
 export function assertMayDiscardWork(actor: Actor, command: string, settings: Settings): void {
   if (!mayRunAnything(actor, settings)) throw personRequired("Deleting unmerged work", command);
+}
+
+/** One of the sessions that a removal would take away. */
+export interface Leaving {
+  session: Standing;
+  stoppedBy: ActorKind | undefined;
+  isLanding: boolean;
+  /** Its worktree would be deleted, and is locked. */
+  isLocked: boolean;
+  /** The sessions that stay, and that work in its checkout or land on its branch. */
+  neededBy: Standing[];
+}
+
+/**
+ * A session removes only what is its team's own. Whatever the person has taken up is not: a chat that they started, or a
+ * session that they have lifted, stopped or locked. `leaving` is `root` and all below it.
+ */
+export function assertMayRemoveOwn(caller: Standing, root: Standing, leaving: Leaving[], settings: Settings): void {
+  const actor = { kind: "session", session: caller } as const;
+  const command = `acpmux session rm ${root.name}`;
+  for (const { session, stoppedBy, isLanding, isLocked, neededBy } of leaving) {
+    const { name } = session;
+    assertReaches(actor, session);
+    assertNotWider(actor, session, settings);
+    if (stoppedBy && stoppedBy !== "session")
+      throw personRequired(`Removing ${name}, which the user stopped,`, command);
+    if (isLocked) throw personRequired(`Deleting ${name}'s locked worktree`, `${command} --force`);
+    if (isLanding) throw new AcpmuxError("session.busy", `${name} is being landed. Wait for that, or stop it first.`);
+    if (neededBy.length === 0) continue;
+    const others = neededBy.map((other) => (sees(actor, other) ? other.name : "a session of another team"));
+    throw new AcpmuxError(
+      "session.busy",
+      `${name}'s worktree or branch is in use by ${someOf(others)}, so nothing was removed. That must go first.`,
+    );
+  }
 }

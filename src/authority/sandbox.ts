@@ -72,7 +72,7 @@ const OPEN_TO_SANDBOXES = [
   /^(initialize|session\/.+|_acpmux\/subsession\/.+)$/,
   /^_acpmux\/(start|dispatch|send|stop|sessions|info|last|events|search|attach|detach|watch|wait|pending|audit|tasks)$/,
   /^_acpmux\/(diff|land|land_all|undo|digest|queue|queue\/edit|permission_respond|set_(level|policy|mode|rules|sandbox|budget))$/,
-  /^_acpmux\/(branches|sync)$/,
+  /^_acpmux\/(branches|sync|remove)$/,
   /^_acpmux\/(mcp|schema|harnesses|settings\/(get|list))$/,
 ];
 

@@ -123,6 +123,7 @@ export function commandsOf(services: Services, parts: Parts) {
 
     remove(actor: Caller, session: Session, force = false) {
       assertDrives(actor, session);
+      if (actor.kind === "session") return parts.discards.discard(actor.session, session, force);
       return stops.remove(actor, session, force);
     },
 

@@ -71,6 +71,7 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   reviews: "after output",
   leftovers: "after output",
   syncs: "after output",
+  discards: "after output",
   diffs: "after output",
 };
 

@@ -29,6 +29,7 @@ import type { Services } from "./services.js";
 import { Budgets } from "./team/budgets.js";
 import { Conversations } from "./team/conversations.js";
 import { Reviews } from "./team/reviews.js";
+import { Discards } from "./team/discards.js";
 import { Shells } from "./team/shells.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
@@ -86,6 +87,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const leftovers = new Leftovers(services);
 
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
+  const discards = new Discards(services, { requests, stops });
   const budgets = new Budgets(services, { agents, metering, requests, turns });
   const starts = new Starts(services, { capacity, fallbacks, requests, sandboxes, setups, stops, turns });
   const reviews = new Reviews(services, { agents, starts, stops, turns });
@@ -107,7 +109,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
     ...{ projectCommands, checks, diffs, setups, lands, syncs, leftovers },
-    ...{ stops, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
+    ...{ stops, discards, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ search, notifier, usage, activity },
   };
 }

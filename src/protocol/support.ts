@@ -27,6 +27,7 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/remove": ["force"],
   "_acpmux/send": ["literal", "retry", "now"],
   "_acpmux/subsession/send": ["now"],
+  "_acpmux/subsession/stop": ["discard"],
   "_acpmux/set_rules": ["tree"],
   "_acpmux/search": ["offset"],
   "_acpmux/permission_respond": ["remember", "rules", "message"],

@@ -212,6 +212,11 @@ export class Worktrees {
     this.table.put(worktree.path, entry);
   }
 
+  async isLocked(worktree: Worktree, env: Environment): Promise<boolean> {
+    const listed = worktree.clone ? [] : await worktreesOf(this.repositoryOf(worktree, env));
+    return listed.some(({ path, isLocked }) => path === worktree.path && isLocked);
+  }
+
   /** Removes a checkout and its branch, unless that could lose work. Resolves with why it was kept, if it was. */
   async remove(
     worktree: Worktree,
@@ -226,10 +231,7 @@ export class Worktrees {
         const checkout = this.open(worktree, env);
         // A removal that was cut short has been judged already.
         const isDecided = force || this.isBeingMade(worktree);
-        const isLocked =
-          !isDecided &&
-          !worktree.clone &&
-          (await worktreesOf(repository)).some((each) => each.path === path && each.isLocked);
+        const isLocked = !isDecided && (await this.isLocked(worktree, env));
         if (isLocked) return `Kept ${path} (branch ${branch}): it is locked. \`git worktree unlock\` frees it.`;
         const work = isDecided ? undefined : await unsavedWork(checkout);
         if (work) return `Kept ${path} (branch ${branch}): ${work}.`;

@@ -2,9 +2,11 @@ import { assertMayConfigureLaunch } from "../../authority/start.js";
 import { sessionOf } from "../../hub/commands.js";
 import { maskSecrets } from "../../hub/secrets.js";
 import type { Session } from "../../hub/session/session.js";
+import { AcpmuxError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { subsessionMethods } from "../../protocol/methods/subsessions.js";
 import type { Row } from "../../protocol/rows.js";
+import { within } from "../../system/clock.js";
 import { type Call, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
 import { endOf, newsOf } from "./news.js";
 import { changing, sessionHandlers } from "./sessions.js";
@@ -88,7 +90,16 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     );
   },
 
-  "_acpmux/subsession/stop": sessionHandlers["_acpmux/stop"],
+  async "_acpmux/subsession/stop"({ sessionId, discard }, call) {
+    if (!discard) return sessionHandlers["_acpmux/stop"]({ sessionId }, call);
+    const { hub, actor } = call;
+    const session = hub.sessions.get(sessionId);
+    const removing = hub.commands.remove(actor, session, true);
+    const removal = await within(LIMITS.toolWaitSeconds * 1000, removing);
+    if (removal) return { ...hub.views.row(session), worktree: undefined, changes: undefined, ...removal };
+    const why = sessionOf(actor).waitingOn ? "waits for the user's permission" : "is still under way";
+    throw new AcpmuxError("timeout", `Discarding ${session.name} ${why}. It goes on without you.`);
+  },
 
   "_acpmux/subsession/answer": changing(async (session, params, { hub, actor, callKey }) => {
     const { permissionId, answers } = params;

@@ -24,6 +24,12 @@ export interface StopsParts {
   leftovers: Leftovers;
 }
 
+export interface Removal {
+  removed: string[];
+  /** Why each worktree that stays was kept. */
+  kept: string[];
+}
+
 const ERASE_WAIT_MS = 5000;
 
 /** Stopping and removing, each for a whole subtree. */
@@ -67,10 +73,15 @@ export class Stops {
   }
 
   /** With `force`, worktrees go even if they hold work. */
-  async remove(actor: Caller, root: Session, force = false): Promise<{ removed: string[]; kept: string[] }> {
-    const { events, grants, machine, sessions, settings, worktrees } = this.services;
+  async remove(actor: Caller, root: Session, force = false): Promise<Removal> {
+    if (force) assertMayDiscardWork(actor, `acpmux session rm ${root.name} --force`, this.services.settings.current);
+    return this.removeJudged(actor, root, force);
+  }
+
+  /** For a caller that has judged who may lose what. */
+  async removeJudged(actor: Caller, root: Session, force: boolean): Promise<Removal> {
+    const { events, grants, machine, sessions, worktrees } = this.services;
     const { lands, leftovers, queue, requests } = this.parts;
-    if (force) assertMayDiscardWork(actor, `acpmux session rm ${root.name} --force`, settings.current);
     const stopped = this.stop(actor, root);
     // Whoever follows a turn is told how it ended before the journal goes.
     await events.settled();

@@ -291,7 +291,7 @@ export const sessionMethods = {
   },
   "_acpmux/remove": {
     summary: "Stops a session and its subtree and deletes their journals. A worktree that holds work is kept.",
-    actors: NOT_AGENTS,
+    actors: PROVEN,
     link: "relays",
     relieves: true,
     command: "acpmux session rm",

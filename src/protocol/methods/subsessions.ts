@@ -89,8 +89,11 @@ export const subsessionMethods = {
     actors: SESSION,
     link: "stays",
     relieves: true,
-    params: ofSession,
-    result: row,
+    params: z.object({
+      sessionId,
+      discard: z.boolean().optional().describe("Also delete them and their unlanded work"),
+    }),
+    result: row.extend({ removed: z.array(z.string()).optional(), kept: z.array(z.string()).optional() }),
   },
   "_acpmux/subsession/changes": {
     tool: "get_changes",

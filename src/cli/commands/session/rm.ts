@@ -29,6 +29,6 @@ export const rmCommand: Register = (session, cli) => {
           ...result.kept,
         ].join("\n"),
       );
-      if (result.kept.length > 0) cli.note("`acpmux worktree gc --force` removes what was kept.");
+      if (result.kept.length > 0 && !cli.insideAgent) cli.note("`acpmux worktree gc --force` removes what was kept.");
     });
 };
