@@ -14,6 +14,8 @@ import type { Diffs } from "./diffs.js";
 import { assertFolderExists, checkoutOf, updateWorktree } from "./making.js";
 import { targetOf } from "./target-of.js";
 
+const TOPIC = "sync-";
+
 export interface MergeOptions {
   who: Attribution;
   /** The commit of the target to merge, if not its present one: that of a plan which has been judged or checked. */
@@ -31,7 +33,10 @@ export class Syncs {
 
   /** No step of a sync leaves work anywhere but in a commit or a file, so one that was cut short is only run again. */
   recover(): void {
-    for (const session of this.services.sessions.all()) if (session.blocker("syncing")) this.finish(session);
+    for (const session of this.services.sessions.all()) {
+      if (session.blocker("syncing")) this.finish(session);
+      this.parts.requests.withdraw(session, ({ own }) => own?.topic.startsWith(TOPIC) ?? false, "the daemon restarted");
+    }
   }
 
   async sync(actor: Caller, session: Session): Promise<Synced> {
@@ -127,7 +132,7 @@ export class Syncs {
   private async permit(caller: Session, session: Session, { target, tip, paths }: SyncPlan): Promise<void> {
     const command = `acpmux session sync ${session.name}`;
     const outcome = await this.parts.requests.permit(caller, {
-      ...{ topic: `sync-${session.id} ${tip}`, kind: "permission", command, options: YES_OR_NO },
+      ...{ topic: `${TOPIC}${session.id} ${tip}`, kind: "permission", command, options: YES_OR_NO },
       title: `Merge ${target} into ${session.name}'s checkout`,
       note: `It would change ${someOf(paths, 10) || "no file"} there.`,
       paths: paths.map((path) => `${session.worktree?.path}/${path}`),
