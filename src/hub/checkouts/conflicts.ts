@@ -79,6 +79,10 @@ export class Conflicts {
     const { record } = session;
     if (JSON.stringify(onTarget) !== JSON.stringify(record.onTarget))
       sessions.apply(session, { type: "checkout_changed", fields: { onTarget } });
+    // A sibling's row names this session only while its work is not merged.
+    if (Boolean(onTarget?.merged) !== Boolean(record.onTarget?.merged))
+      for (const rival of record.conflicts?.sessionIds.flatMap((id) => sessions.withId(id) ?? []) ?? [])
+        sessions.touch(rival);
     if (record.conflicts?.withTarget && !withTarget && record.landFailure?.reason === "land.conflict")
       sessions.apply(session, { type: "checkout_changed", fields: { landFailure: undefined } });
     this.set(session, { withTarget });
