@@ -1,7 +1,9 @@
 /** The branches that a session may know by name. A sandbox's clone has no refs but its own, so it learns them here. */
 
 import { sees } from "../../authority/sandbox.js";
+import { LIMITS } from "../../protocol/limits.js";
 import type { Result } from "../../protocol/methods/index.js";
+import { within } from "../../system/clock.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { fetchWhatIsMissing, TEAM_REMOTE } from "../../workspace/clone.js";
 import { shareBranch } from "../../workspace/finished-work.js";
@@ -16,8 +18,8 @@ export async function teamBranches(services: Services, viewer: Session): Promise
   const own = checkoutOf(services, viewer);
   const team = checkoutsSeenBy(services, viewer).filter(({ worktree }) => worktree.gitDir === own.worktree.gitDir);
   const names = new Set(team.flatMap(({ worktree: { branch, target } }) => (target ? [branch, target] : branch)));
-  // A clone that cannot be read still has the branch that it last published.
-  await Promise.allSettled(team.map(shareBranch));
+  // A clone that cannot be read, or in which git is stuck, still has the branch that it last published.
+  await within(LIMITS.lookSeconds * 1000, Promise.allSettled(team.map(shareBranch)));
   const refs = [...names].map((name) => `refs/heads/${name}`);
   const listed = await own.repository.run("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", ...refs);
   const branches = listed.split("\n").flatMap((line) => {
