@@ -96,9 +96,10 @@ export class WritablePlaces {
     const known = this.environments.get(env);
     if (known) return known;
     const safe = withoutPaths(env, (path) => this.holding(path) !== undefined);
+    // A link that leads nowhere counts too, since a sandbox could make its file while a script is running.
     const offersNoWrittenTool = (folder: string) =>
       isAbsolute(folder) &&
-      !(this.hasGranted && TOOLS.some((name) => existsSync(join(folder, name)) && this.holding(join(folder, name))));
+      !(this.hasGranted && TOOLS.some((name) => linkAt(join(folder, name)) && this.holding(join(folder, name))));
     // An empty or relative entry stands for the folder that the program runs in, which may be any.
     if (env.PATH !== undefined)
       safe.PATH = safe.PATH?.split(delimiter).filter(offersNoWrittenTool).join(delimiter) || SYSTEM_PATH;

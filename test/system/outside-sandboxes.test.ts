@@ -20,11 +20,11 @@ async function withPlanted(names) {
 
 test("no program on a granted PATH is run by a look, a start, a land or an agent, until the folder is trusted", async () => {
   const { shop, bin, ran } = await withPlanted(["git", "tar", "cat", "mktemp", "touch"]);
-  symlinkSync(join(bin, "git"), join(shop.root, "links/git"));
   commit(shop.project, { ".worktreeinclude": ".env\n", ".gitignore": ".env\n" });
   writeFiles(shop.project, { ".env": "A=1\n" });
   await shop.person.call("_acpmux/remove", { sessionId: "planter" });
   await shop.kill();
+  symlinkSync(join(bin, "git"), join(shop.root, "links/git"));
   await shop.launch();
   await shop.worker("free", "touch new; git status; cat .env");
   expect(await shop.land("free")).toMatchObject({ files: 1 });
