@@ -15,8 +15,8 @@ import { Conflicts } from "./conflicts.js";
 import { landedDiff } from "./landed-diff.js";
 import { assertFolderExists, checkoutOf } from "./making.js";
 import { markFiles } from "./marks.js";
-import { Weakenings } from "./weakenings.js";
 import { TargetMoves } from "./target-moves.js";
+import { Weakenings } from "./weakenings.js";
 
 /** Tool calls that finish close together cost one look at the files. */
 const QUIET_MS = 1500;

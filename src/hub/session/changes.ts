@@ -79,7 +79,16 @@ export type SessionChange =
       type: "checkout_changed";
       fields: Pick<
         SessionRecord,
-        "worktree" | "changes" | "weakened" | "conflicts" | "onTarget" | "landed" | "parts" | "lastSpan" | "landFailure" | "review"
+        | "worktree"
+        | "changes"
+        | "weakened"
+        | "conflicts"
+        | "onTarget"
+        | "landed"
+        | "parts"
+        | "lastSpan"
+        | "landFailure"
+        | "review"
       >;
       event?: EventBody;
     }

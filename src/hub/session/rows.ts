@@ -65,7 +65,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
     source: record.worktree || record.sandboxPaths ? session.project : undefined,
     changes: session.worktree && (record.onTarget?.merged ? NO_CHANGES : record.changes),
-    weakened: session.worktree && record.changes?.files ? record.weakened?.slice() : undefined,
+    weakened: hasUnmergedWork(session) && record.changes?.files ? record.weakened?.slice() : undefined,
     conflicts: conflictsOf(session, find),
     review: record.review,
     reviewOf: session.isReviewer ? session.parent?.id : undefined,
@@ -79,14 +79,14 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
 }
 
 /** False once the target holds all of its work, as after the person's own squash or cherry-pick. */
-function mayConflict({ worktree, record }: Session): boolean {
+function hasUnmergedWork({ worktree, record }: Session): boolean {
   return worktree !== undefined && !record.onTarget?.merged;
 }
 
 function conflictsOf(session: Session, find: Lookup): string[] | undefined {
   const { conflicts, worktree } = session.record;
-  if (!conflicts || !worktree || !mayConflict(session)) return undefined;
-  const siblings = conflicts.sessionIds.flatMap((id) => find(id) ?? []).filter(mayConflict);
+  if (!conflicts || !worktree || !hasUnmergedWork(session)) return undefined;
+  const siblings = conflicts.sessionIds.flatMap((id) => find(id) ?? []).filter(hasUnmergedWork);
   const names = siblings.map(({ name }) => name);
   if (conflicts.withTarget && worktree.target) names.push(worktree.target);
   return names.length > 0 ? names.sort() : undefined;
