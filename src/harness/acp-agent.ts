@@ -13,7 +13,8 @@ import { OpenToolCalls } from "./open-tool-calls.js";
 
 const PROTOCOL_VERSION = 1;
 const COMMANDS_MS = 2000;
-const MAX_LIST_PAGES = 20;
+/** Only to stop an agent whose list has no end. Codex, with 25 to a page, gets this far at 250,000 conversations. */
+const MAX_LIST_PAGES = 10_000;
 const INITIALIZE = {
   protocolVersion: PROTOCOL_VERSION,
   clientInfo: { name: "acpmux", version: VERSION },
@@ -196,11 +197,16 @@ export class AcpAgent {
     if (!dig(this.capabilities, "sessionCapabilities", "list")) return undefined;
     const found: unknown[] = [];
     let cursor: string | undefined;
-    for (let page = 0; page === 0 || (cursor && page < MAX_LIST_PAGES); page++) {
+    const followed = new Set<string | undefined>();
+    // Codex pages through every folder's conversations and only then filters, so an empty page is not the end.
+    do {
+      if (followed.has(cursor) || followed.size === MAX_LIST_PAGES)
+        throw new Error("its list of conversations does not end");
+      followed.add(cursor);
       const result = await this.link.call("session/list", { cwd, cursor }, this.setup.timeoutMs("startSeconds"));
       found.push(...listAt(result, "sessions").filter((each) => textAt(each, "cwd") === cwd));
       cursor = textAt(result, "nextCursor");
-    }
+    } while (cursor);
     return found.map((each) => ({
       nativeId: textAt(each, "sessionId") ?? "",
       title: textAt(each, "title") ?? "",

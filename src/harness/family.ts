@@ -154,6 +154,8 @@ export interface Family {
   escapePrompt?(text: string, offer: Offer): string;
   /** The harness lists its commands a moment after it has opened a conversation, and `escapePrompt` needs them. */
   listsCommandsLate?: true;
+  /** The harness lists no more than this many of a folder's conversations, however it is paged. */
+  listsAtMost?: number;
   launch?(context: LaunchContext): Launch;
   /**
    * Whether an agent launched for one mode must be replaced to be in another: `now` if it would be too wide

@@ -57,6 +57,7 @@ export const opencode: Family = {
   sandbox: OPENCODE_NEEDS,
   traffic: opencodeTraffic,
   reportsCost: true,
+  listsAtMost: 100,
   terminalArgs: (id) => ["--session", id],
   launch({ mode, env, server, asksForReads }): Launch {
     const always = { task: "deny", ...(asksForReads && { read: "ask" }) };

@@ -26,10 +26,12 @@ export const importCommand: Register = (program, cli) => {
         return cli.result(result, () =>
           rows.length > 0
             ? out.table(["ID", "HARNESS", "WHEN", "SESSION", "TITLE"], rows)
-            : cli.note("No conversation was had in this folder."),
+            : cli.note(`No conversation was ${result.problems.length > 0 ? "found" : "had"} in this folder.`),
         );
       }
-      const [found, ...others] = result.conversations.filter(({ nativeId }) => nativeId.startsWith(id));
+      // A harness whose list is incomplete may still load the conversation by its whole id.
+      const unlisted = harness && result.problems.length > 0 ? { harness, nativeId: id } : undefined;
+      const [found = unlisted, ...others] = result.conversations.filter(({ nativeId }) => nativeId.startsWith(id));
       if (!found || others.length > 0)
         throw usageError(
           `${found ? "Several conversations begin" : "No conversation in this folder begins"} with "${id}". \`acpmux import\` lists them.`,

@@ -8,6 +8,7 @@ import type { Result } from "../../protocol/methods/index.js";
 import { isOccupied } from "../../protocol/states.js";
 import { clock } from "../../system/clock.js";
 import { AGENT_MARKER } from "../../system/environment.js";
+import { Lanes } from "../../system/lanes.js";
 import { log } from "../../system/log.js";
 import { promptsIn } from "../../transcript/updates.js";
 import type { Agents } from "../agent/agents.js";
@@ -24,6 +25,8 @@ const markerOf = ({ id }: Session) => `terminal-${id}`;
 
 export class Conversations {
   private readonly returning = new Map<Session, Promise<number>>();
+  /** A start waits before its session exists, so imports of one conversation go in turn. */
+  private readonly imports = new Lanes();
 
   constructor(
     private readonly services: Uses<"catalog" | "home" | "machine" | "sessions" | "settings">,
@@ -41,14 +44,21 @@ export class Conversations {
       .filter(({ name, path, family }) => path && name === family && LISTING_FAMILIES.includes(family));
     const result: Result<"_acpmux/conversations"> = { conversations: [], problems: [] };
     const listIn = async (harness: string) => {
-      const listed = await withTrialSession(
+      const { listed, most } = await withTrialSession(
         this.services,
         this.parts,
         actor,
         { ...request, harness },
-        async ({ agent }) => agent?.conversationsIn(cwd),
+        async ({ agent, harnessFamily }) => ({
+          listed: await agent?.conversationsIn(cwd),
+          most: harnessFamily.listsAtMost,
+        }),
       );
       if (!listed) throw new Error("it does not list its conversations");
+      if (most && listed.length >= most)
+        result.problems.push(
+          `${harness}: it lists only a folder's newest ${most} conversations. \`acpmux import -m ${harness} ID\` takes an older one by its whole id.`,
+        );
       result.conversations.push(
         ...listed.map((each) => ({ ...each, harness, session: this.holderOf(each.nativeId)?.name })),
       );
@@ -61,7 +71,11 @@ export class Conversations {
     return result;
   }
 
-  async adopt(actor: Caller, request: StartRequest, nativeId: string): Promise<Session> {
+  adopt(actor: Caller, request: StartRequest, nativeId: string): Promise<Session> {
+    return this.imports.run(nativeId, () => this.adoptIfFree(actor, request, nativeId));
+  }
+
+  private async adoptIfFree(actor: Caller, request: StartRequest, nativeId: string): Promise<Session> {
     const holder = this.holderOf(nativeId);
     if (holder)
       throw new AcpmuxError(
