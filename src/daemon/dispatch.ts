@@ -22,6 +22,7 @@ import { ownerOf } from "./handlers/handler.js";
 import { hostHandlers } from "./handlers/hosts.js";
 import { overviewHandlers } from "./handlers/overview.js";
 import { serveOnHost } from "./handlers/relayed.js";
+import { rewindHandlers } from "./handlers/rewind.js";
 import { sandboxHandlers } from "./handlers/sandboxes.js";
 import { sessionHandlers } from "./handlers/sessions.js";
 import { steeringHandlers } from "./handlers/steering.js";
@@ -39,6 +40,7 @@ const handlers: Handlers<MethodName> = {
   ...digestHandlers,
   ...grantHandlers,
   ...steeringHandlers,
+  ...rewindHandlers,
   ...daemonHandlers,
   ...deviceHandlers,
   ...hostHandlers,

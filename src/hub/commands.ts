@@ -8,6 +8,7 @@ import { assertMayConfigureLaunch } from "../authority/start.js";
 import type { Devices } from "../identity/devices.js";
 import { existingFolder, realPath } from "../machine/folders.js";
 import { assertNoLinkIn } from "../machine/globs.js";
+import type { RewindPoint } from "../protocol/events.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import type { Environment } from "../system/home.js";
 import { projectOf } from "../workspace/repository.js";
@@ -162,6 +163,11 @@ export function commandsOf(services: Services, parts: Parts) {
       const session = agents.proven(proof.sessionId, proof.token) ?? projectCommands.proven(proof.token);
       if (!session?.level.sandbox) throw callerRequired(actor);
       return network.reach(session, endpoint, refused);
+    },
+
+    rewind(actor: Caller, session: Session, to: RewindPoint) {
+      assertDrives(actor, session);
+      return parts.rewinds.rewind(actor, session, to);
     },
 
     rename(actor: Caller, session: Session, name: string): void {

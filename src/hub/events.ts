@@ -76,6 +76,8 @@ export interface HubEvents {
   review_wanted: { session: Session; request: ReviewRequest };
   /** Without a verdict, `why` says what became of the review. */
   review_ended: { session: Session; key: string; verdict?: Verdict; why?: string };
+  /** The files of its worktree may have changed, even if the rewind failed. */
+  rewind_ended: { session: Session };
   turn_ended: { session: Session; result: TurnResult; tokens?: Tokens };
   /** A queued prompt that will never run. */
   prompt_dropped: { session: Session; result: TurnResult };

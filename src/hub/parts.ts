@@ -8,11 +8,13 @@ import { Metering } from "./agent/metering.js";
 import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
 import { Sandboxes } from "./agent/sandboxes.js";
+import { Checkpoints } from "./checkouts/checkpoints.js";
 import { Checks } from "./checkouts/checks.js";
 import { Diffs } from "./checkouts/diffs.js";
 import { Lands } from "./checkouts/lands.js";
 import { Leftovers } from "./checkouts/leftovers.js";
 import { ProjectCommands } from "./checkouts/project-commands.js";
+import { Rewinds } from "./checkouts/rewinds.js";
 import { Setups } from "./checkouts/setups.js";
 import { Syncs } from "./checkouts/syncs.js";
 import type { EventQueue } from "./events.js";
@@ -85,6 +87,9 @@ export function buildParts(services: Services, events: EventQueue) {
   const syncs = new Syncs(services, { diffs, requests });
 
   const leftovers = new Leftovers(services);
+  const checkpoints = new Checkpoints(services, turns);
+  turns.beforeEachTurn((session) => checkpoints.beforeTurn(session));
+  const rewinds = new Rewinds(services, { agents, checkpoints, guard, turns });
 
   const stops = new Stops(services, { agents, projectCommands, lands, leftovers, queue, requests, turns });
   const discards = new Discards(services, { requests, stops });
@@ -110,6 +115,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
     ...{ projectCommands, checks, diffs, setups, lands, syncs, leftovers },
     ...{ stops, discards, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
+    ...{ checkpoints, rewinds },
     ...{ search, notifier, usage, activity },
   };
 }

@@ -67,6 +67,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     changesSettled: diffs.settled.bind(diffs),
     targetsSettled: diffs.targets.settled.bind(diffs.targets),
     branches: (session: Session) => teamBranches(services, session),
+    checkpoints: parts.rewinds.list.bind(parts.rewinds),
     worktrees: () => parts.leftovers.list(),
     forwardSocket: (session: Session) => forwardSocketOf(services.home, session.id),
     /** Rejects with the reason if there is no sandbox on this machine. */

@@ -58,6 +58,8 @@ export type Reason =
   | "remote.unknown_folder"
   | "request.invalid"
   | "request.too_large"
+  | "rewind.failed"
+  | "rewind.no_checkpoint"
   | "sandbox.confined"
   | "sandbox.unavailable"
   | "session.busy"

@@ -21,6 +21,12 @@ export interface Attribution {
   byRemote?: string;
 }
 
+/** Where a rewind goes: to the end of a turn, where 0 is the start, or to just before an earlier rewind. */
+export interface RewindPoint {
+  turn?: number;
+  beforeRewind?: number;
+}
+
 export type DecisionOutcome = "allowed" | "denied" | "answered" | "cancelled";
 
 export type EventBody =
@@ -72,6 +78,9 @@ export type EventBody =
   | { kind: "agent_started"; how: "new" | "resume" | "load" | "fork" | "transcript" }
   /** Each is HARNESS or HARNESS/MODEL. */
   | { kind: "fell_back"; from: string; to: string }
+  /** The conversation is again what it was at `toSeq`. `files` says whether the worktree was put back too. */
+  | ({ kind: "rewound"; toSeq: number; files: boolean } & RewindPoint & Attribution)
+  | ({ kind: "rewind_failed"; message: string } & Attribution)
   | { kind: "agent_exited"; why: string }
   | ({ kind: "stopped" } & Attribution)
   /** A project's own command, run by acpmux. `output` is the end of what it wrote. */

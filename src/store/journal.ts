@@ -159,7 +159,7 @@ export class Journal implements Buffered {
           (to - from) * SPAN,
           from * SPAN,
           from * SPAN + lastSeq,
-          JSON.stringify(["user_message", ...CONVERSATION_UPDATES]),
+          JSON.stringify(["user_message", "rewound", ...CONVERSATION_UPDATES]),
         ],
       );
     }

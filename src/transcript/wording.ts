@@ -2,7 +2,7 @@
 
 import { budgetText } from "../protocol/budgets.js";
 import { someOf } from "../protocol/errors.js";
-import { describeActor, type EventOf, promptText, type SessionEvent } from "../protocol/events.js";
+import { describeActor, type EventOf, promptText, type RewindPoint, type SessionEvent } from "../protocol/events.js";
 import { RULE_LISTS } from "../protocol/levels.js";
 import { clockTime, counted, sandboxText } from "../protocol/row-text.js";
 import type { Landed } from "../protocol/rows.js";
@@ -45,6 +45,12 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
       return notice(event.how === "transcript" ? "A new agent was given the transcript" : `Reopened by ${event.how}`);
     case "fell_back":
       return notice(fallbackLine(event), "attention");
+    case "rewound": {
+      const what = event.files ? "Files and conversation" : "The conversation, but no file,";
+      return notice(`${what} rewound to ${pointText(event)}, by ${describeActor(event)}`, "attention");
+    }
+    case "rewind_failed":
+      return notice(event.message, "problem");
     case "stopped":
       return notice(`Stopped by ${describeActor(event)}`);
     case "chore": {
@@ -84,6 +90,11 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
 
 export function stepText({ status, text }: { status: string; text: string }): string {
   return `${status === "completed" ? "✓" : status === "in_progress" ? "▸" : "○"} ${text}`;
+}
+
+export function pointText({ turn, beforeRewind }: RewindPoint): string {
+  if (turn === undefined) return `just before rewind ${beforeRewind}`;
+  return turn === 0 ? "the start" : `the end of turn ${turn}`;
 }
 
 export function fallbackLine({ from, to, at }: { from: string; to: string; at: number }): string {

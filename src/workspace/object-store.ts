@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { ensureFile, removeFolder } from "../system/files.js";
+import { basename, join } from "node:path";
+import { ensureFile, entriesOf, removeFolder } from "../system/files.js";
 import { type Git, pipe } from "./git.js";
 
 /**
- * acpmux's own git objects for one repository: snapshots, and the merges that are tried. Only acpmux writes them, and the
+ * acpmux's own git objects for one repository: snapshots, checkpoints, and the merges that are tried. Only acpmux writes them, and the
  * person's `.git` gains none until it is published.
  *
  * Git runs with the repository's own refs and settings, and only its objects are redirected here. Each snapshot is one
@@ -41,6 +41,23 @@ export class ObjectStore {
     // Sorted, an index goes before its pack, so git never finds one without the other.
     for (const name of existsSync(folder) ? readdirSync(folder).sort() : [])
       if (name.startsWith(`${owner}.`) && !isKept(name)) rmSync(join(folder, name), { force: true });
+  }
+
+  /** A checkpoint is a pack too. It lies apart from the objects, so that git here neither reads nor slows for it. */
+  checkpointPath(owner: string, pack = ""): string {
+    return join(this.folder, "checkpoints", owner, pack);
+  }
+
+  /** The name for a new checkpoint of that checkout's. */
+  newCheckpoint(owner: string): string {
+    mkdirSync(this.checkpointPath(owner), { recursive: true, mode: 0o700 });
+    return `${randomUUID()}.pack`;
+  }
+
+  dropCheckpoints(owner: string, kept: string[] = []): void {
+    const folder = this.checkpointPath(owner);
+    const dropped = kept.length > 0 ? entriesOf(folder).filter((path) => !kept.includes(basename(path))) : [folder];
+    for (const path of dropped) rmSync(path, { force: true, recursive: true });
   }
 
   remove(): Promise<void> {

@@ -34,5 +34,6 @@ export class Snapshots {
   forget({ name, objects }: Checkout): void {
     this.kept.delete(name);
     objects.dropPacks(name);
+    objects.dropCheckpoints(name);
   }
 }

@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { assertMayDiscardWork, assertMayRelayLand, assertUserMaySync } from "../../authority/land.js";
 import { assertMayRelayDecision, capOnSteering } from "../../authority/relay.js";
+import { assertMayRewind } from "../../authority/rewind.js";
 import { NO_RULES } from "../../authority/standing.js";
 import type { Host } from "../../hosts/host.js";
 import { qualify } from "../../hosts/names.js";
@@ -77,6 +78,11 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
   "_acpmux/set_model": steer("_acpmux/set_model", AGAIN),
   "_acpmux/rename": steer("_acpmux/rename", ONCE),
   "session/cancel": steer("session/cancel", ONCE),
+  "_acpmux/checkpoints": (params, call) => read("_acpmux/checkpoints", params, call),
+  "_acpmux/rewind"(params, call) {
+    assertMayRewind(call.actor, params.sessionId, call.hub.views.settings.current);
+    return steer("_acpmux/rewind", ONCE)(params, call);
+  },
 
   async "_acpmux/remove"(params, call) {
     if (params.force)

@@ -12,6 +12,7 @@ import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import { effectOfFallingBack } from "./fallback-changes.js";
 import type { Blocker } from "./gate.js";
 import type { AgentRecord, Echo, Fallback, News, Pause, ReviewTask, SessionRecord } from "./record.js";
+import { effectOfRewinding, type NativeConversation } from "./rewind-changes.js";
 
 /** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
 export type SentPrompt = {
@@ -33,6 +34,8 @@ export type SessionChange =
   | { type: "model_set"; model: string }
   | { type: "fallback_set"; fallback: Fallback }
   | { type: "fell_back"; to: Fallback; family: string; event: EventBody }
+  | { type: "checkpoint_taken" }
+  | { type: "rewound"; event: EventBody; lastTurn: SessionRecord["lastTurn"]; resume?: NativeConversation }
   | { type: "option_set"; id: string; value: string | boolean }
   | { type: "level_set"; level: Level; kind: EventOf<"level_changed">["change"]; why: string; who: Attribution }
   /** The level named no mode, and the agent has said which one it is in. */
@@ -117,6 +120,10 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return { fallback: change.fallback };
     case "fell_back":
       return effectOfFallingBack(record, change.to, change.family);
+    case "checkpoint_taken":
+      return { checkpointDue: undefined };
+    case "rewound":
+      return effectOfRewinding(record, change.lastTurn, change.resume);
     case "option_set":
       return { options: { ...record.options, [change.id]: change.value } };
     case "level_set": {
@@ -188,7 +195,9 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       if (!sent.goesOn) journal({ kind: "prompt_dropped", promptId: result.promptId, ...sent });
       journal({ kind: "turn_result", ...result });
       const lastTurn = turn ? record.lastTurn : { ...result, startSeq: record.lastTurn?.startSeq ?? 0 };
-      return { queue: queueBut(result.promptId), lastTurn };
+      // Dropping the rest of a paused turn ends that turn.
+      const ended = sent.goesOn && !turn && record.worktree && { checkpointDue: true };
+      return { queue: queueBut(result.promptId), lastTurn, ...ended };
     }
     case "turn_started": {
       const {
@@ -220,7 +229,11 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return change.fields;
     case "turn_ended":
       journal({ kind: "turn_result", ...change.result });
-      return { turn: undefined, lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0, command: turn?.command } };
+      return {
+        turn: undefined,
+        lastTurn: { ...change.result, startSeq: turn?.startSeq ?? 0, command: turn?.command },
+        checkpointDue: record.worktree && true,
+      };
     case "metered":
       return change.totals;
     case "checkout_changed":

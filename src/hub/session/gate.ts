@@ -3,7 +3,7 @@
 import { noAskingMode } from "../../authority/inherit.js";
 import type { Standing } from "../../authority/standing.js";
 import type { AcpmuxError } from "../../protocol/errors.js";
-import type { ActorKind, Attribution } from "../../protocol/events.js";
+import type { ActorKind, Attribution, RewindPoint } from "../../protocol/events.js";
 import type { Frozen } from "../../protocol/json.js";
 import type { Landed, Row } from "../../protocol/rows.js";
 import type { WorkDone } from "../../workspace/catch-up.js";
@@ -37,6 +37,8 @@ export type Blocker =
   | { reason: "fallback"; needsHome?: boolean }
   /** The conversation is open in the harness's own terminal, and had `said` prompts in it when it left. */
   | { reason: "terminal"; pid: number; said: number }
+  /** The session is being put back to an earlier point. */
+  | { reason: "rewinding"; to: RewindPoint; who: Attribution }
   /** There is no free memory for another agent, or `sessions.maxLive` is reached. */
   | { reason: "memory" }
   /** The sandbox works in place, and its protected files are being looked at. */
@@ -90,6 +92,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
     case "landing":
     case "syncing":
     case "protecting":
+    case "rewinding":
       return undefined;
   }
 }

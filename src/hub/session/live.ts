@@ -21,6 +21,8 @@ export interface Live {
   retrying: boolean;
   /** Set while the conversation is read from the harness. The next agent loads it into this list. */
   replay?: SessionUpdate[];
+  /** The files that it works on are being saved or put back, so no turn may begin. It keeps its slot and its agent. */
+  waitsForFiles?: boolean;
   /** How many of the session's calls wait for sessions outside its own subtree. */
   waitsOnOthers: number;
 }

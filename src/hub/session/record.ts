@@ -154,6 +154,8 @@ export type SessionRecord = Frozen<{
   /** The harness's session to fork when the first agent starts, if there is one. */
   forkOf?: { conversationId: string | null };
   context?: { used: number; size: number };
+  /** A turn has ended, and its worktree has not been saved since. */
+  checkpointDue?: boolean;
   agent?: AgentRecord;
   /** `pausing` says that it was cancelled only to go on later. `retries` is absent if a failure is final. */
   turn?: {

@@ -95,6 +95,7 @@ function conflictsOf(session: Session, find: Lookup): string[] | undefined {
 function activityOf(session: Session): string | undefined {
   const landing = session.blocker("landing");
   if (landing) return landing.options.undo ? "being undone" : landing.isInReview ? "in review" : "landing";
+  if (session.blocker("rewinding")) return "rewinding";
   return session.blocker("setup") && !session.stoppedBy ? "setting up" : session.live.doing;
 }
 

@@ -162,7 +162,7 @@ export class Session implements Standing {
     const { turn, queue, lastTurn, agent } = this.record;
     if (this.stoppedBy) return "stopped";
     if (this.waitingOn) return "input";
-    if (turn || agent?.worksUnprompted || this.blocker("landing")) return "working";
+    if (turn || agent?.worksUnprompted || this.blocker("landing") || this.blocker("rewinding")) return "working";
     if (this.agentState.phase === "launching" || this.blocker("setup")) return "starting";
     if (queue.length > 0) return "queued";
     return lastTurn && hasFailed(lastTurn) ? "failed" : "idle";
@@ -194,12 +194,17 @@ export class Session implements Standing {
   }
 
   /**
-   * The one definition of "at work": a turn is open or queued, or the agent goes on with none open. A job that was left
-   * running, such as a server, is not work: it may never end.
+   * The one definition of "at work": a turn is open or queued, the agent goes on with none open, or it is being rewound.
+   * A job that was left running, such as a server, is not work: it may never end.
    */
   get isAtWork(): boolean {
     const { turn, queue, agent } = this.record;
-    return turn !== undefined || queue.length > 0 || agent?.worksUnprompted === true;
+    return (
+      turn !== undefined ||
+      queue.length > 0 ||
+      agent?.worksUnprompted === true ||
+      this.blocker("rewinding") !== undefined
+    );
   }
 
   /** The meter counts what its agent spends. A model that the meter does not carry clears `metered`. */

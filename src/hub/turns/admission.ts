@@ -35,6 +35,7 @@ export function admit(session: Session, takeSlot: () => boolean, lacksMeter: boo
     case "switching":
       return { step: "wait" };
     case "ready":
+      if (session.live.waitsForFiles) return { step: "wait" };
       return relaunchNeed(session, agentState.agent) ||
         readsPastRules(session) ||
         lacksGrantedPath(session) ||

@@ -7,6 +7,7 @@ import { deviceMethods } from "./devices.js";
 import { digestMethods } from "./digest.js";
 import { grantMethods } from "./grants.js";
 import { hostMethods } from "./hosts.js";
+import { rewindMethods } from "./rewind.js";
 import { sandboxMethods } from "./sandboxes.js";
 import { sessionMethods } from "./sessions.js";
 import { steeringMethods } from "./steering.js";
@@ -22,6 +23,7 @@ export const methods = {
   ...digestMethods,
   ...grantMethods,
   ...steeringMethods,
+  ...rewindMethods,
   ...daemonMethods,
   ...deviceMethods,
   ...hostMethods,

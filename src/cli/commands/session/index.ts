@@ -7,6 +7,7 @@ import { infoCommand } from "./info.js";
 import { openCommand } from "./open.js";
 import { queueCommand } from "./queue.js";
 import { renameCommand } from "./rename.js";
+import { rewindCommand } from "./rewind.js";
 import { rmCommand } from "./rm.js";
 import { rulesCommand } from "./rules.js";
 import { setCommand } from "./set.js";
@@ -25,6 +26,7 @@ const COMMANDS = [
   renameCommand,
   forkCommand,
   syncCommand,
+  rewindCommand,
   forwardCommand,
   tailCommand,
   exportCommand,
