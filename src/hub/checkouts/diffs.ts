@@ -53,6 +53,7 @@ export class Diffs {
       isToolProgress({ kind: "update", update }) && this.lookSoon(ownerOf(session)),
     turn_ended: ({ session }) => this.look(ownerOf(session)),
     own_work_ended: ({ session }) => this.look(ownerOf(session)),
+    rewind_ended: ({ session }) => this.look(session),
     land_ended: ({ session: worker, moved }) => {
       this.look(worker);
       for (const session of moved ? this.services.sessions.all() : [])
