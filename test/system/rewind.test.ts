@@ -73,7 +73,7 @@ test("the command lists, rewinds and undoes, and loses neither an edit nor an ig
   const { cwd } = await shop.worker("api", "echo secret > .env; echo 1 > out; echo 1 > logs; echo First");
   await shop.sh(
     "api",
-    "printf 'out\\nlogs\\n' > .gitignore; echo 2 > out; rm logs; mkdir logs; echo 2 > logs/x; echo Second",
+    "printf 'out\\nlogs\\n' > .gitignore; echo 2 > out; rm logs; mkdir logs; echo 2 > logs/x; acpmux report --done Finished >/dev/null 2>&1; echo Second",
   );
   await listOf(shop, "api");
   writeFiles(cwd, { mine: "by hand\n" });
@@ -81,6 +81,7 @@ test("the command lists, rewinds and undoes, and loses neither an edit nor an ig
   expect(rewound.stdout).toContain("`acpmux session rewind api --undo 1`");
   expect([".env", "out", "logs"].map((name) => read(cwd, name))).toEqual(["secret\n", "1\n", "1\n"]);
   expect(existsSync(join(cwd, "mine"))).toBe(false);
+  expect((await shop.row("api")).report).toBeFalsy();
   expect((await shop.cli(["last", "api"])).stdout.trim()).toBe("First");
   expect((await shop.cli(["session", "rewind", "api"])).stdout).toMatch(
     /--to 0 .*\n--to 1 .*echo secret.*\n--to 2 .*printf.*rewound\n--undo 1 /,
@@ -89,6 +90,7 @@ test("the command lists, rewinds and undoes, and loses neither an edit nor an ig
   expect((await shop.cli(["session", "rewind", "api", "--undo"])).code).toBe(0);
   expect(["mine", "out", "logs/x"].map((name) => read(cwd, name))).toEqual(["by hand\n", "2\n", "2\n"]);
   expect((await shop.cli(["last", "api"])).stdout.trim()).toBe("Second");
+  expect((await shop.row("api")).report).toMatchObject({ summary: "Finished" });
   expect((await shop.cli(["session", "rewind", "api", "--to", "9"])).stderr).toContain("no such turn");
   expect((await shop.cli(["session", "rewind", "api", "--to", "-1"])).code).toBe(2);
 });

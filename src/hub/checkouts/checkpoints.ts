@@ -6,6 +6,7 @@ import type { Worktree } from "../../workspace/checkout.js";
 import { type SavedFiles, saveFiles } from "../../workspace/checkpoint.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
+import type { SessionRecord } from "../session/record.js";
 import type { NativeConversation } from "../session/rewind-changes.js";
 import type { Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
@@ -21,6 +22,8 @@ export interface Checkpoint extends Pick<Worktree, "base" | "holdsDropped"> {
   problem?: string;
   /** The commit of the session's latest land. */
   landed?: string;
+  /** The report that a rewind cleared. */
+  report?: SessionRecord["report"];
   /** The conversation that a rewind left, for as long as no agent has gone on with it. */
   left?: { harness: string; native: NativeConversation };
 }

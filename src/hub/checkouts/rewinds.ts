@@ -157,7 +157,7 @@ export class Rewinds {
     const { sessions } = this.services;
     const { checkpoints } = this.parts;
     const { turn, beforeRewind, seq, lastTurn, checkpoint } = destination;
-    const { harness } = session.record;
+    const { harness, report } = session.record;
     const files = checkpoint?.files !== undefined;
     if (!files) checkpoints.add(session, { ...checkpoints.describe(session), beforeRewind: rewind });
     const leaving = { harness, native: nativeConversationIn(session.record) };
@@ -165,6 +165,7 @@ export class Rewinds {
       session,
       checkpoints.of(session).map((each) => ({
         ...each,
+        report: each.beforeRewind === rewind ? report : each.report,
         left: each.beforeRewind === rewind ? leaving : each.beforeRewind === beforeRewind ? undefined : each.left,
       })),
     );
@@ -173,7 +174,13 @@ export class Rewinds {
       .all()
       .some((other) => other !== session && other.record.conversation?.id === native?.conversation?.id);
     const event = { kind: "rewound", turn, beforeRewind, toSeq: seq, files, ...who } as const;
-    sessions.apply(session, { type: "rewound", event, lastTurn, resume: isImported ? undefined : native });
+    sessions.apply(session, {
+      type: "rewound",
+      event,
+      lastTurn,
+      report: checkpoint?.report,
+      resume: isImported ? undefined : native,
+    });
   }
 
   /** Returns whether that has narrowed it, as it does a session that the person had lifted. */

@@ -12,7 +12,7 @@ import { type AgentChange, effectOnAgent } from "./agent-changes.js";
 import { effectOfFallingBack } from "./fallback-changes.js";
 import type { Blocker } from "./gate.js";
 import type { AgentRecord, Echo, Fallback, News, Pause, ReviewTask, SessionRecord } from "./record.js";
-import { effectOfRewinding, type NativeConversation } from "./rewind-changes.js";
+import { effectOfRewinding, type Restored } from "./rewind-changes.js";
 
 /** `goesOn` is set for the rest of a paused turn. `author` is set where the words are a session's, though someone else sent them: "session NAME". */
 export type SentPrompt = {
@@ -35,7 +35,7 @@ export type SessionChange =
   | { type: "fallback_set"; fallback: Fallback }
   | { type: "fell_back"; to: Fallback; family: string; event: EventBody }
   | { type: "checkpoint_taken" }
-  | { type: "rewound"; event: EventBody; lastTurn: SessionRecord["lastTurn"]; resume?: NativeConversation }
+  | ({ type: "rewound"; event: EventBody } & Restored)
   | { type: "option_set"; id: string; value: string | boolean }
   | { type: "level_set"; level: Level; kind: EventOf<"level_changed">["change"]; why: string; who: Attribution }
   /** The level named no mode, and the agent has said which one it is in. */
@@ -123,7 +123,7 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
     case "checkpoint_taken":
       return { checkpointDue: undefined };
     case "rewound":
-      return effectOfRewinding(record, change.lastTurn, change.resume);
+      return effectOfRewinding(record, change);
     case "option_set":
       return { options: { ...record.options, [change.id]: change.value } };
     case "level_set": {

@@ -13,18 +13,20 @@ export function nativeConversationIn(record: NativeConversation): NativeConversa
   return { conversation, context, reportedCost, reportedTokens, reportedParts, reportedAtResume };
 }
 
-/** The fields that are replaced. Without a conversation to `resume`, the next agent is given the transcript. */
+/** What a session goes on from. Without a conversation to `resume`, the next agent is given the transcript. */
+export type Restored = Pick<SessionRecord, "lastTurn" | "report"> & { resume?: NativeConversation };
+
+/** The fields that are replaced. */
 export function effectOfRewinding(
   { forkOf }: SessionRecord,
-  lastTurn: SessionRecord["lastTurn"],
-  resume: NativeConversation = {},
+  { lastTurn, report, resume = {} }: Restored,
 ): Partial<SessionRecord> {
-  const aboutLaterWork = { report: undefined, landFailure: undefined, checkpointDue: undefined };
   return {
     ...nativeConversationIn(resume),
-    ...aboutLaterWork,
+    lastTurn,
+    report,
+    landFailure: undefined,
     // The source of a fork may have gone on since.
     forkOf: forkOf && { conversationId: null },
-    lastTurn,
   };
 }
