@@ -219,6 +219,7 @@ export class Rewinds {
       each.isAtWork ||
       each.state === "starting" ||
       each.live.waitsForFiles ||
+      each.blocker("syncing") ||
       each.blocker("terminal") ||
       each.blocker("shell");
     const landing = [session, ...users].find((each) => each.blocker("landing"));
