@@ -96,3 +96,15 @@ test("what depends on the part is named, whether that conflicts, fails the check
   expect((await shop.cli(["undo", "lexer"])).stderr).toContain("The work of parser may depend");
   expect(shop.git("rev-parse", "main")).toBe(before);
 });
+
+test("a worker's row follows a rewind of the lead that it landed on, there and back", async () => {
+  const shop = await team(THREE);
+  const undone = () => Promise.all(["a", "b", "c"].map(async (name) => Boolean((await shop.row(name)).landed.undone)));
+  const { warnings } = await shop.person.call("_acpmux/rewind", { sessionId: "lead", turn: 3 });
+  expect([warnings, await undone()]).toEqual([
+    ["What b, c had landed on lead is no longer in it."],
+    [false, true, true],
+  ]);
+  await shop.cli(["session", "rewind", "lead", "--undo"], { person: true });
+  expect(await undone()).toEqual([false, false, false]);
+});

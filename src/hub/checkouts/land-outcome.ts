@@ -3,6 +3,7 @@
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Landed } from "../../protocol/rows.js";
 import { clock } from "../../system/clock.js";
+import type { Git } from "../../workspace/git.js";
 import type { Span } from "../../workspace/reversal.js";
 import type { Uses } from "../services.js";
 import type { Landing } from "../session/gate.js";
@@ -46,6 +47,31 @@ export function recordOutcome(
   sessions.apply(worker, { type: "checkout_changed", fields, event: { kind: "landed", ...landed, ...who } });
 }
 
+/** Keeps true what the rows say has landed on a lead that has gone to `head`. Resolves with who has lost work by that. */
+export async function followRewind(
+  { sessions }: Uses<"sessions">,
+  lead: Session,
+  git: Git,
+  head: string,
+): Promise<string[]> {
+  const target = lead.record.worktree?.branch;
+  const since = lead.record.parts?.at(-1)?.at ?? 0;
+  const losers: string[] = [];
+  for (const session of lead.subtree().slice(1)) {
+    const { landed, parts = [] } = session.record;
+    const now: LandedPart[] = [];
+    for (const part of parts) {
+      const mayMove = part.target === target && part.at > since && part.undone !== "reverted";
+      now.push(mayMove ? { ...part, undone: (await git.contains(head, part.to)) ? undefined : "rewound" } : part);
+    }
+    if (!landed || now.every(({ undone }, index) => undone === parts[index]?.undone)) continue;
+    if (now.some(({ undone }, index) => undone && !parts[index]?.undone)) losers.push(session.name);
+    const undone = now.at(-1)?.undone ? { commit: head, target: landed.target } : undefined;
+    sessions.apply(session, { type: "checkout_changed", fields: { parts: now, landed: { ...landed, undone } } });
+  }
+  return losers;
+}
+
 function markUndone(
   { sessions }: Uses<"sessions">,
   session: Session,
@@ -55,7 +81,7 @@ function markUndone(
   const { landed, parts } = session.record;
   const fields = {
     landed: landed && { ...landed, undone: { commit, target } },
-    parts: parts?.map((part) => (undone.includes(part) ? { ...part, undone: true } : part)),
+    parts: parts?.map((part) => (undone.includes(part) ? { ...part, undone: "reverted" as const } : part)),
     landFailure: undefined,
   };
   sessions.apply(session, { type: "checkout_changed", fields });

@@ -7,7 +7,6 @@ import { isWithin } from "../../protocol/paths.js";
 import { sleep } from "../../system/clock.js";
 import { AGENT_MARKER } from "../../system/environment.js";
 import { pointText } from "../../transcript/wording.js";
-import type { Checkout } from "../../workspace/checkout.js";
 import { restoreFiles, type SavedFiles, saveFiles } from "../../workspace/checkpoint.js";
 import type { Agents } from "../agent/agents.js";
 import type { ModeGuard } from "../agent/mode-guard.js";
@@ -17,6 +16,7 @@ import { attribution, type Caller, type Session } from "../session/session.js";
 import { isSamePoint, type Point, pastOf, wayTo } from "../turns/points.js";
 import type { Turns } from "../turns/turns.js";
 import type { Checkpoint, Checkpoints } from "./checkpoints.js";
+import { followRewind } from "./land-outcome.js";
 import { assertFolderExists, checkoutOf, updateWorktree, usersOf } from "./making.js";
 
 /** A point, with its checkpoint if it has one, or the reason why the session cannot go there. */
@@ -148,7 +148,7 @@ export class Rewinds {
     updateWorktree(this.services, session, { base, holdsDropped });
     // The files are back, so nothing from here on may fail the rewind.
     await checkout.publishBranch().catch(() => {});
-    const gone = await this.landsTakenOut(checkout, (kept ?? saved).head, files.head).catch(() => []);
+    const gone = await followRewind(this.services, session, checkout.git, files.head).catch(() => []);
     return gone.length > 0 ? [`What ${someOf(gone, 10)} had landed on ${session.name} is no longer in it.`] : [];
   }
 
@@ -194,15 +194,6 @@ export class Rewinds {
       if (holds.hold(descendant, { by: "daemon" }, session)) void this.parts.guard.enforce(descendant);
     events.emit("levels_changed", { sessions: subtree });
     return true;
-  }
-
-  /** The names of the sessions whose land is behind the one commit and not the other. */
-  private async landsTakenOut({ git, worktree }: Checkout, from: string, to: string): Promise<string[]> {
-    const commits = new Set((await git.run("rev-list", from, `^${to}`, "--")).split("\n"));
-    return this.services.sessions
-      .all()
-      .filter(({ record: { landed } }) => landed?.target === worktree.branch && commits.has(landed.commit))
-      .map(({ name }) => name);
   }
 
   /** The other sessions that work in its worktree. */

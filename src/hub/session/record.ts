@@ -91,7 +91,8 @@ export interface LandedPart {
   readonly to: string;
   readonly target: string;
   readonly at: number;
-  readonly undone?: boolean;
+  /** How it left the branch: by a commit that takes it back, or because its lead was rewound. */
+  readonly undone?: "reverted" | "rewound";
 }
 
 /** What a reviewer was started to judge. */
