@@ -61,9 +61,13 @@ export function sandboxedRoot<Node extends Standing & { readonly parent: Node | 
   return lineage<Node>(session).findLast(({ level }) => level.sandbox) ?? session;
 }
 
+export function seesEveryTeam(actor: Actor): boolean {
+  return actor.kind !== "session" || !actor.session.level.sandbox;
+}
+
 /** Whether the actor may know that the session exists. */
 export function sees(actor: Actor, session: Standing): boolean {
-  if (actor.kind !== "session" || !actor.session.level.sandbox) return true;
+  if (actor.kind !== "session" || seesEveryTeam(actor)) return true;
   return lineage(session).some(({ id }) => id === sandboxedRoot(actor.session).id);
 }
 

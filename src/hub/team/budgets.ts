@@ -114,7 +114,7 @@ export class Budgets {
     this.reviewAll();
   }
 
-  private shortageOf(session: Session): Shortage | undefined {
+  shortageOf(session: Session): Shortage | undefined {
     const { daily } = this;
     const own = { kind: "budget", options: RAISE_OR_NOT } as const;
     const holder = lineage<Session>(session).findLast(
