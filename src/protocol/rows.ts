@@ -117,7 +117,7 @@ export type ChangedFile = z.infer<typeof changedFile>;
 
 export const reportStatus = z.enum(["done", "blocked", "approve", "reject"]);
 
-const report = z.object({
+export const report = z.object({
   status: reportStatus,
   summary: z.string(),
   notTested: z.string().optional(),
@@ -130,7 +130,7 @@ export type Report = z.infer<typeof report>;
 export const weakening = z.object({ path: z.string(), how: z.string() });
 export type Weakening = z.infer<typeof weakening>;
 
-const verdict = z.object({
+export const verdict = z.object({
   session: z.string().describe("the reviewer's id"),
   harness: z.string(),
   status: z.enum(["approve", "reject"]),
