@@ -44,6 +44,8 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   search: "feeds the search index",
   notifier: "runs notifyCommand",
   usage: "adds up what was spent",
+  spending: "thins out the old times of spending",
+  removals: "keeps a line for the digest of a removed session",
   activity: "shows what a session is doing",
 };
 

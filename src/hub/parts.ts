@@ -23,7 +23,9 @@ import { ModeWatch } from "./levels/mode-watch.js";
 import { Options } from "./levels/options.js";
 import { watchActivity } from "./reactions/activity.js";
 import { Notifier } from "./reactions/notifier.js";
+import { Removals } from "./reactions/removals.js";
 import { Search } from "./reactions/search.js";
+import { Spending } from "./reactions/spending.js";
 import { UsageCounter } from "./reactions/usage.js";
 import { Network } from "./requests/network.js";
 import { Requests } from "./requests/requests.js";
@@ -106,7 +108,9 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const search = new Search(store, sessions);
   const notifier = new Notifier(services);
-  const usage = new UsageCounter(services, budgets);
+  const spending = new Spending(store);
+  const usage = new UsageCounter(services, budgets, spending);
+  const removals = new Removals(services, spending);
   const activity = watchActivity(services);
 
   return {
@@ -116,6 +120,6 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ projectCommands, checks, diffs, setups, lands, syncs, leftovers },
     ...{ stops, discards, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ checkpoints, rewinds },
-    ...{ search, notifier, usage, activity },
+    ...{ search, notifier, spending, usage, removals, activity },
   };
 }

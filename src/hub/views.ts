@@ -1,4 +1,4 @@
-import { sees } from "../authority/sandbox.js";
+import { sees, seesEveryTeam } from "../authority/sandbox.js";
 import type { SettingsStore } from "../config/user-settings.js";
 import { modelIds, optionFor, valuesOf } from "../harness/offer.js";
 import { existingFolder } from "../machine/folders.js";
@@ -49,9 +49,11 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     trustedFolders: trust.list.bind(trust),
     lastReply: (session: Session) => lastReply(store.journal, session),
     liveAgents: () => agents.count,
-    async digest(roots: Session[], since: number) {
+    async digest(roots: Session[], period: { since: number; withRemovedTeams: boolean }) {
       await diffs.settled(roots.flatMap((root) => root.subtree()));
-      return digestOf(store.journal, row, roots, since);
+      await store.committer.committed().catch(() => {});
+      const seesAll = !viewer || seesEveryTeam(viewer);
+      return digestOf({ ...parts, journal: store.journal, row, find, seesAll }, roots, period);
     },
     isBudgeted: parts.budgets.binds.bind(parts.budgets),
     completions: (session: Session, word: string) => completionsFor(services, session, word),

@@ -34,7 +34,10 @@ export const MIGRATIONS: Step[] = [
   ${documents("search_marks")}`,
   documents("hosts") + documents("placements"),
   toFormat4,
-  toFormat5,
+  (database) => {
+    database.exec(documents("spending") + documents("removed"));
+    toFormat5(database);
+  },
 ];
 
 export function migrate(database: Database, migrations: readonly Step[] = MIGRATIONS): void {

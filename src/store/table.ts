@@ -24,6 +24,15 @@ export class Table<Document> implements Buffered {
     return this.database.parse(`[${row?.list ?? ""}]`);
   }
 
+  /** Of the committed documents whose id is `owner`, a slash and a key, the first whose key is not less than `from`. */
+  firstUnder(owner: string, from: string): Document | undefined {
+    const row = this.database.get<{ body: string }>(
+      `SELECT body FROM ${this.table} WHERE id >= ? AND id < ? ORDER BY id LIMIT 1`,
+      [`${owner}/${from}`, `${owner}0`],
+    );
+    return row && this.database.parse<Document>(row.body);
+  }
+
   put(id: string, document: Document): void {
     this.pending.set(id, document);
     this.committer.changed(this);

@@ -1,30 +1,69 @@
-/** The words of a digest, for the terminal and the page. */
+/** The words for the brief part of a digest, in the terminal, Markdown and the page. */
 
 import { budgetText } from "../protocol/budgets.js";
-import type { Digest, Member } from "../protocol/methods/digest.js";
+import { someOf } from "../protocol/errors.js";
+import type { Member, Outcome, Team } from "../protocol/methods/digest.js";
+import { OUTCOMES } from "../protocol/outcomes.js";
 import { costText, counted } from "../protocol/row-text.js";
-import type { Usage } from "../protocol/rows.js";
-import type { Notice } from "./wording.js";
+import type { Landed, Usage } from "../protocol/rows.js";
+import { evidenceLines } from "./evidence-text.js";
 import { fallbackLine, landedLine } from "./wording.js";
 
-export function digestLines(member: Member): Notice[] {
-  const { name, landed, failures, pauses, fellBack, waiting, answered, changes } = member;
-  const line = (tone: Notice["tone"]) => (text: string) => ({ text, tone });
-  const pauseCounts = [...new Set(pauses)].map(
-    (reason) =>
-      `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason.replace("_", " ")}`,
-  );
+/** A larger team has a line for each outcome, and not for each session. */
+const MOST_ROWS = 15;
+const MOST_NAMES = 8;
+
+/** A digest of 0.2.0 names no outcome, so there it follows from the rest. */
+export function outcomeOf({ outcome, state, waiting, changes, landed, finished }: Member): Outcome {
+  if (outcome) return outcome;
+  if (waiting.length > 0) return "waiting";
+  if (state.startsWith("failed")) return "failed";
+  if (!/^(idle|stopped)/.test(state)) return "working";
+  if (landed.at(-1)?.url) return "proposed";
+  if (changes) return "unlanded";
+  if (landed.length > 0) return "landed";
+  return finished > 0 ? "finished" : state === "stopped" ? "stopped" : "idle";
+}
+
+export function outcomeText(member: Member): string {
+  const outcome = outcomeOf(member);
+  if (outcome === "landed") return `landed on ${member.reach?.target ?? member.landed.at(-1)?.target}`;
+  if (outcome === "on_lead") return `landed on ${member.reach?.lead}'s branch`;
+  if (outcome === "unlanded") return "not landed";
+  return outcome === "unchanged" ? "changed nothing" : outcome.replace("_", " ");
+}
+
+/** Its outcome, or its state where that says more. */
+export function standingText(member: Member): string {
+  return ["working", "waiting", "failed"].includes(outcomeOf(member)) ? member.state : outcomeText(member);
+}
+
+/** Each member is in one group, so the counts add up. */
+function byOutcome(members: Member[]): [string, Member[]][] {
+  const groups = new Map<string, Member[]>();
+  const place = (member: Member) => OUTCOMES.indexOf(outcomeOf(member));
+  for (const member of members.toSorted((one, other) => place(one) - place(other)))
+    groups.set(outcomeText(member), [...(groups.get(outcomeText(member)) ?? []), member]);
+  return [...groups];
+}
+
+export function teamSummary(team: Team): string {
+  const { members, quota = [] } = team;
   return [
-    ...landed.map(landedLine).map(line("quiet")),
-    ...answered
-      .map(({ question, answer, by }) => `Answered by session ${by}: ${question} → ${answer}`)
-      .map(line("quiet")),
-    ...pauseCounts.map(line("quiet")),
-    ...(fellBack ? [fallbackLine(fellBack)] : []).map(line("attention")),
-    ...failures.map(line("problem")),
-    ...waiting.map(({ kind, title }) => `Waits for you (${kind}): ${title}`).map(line("attention")),
-    ...(changes ? [`Not landed yet: ${changes}. \`acpmux diff ${name}\``] : []).map(line("attention")),
-  ];
+    counted(members.length, "session"),
+    ...byOutcome(members).map(([outcome, group]) => `${group.length} ${outcome}`),
+    teamCost(team),
+    quota.length > 0 && `quota used: ${quota.join("; ")}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** A budget counts a team's whole life, so it is set against that and not against the period. */
+function teamCost({ usage, totalUsage, budget }: Team): string {
+  const isAll = totalUsage?.totalTokens === usage?.totalTokens && totalUsage?.cost?.amount === usage?.cost?.amount;
+  if (!totalUsage || isAll) return usage ? spendingText(usage, budget) : "";
+  return `${costText(usage) || "nothing spent"} in this time, and in all ${spendingText(totalUsage, budget)}`;
 }
 
 /** A cost is "of" a budget only in dollars. Beside one in tokens, the tokens say how much of it is used. */
@@ -35,28 +74,92 @@ function spendingText(usage: Usage, budget: string): string {
   return /^\$[\d.]+$/.test(budget) ? `${spent} of ${budget}` : `${spent} (budget ${budget})`;
 }
 
-export function teamSummary({ members, usage, budget, quota = [] }: Digest["teams"][number]): string {
-  const count = (has: (member: Member) => unknown) => members.filter(has).length;
-  const counts = {
-    finished: count(({ state, finished }) => state === "idle" && finished),
-    landed: count(({ landed }) => landed.some(({ url }) => !url)),
-    proposed: count(({ landed }) => landed.some(({ url }) => url)),
-    failed: count(({ state }) => state.startsWith("failed")),
-    waiting: count(({ waiting }) => waiting.length),
-  };
-  const cost = usage && spendingText(usage, budget);
+export function isRemoved({ members }: Team): boolean {
+  return members.every(({ outcome }) => outcome === "removed");
+}
+
+/** One line for all the teams that are gone. */
+export function removedTeamsText(teams: Team[], isWhole: boolean): string | undefined {
+  const named = teams.filter(isRemoved).map(({ name, members, usage }) => {
+    const landed = members.filter((member) => member.reach?.status === "landed").length;
+    const facts = [
+      members.length > 1 && counted(members.length, "session"),
+      landed && `${landed} landed`,
+      costText(usage),
+    ];
+    return facts.some(Boolean) ? `${name} (${facts.filter(Boolean).join(", ")})` : name;
+  });
+  return named.length > 0 ? `Removed: ${someOf(named.reverse(), isWhole ? named.length : MOST_NAMES)}` : undefined;
+}
+
+/** The members that get a line of their own, and the others by their outcome. */
+export function briefOf(team: Team, isWhole: boolean): { rows: Member[]; groups: string[] } {
+  if (isWhole || team.members.length <= MOST_ROWS) return { rows: team.members, groups: [] };
+  const isFirst = ({ sessionId }: Member) => sessionId === team.sessionId;
+  const groups = byOutcome(team.members.filter((member) => !isFirst(member))).map(
+    ([outcome, group]) =>
+      `${group.length} ${outcome}: ${someOf(
+        group.map(({ name }) => name),
+        MOST_NAMES,
+      )}`,
+  );
+  return { rows: team.members.filter(isFirst), groups };
+}
+
+/** What the agent says of its work, oldest first. Nothing has checked it. */
+export function claimsOf({ report, closingWords, reply }: Member): string[] {
+  const summary = report ? [report.summary] : [];
+  return [...summary, ...(closingWords ?? [reply])].filter(Boolean);
+}
+
+/** The one claim to show where there is room for one. */
+export function mainClaim(member: Member): string | undefined {
+  return member.report?.summary ?? claimsOf(member).toSorted((one, other) => other.length - one.length)[0];
+}
+
+export function landText(landed: Landed): string {
+  const { undone } = landed;
+  const line = landedLine(landed);
+  return undone ? `Undone on ${undone.target} as ${undone.commit.slice(0, 8)}. Before that: ${line}` : line;
+}
+
+export function reachText({ reach }: Member): string | undefined {
+  if (!reach?.lead || reach.status === "undone") return undefined;
+  const { status, target, lead } = reach;
+  if (status === "on_lead") return `It goes no further until ${lead} lands`;
+  if (status === "left_out") return `It was left out when ${lead} landed`;
+  return `It ${status === "proposed" ? "was proposed for" : "reached"} ${target} with ${lead}'s land`;
+}
+
+/** What acpmux has seen of a member, apart from what needs the person or deserves a look. */
+export function factsOf(member: Member): string[] {
+  const { landed, pauses, fellBack, answered, verdicts = [], outcome } = member;
+  const rejections = verdicts.filter(({ status }) => status === "reject").length;
+  const lands = landed.map((land) =>
+    [
+      landText(land),
+      ...evidenceLines(land).flatMap(({ text, isWarning }) => (isWarning ? [] : text)),
+      ...(land.evidence?.weakened.length ? ["It weakened the check"] : []),
+    ].join(". "),
+  );
+  const pauseCounts = [...new Set(pauses)].map(
+    (reason) =>
+      `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason.replace("_", " ")}`,
+  );
   return [
-    counted(members.length, "session"),
-    ...Object.entries(counts).map(([word, number]) => number && `${number} ${word}`),
-    cost,
-    quota.length > 0 && `quota used: ${quota.join("; ")}`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+    ...lands,
+    outcome !== "on_lead" && reachText(member),
+    rejections > 0 &&
+      verdicts.at(-1)?.status === "approve" &&
+      `Rejected ${counted(rejections, "time")} before it was approved`,
+    ...answered.map(({ question, answer, by }) => `Answered by session ${by}: ${question} → ${answer}`),
+    ...pauseCounts,
+    fellBack && fallbackLine(fellBack),
+  ].flatMap((fact) => fact || []);
 }
 
 /** From when the first member began to when the last one ended. */
-export function extentOf({ members }: Digest["teams"][number]): { from: number; to: number } | undefined {
+export function extentOf({ members }: Team): { from: number; to: number } | undefined {
   const spans = members.flatMap(({ timeline }) => timeline);
   if (spans.length === 0) return undefined;
   return spans.reduce((all, { from, to }) => ({

@@ -29,16 +29,17 @@ export function useAction(): Action {
   return { busy: state.busy, error: state.error, run, clear: () => state.error && setState({ busy: false }) };
 }
 
-/** A method's result, asked for again after a reconnection, on `reload`, or when `stamp` changes. */
-export function useQuery<Name extends MethodName>(method: Name, params: Params<Name>, stamp?: unknown) {
+/** A method's result, asked for again after a reconnection, on `reload`, or when `stamp` changes. No `params`, no call. */
+export function useQuery<Name extends MethodName>(method: Name, params: Params<Name> | undefined, stamp?: unknown) {
   const online = useDaemon().link === "online";
   const [round, setRound] = useState(0);
   const [state, setState] = useState<{ result?: Result<Name>; error?: string }>({});
   const request = JSON.stringify({ params, stamp, round });
   useEffect(() => {
     let current = true;
-    if (!online) return;
-    daemon.call(method, JSON.parse(request).params).then(
+    const asked = JSON.parse(request).params;
+    if (!online || !asked) return;
+    daemon.call(method, asked).then(
       (result) => current && setState({ result }),
       (error) => current && setState({ error: messageOf(error) }),
     );

@@ -67,6 +67,15 @@ export function WithCode({ text }: { text: string }) {
   return text.split("`").map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
 }
 
+/** An agent's own words, which look unlike anything that acpmux says. */
+export function Claim({ text, isBrief = false }: { text: string; isBrief?: boolean }) {
+  return (
+    <blockquote className={isBrief ? "claim brief" : "claim"} title="An agent's own words">
+      {text}
+    </blockquote>
+  );
+}
+
 export function Empty({ title, children }: { title: string; children?: ReactNode }) {
   return (
     <div className="empty">

@@ -3,8 +3,8 @@ import { useSyncExternalStore } from "react";
 export type Route =
   { page: "inbox" | "sessions" | "settings" } | { page: "session"; sessionId: string; view: URLSearchParams };
 
-export function sessionLink(sessionId: string): string {
-  return `#/session/${sessionId}`;
+export function sessionLink(sessionId: string, view?: "changes" | "evidence"): string {
+  return `#/session/${sessionId}${view ? `?${view}` : ""}`;
 }
 
 function subscribe(listener: () => void): () => void {

@@ -16,7 +16,7 @@ export const digestHandlers: Handlers<keyof typeof digestMethods> = {
     const elsewhere = (named ? [] : hostsInView(call)).map(async (host) =>
       teamsOnHost(host, await host.ask("_acpmux/digest", { sinceSeconds })),
     );
-    const teams = await Promise.all([views.digest(roots, since), ...elsewhere]);
+    const teams = await Promise.all([views.digest(roots, { since, withRemovedTeams: !named }), ...elsewhere]);
     return { since, until: clock.now(), teams: teams.flat() };
   },
 };
@@ -24,6 +24,9 @@ export const digestHandlers: Handlers<keyof typeof digestMethods> = {
 export function teamsOnHost({ name }: Host, digest: Digest | undefined): Digest["teams"] {
   return (digest?.teams ?? []).map((team) => ({
     ...qualify(name, team),
-    members: team.members.map((member) => qualify(name, member)),
+    members: team.members.map((member) => ({
+      ...qualify(name, member),
+      waiting: member.waiting.map((request) => qualify(name, request)),
+    })),
   }));
 }

@@ -1,148 +1,184 @@
-import { REPLY_KINDS, replyOf, TOOL_UPDATES } from "../../transcript/updates.js";
-/** What each team has done since a time, read from its journals. */
+/** What each team has done since a time, and what it has left open from before. */
 
 import { budgetText } from "../../protocol/budgets.js";
-import type { SessionEvent } from "../../protocol/events.js";
-import type { Digest, Member, Span } from "../../protocol/methods/digest.js";
-import { changesText, limitsText, stateText } from "../../protocol/row-text.js";
-import { landed, type Row } from "../../protocol/rows.js";
-import { isOccupied, shortfallOf } from "../../protocol/states.js";
+import type { Member, Team } from "../../protocol/methods/digest.js";
+import { limitsText } from "../../protocol/row-text.js";
+import type { Landed, Row } from "../../protocol/rows.js";
+import { isOccupied } from "../../protocol/states.js";
 import type { Journal } from "../../store/journal.js";
-import { clock } from "../../system/clock.js";
-import { noticeOf } from "../../transcript/wording.js";
-import { maskSecrets } from "../secrets.js";
+import { maskDeep } from "../secrets.js";
+import type { Lookup } from "../session/rows.js";
 import type { Session } from "../session/session.js";
-import { usageOf } from "../session/spent.js";
-import { lastReply } from "../turns/history.js";
+import { addSpent, type Spent, usageOf } from "../session/spent.js";
+import type { Budgets } from "../team/budgets.js";
+import type { Tasks } from "../team/tasks.js";
+import { type Lander, landerOf, reachOf } from "./digest-lands.js";
+import { memberOf } from "./digest-member.js";
+import { reportedNeeds } from "./digest-words.js";
+import type { Removals, Removed } from "./removals.js";
+import type { Spending } from "./spending.js";
 
-const KINDS = [
-  "turn_started",
-  "turn_result",
-  "turn_paused",
-  "permission_request",
-  "permission_decision",
-  "landed",
-  "land_failed",
-  "fell_back",
-];
-const MAX_EVENTS = 5000;
-const MAX_LINES = 10;
-const REPLY_CHARS = 300;
+interface Sources {
+  journal: Journal;
+  row(session: Session): Row;
+  find: Lookup;
+  /** False for a reader who may know of one team only. */
+  seesAll: boolean;
+  budgets: Pick<Budgets, "shortageOf">;
+  removals: Pick<Removals, "all">;
+  spending: Pick<Spending, "since">;
+  tasks: Pick<Tasks, "list">;
+}
+
+const MAX_LANDS = 10;
 
 export async function digestOf(
-  journal: Journal,
-  rowOf: (session: Session) => Row,
+  sources: Sources,
   roots: Session[],
-  since: number,
-): Promise<Digest["teams"]> {
-  const teams: Digest["teams"] = [];
-  for (const root of roots) {
+  { since, withRemovedTeams }: { since: number; withRemovedTeams: boolean },
+): Promise<Team[]> {
+  const period = new Period(sources, since);
+  const teams = withRemovedTeams && sources.seesAll ? period.removedTeams() : [];
+  for (const root of roots) teams.push(await period.teamOf(root));
+  return teams.filter(({ members }) => members.length > 0);
+}
+
+class Period {
+  private readonly removed: Map<string, Removed>;
+  /** The removed sessions under each session, at any depth. */
+  private readonly removedUnder = new Map<string, Removed[]>();
+  private readonly tasks: ReturnType<Tasks["list"]>;
+
+  constructor(
+    private readonly sources: Sources,
+    private readonly since: number,
+  ) {
+    this.removed = new Map(sources.removals.all().map((each) => [each.id, each]));
+    for (const each of this.removed.values())
+      for (const id of each.ancestors) this.removedUnder.set(id, [...(this.removedUnder.get(id) ?? []), each]);
+    this.tasks = sources.tasks.list();
+  }
+
+  async teamOf(root: Session): Promise<Team> {
+    const sessions = root.subtree();
     const members: Member[] = [];
-    for (const session of root
-      .subtree()
-      .filter(({ record, state }) => record.updatedAt >= since || isOccupied(state))) {
-      members.push(memberOf(journal, session, rowOf(session), since));
+    for (const session of sessions.filter((each) => each === root || !each.isReviewer)) {
+      const member = this.memberOf(session);
+      if (member) members.push(member);
       await new Promise(setImmediate);
     }
-    const { treeUsage, budget = {} } = root.record;
-    if (members.length > 0)
-      teams.push({
-        sessionId: root.id,
-        name: root.name,
-        usage: usageOf(treeUsage),
-        budget: budgetText(budget),
-        quota: quotaOf(root.subtree().map(rowOf)),
-        members,
+    const removed = this.removedUnder.get(root.id) ?? [];
+    const { treeUsage, createdAt, budget = {} } = root.record;
+    const spenders = [...sessions.map(({ record }) => record), ...removed];
+    return {
+      sessionId: root.id,
+      name: root.name,
+      usage: usageOf(this.since <= createdAt ? treeUsage : this.spentBy(spenders)),
+      totalUsage: usageOf(treeUsage),
+      budget: budgetText(budget),
+      quota: members.length > 0 ? quotaOf(sessions.map(this.sources.row)) : [],
+      members: [...members, ...this.removedMembers(removed)],
+    };
+  }
+
+  removedTeams(): Team[] {
+    return [...this.removed.values()]
+      .filter(({ ancestors }) => ancestors.length === 0)
+      .map((root) => {
+        const all = [root, ...(this.removedUnder.get(root.id) ?? [])];
+        const usage = usageOf(this.spentBy(all));
+        return { sessionId: root.id, name: root.name, usage, budget: "", members: this.removedMembers(all) };
       });
   }
-  return teams;
+
+  /** Undefined if nothing of it falls in the period, and nothing is open. */
+  private memberOf(session: Session): Member | undefined {
+    const { journal, budgets } = this.sources;
+    const { record, state } = session;
+    const row = this.sources.row(session);
+    const reviewers = [...session.children].filter((child) => child.isReviewer);
+    const { landed, reach, isOpenOrNew } = this.landsOf(landerOf(journal, session));
+    const spent = this.spentBy([record, ...reviewers.map((each) => each.record), ...this.removedReviewers(session.id)]);
+    const tasks = this.tasks.filter(({ sessionId }) => sessionId === session.id);
+    const isPaused = session.blocker("budget") && state !== "stopped";
+    const shortage = budgets.shortageOf(session)?.request;
+    // Its own time may run out long after it has finished. The daily budget stops all new work, so that is always news.
+    const spentBudget = isPaused || shortage?.topic === "daily budget" ? shortage?.title : undefined;
+    const isBlocked = row.report?.status === "blocked" && !row.report.outdated && state !== "stopped";
+    const withReviewers = [session, ...reviewers];
+    const needs = reportedNeeds(journal, session, reviewers);
+    const waits = needs.length > 0 || tasks.length > 0 || withReviewers.some(({ requests }) => requests.size > 0);
+    const isOpen = isOccupied(state) || isBlocked || isPaused || waits;
+    const hasUnlanded = session.worktree && record.changes?.files;
+    if (!(record.updatedAt >= this.since || spent || isOpenOrNew || isOpen || hasUnlanded)) return undefined;
+    return {
+      ...memberOf(journal, { session, row, reviewers, reach, needs }, this.since),
+      ...{ usage: usageOf(spent), landed, reach, spentBudget },
+      tasks: tasks.map(({ taskId, title }) => ({ taskId, title })),
+    };
+  }
+
+  private removedMembers(removed: Removed[]): Member[] {
+    return removed.flatMap((each) => {
+      const { landed, reach, isOpenOrNew } = this.landsOf(each);
+      const hasLead = this.sources.find(each.ancestors.at(-1) ?? "") !== undefined;
+      if (each.reviewOf || !(each.at >= this.since || each.workIn || (isOpenOrNew && hasLead))) return [];
+      return {
+        ...{ sessionId: each.id, name: each.name, parent: each.ancestors[0] ?? null },
+        ...{ state: "removed", outcome: "removed" as const, keptIn: each.workIn, landed, reach },
+        usage: usageOf(this.spentBy([each, ...this.removedReviewers(each.id)])),
+        ...{ finished: 0, reply: "", changes: "", failures: [], pauses: [], waiting: [], answered: [], timeline: [] },
+      };
+    });
+  }
+
+  private removedReviewers(id: string): Removed[] {
+    return this.removedUnder.get(id)?.filter(({ reviewOf }) => reviewOf === id) ?? [];
+  }
+
+  private landsOf(lander: Lander) {
+    const followed = lander.lands.map((land) => ({ landed: land.landed, ...reachOf(lander, land, this.findLander) }));
+    const shown = followed.filter(({ at, status }) => at >= this.since || status === "on_lead");
+    const last = followed.at(-1);
+    return {
+      landed: shown
+        .slice(-MAX_LANDS)
+        .map(({ landed, undone }) => maskDeep(this.withKnownNames({ ...landed, undone }, lander))),
+      reach: last && { status: last.status, target: last.target, lead: last.lead },
+      isOpenOrNew: shown.length > 0,
+    };
+  }
+
+  private readonly findLander = (id: string): Lander | undefined => {
+    const session = this.sources.find(id);
+    if (session) return landerOf(this.sources.journal, session);
+    const removed = this.removed.get(id);
+    return this.sources.seesAll || removed?.ancestors.some(this.sources.find) ? removed : undefined;
+  };
+
+  /** Work is checked together with, and built on by, other teams' too. */
+  private withKnownNames(landed: Landed, { id, ancestors }: Lander): Landed {
+    if (this.sources.seesAll) return landed;
+    const top = [id, ...ancestors].map(this.sources.find).findLast(Boolean);
+    const names = new Set(top?.subtree().map(({ name }) => name));
+    const isKnown = (name: string) => names.has(name);
+    const { evidence, dependents } = landed;
+    return {
+      ...landed,
+      evidence: evidence && { ...evidence, checkedWith: evidence.checkedWith.filter(isKnown) },
+      dependents: dependents?.some(isKnown) ? dependents.filter(isKnown) : undefined,
+    };
+  }
+
+  private spentBy(spenders: Parameters<Spending["since"]>[1][]): Spent | undefined {
+    return spenders
+      .flatMap((spender) => this.sources.spending.since(this.since, spender) ?? [])
+      .reduce<Spent | undefined>((total, part) => addSpent(total, part), undefined);
+  }
 }
 
 /** For each harness, the latest that its provider has said. */
 function quotaOf(rows: Row[]): string[] {
   const told = rows.filter(limitsText).sort((one, other) => one.updatedAt - other.updatedAt);
   return [...new Map(told.map((row) => [row.harness, `${row.harness} ${limitsText(row)}`])).values()];
-}
-
-function memberOf(journal: Journal, session: Session, row: Row, since: number): Member {
-  const withEarlier = eventsSince(journal, session, since);
-  const events = withEarlier.filter(({ at }) => at >= since);
-  // A land that failed and was then mended is no news in the morning.
-  const landedAt = events.findLast(({ kind }) => kind === "landed")?.seq ?? 0;
-  const fellBack = events.find((event) => event.kind === "fell_back");
-  const lines = <Line>(lineOf: (event: SessionEvent) => Line | false | undefined) =>
-    events.flatMap((event) => lineOf(event) || []).slice(-MAX_LINES) as Line[];
-  return {
-    ...{ sessionId: row.sessionId, name: row.name, state: stateText(row), usage: row.usage },
-    finished: events.filter(
-      (event) => event.kind === "turn_result" && event.outcome === "completed" && !shortfallOf(event),
-    ).length,
-    reply: maskSecrets(closingWords(journal, session).slice(0, 20 * REPLY_CHARS)).slice(0, REPLY_CHARS),
-    changes: row.changes?.files ? changesText(row) : "",
-    landed: lines((event) => event.kind === "landed" && event.files > 0 && landed.parse(event)),
-    failures: lines<string>(
-      (event) =>
-        ((event.kind === "land_failed" && event.seq > landedAt) || event.kind === "turn_result") &&
-        noticeOf(event)?.tone === "problem" &&
-        noticeOf(event)?.text,
-    ).concat(session.record.fallback?.refusal ?? []),
-    fellBack: fellBack && { from: fellBack.from, to: fellBack.to, at: fellBack.at },
-    pauses: lines((event) => event.kind === "turn_paused" && event.reason),
-    waiting: [...session.requests.values()].map(({ record, ask }) => ({
-      permissionId: record.permissionId,
-      kind: ask.kind,
-      title: ask.command ?? ask.title,
-    })),
-    answered: lines(
-      (event) =>
-        event.kind === "permission_decision" &&
-        event.answeredBy && {
-          question: event.title,
-          answer: Object.values(event.answers ?? {})
-            .flat()
-            .join(", "),
-          by: event.answeredBy.name,
-        },
-    ),
-    timeline: timelineOf(withEarlier, session).flatMap((span) =>
-      span.to >= since ? { ...span, from: Math.max(since, span.from) } : [],
-    ),
-  };
-}
-
-/** What it said after its last tool call, which is where an agent reports. */
-function closingWords(journal: Journal, session: Session): string {
-  const { journalId, turn, lastTurn } = session.record;
-  const afterSeq = (turn ?? lastTurn)?.startSeq;
-  const [toolCall] = journal.page(journalId, { afterSeq, kinds: TOOL_UPDATES, newest: true, limit: 1 }).events;
-  const closing =
-    toolCall && replyOf(journal.read(journalId, { afterSeq: toolCall.seq, kinds: REPLY_KINDS, limit: 1000 }));
-  return closing?.trim() || lastReply(journal, session);
-}
-
-/** Oldest first, beginning with the turn that was under way at that time. */
-function eventsSince(journal: Journal, { record }: Session, since: number): SessionEvent[] {
-  const events: SessionEvent[] = [];
-  for (const event of journal.read(record.journalId, { newest: true, kinds: KINDS })) {
-    if (events.push(event) >= MAX_EVENTS || (event.at < since && event.kind.startsWith("turn_"))) break;
-  }
-  return events.reverse();
-}
-
-function timelineOf(events: SessionEvent[], session: Session): Span[] {
-  const spans: Span[] = [];
-  const open = new Set<string>();
-  let turn: Span["kind"] | undefined;
-  for (const [index, event] of events.entries()) {
-    if (event.kind === "permission_request" && event.promptKind !== "network") open.add(event.permissionId);
-    else if (event.kind === "permission_decision") open.delete(event.permissionId);
-    else if (event.kind.startsWith("turn_"))
-      turn = event.kind === "turn_started" ? "working" : event.kind === "turn_paused" ? "paused" : undefined;
-    const kind = open.size > 0 ? "waiting" : turn;
-    const to = events[index + 1]?.at ?? (isOccupied(session.state) ? clock.now() : event.at);
-    const last = spans.at(-1);
-    if (kind && last?.kind === kind && last.to === event.at) last.to = to;
-    else if (kind && to > event.at) spans.push({ kind, from: event.at, to });
-  }
-  return spans;
 }

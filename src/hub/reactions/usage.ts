@@ -8,6 +8,7 @@ import type { Session } from "../session/session.js";
 import type { Spent } from "../session/spent.js";
 import { addSpent, estimatedAt, NOTHING_SPENT, spentOn, spentOnWire } from "../session/spent.js";
 import type { Budgets } from "../team/budgets.js";
+import type { Spending } from "./spending.js";
 
 const NO_TOTALS = { tokens: 0, cost: 0, parts: { cached: 0, output: 0 } };
 
@@ -16,6 +17,7 @@ export class UsageCounter {
   constructor(
     private readonly services: Uses<"config" | "events" | "sessions">,
     private readonly budgets: Pick<Budgets, "isBoundInDollars">,
+    private readonly spending: Pick<Spending, "beforeSpending">,
   ) {}
 
   readonly reactions: Reactions = {
@@ -131,6 +133,7 @@ export class UsageCounter {
   }
 
   private addToTotals(session: Session, spent: Spent): void {
+    this.spending.beforeSpending(session);
     this.note(session, { usage: addSpent(session.record.usage, spent) });
     for (const node of lineage(session)) this.note(node, { treeUsage: addSpent(node.record.treeUsage, spent) });
     this.services.events.emit("spent", { session, spent });

@@ -2,12 +2,12 @@ import { useMemo, useRef } from "react";
 import { VList, type VListHandle } from "virtua";
 import { changesText, counted } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
-import { landedLine } from "../../transcript/wording.js";
 import { useAction, useQuery } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { useDraft } from "../drafts.js";
 import { Empty, Problem } from "../parts.js";
 import { usePreference } from "../preferences.js";
+import { LandEvidence, Weakened } from "../session/land-evidence.js";
 import type { LineComment } from "./comments.js";
 import { reviewPrompt } from "./comments.js";
 import { DiffRowView, FileLabel } from "./diff-row-view.js";
@@ -15,21 +15,21 @@ import { diffRows } from "./diff-rows.js";
 import { LandControls } from "./land-controls.js";
 
 export function ChangesTab({ row }: { row: Row }) {
-  if (row.worktree) return <Review row={row} />;
-  return (
-    <Empty title={row.landed ? landedLine(row.landed) : "It has no worktree"}>
-      {row.landed && <p>Its worktree is gone. Its next prompt gets a fresh one.</p>}
-    </Empty>
-  );
+  return row.worktree || row.landed ? <Review row={row} /> : <Empty title="It has no worktree" />;
 }
 
 function Review({ row }: { row: Row }) {
   const { sessionId } = row;
-  const { result, error } = useQuery("_acpmux/diff", { sessionId }, [
+  const own = useQuery("_acpmux/diff", { sessionId }, [
     row.changes,
     row.lastTurn?.promptId,
     row.landFailure?.message,
+    row.landed?.commit,
   ]);
+  // A worktree that was kept after a land has nothing to show, but the land has.
+  const wantsLand = Boolean(row.landed?.files) && own.result?.files.length === 0;
+  const land = useQuery("_acpmux/diff", wantsLand ? { sessionId, landed: true } : undefined, row.landed?.commit);
+  const { result, error } = wantsLand && !land.error ? land : own;
   const [layout, setLayout] = usePreference("diff");
   const [comments, setComments] = useDraft<LineComment[]>(`comments ${sessionId}`, []);
   const action = useAction();
@@ -61,7 +61,9 @@ function Review({ row }: { row: Row }) {
             Send {counted(written.length, "comment")}
           </button>
         )}
-        <LandControls row={row} shown={result} />
+        {row.worktree && !result?.landed && <LandControls row={row} shown={result} />}
+        {!result?.landed && <Weakened weakened={result?.weakened ?? row.weakened} />}
+        {row.landed && (result?.landed || !row.changes?.files) && <LandEvidence row={row} landed={row.landed} />}
         <Problem>
           {error ??
             action.error ??

@@ -3,10 +3,12 @@ import { useState } from "react";
 import { budgetText } from "../../protocol/budgets.js";
 import { contextOf, costText, counted, limitsText, meteredText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
+import { REPORT_WORDS } from "../../transcript/evidence-text.js";
 import type { Action } from "../calls.js";
 import { useAction, useQuery } from "../calls.js";
 import { daemon, useDaemon } from "../daemon.js";
 import { Confirmed, Options, Path, Problem, State } from "../parts.js";
+import { sessionLink } from "../route.js";
 import { LevelControls } from "./level-controls.js";
 
 export function SessionHead({ row, children }: { row: Row; children: ReactNode }) {
@@ -66,6 +68,7 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
           </Confirmed>
         </span>
       </div>
+      <Task row={row} />
       <p className="muted detail" title={row.cwd}>
         {facts.filter(Boolean).join(" · ")}
       </p>
@@ -87,6 +90,27 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
       <Problem>{action.error}</Problem>
       {children}
     </header>
+  );
+}
+
+/** Its title, and what on the Evidence tab should not be missed. */
+function Task({ row: { sessionId, title, report, weakened, landed } }: { row: Row }) {
+  const isWeakened = weakened?.length || (!landed?.undone && landed?.evidence?.weakened.length);
+  const current = report?.outdated ? undefined : report;
+  const tag = (text: string, look = "") => (
+    <a className={`tag ${look}`} href={sessionLink(sessionId, "evidence")}>
+      {text}
+    </a>
+  );
+  if (!title && !current && !isWeakened) return null;
+  return (
+    <p className="session-task">
+      {title}
+      {current && tag(`reports: ${REPORT_WORDS[current.status]}`, current.status === "blocked" ? "warning" : "")}
+      {current?.needsPerson && tag("needs you", "warning")}
+      {isWeakened ? tag("weakened tests", "danger") : null}
+      {landed?.undone && tag("undone")}
+    </p>
   );
 }
 

@@ -6,6 +6,7 @@ import { entriesOf } from "../inbox/entries.js";
 import { Empty } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { Composer } from "./composer.js";
+import { EvidenceTab } from "./evidence-tab.js";
 import { SessionHead } from "./session-head.js";
 import { Transcript } from "./transcript.js";
 
@@ -23,25 +24,27 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
       </Empty>
     );
   }
+  const tab = ["changes", "evidence"].find((name) => view.has(name));
   return (
     <div className="session">
       <SessionHead row={row}>
-        {(row.worktree || row.landed) && (
-          <nav className="tabs" aria-label="Views">
-            <a href={sessionLink(sessionId)} aria-current={view.has("changes") ? undefined : "page"}>
-              Transcript
-            </a>
-            <a href={`${sessionLink(sessionId)}?changes`} aria-current={view.has("changes") ? "page" : undefined}>
+        <nav className="tabs" aria-label="Views">
+          <a href={sessionLink(sessionId)} aria-current={tab ? undefined : "page"}>
+            Transcript
+          </a>
+          <a href={sessionLink(sessionId, "evidence")} aria-current={tab === "evidence" ? "page" : undefined}>
+            Evidence
+          </a>
+          {(row.worktree || row.landed) && (
+            <a href={sessionLink(sessionId, "changes")} aria-current={tab === "changes" ? "page" : undefined}>
               Changes {row.changes?.files ? <span className="tag">{row.changes.files}</span> : null}
             </a>
-          </nav>
-        )}
+          )}
+        </nav>
       </SessionHead>
-      {view.has("changes") ? (
-        <ChangesTab row={row} />
-      ) : (
-        <Transcript key={view.get("at")} sessionId={sessionId} at={Number(view.get("at")) || undefined} />
-      )}
+      {tab === "changes" && <ChangesTab row={row} />}
+      {tab === "evidence" && <EvidenceTab row={row} />}
+      {!tab && <Transcript key={view.get("at")} sessionId={sessionId} at={Number(view.get("at")) || undefined} />}
       <CardStack entries={entries} />
       <Composer row={row} />
     </div>

@@ -19,7 +19,7 @@ test("the demo shows a night and the two promises without a terminal, and leaves
   ]) {
     expect(stdout).toContain(shown);
   }
-  expect(stdout).toMatch(/test is not\."\n +Not landed yet: 2 files/);
+  expect(stdout).toMatch(/night: Not landed yet: 2 files.*│ [^\n]*test is not\./s);
   expect(stdout).not.toContain("Not landed: ");
   expect(readdirSync(scratch)).toEqual([]);
 });

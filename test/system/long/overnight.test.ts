@@ -171,11 +171,10 @@ describe("a lead", () => {
       .poll(() => existsSync(log) && readFileSync(log, "utf8"))
       .toMatch(/^The team of lead is done \(3 sessions, 1 failed, ~?\$1.25\): .*\n$/);
     const { stdout } = await rig.cli(["digest", "--since", "12h"]);
-    expect(stdout).toMatch(/^lead: 3 sessions, 2 finished, 1 failed, ~?\$1.25 of \$9\n/);
-    expect(stdout).toMatch(/schema +idle +~?\$1.25 +█{20}/);
-    expect(stdout).toMatch(
-      /"The schema is written."\n +Answered by session lead: Which DB\? → SQLite\nbroken\n.*Prompt is too long/,
-    );
+    expect(stdout).toMatch(/^WORTH A LOOK\nbroken: .*Prompt is too long/);
+    expect(stdout).toMatch(/^lead: 3 sessions, 2 finished, 1 failed, ~?\$1.25 of \$9\n/m);
+    expect(stdout).toMatch(/schema +finished +~?\$1.25 +█{20}/);
+    expect(stdout).toMatch(/│ The schema is written.\n +Answered by session lead: Which DB\? → SQLite\nbroken/);
     await rig.pass(7200);
     expect((await rig.person.call("_acpmux/digest", { sinceSeconds: 60 })).teams).toEqual([]);
   });
