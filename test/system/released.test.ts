@@ -30,4 +30,5 @@ test.each(RELEASES)("this version drives a host that still runs %s", async (vers
   for (const limit of unknownLimits) expect(await reasonOf(dispatch(limit))).toBe("daemon.unsupported");
   await dispatch({ name: "job", brief: "first" });
   expect((await here.cli(["send", "gpu/job", "new to old"])).stdout).toBe("echo: new to old\n");
+  if (version === "0.2.0") expect((await here.cli(["digest"])).stdout).toMatch(/gpu\/job +finished.*echo: new to old/s);
 });
