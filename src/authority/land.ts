@@ -67,6 +67,8 @@ export interface Leaving {
   session: Standing;
   stoppedBy: ActorKind | undefined;
   isLanding: boolean;
+  /** Its report asks something of the person, who would never see that. */
+  needsPerson: boolean;
   /** Its worktree would be deleted, and is locked. */
   isLocked: boolean;
   /** The sessions that stay, and that work in its checkout or land on its branch. */
@@ -80,12 +82,13 @@ export interface Leaving {
 export function assertMayRemoveOwn(caller: Standing, root: Standing, leaving: Leaving[], settings: Settings): void {
   const actor = { kind: "session", session: caller } as const;
   const command = `acpmux session rm ${root.name}`;
-  for (const { session, stoppedBy, isLanding, isLocked, neededBy } of leaving) {
+  for (const { session, stoppedBy, isLanding, needsPerson, isLocked, neededBy } of leaving) {
     const { name } = session;
     assertReaches(actor, session);
     assertNotWider(actor, session, settings);
     if (stoppedBy && stoppedBy !== "session")
       throw personRequired(`Removing ${name}, which the user stopped,`, command);
+    if (needsPerson) throw personRequired(`Removing ${name}, whose report asks for them,`, command);
     if (isLocked) throw personRequired(`Deleting ${name}'s locked worktree`, `${command} --force`);
     if (isLanding) throw new AcpmuxError("session.busy", `${name} is being landed. Wait for that, or stop it first.`);
     if (neededBy.length === 0) continue;

@@ -58,6 +58,7 @@ export class Discards {
         session,
         stoppedBy: session.stoppedBy,
         isLanding: session.blocker("landing") !== undefined,
+        needsPerson: session.record.report?.needsPerson !== undefined,
         isLocked: force && locked.includes(session),
         neededBy: users.filter((user) => !user.isWithin(root)),
       };
