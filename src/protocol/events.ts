@@ -94,7 +94,7 @@ export type EventBody =
       place?: string;
     }
   | ({ kind: "landed" } & Landed & Attribution)
-  | ({ kind: "land_failed"; reason: string; message: string } & Attribution)
+  | ({ kind: "land_failed"; reason: string; message: string; undo?: boolean } & Attribution)
   /** The session's work was taken back. The fields tell of the commit that did so. */
   | ({ kind: "undone" } & Landed & Attribution)
   | ({ kind: "reported" } & Omit<Report, "at" | "outdated">)

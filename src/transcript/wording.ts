@@ -60,7 +60,7 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
     case "landed":
       return notice(`${landedLine(event)}, by ${describeActor(event)}`, "attention");
     case "land_failed":
-      return notice(`Not landed: ${event.message.split("\n", 1)[0]}`, "problem");
+      return notice(`Not ${event.undo ? "undone" : "landed"}: ${event.message.split("\n", 1)[0]}`, "problem");
     case "undone":
       return notice(`${undoneLine(event)}, by ${describeActor(event)}`, "attention");
     case "reported":

@@ -22,7 +22,7 @@ export function recordOutcome(
   const { sessions } = services;
   if (outcome instanceof AcpmuxError) {
     const landFailure = { reason: outcome.reason, message: outcome.message };
-    const event = { kind: "land_failed", ...landFailure, ...who } as const;
+    const event = { kind: "land_failed", ...landFailure, undo: options.undo && true, ...who } as const;
     sessions.apply(worker, { type: "checkout_changed", fields: { landFailure }, event });
     return;
   }
