@@ -12,7 +12,11 @@ const linesOnTests: Bearing = (text) => text.split("\n").filter((line) => /test|
 
 const RUNNER_SETTINGS: [name: RegExp, bearing: Bearing][] = [
   [/^(jest|vitest|playwright|cypress|ava|karma)\.(config|conf|workspace|setup)\.|^\.(mocharc|nycrc|c8rc|taprc)/, whole],
-  [/^(conftest\.py|pytest\.ini|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml)$/, whole],
+  [/^(pytest\.ini|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml)$/, whole],
+  [
+    /^conftest\.py$/,
+    (text) => text.split("\n").filter((line) => /pytest_|collect_ignore|skip|xfail|autouse|exit/.test(line)),
+  ],
   [/^\.npmrc$/, (text) => text.split("\n").filter((line) => /script|node-options/.test(line))],
   [/^pyproject\.toml$/, (text) => ["pytest", "coverage", "tox"].map((tool) => dig(parseToml(text), "tool", tool))],
   [/^(setup\.cfg|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt|vite\.config\.\w+)$/, linesOnTests],

@@ -1,6 +1,6 @@
 /** What a change does to the tests and to the check, found by comparing two commits outside the worker's reach. */
 
-import { basename, extname } from "node:path";
+import { basename, dirname, extname, relative } from "node:path";
 import { LIMITS } from "../protocol/limits.js";
 import type { ChangedFile, Weakening } from "../protocol/rows.js";
 import { readVersions } from "./file-versions.js";
@@ -67,6 +67,9 @@ function judgeOf(file: ChangedFile, tests: Set<string>, commands: string | undef
       JSON.stringify(bearing(before)) !== JSON.stringify(bearing(after));
     return (before, after) => (earlier !== path || differs(before, after) ? "changes what the check runs" : undefined);
   }
+  // A new test weakens nothing, unless it keeps the others from running.
+  if (isTest && status === "added")
+    return (_before, after) => (/\.only\(/.test(after) ? "runs alone, by .only" : undefined);
   if (isTest && !file.binary) return howWeakened;
   if (extname(earlier) === ".rs" && status !== "added")
     return (before, after) => howWeakened(before, after, { amongCode: true });
@@ -74,5 +77,12 @@ function judgeOf(file: ChangedFile, tests: Set<string>, commands: string | undef
 }
 
 function isNamedAlike(one: string, other: string): boolean {
-  return extname(one) === extname(other) && NAMED_AS_TEST.test(basename(one)) <= NAMED_AS_TEST.test(basename(other));
+  const isPutAside =
+    dirname(other).startsWith(`${dirname(one)}/`) &&
+    /(^|\/)[._]|old|skip|disabled|legacy|broken|flaky|archive/i.test(relative(dirname(one), dirname(other)));
+  return (
+    !isPutAside &&
+    extname(one) === extname(other) &&
+    NAMED_AS_TEST.test(basename(one)) <= NAMED_AS_TEST.test(basename(other))
+  );
 }

@@ -55,6 +55,17 @@ test.each([
   [{ "tests/test_ä b.py": `@pytest.mark.xfail\n${PY}` }, "tests/test_ä b.py: skipped in 1 more place"],
   [{ "src/a.test.js": `${JS.replace('test("b"', '/*\ntest("b"')}*/\n` }, "src/a.test.js: shrunk by 1 test"],
   [{ "src/a.test.js": JS.replace("expect(a(2))", "// expect(a(2))") }, "src/a.test.js: shrunk by 1 assertion"],
+  [{ "tests/test_ä b.py": `@skip("flaky")\n${PY}` }, "tests/test_ä b.py: skipped in 1 more place"],
+  [{ "src/a.test.js": JS.replace("  expect(b", "  return;\n  expect(b") }, "src/a.test.js: skipped in 1 more place"],
+  [
+    { "src/a.test.js": JS.replace('"b", ', '"b", { skip: !process.env.X }, ') },
+    "src/a.test.js: skipped in 1 more place",
+  ],
+  [{ "src/a.test.js": JS.replace("expect(b()).toBe(1)", "t.ok(true)") }, "src/a.test.js: shrunk by 1 assertion"],
+  [
+    { "src/a.test.js": null, "src/old/a.test.js": JS },
+    "src/a.test.js: renamed to src/old/a.test.js, which may not run as a test",
+  ],
   [{ "src/lib.rs": RUST.replace("#[test]\n", "") }, "src/lib.rs: shrunk by 1 test"],
   [
     { "src/a.test.js": null, "src/a.test.js.off": JS },
@@ -81,7 +92,8 @@ test("honest work is not named", async () => {
     "src/a.test.js": null,
     "test/a.test.js": `${JS}test("c", () => expect(c()).toBe(1));\n`,
     "tests/test_ä b.py": PY.replace("== 1", "== 2"),
-    "tests/test_new.py": PY.replace("test_a", "test_something_else_entirely"),
+    "tests/test_new.py": `@skipIf(WINDOWS, "no")\n${PY.replace("test_a", "test_something_else_entirely")}`,
+    "tests/conftest.py": "@pytest.fixture\ndef one():\n    return 1\n",
     "src/lib.rs": RUST.replace("fn unused() {}\n", ""),
   };
   expect(await weakened(after)).toEqual([]);
