@@ -1,5 +1,6 @@
+import { LIMITS } from "../protocol/limits.js";
 import type { Landed } from "../protocol/rows.js";
-import { evidenceLines } from "../transcript/evidence-text.js";
+import { caveatsOf, evidenceLines } from "../transcript/evidence-text.js";
 import type { Cli } from "./cli.js";
 import { oneLine, out } from "./output.js";
 
@@ -9,5 +10,12 @@ export function printLanded(cli: Cli, landed: Landed, headline: string): void {
     out.line(headline);
     for (const { text, isWarning } of evidenceLines(landed))
       out.line(`  ${oneLine(text, 2000)}`, isWarning ? "yellow" : undefined);
+    const { report } = landed;
+    const claims = [
+      ...(report?.status === "blocked" ? caveatsOf(report) : []),
+      report?.notTested && `The agent says that it did not test: ${report.notTested}`,
+      report?.needsPerson && `The agent says that it needs you: ${report.needsPerson}`,
+    ];
+    for (const claim of claims) if (claim) out.line(`  ${oneLine(claim, LIMITS.reportChars)}`, "yellow");
   });
 }

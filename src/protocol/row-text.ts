@@ -6,13 +6,26 @@ import type { Grants } from "./levels.js";
 import type { Row, Usage } from "./rows.js";
 import { shortfallOf } from "./states.js";
 
-export function stateText({ state, waitingOn, stalled, looping, retrying, paused, lastTurn, background }: Row): string {
+export function stateText({
+  state,
+  waitingOn,
+  stalled,
+  looping,
+  retrying,
+  paused,
+  lastTurn,
+  background,
+  report,
+  landFailure,
+}: Row): string {
   const withDetail = (word: string, detail: string | false | undefined) =>
     detail ? `${word}: ${detail.replace("_", " ")}` : word;
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");
   if (state === "input") return `input: ${waitingOn}`;
   if (state === "failed") return withDetail(state, lastTurn?.error?.kind !== "other" && lastTurn?.error?.kind);
+  if (state === "idle" && landFailure?.reason === "land.rejected") return "idle: not approved";
+  if (state === "idle" && report?.status === "blocked" && !report.outdated) return "idle: blocked";
   if (state === "idle")
     return withDetail(state, shortfallOf(lastTurn) ?? (background ? `${background} in background` : ""));
   return looping ? "looping" : retrying ? "retrying" : stalled ? "stalled" : state;

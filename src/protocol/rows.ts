@@ -163,6 +163,7 @@ export const landed = z.object({
   kept: z.string().optional().describe("why the worktree is still there"),
   squashedBecause: z.string().optional().describe("why the work landed as one commit, though that was not asked for"),
   evidence: evidence.optional().describe("what acpmux itself has seen. Lands before 0.3.0 have none"),
+  report: report.optional().describe("what the worker had claimed of this work"),
   without: z.array(z.string()).optional().describe("the sessions whose work was left out"),
   dependents: z
     .array(z.string())

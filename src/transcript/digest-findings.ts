@@ -13,6 +13,7 @@ const NEEDS = { person: "", blocked: "blocked", budget: "budget", request: "asks
 const GRAVE = {
   weakened: "weakened tests",
   unchanged: "changed nothing",
+  unfinished: "landed unfinished",
   unproven: "tests prove nothing",
   rejected: "rejected",
   failed: "failed",
@@ -138,6 +139,12 @@ function looksOf(member: Member, team: Team): Found[] {
       kind: "unchanged",
       text: report?.status === "done" ? "Says that it is done, but changed nothing" : "Ended with nothing changed",
       quote: mainClaim(member),
+    },
+    lands.at(-1)?.report?.status === "blocked" && {
+      kind: "unfinished",
+      text: "Was landed, though it says that it is blocked",
+      quote: lands.at(-1)?.report?.summary,
+      command,
     },
     lands.some(({ evidence }) => evidence?.failsWithout === false) && {
       kind: "unproven",

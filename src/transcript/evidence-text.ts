@@ -16,6 +16,14 @@ export function reportText({ summary, notTested, needsPerson }: Omit<Report, "at
     .join("\n\n");
 }
 
+/** Why a report is not simply a claim that this very work is finished. */
+export function caveatsOf({ status, outdated }: Report): string[] {
+  return [
+    ...(status === "blocked" ? ["The agent reported that it is blocked, so this work may be unfinished."] : []),
+    ...(outdated ? ["The agent was given more work after its report."] : []),
+  ];
+}
+
 export function checkText({ check, evidence }: Landed): string {
   if (check === null) return "unchecked";
   return `${check} passed${evidence?.checkedIn === "worktree" ? ", but only in its own worktree" : ""}`;
@@ -44,7 +52,7 @@ export function evidenceLines({ evidence, without, dependents }: Landed): Eviden
   const line = (text: string | false | undefined, isWarning: boolean) => (text ? [{ text, isWarning }] : []);
   return [
     ...line(weakened.length > 0 && `Weakened: ${weakenedText(weakened)}`, true),
-    ...line(failsWithout === true && "Its tests fail without its change", false),
+    ...line(failsWithout === true && "Proved: its tests pass with its change, and fail without it", false),
     ...line(failsWithout === false && "Its tests pass without its change too, so they prove nothing of it", true),
     ...line(review && verdictLine(review), false),
     ...line(without && `Left out: ${someOf(without, 10)}`, false),

@@ -63,3 +63,13 @@ test("a worker cannot hide a deleted test by changing which files are tests", as
   expect(stdout).toContain("Weakened: .acpmux.json (changes what the check runs), test/other.sh (deleted)");
   expect((await shop.cli(["ls"])).stdout).toContain("landed, weakens the check");
 });
+
+test("work that its agent gave up on does not land as if it were finished", async () => {
+  const shop = await openWorkshop({ files: FILES });
+  await shop.worker("w", "touch half.txt; acpmux report --blocked '- Half done' --needs-person None --not-tested All");
+  expect((await shop.cli(["ls"])).stdout).toContain("idle: blocked");
+  const { stdout } = await shop.cli(["land", "w"]);
+  expect(stdout).toMatch(/is blocked.*\n.*did not test: All\n$/);
+  expect(shop.git("log", "-1", "--format=%b")).toMatch(/^The agent reported that it is blocked.*\n\n- Half done/);
+  expect((await shop.cli(["digest"])).stdout).toContain("w (landed unfinished)");
+});

@@ -14,8 +14,12 @@ export const reportCommand: Register = (program, cli) => {
     .option("--reject", "for a reviewer: the work must be mended first")
     .option("--not-tested <text>", "what it has not tested")
     .option("--needs-person <text>", "what the person must decide or do")
+    // A summary may begin with a Markdown list.
+    .allowUnknownOption()
     .addHelpText("after", examples('acpmux report --done "Added the endpoint." --not-tested "Windows"'))
     .action(async (words, options) => {
+      const unknown = words.find((word) => /^--\S+$/.test(word));
+      if (unknown) throw usageError(`Unknown option ${unknown}. \`acpmux help report\` lists the options.`);
       const [status, another] = STATUSES.filter((each) => options[each]);
       if (!status || another) throw usageError("Give one of --done, --blocked, --approve and --reject.");
       const { notTested, needsPerson } = options;

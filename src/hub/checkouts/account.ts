@@ -1,12 +1,23 @@
-import { reportText } from "../../transcript/evidence-text.js";
-import type { Account } from "../../workspace/candidate.js";
+import type { Report } from "../../protocol/rows.js";
+import { caveatsOf, reportText } from "../../transcript/evidence-text.js";
+import { type Account, paragraphs } from "../../workspace/candidate.js";
 import type { Session } from "../session/session.js";
 
-/** A report tells of one land only. The start of a prompt makes a poor subject, unless a report follows it. */
+/** A report tells of one land only. */
+export function reportToLand({ record: { report, parts } }: Session): Report | undefined {
+  return report && report.at > (parts?.at(-1)?.at ?? 0) ? report : undefined;
+}
+
+/** A title is the first task's. The start of a prompt makes a poor subject, unless a report follows it. */
 export function accountOf(session: Session): Account {
-  const { name, title, firstWords, report, parts } = session.record;
-  const told = report && report.at > (parts?.at(-1)?.at ?? 0) ? reportText(report) : undefined;
-  return { name, title: title ?? (told && firstWords), report: told, trailers: trailersOf(session) };
+  const { name, title, firstWords, parts = [] } = session.record;
+  const report = reportToLand(session);
+  return {
+    name,
+    title: parts.length > 0 ? undefined : (title ?? (report && firstWords)),
+    report: report && paragraphs(...caveatsOf(report), reportText(report)),
+    trailers: trailersOf(session),
+  };
 }
 
 export function trailersOf({ record }: Session): string {

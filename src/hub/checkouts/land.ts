@@ -19,6 +19,7 @@ import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
 import type { Landing, LandOptions } from "../session/gate.js";
 import type { OwnRequest, Session } from "../session/session.js";
+import { reportToLand } from "./account.js";
 import { type Cargo, cargoOf, checkoutToLand } from "./cargo.js";
 import { checkoutOf, originAt, updateWorktree } from "./making.js";
 import { markFiles } from "./marks.js";
@@ -189,6 +190,7 @@ export class Land {
     return {
       ...{ commit, target: this.target.branch, files: files.length, check: project.check || null },
       evidence: { ...seen, weakened, review: this.verdict },
+      report: this.options.undo ? undefined : reportToLand(this.worker),
       without: this.cargo.without,
       dependents: this.cargo.dependents,
       runsCode: runsCode.length > 0 ? runsCode : undefined,

@@ -14,9 +14,14 @@ export function takeReport({ sessions }: Uses<"sessions">, session: Session, cla
   const report = {
     status,
     summary: maskSecrets(summary),
-    notTested: notTested ? maskSecrets(notTested) : undefined,
-    needsPerson: needsPerson ? maskSecrets(needsPerson) : undefined,
+    notTested: unlessNothing(notTested),
+    needsPerson: unlessNothing(needsPerson),
     at: clock.now(),
   };
   sessions.apply(session, { type: "reported", report });
+}
+
+/** Models fill in a field that they should leave out, with a word for nothing. */
+function unlessNothing(text = ""): string | undefined {
+  return /^(none|nothing|no|false|n\/?a|-)?\.?$/i.test(text) ? undefined : maskSecrets(text);
 }

@@ -31,7 +31,11 @@ export const infoCommand: Register = (session, cli) => {
         ...(info.landed ? evidenceLines(info.landed) : []).map(({ text }): [string, string] => ["evidence", text]),
         ["weakened", weakenedText(info.weakened ?? [])],
         ["review by", info.review],
-        ["its report", info.report && `${info.report.status}: ${reportText(info.report)}`],
+        [
+          "its report",
+          info.report &&
+            `${info.report.status}${info.report.outdated ? ", before its latest prompt" : ""}: ${reportText(info.report)}`,
+        ],
         ["parent", parent],
         ["level", info.levelFrom],
         ["mode", `${info.mode ?? "the harness's own"} (${info.modeRank ?? "not known to ask"})`],
