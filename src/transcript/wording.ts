@@ -110,7 +110,7 @@ export function landedLine(landed: Landed): string {
 
 export function undoneLine(undone: Landed): string {
   const { commit, target, files } = undone;
-  if (files === 0) return `Nothing to undo: ${target} has none of its work as of ${commit.slice(0, 8)}`;
+  if (files === 0) return `Nothing to undo: its latest land is no longer on ${target}`;
   return `Undid ${counted(files, "file")} on ${target} as ${commit.slice(0, 8)} (${checkText(undone)})`;
 }
 

@@ -40,6 +40,8 @@ test("an undo is a new commit, is not repeated, and the diff is still there", as
     undone.commit,
   ]);
   expect((await refusal(shop.land("w"))).reason).toBe("worktree.none");
+  shop.git("revert", "--no-edit", "HEAD");
+  expect([(await shop.cli(["undo", "w"])).code, shop.file("w.txt")]).toEqual([0, undefined]);
   expect((await shop.cli(["audit"])).stdout).toContain("Undid 1 file on main");
 });
 
@@ -63,6 +65,13 @@ test.each([{}, { sandbox: true }])("`--without` lands the rest (%o)", async (how
   expect((await shop.cli(["undo", "b"])).stdout).toContain("Nothing to undo");
 });
 
+test("undoing a lead undoes its workers' rows", async () => {
+  const shop = await team({ a: THREE.a });
+  await shop.land("lead");
+  const { commit: undone } = await shop.person.call("_acpmux/undo", { sessionId: "lead" });
+  expect([shop.files(), (await shop.row("a")).landed.undone.commit]).toEqual([[], undone]);
+});
+
 test("a lead undoes a worker on its own branch, and not on the person's", async () => {
   const shop = await team(THREE);
   expect(await shop.sh("lead", "acpmux undo a >/dev/null; ls *.txt")).toBe("three.txt\ntwo.txt");
@@ -77,8 +86,8 @@ test("what depends on the part is named, whether that conflicts, fails the check
     parser: "echo lexer.txt > parser.uses",
     notes: "echo notes > notes.txt",
     typo: "echo mended > notes.txt",
-    logo: "echo logo > logo.txt",
-    site: "echo 'shows the logo' > site.txt",
+    logo: "mkdir ui; echo logo > ui/index.txt",
+    site: `echo 'require("./ui")' > site.txt`,
   });
   const without = (name) => shop.land("lead", { without: [name] });
   expect(await refusal(without("lexer"))).toMatchObject({

@@ -9,7 +9,7 @@ import type { Uses } from "../services.js";
 import type { Landing } from "../session/gate.js";
 import type { LandedPart } from "../session/record.js";
 import type { Session } from "../session/session.js";
-import { toLeaveOut, toUndo } from "./landed-parts.js";
+import { placeOf, toLeaveOut, toUndo } from "./landed-parts.js";
 
 export type Outcome = { landed: Landed; span?: Span } | AcpmuxError;
 
@@ -23,11 +23,12 @@ export function recordOutcome(
   if (outcome instanceof AcpmuxError) {
     const landFailure = { reason: outcome.reason, message: outcome.message };
     const event = { kind: "land_failed", ...landFailure, undo: options.undo && true, ...who } as const;
-    sessions.apply(worker, { type: "checkout_changed", fields: { landFailure }, event });
+    sessions.apply(worker, { type: "checkout_changed", fields: options.undo ? {} : { landFailure }, event });
     return;
   }
   const { landed, span } = outcome;
   if (options.undo) {
+    if (landed.files === 0 && worker.record.landed?.undone) return;
     markUndone(services, worker, toUndo(worker), landed);
     sessions.apply(worker, { type: "noted", event: { kind: "undone", ...landed, ...who } });
     return;
@@ -72,6 +73,7 @@ export async function followRewind(
   return losers;
 }
 
+/** The work that has landed on the session goes with its own. */
 function markUndone(
   { sessions }: Uses<"sessions">,
   session: Session,
@@ -85,4 +87,9 @@ function markUndone(
     landFailure: undefined,
   };
   sessions.apply(session, { type: "checkout_changed", fields });
+  for (const worker of session.subtree().slice(1)) {
+    const [own, latest] = [worker.record.landed, worker.record.parts?.at(-1)];
+    if (own && !own.undone && latest && !placeOf(worker, latest))
+      sessions.apply(worker, { type: "checkout_changed", fields: { landed: { ...own, undone: { commit, target } } } });
+  }
 }

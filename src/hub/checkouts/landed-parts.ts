@@ -1,6 +1,6 @@
 /** Where the work that a session has landed is now, and what has been built on it. */
 
-import { basename, extname } from "node:path";
+import { basename, dirname, extname } from "node:path";
 import { sees } from "../../authority/sandbox.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { filesBetween, pathsOf } from "../../workspace/diff.js";
@@ -10,36 +10,40 @@ import type { Session } from "../session/session.js";
 
 const MOST_COMPARED = 300;
 
-/** The branch that holds a part now. Work that landed on a lead goes on with that lead's next land. */
-export function placeOf(session: Session, part: LandedPart): { branch: string; carrier: LandedPart } | undefined {
-  if (part.undone) return undefined;
+/** The land by which a part came to the branch that holds it now, if any does. Work that landed on a lead goes on with that lead's next land. */
+export function placeOf(session: Session, part: LandedPart): LandedPart | undefined {
+  const way = wayOf(session, part);
+  return way.some(({ undone }) => undone) ? undefined : way.at(-1);
+}
+
+/** The part, and then each land of a lead that has carried it further. */
+function wayOf(session: Session, part: LandedPart): LandedPart[] {
   let lead = session.parent;
   while (lead && lead.record.worktree?.branch !== part.target) lead = lead.parent;
   const next = lead?.record.parts?.find(({ at }) => at >= part.at);
-  return lead && next ? placeOf(lead, next) : { branch: part.target, carrier: part };
+  return lead && next ? [part, ...wayOf(lead, next)] : [part];
 }
 
-/** What `undo` takes back: the session's latest land, and any earlier ones that a lead has landed together with it. */
+/**
+ * What `undo` takes back: the session's latest land, and any earlier ones that a lead has landed together with it. One
+ * that has been undone is among them, since the person may have brought it back.
+ */
 export function toUndo(session: Session): LandedPart[] {
   const { parts = [] } = session.record;
-  const latest = parts.at(-1);
-  const carrier = latest && placeOf(session, latest)?.carrier;
-  return parts.filter((part) => carrier && placeOf(session, part)?.carrier === carrier);
+  const carriers = parts.map((part) => wayOf(session, part).at(-1));
+  return parts.filter((_, index) => carriers[index] === carriers.at(-1));
 }
 
 /** The branch that `undo` moves. */
 export function targetOfUndo(session: Session): string {
   const { name, parts, landed } = session.record;
   const latest = parts?.at(-1);
-  const place = latest && placeOf(session, latest);
-  if (place) return place.branch;
-  const why = latest
-    ? "its work has been undone together with its lead's"
-    : landed?.url
-      ? `its work is a pull request. Close or revert ${landed.url}`
-      : landed?.files
-        ? "an earlier release landed it, and did not note where its work began. Use `git revert`"
-        : "it has landed nothing";
+  if (latest) return (wayOf(session, latest).at(-1) ?? latest).target;
+  const why = landed?.url
+    ? `its work is a pull request. Close or revert ${landed.url}`
+    : landed?.files
+      ? "an earlier release landed it, and did not note where its work began. Use `git revert`"
+      : "it has landed nothing";
   throw new AcpmuxError("request.invalid", `${name} has nothing that can be undone: ${why}.`);
 }
 
@@ -47,7 +51,7 @@ export function targetOfUndo(session: Session): string {
 export function toLeaveOut(session: Session, lead: Session): LandedPart[] {
   const branch = lead.record.worktree?.branch;
   return (session.record.parts ?? []).filter(
-    (part) => session.isWithin(lead) && placeOf(session, part)?.branch === branch,
+    (part) => session.isWithin(lead) && placeOf(session, part)?.target === branch,
   );
 }
 
@@ -71,9 +75,11 @@ export async function dependentsOf(
 ): Promise<string[]> {
   const files = (await Promise.all(parts.map(({ from, to }) => filesBetween(git, from, to).catch(() => [])))).flat();
   const paths = new Set(pathsOf(files));
-  const stems = files.flatMap(({ path, status }) => (status === "added" ? basename(path, extname(path)) : []));
-  const named = stems.filter((stem) => /^[\w-]{3,}$/.test(stem) && !/^(index|main|mod|__init__)$/.test(stem));
-  const mention = `(^|[^[:alnum:]_-])(${named.slice(0, 200).join("|")})([^[:alnum:]_-]|$)`;
+  const names = files.flatMap(({ path, status }) => (status === "added" ? importedAs(path) : []));
+  const named = [...new Set(names)].filter((name) => /^[\w-]+$/.test(name)).slice(0, 200);
+  // A name of one or two letters is also an ordinary word, unless it stands in a path or an import.
+  const before = (name: string) => (name.length > 2 ? "(^|[^[:alnum:]_-])" : "([/\"'.]|import |from |use |mod )");
+  const mention = `(${named.map((name) => before(name) + name).join("|")})([^[:alnum:]_-]|$)`;
   const since = parts[0]?.at ?? 0;
   const later = among
     .filter(
@@ -93,4 +99,10 @@ export async function dependentsOf(
     if (isOnIt) found.add(other.name);
   }
   return [...found];
+}
+
+/** The name by which other code refers to a file. */
+function importedAs(path: string): string {
+  const stem = basename(path, extname(path));
+  return /^(index|main|mod|__init__)$/.test(stem) ? basename(dirname(path)) : stem;
 }

@@ -77,11 +77,9 @@ export class Lands {
     return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
   }
 
-  /** A repeat changes nothing, and names the commit that took the work back. */
+  /** A repeat changes nothing, since the branch no longer has the work. */
   async undo(actor: Caller, worker: Session, { check }: Pick<LandOptions, "check">): Promise<Landed> {
     assertReaches(actor, worker);
-    const undone = worker.record.landed?.undone;
-    if (undone) return { ...undone, files: 0, check: null };
     return (await this.land(actor, worker, { check, undo: { target: targetOfUndo(worker) } })) as Landed;
   }
 
