@@ -22,7 +22,7 @@ export interface Checkpoint extends Pick<Worktree, "base" | "holdsDropped"> {
   problem?: string;
   /** The commit of the session's latest land. */
   landed?: string;
-  /** The report that a rewind cleared. */
+  /** The session's report at that point. */
   report?: SessionRecord["report"];
   /** The conversation that a rewind left, for as long as no agent has gone on with it. */
   left?: { harness: string; native: NativeConversation };
@@ -81,7 +81,7 @@ export class Checkpoints {
   describe(session: Session): Checkpoint {
     const { base, holdsDropped } = session.worktree ?? {};
     const seq = this.services.store.journal.lastSeq(session.record.journalId);
-    return { seq, base, holdsDropped, landed: landedOf(session) };
+    return { seq, base, holdsDropped, landed: landedOf(session), report: session.record.report };
   }
 
   /** The oldest go to make room. The first goes last of all, since going back to the start is a common wish. */

@@ -157,7 +157,7 @@ export class Rewinds {
     const { sessions } = this.services;
     const { checkpoints } = this.parts;
     const { turn, beforeRewind, seq, lastTurn, checkpoint } = destination;
-    const { harness, report } = session.record;
+    const { harness } = session.record;
     const files = checkpoint?.files !== undefined;
     if (!files) checkpoints.add(session, { ...checkpoints.describe(session), beforeRewind: rewind });
     const leaving = { harness, native: nativeConversationIn(session.record) };
@@ -165,7 +165,6 @@ export class Rewinds {
       session,
       checkpoints.of(session).map((each) => ({
         ...each,
-        report: each.beforeRewind === rewind ? report : each.report,
         left: each.beforeRewind === rewind ? leaving : each.beforeRewind === beforeRewind ? undefined : each.left,
       })),
     );
