@@ -44,6 +44,7 @@ export const landCommand: Register = (program, cli) => {
         // A host knows its sessions without its own name before them.
         const host = sessionId.slice(0, sessionId.indexOf("/") + 1);
         const without = options.without?.map((name) => (name.startsWith(host) ? name.slice(host.length) : name));
+        if (cli.interactive && options.review !== false) await announceReview(cli, sessionId, options.review);
         const landing = cli.persist("_acpmux/land", { sessionId, ...options, without });
         tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names.slice(index), error, !without)));
       }
@@ -66,6 +67,12 @@ async function landTogether(
   if (failure)
     await stopAt(cli, sessionIds.slice(landed.length), new AcpmuxError(failure.reason as Reason, failure.message));
   return true;
+}
+
+/** A review can take many minutes, in which the command would otherwise say nothing. */
+async function announceReview(cli: Cli, sessionId: string, named: string | undefined): Promise<void> {
+  const reviewer = named ?? (await cli.persist("_acpmux/info", { sessionId })).review;
+  if (reviewer) cli.note(`After the check, ${reviewer} reviews it. \`acpmux ls --tree\` shows that session.`);
 }
 
 function tell(cli: Cli, name: string, landed: Landed): void {
