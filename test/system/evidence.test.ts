@@ -71,5 +71,5 @@ test("work that its agent gave up on does not land as if it were finished", asyn
   const { stdout } = await shop.cli(["land", "w"]);
   expect(stdout).toMatch(/is blocked.*\n.*did not test: All\n$/);
   expect(shop.git("log", "-1", "--format=%b")).toMatch(/^The agent reported that it is blocked.*\n\n- Half done/);
-  expect((await shop.cli(["digest"])).stdout).toContain("w (landed unfinished)");
+  expect((await shop.cli(["digest"])).stdout).toContain("w: Was landed, though it says that it is blocked");
 });
