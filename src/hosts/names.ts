@@ -1,6 +1,6 @@
 /** A host's session goes by `HOST/name` or `HOST/id` here. No local name or id holds a slash. */
 
-const NAMING_FIELDS = ["sessionId", "name", "parent", "sessionName"];
+const NAMING_FIELDS = ["sessionId", "name", "parent", "sessionName", "reviewOf"];
 
 export function splitName(qualified: string): { host: string; name: string } | undefined {
   const slash = qualified.indexOf("/");
