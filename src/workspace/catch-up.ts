@@ -2,8 +2,10 @@
 
 import type { Checkout } from "./checkout.js";
 import { fetchWhatIsMissing } from "./clone.js";
+import { outputOf, shellScript } from "./git.js";
 import { copyCommits } from "./object-store.js";
 import { updateSubmodules } from "./submodules.js";
+import { clearHalfWritten } from "./unwritten-files.js";
 
 /**
  * A worktree's branches are the person's, so one that is not the worker's own stays where it is. A file that was saved
@@ -24,11 +26,21 @@ export interface WorkDone {
 }
 
 /** Commits what the worker had left uncommitted, and then moves its checkout to `commit`. */
-export async function catchUp(checkout: Checkout, { head, work }: WorkDone, commit: string): Promise<void> {
+export async function catchUp(
+  checkout: Checkout,
+  { head, work }: WorkDone,
+  commit: string,
+  onUnwritten: (paths: string[]) => void,
+): Promise<void> {
   const { git, store, repository, worktree } = checkout;
   await copyCommits(store, repository, [work, commit], head);
   if (worktree.clone) await fetchWhatIsMissing(checkout, commit, (await checkout.setup()).sparse?.patterns);
-  await git.script(CATCH_UP, [head, work, commit, worktree.clone ? "" : worktree.branch]);
+  const moved = await git.exec(shellScript(CATCH_UP, [head, work, commit, worktree.clone ? "" : worktree.branch]));
+  // After any other failure git has touched no file, and one that differs was saved by someone.
+  const hasWritten = moved.code === 0 || /No space left|quota exceeded/i.test(moved.stderr);
+  const unwritten = hasWritten ? await clearHalfWritten(git, work, commit) : [];
+  if (unwritten.length > 0) onUnwritten(unwritten);
+  outputOf(moved);
   await updateSubmodules(git, worktree.gitDir);
   if (worktree.clone) await checkout.publishBranch();
 }

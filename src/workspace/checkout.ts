@@ -19,6 +19,8 @@ export interface Worktree {
   clone?: boolean;
   /** Its history holds commits that have been dropped from its target, so only its change can land. */
   holdsDropped?: boolean;
+  /** The files that git could not write when acpmux last moved the checkout. Their absence is not the worker's doing. */
+  unwritten?: readonly string[];
   /** The last commits that acpmux has pushed for its pull request, or set out to. */
   pushed?: readonly string[];
 }

@@ -3,9 +3,12 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { replyText } from "../../src/transcript/updates.js";
+import { refusal } from "../support/daemon.js";
+import { commit } from "../support/git.js";
 import { hearNotices } from "../support/notices.js";
 import { isRunning } from "../support/processes.js";
 import { Rig } from "../support/rig.js";
+import { Workshop } from "../support/workshop.js";
 import { onSmallDisk } from "./support/small-disk.js";
 
 async function smallRig(rig = new Rig()) {
@@ -168,3 +171,17 @@ test.each([
     expect(counts.lives > 20 && counts.refused > 0).toBe(true);
   },
 );
+
+test("a file that a full disk kept out of a worker's checkout is not taken for its work", async () => {
+  const shop = new Workshop();
+  shop.prepare({});
+  await onSmallDisk(shop, 48);
+  await shop.launch();
+  await shop.worker("w", "touch first.txt");
+  commit(shop.project, { "large.txt": "line\n".repeat(12_000_000) });
+  const whole = shop.git("rev-parse", "main:large.txt");
+  await shop.land("w", { keep: true });
+  await shop.sh("w", "touch second.txt");
+  expect((await refusal(shop.land("w"))).message).toContain("large.txt");
+  expect(shop.git("rev-parse", "main:large.txt")).toBe(whole);
+});

@@ -13,7 +13,7 @@ import type { LandedPart } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { accountOf, trailersOf } from "./account.js";
 import { dependentsOf, toLeaveOut, toUndo } from "./landed-parts.js";
-import { checkoutOf } from "./making.js";
+import { checkoutOf, completeCheckout } from "./making.js";
 import { landMarker } from "./target-of.js";
 
 export interface Cargo {
@@ -43,6 +43,7 @@ export async function cargoOf(
   options: LandOptions,
 ): Promise<Cargo> {
   if (options.undo) return undoing(services, worker, checkout);
+  await completeCheckout(services, worker);
   await assertFinished(checkout, worker.name);
   const snapshot = await services.worktrees.snapshots.take(checkout, { forLand: true });
   if (!snapshot.commit.startsWith(options.expect ?? ""))

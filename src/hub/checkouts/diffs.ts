@@ -13,7 +13,7 @@ import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { Conflicts } from "./conflicts.js";
 import { landedDiff } from "./landed-diff.js";
-import { assertFolderExists, checkoutOf } from "./making.js";
+import { assertFolderExists, checkoutOf, completeCheckout } from "./making.js";
 import { markFiles } from "./marks.js";
 import { TargetMoves } from "./target-moves.js";
 import { Weakenings } from "./weakenings.js";
@@ -70,6 +70,7 @@ export class Diffs {
     if (options.landed ?? (!session.worktree && session.record.lastSpan))
       return landedDiff(this.services, session, options);
     await assertFolderExists(this.services, session);
+    await completeCheckout(this.services, session);
     const checkout = checkoutOf(this.services, session);
     try {
       const difference = this.services.worktrees.snapshots.take(checkout).then(async ({ base, commit }) => ({
@@ -138,6 +139,7 @@ export class Diffs {
     this.timers.get(session)?.cancel();
     this.timers.delete(session);
     this.inTurn(session, async () => {
+      await completeCheckout(this.services, session);
       const checkout = checkoutOf(this.services, session);
       const snapshot = await this.services.worktrees.snapshots.take(checkout);
       const { base, commit, parents } = snapshot;

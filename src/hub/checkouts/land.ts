@@ -216,7 +216,7 @@ export class Land {
   /** Puts the merged work in the worker's checkout. */
   async leaveMergeWithWorker({ tip, merged, squashedFor }: Candidate): Promise<void> {
     if (!this.done || !this.isAllOfCheckout) throw new Error("this land is not what the checkout holds");
-    await catchUp(this.checkout, this.done, merged);
+    await catchUp(this.checkout, this.done, merged, (unwritten) => this.update({ unwritten }));
     this.done = { head: merged, work: merged };
     this.update({ base: tip, holdsDropped: squashedFor === "dropped" || undefined });
   }

@@ -1,11 +1,13 @@
 /** Makes the checkouts of sessions. */
 
 import { relative, resolve } from "node:path";
-import { AcpmuxError } from "../../protocol/errors.js";
+import { AcpmuxError, messageOf, someOf } from "../../protocol/errors.js";
 import { isWithin } from "../../protocol/paths.js";
 import type { Environment } from "../../system/home.js";
+import { Lanes } from "../../system/lanes.js";
 import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { readProjectFile } from "../../workspace/project-file.js";
+import { writeMissing } from "../../workspace/unwritten-files.js";
 import type { Origin } from "../../workspace/worktrees.js";
 import type { Uses } from "../services.js";
 import { NO_CHANGES } from "../session/rows.js";
@@ -96,6 +98,26 @@ export function updateWorktree(
   const worktree = { ...session.worktree, ...fields };
   sessions.apply(session, { type: "checkout_changed", fields: { worktree } });
   if (sessions.has(session)) worktrees.keep(worktrees.open(worktree, session.environment));
+}
+
+/** One at a time for each session, or a file that one call is still writing would look whole to another. */
+const completions = new Lanes();
+
+/** Writes the files that a full disk has kept out of the session's checkout. No snapshot is taken without them. */
+export async function completeCheckout(services: Uses<"sessions" | "worktrees">, session: Session): Promise<void> {
+  if (session.worktree?.unwritten) await completions.run(session.id, () => writeUnwritten(services, session));
+}
+
+async function writeUnwritten(services: Uses<"sessions" | "worktrees">, session: Session): Promise<void> {
+  const unwritten = session.worktree?.unwritten;
+  if (!unwritten) return;
+  await writeMissing(checkoutOf(services, session).git, unwritten).catch((error) => {
+    throw new AcpmuxError(
+      "worktree.failed",
+      `${session.name}'s checkout lacks ${someOf([...unwritten])}, which git cannot write (${messageOf(error)}). Free some space, and try again.`,
+    );
+  });
+  updateWorktree(services, session, { unwritten: undefined });
 }
 
 /** The other sessions that work in a checkout, or whose own work is to be landed on its branch. */

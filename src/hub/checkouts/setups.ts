@@ -64,6 +64,7 @@ export class Setups {
     const worktree = {
       ...record.worktree,
       holdsDropped: undefined,
+      unwritten: undefined,
       base: tip || (await repository.commitOf("HEAD")),
       target: tip ? record.worktree.target : await repository.currentBranch(),
     };

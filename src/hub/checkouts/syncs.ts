@@ -11,7 +11,7 @@ import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Diffs } from "./diffs.js";
-import { assertFolderExists, checkoutOf, updateWorktree } from "./making.js";
+import { assertFolderExists, checkoutOf, completeCheckout, updateWorktree } from "./making.js";
 import { targetOf } from "./target-of.js";
 
 const TOPIC = "sync-";
@@ -55,6 +55,7 @@ export class Syncs {
   plan(session: Session, named?: string) {
     return explained(session, async () => {
       await assertFolderExists(this.services, session);
+      await completeCheckout(this.services, session);
       const checkout = checkoutOf(this.services, session);
       if (!(await checkout.target())) throw refusedSync(`${session.name} began on no branch`, "Merge by hand");
       const { branch: target, clone } = await targetOf(this.services, session, checkout);
