@@ -43,6 +43,8 @@ export const LIMITS = {
   searchedOutputChars: 8000,
   toolWaitSeconds: 49,
   openTasks: 50,
+  tickets: 5000,
+  ticketReturns: 3,
   receiptDays: 30,
   inviteSeconds: 300,
   relinkSeconds: 30,

@@ -1,6 +1,7 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { POLICIES, RANKS } from "./levels.js";
+import { TICKET_STATES } from "./tickets.js";
 
 export const policy = z.enum(POLICIES);
 
@@ -173,12 +174,18 @@ export const landed = z.object({
 });
 export type Landed = z.infer<typeof landed>;
 
+const ticketState = z.enum(TICKET_STATES);
+
 export const row = z.object({
   sessionId: z.string(),
   name: z.string(),
   host: z.string().optional().describe("set for another machine's session, whose id and name begin with it"),
   title: z.string().optional().describe("what it was asked"),
   report: report.optional().describe("its latest report: its own claim, which nothing has checked"),
+  ticket: ticketState.optional().describe("set for a session that acpmux lands by itself"),
+  after: z.array(z.string()).optional().describe("the ids of the sessions that must land before it begins"),
+  blockedBecause: z.string().optional().describe("why its ticket is blocked, in acpmux's words"),
+  backlog: z.object({ parallel: z.number() }).optional().describe("set for the root of a backlog"),
   harness: z.string(),
   family: z.string(),
   model: z.string().nullable(),
