@@ -9,6 +9,7 @@ import type { RpcId } from "../protocol/rpc.js";
 import { log } from "../system/log.js";
 import type { Candidate } from "../workspace/candidate.js";
 import type { Ending } from "./session/agent-state.js";
+import type { LandOptions } from "./session/gate.js";
 import type { Caller, OpenRequest, Session } from "./session/session.js";
 import type { Spent } from "./session/spent.js";
 
@@ -71,7 +72,15 @@ export interface HubEvents {
   trouble: { session: Session; kind: "stalled" | "looping" };
   stopped: { session: Session };
   /** `moved` is the branch that the land has moved, if it has moved one. */
-  land_ended: { session: Session; moved?: { gitDir: string; branch: string } };
+  land_ended: {
+    session: Session;
+    options: LandOptions;
+    error?: AcpmuxError;
+    moved?: { gitDir: string; branch: string };
+  };
+  /** The ticket has landed or is blocked. `isLast`: no other ticket of its parent can go on. */
+  ticket_settled: { session: Session; isLast: boolean };
+  removed: { session: Session };
   /** The session's work has passed its check, and its land waits for `review_ended`. */
   review_wanted: { session: Session; request: ReviewRequest };
   /** Without a verdict, `why` says what became of the review. */

@@ -102,6 +102,7 @@ export type EventBody =
   | ({ kind: "reviewed" } & Verdict)
   /** `commit` of its target was merged into its checkout. Any `conflicts` were left there. */
   | ({ kind: "synced"; target: string; commit: string; files: number; conflicts: string[] } & Attribution)
+  | { kind: "ticket_blocked"; why: string }
   | { kind: "network_refused"; host: string; why: string }
   | { kind: "warning"; text: string }
   | { kind: "task_suggested"; taskId: string; title: string };

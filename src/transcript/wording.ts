@@ -77,6 +77,8 @@ export function noticeOf(event: SessionEvent): Notice | undefined {
         ? notice(`${merged}, with conflicts in ${someOf(conflicts)}`, "attention")
         : notice(merged);
     }
+    case "ticket_blocked":
+      return notice(`Blocked: ${event.why}`, "problem");
     case "network_refused":
       return notice(`The sandbox refused ${event.host}: ${event.why}`, "attention");
     case "warning":

@@ -51,6 +51,7 @@ export type SessionChange =
   | { type: "agent_gone"; why: string }
   | { type: "prompt_queued"; promptId: string; first?: boolean; firstWords?: string }
   | { type: "reported"; report: Report }
+  | { type: "plan_changed"; fields: Pick<SessionRecord, "ticket" | "after" | "backlog" | "title">; event?: EventBody }
   | { type: "review_changed"; reviewTask: ReviewTask }
   | { type: "prompt_steered"; promptId: string; sent: SentPrompt }
   | { type: "prompt_dropped"; sent: SentPrompt; result: TurnResult }
@@ -187,6 +188,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       journal({ kind: "reported", ...claim });
       return { report: change.report };
     }
+    case "plan_changed":
+      return change.fields;
     case "review_changed":
       return { reviewTask: change.reviewTask };
     case "prompt_dropped": {

@@ -16,8 +16,12 @@ export type Blocker =
   | { reason: "trust" }
   /** The session is wider than its parent, and its harness has no asking mode to move to. */
   | { reason: "barred" }
-  /** The worktree went with a land. The next prompt brings a fresh one. */
-  | { reason: "checkout" }
+  /** A session that must land before this one begins has not. */
+  | { reason: "after" }
+  /** The ticket has not been given one of its team's places. */
+  | { reason: "line" }
+  /** The worktree went with a land, or was never made. A prompt brings one, and with `needsHome` the sandbox's HOME. */
+  | { reason: "checkout"; needsHome?: boolean }
   | { reason: "setup"; command: string }
   /** `passed` is set once the check has, so that the next daemon knows what was about to be landed. */
   | {
@@ -64,6 +68,15 @@ export interface LandOptions {
   without?: string[];
   /** Set where the land takes the worker's landed work back, with the branch that holds it. */
   undo?: { target: string };
+  /** Set where the land brings that commit of the worker's target into `target`, which is the worker's own branch. */
+  intake?: { target: string; commit: string };
+  /** acpmux began the land, and deals with its outcome. */
+  byItself?: boolean;
+}
+
+/** The branch that a land moves, if it does not carry the worker's work to the worker's target. */
+export function otherTargetOf({ undo, intake }: Pick<LandOptions, "undo" | "intake">): string | undefined {
+  return (undo ?? intake)?.target;
 }
 
 export type Gate = { reason: "open" } | Frozen<Blocker>;
@@ -76,6 +89,7 @@ export function refusalAt(blocker: Frozen<Blocker>, session: Standing): AcpmuxEr
 /** How a row shows the wait. Undefined where its state says so already. */
 export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
   switch (blocker.reason) {
+    case "after":
     case "budget":
     case "terminal":
     case "shell":
@@ -87,6 +101,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
     case "barred":
     case "stopped":
     case "trust":
+    case "line":
     case "checkout":
     case "setup":
     case "landing":

@@ -11,5 +11,7 @@ export function needsParent({ record, requests }: Session, settings: Settings): 
 }
 
 export function willWake(child: Session, settings: Settings): boolean {
+  // A backlog's root runs no model for anything that acpmux deals with itself.
+  if (child.parent?.record.backlog && child.record.ticket && child.record.news !== "waiting") return false;
   return Boolean(child.record.wake) && !child.stoppedBy && needsParent(child, settings);
 }

@@ -14,6 +14,8 @@ import type { Spent } from "./spent.js";
 export type News =
   | "finished"
   | "blocked"
+  | "landed, and no other ticket can go on"
+  | "blocked, and no other ticket can go on"
   | "cancelled"
   | "failed"
   | "refused"
@@ -105,6 +107,28 @@ export interface ReviewTask {
   summary?: string;
 }
 
+/** A session that acpmux lands by itself once it reports that it is done. */
+export interface Ticket {
+  phase: "waiting" | "working" | "landed" | "blocked";
+  /** Its name in the backlog that it comes from. */
+  key?: string;
+  /** How often its work has been sent back since someone last prompted it. */
+  returns?: number;
+  isReminded?: boolean;
+  /** The time of the last report that has been acted on. */
+  judgedReport?: number;
+  blockedBecause?: string;
+}
+
+/** What the root of a backlog holds besides its branch. */
+export interface Backlog {
+  parallel: number;
+  /** The last commit of its target that it has tried to take in. */
+  triedTip?: string;
+  /** The keys of removed tickets, which no later feed brings back, and whether each had landed. */
+  removed?: { key: string; hadLanded: boolean }[];
+}
+
 /** Everything about a session that outlives the daemon. It is a stored format: a change needs a migration. */
 export type SessionRecord = Frozen<{
   id: string;
@@ -130,6 +154,10 @@ export type SessionRecord = Frozen<{
   /** Where its target was when the two were last compared. `merged`: the target has held all of that snapshot since `at`. */
   onTarget?: { tip: string; merged?: { work: string; at: string } };
   landed?: Landed;
+  ticket?: Ticket;
+  /** The ids of the sessions that must land before it begins. */
+  after?: string[];
+  backlog?: Backlog;
   /** Its lands, oldest first. A pull request is not among them. */
   parts?: LandedPart[];
   /** What its latest land brought or proposed, for `diff`. */

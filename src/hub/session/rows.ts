@@ -8,6 +8,7 @@ import { clock } from "../../system/clock.js";
 import { pauseOf } from "./gate.js";
 import type { Session } from "./session.js";
 import { usageOf } from "./spent.js";
+import { ticketStateOf } from "./ticket-state.js";
 
 export const NO_CHANGES = { files: 0, added: 0, removed: 0, ahead: 0 };
 
@@ -27,6 +28,10 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     name: record.name,
     title: record.title ?? record.firstWords,
     report: record.report,
+    ticket: ticketStateOf(session),
+    after: record.after?.slice(),
+    blockedBecause: record.ticket?.blockedBecause,
+    backlog: record.backlog && { parallel: record.backlog.parallel },
     harness: record.harness,
     family: record.family,
     model: record.model ?? record.reported?.model ?? null,
@@ -94,6 +99,7 @@ function conflictsOf(session: Session, find: Lookup): string[] | undefined {
 
 function activityOf(session: Session): string | undefined {
   const landing = session.blocker("landing");
+  if (landing?.options.intake) return "taking in its target";
   if (landing) return landing.options.undo ? "being undone" : landing.isInReview ? "in review" : "landing";
   if (session.blocker("rewinding")) return "rewinding";
   return session.blocker("setup") && !session.stoppedBy ? "setting up" : session.live.doing;

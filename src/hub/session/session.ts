@@ -150,6 +150,11 @@ export class Session implements Standing {
     return this.record.personStarted ?? false;
   }
 
+  /** It has no agent and no checkout yet, because it waits for other sessions or for a place. */
+  get hasNotBegun(): boolean {
+    return this.record.blockers.some(({ reason }) => reason === "after" || reason === "line");
+  }
+
   get isReviewer(): boolean {
     return this.record.reviewTask !== undefined;
   }

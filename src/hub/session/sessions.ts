@@ -68,8 +68,12 @@ export class Sessions implements Buffered {
     throw new AcpmuxError("session.not_found", `There is no session "${idOrName}".${hint}`);
   }
 
+  isTaken(name: string): boolean {
+    return this.byName.has(name) || this.byId.has(name);
+  }
+
   assertNameFree(name: string): void {
-    if (!this.byName.has(name) && !this.byId.has(name)) return;
+    if (!this.isTaken(name)) return;
     throw new AcpmuxError(
       "name.taken",
       `A session is already called "${name}". Choose another name, or send to that one.`,
@@ -147,6 +151,7 @@ export class Sessions implements Buffered {
     this.offers.delete(session.id);
     this.store.removeJournal(journalId);
     this.touchRowsThatName(session);
+    this.events.emit("removed", { session });
   }
 
   /** Says that a session's row has changed, though its record has not. */
