@@ -2,6 +2,7 @@
 
 import { AcpmuxError, someOf } from "../protocol/errors.js";
 import type { ActorKind } from "../protocol/events.js";
+import type { Weakening } from "../protocol/rows.js";
 import { assertNotWider, assertReaches, personRequired } from "./actors.js";
 import { beyondAllowance } from "./remote.js";
 import { mayRunAnything, sees } from "./sandbox.js";
@@ -14,10 +15,12 @@ export interface LandAttempt {
   targetIsCallers: boolean;
   skipsCheck: boolean;
   pushes: boolean;
+  /** Set where acpmux began the land: whether the target is the branch of the caller's own worktree. */
+  byItself?: { targetIsTeams: boolean };
 }
 
 export function assertMayLand(
-  { actor, worker, targetIsCallers, skipsCheck, pushes }: LandAttempt,
+  { actor, worker, targetIsCallers, skipsCheck, pushes, byItself }: LandAttempt,
   settings: Settings,
 ): void {
   const command = `acpmux land ${worker.name}`;
@@ -28,8 +31,15 @@ export function assertMayLand(
   assertReaches(actor, worker);
   if (pushes) throw personRequired("Opening a pull request", `${command} --pr`);
   if (skipsCheck) throw personRequired("Landing without the check", `${command} --no-check`);
-  if (!targetIsCallers)
+  if (!targetIsCallers || byItself?.targetIsTeams === false)
     throw personRequired(`Landing ${worker.name} outside ${actor.session.name}'s own checkout`, command);
+}
+
+/** For a session's land of a ticket, whose diff nobody has read. `isReviewed`: it lands only if a reviewer approves. */
+export function assertMayLandTicket({ name }: Standing, weakened: Weakening[], isReviewed: boolean): void {
+  if (weakened.length === 0 || isReviewed) return;
+  const paths = someOf(weakened.map(({ path }) => path));
+  throw personRequired(`${name} weakens the check (${paths}), so landing it`, `acpmux land ${name}`);
 }
 
 /** The host sees only the link, so a local caller is held here to what it could land on this machine. */

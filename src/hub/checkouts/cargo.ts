@@ -1,4 +1,4 @@
-/** What a land carries to its target: a worker's work, that work less a part of it, or the undoing of it. */
+/** What a land carries to its target: a worker's work, that work less a part of it, the undoing of it, or the worker's own target. */
 
 import { AcpmuxError, hasReason, someOf } from "../../protocol/errors.js";
 import { AGENT_MARKER } from "../../system/environment.js";
@@ -6,9 +6,10 @@ import { paragraphs, Work } from "../../workspace/candidate.js";
 import type { WorkDone } from "../../workspace/catch-up.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { assertFinished, carryLargeFiles } from "../../workspace/finished-work.js";
+import { Intake } from "../../workspace/intake.js";
 import { Reversal } from "../../workspace/reversal.js";
 import type { Uses } from "../services.js";
-import type { LandOptions } from "../session/gate.js";
+import { type LandOptions, otherTargetOf } from "../session/gate.js";
 import type { LandedPart } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { accountOf, trailersOf } from "./account.js";
@@ -17,7 +18,7 @@ import { checkoutOf, completeCheckout } from "./making.js";
 import { landMarker } from "./target-of.js";
 
 export interface Cargo {
-  change: Work | Reversal;
+  change: Work | Reversal | Intake;
   /** The same for the same work, wherever the target is. */
   key: string;
   /** What the worker's checkout holds. An undo needs no checkout. */
@@ -28,11 +29,12 @@ export interface Cargo {
 }
 
 /** For an undo it is the worktree that the worker had, which says which repository this is and how a check is confined. */
-export function checkoutToLand(services: Uses<"worktrees">, worker: Session, { undo }: LandOptions): Checkout {
+export function checkoutToLand(services: Uses<"worktrees">, worker: Session, options: LandOptions): Checkout {
+  const target = otherTargetOf(options);
   const variables = { [AGENT_MARKER]: landMarker(worker) };
   const { worktree } = worker.record;
-  if (!undo || !worktree) return checkoutOf(services, worker, variables);
-  return services.worktrees.open({ ...worktree, target: undo.target }, worker.environment, variables);
+  if (!target || !worktree) return checkoutOf(services, worker, variables);
+  return services.worktrees.open({ ...worktree, target }, worker.environment, variables);
 }
 
 /** Takes the snapshot. Whatever the worker's checkout holds later is no part of this land. */
@@ -44,6 +46,10 @@ export async function cargoOf(
 ): Promise<Cargo> {
   if (options.undo) return undoing(services, worker, checkout);
   await completeCheckout(services, worker);
+  if (options.intake) {
+    const source = { name: worker.worktree?.target ?? "", commit: options.intake.commit };
+    return { change: new Intake(checkout, source), key: "" };
+  }
   await assertFinished(checkout, worker.name);
   const snapshot = await services.worktrees.snapshots.take(checkout, { forLand: true });
   if (!snapshot.commit.startsWith(options.expect ?? ""))

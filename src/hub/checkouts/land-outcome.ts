@@ -1,6 +1,7 @@
 /** What a land leaves in the records of the sessions that it concerns. */
 
 import { AcpmuxError } from "../../protocol/errors.js";
+import type { EventBody } from "../../protocol/events.js";
 import type { Landed } from "../../protocol/rows.js";
 import { clock } from "../../system/clock.js";
 import type { Git } from "../../workspace/git.js";
@@ -20,6 +21,10 @@ export function recordOutcome(
   outcome: Outcome,
 ): void {
   const { sessions } = services;
+  if (options.intake) {
+    recordIntake(services, worker, options.intake.commit, outcome);
+    return;
+  }
   if (outcome instanceof AcpmuxError) {
     const landFailure = { reason: outcome.reason, message: outcome.message };
     const event = { kind: "land_failed", ...landFailure, undo: options.undo && true, ...who } as const;
@@ -46,6 +51,20 @@ export function recordOutcome(
     conflicts: landed.url ? conflicts : undefined,
   };
   sessions.apply(worker, { type: "checkout_changed", fields, event: { kind: "landed", ...landed, ...who } });
+}
+
+function recordIntake({ sessions }: Uses<"sessions">, session: Session, commit: string, outcome: Outcome): void {
+  const { name, worktree } = session;
+  const target = worktree?.target ?? "";
+  const note = (event: EventBody) => sessions.apply(session, { type: "noted", event });
+  if (outcome instanceof AcpmuxError) {
+    const why = outcome.reason === "land.check_failed" ? "Together they fail the check." : outcome.message;
+    note({
+      kind: "warning",
+      text: `${target} was not taken in, and the tickets go on without it. ${why} \`acpmux session sync ${name}\` merges it.`,
+    });
+  } else if (outcome.landed.files > 0)
+    note({ kind: "synced", target, commit, files: outcome.landed.files, conflicts: [], by: "daemon" });
 }
 
 /** Keeps true what the rows say has landed on a lead that has gone to `head`. Resolves with who has lost work by that. */

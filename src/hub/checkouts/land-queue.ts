@@ -223,7 +223,7 @@ export class LandQueue {
     const results: Landed[] = [];
     for (const { land, candidate } of batch) {
       const checkedWith = checkedIn ? companionsOf(land.worker, batch) : [];
-      const isProved = project.prove && checkedIn === "clean" && !land.options.undo;
+      const isProved = project.prove && checkedIn === "clean" && land.carriesWork;
       const failsWithout = isProved ? await this.trials.failsWithout(land, ground) : undefined;
       results.push(await land.resultOf(candidate, commit, project, { checkedIn, checkedWith, failsWithout }));
     }

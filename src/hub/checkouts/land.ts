@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { assertMayLandTicket } from "../../authority/land.js";
 import { hashSecret } from "../../identity/tokens.js";
 import { AcpmuxError, someOf } from "../../protocol/errors.js";
 import type { Attribution } from "../../protocol/events.js";
@@ -17,7 +18,7 @@ import { weakenedBy } from "../../workspace/weakened.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import type { Landing, LandOptions } from "../session/gate.js";
+import { type Landing, type LandOptions, otherTargetOf } from "../session/gate.js";
 import type { OwnRequest, Session } from "../session/session.js";
 import { reportToLand } from "./account.js";
 import { type Cargo, cargoOf, checkoutToLand } from "./cargo.js";
@@ -75,7 +76,13 @@ export class Land {
     // Before the land joins the queue, so that no other waits for the person on its account.
     if (who.bySession) {
       const ground = await land.ground();
-      await land.candidateOn(ground.tip, ground);
+      const candidate = await land.candidateOn(ground.tip, ground);
+      if (worker.record.ticket)
+        assertMayLandTicket(
+          worker,
+          await land.weakenedIn(candidate, ground.project),
+          land.awaitedReviewer !== undefined,
+        );
     }
     return land;
   }
@@ -134,7 +141,8 @@ export class Land {
     const changed = pathsOf(candidate.files);
     const note = `It would change ${someOf(changed, 10)} on ${target.branch}. \`acpmux diff ${name}\` shows how.`;
     const paths = changed.map((path) => join(target.git?.folder ?? "/", path));
-    const [title, verb] = this.options.undo ? [`Undo ${name}`, "undo"] : [`Land ${name}`, "land"];
+    const verb = this.options.undo ? "undo" : this.options.intake ? "session sync" : "land";
+    const title = `${this.options.undo ? "Undo" : this.options.intake ? "Sync" : "Land"} ${name}`;
     await this.permit({ title, command: `acpmux ${verb} ${name}`, note, paths });
     const commands = project.check ? { "Set up": project.setup, Check: project.check } : {};
     for (const [step, command] of Object.entries(commands))
@@ -149,8 +157,15 @@ export class Land {
 
   /** The HARNESS[/MODEL] whose approval it still lacks. */
   get awaitedReviewer(): string | undefined {
-    const { review = this.worker.record.review, undo } = this.options;
-    return (!this.verdict && !undo && review) || undefined;
+    const { backlog, conversation, review: own } = this.worker.record;
+    // A backlog's root that has run no model holds only work that has been reviewed.
+    const { review = backlog && !conversation?.prompted ? undefined : own } = this.options;
+    return (!this.verdict && this.carriesWork && review) || undefined;
+  }
+
+  /** False for an undo and an intake, which have no report, proof or review. */
+  get carriesWork(): boolean {
+    return otherTargetOf(this.options) === undefined;
   }
 
   /** Resolves once the work is approved. The verdict stands if the target moves, since the work is then the same. */
@@ -190,7 +205,7 @@ export class Land {
     return {
       ...{ commit, target: this.target.branch, files: files.length, check: project.check || null },
       evidence: { ...seen, weakened, review: this.verdict },
-      report: this.options.undo ? undefined : reportToLand(this.worker),
+      report: this.carriesWork ? reportToLand(this.worker) : undefined,
       without: this.cargo.without,
       dependents: this.cargo.dependents,
       runsCode: runsCode.length > 0 ? runsCode : undefined,
@@ -205,12 +220,12 @@ export class Land {
 
   /** Lets the worker see the target, which it may want to merge. */
   showTarget({ target, tip }: Ground): Promise<void> | undefined {
-    return this.pullRequest || this.options.undo ? undefined : showTargetTo(this.checkout, target.branch, tip);
+    return this.pullRequest || !this.carriesWork ? undefined : showTargetTo(this.checkout, target.branch, tip);
   }
 
   /** Whether what would land is all that the worker's checkout holds, and so can be mended or checked there. */
   get isAllOfCheckout(): boolean {
-    return !this.options.undo && !this.cargo.without;
+    return this.carriesWork && !this.cargo.without;
   }
 
   /** Puts the merged work in the worker's checkout. */
@@ -234,7 +249,7 @@ export class Land {
 
   /** An undo takes the tests of its work back too, and that is no weakening. */
   private async weakenedIn({ tip, commit, files }: Candidate, project: ProjectFile): Promise<Weakening[]> {
-    return this.options.undo ? [] : weakenedBy(this.checkout.store, { from: tip, to: commit, files }, project);
+    return this.carriesWork ? weakenedBy(this.checkout.store, { from: tip, to: commit, files }, project) : [];
   }
 
   /** What a session has acpmux run is judged as that session's own command. */
@@ -256,7 +271,7 @@ export class Land {
 
 function notApproved({ name }: Session, verdict: Verdict | undefined, why = ""): AcpmuxError {
   const message = verdict
-    ? `${verdictLine(verdict)}, so nothing was landed. ${name} has been told why: land again when it has changed its work.\n${verdict.summary}`
+    ? `${verdictLine(verdict)}, so nothing was landed. The findings go to ${name}, whose work must change first.\n${verdict.summary}`
     : `${name}'s work has no verdict, so nothing was landed: ${why}. Land again for a new review.`;
   return new AcpmuxError("land.rejected", message);
 }

@@ -13,7 +13,7 @@ import type { Agents } from "../agent/agents.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
-import type { Landing, LandOptions } from "../session/gate.js";
+import { type Landing, type LandOptions, otherTargetOf } from "../session/gate.js";
 import type { Caller, Session } from "../session/session.js";
 import { attribution } from "../session/session.js";
 import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
@@ -24,7 +24,7 @@ import { Land, stoppedLand } from "./land.js";
 import { type Outcome, recordOutcome } from "./land-outcome.js";
 import { LandQueue, notAfter } from "./land-queue.js";
 import { assertHasPartIn, targetOfUndo } from "./landed-parts.js";
-import { assertFolderExists, completeCheckout, updateWorktree, usersOf } from "./making.js";
+import { assertFolderExists, checkoutOf, completeCheckout, updateWorktree, usersOf } from "./making.js";
 import type { ProjectCommands } from "./project-commands.js";
 import { landMarker, targetOf } from "./target-of.js";
 
@@ -77,10 +77,22 @@ export class Lands {
     return (timeoutMs === undefined ? land.result : within(timeoutMs, land.result)).finally(() => land.listeners--);
   }
 
+  /** Resolves once the land is under way. `land_ended` tells how it went. */
+  async start(actor: Caller, worker: Session, options: LandOptions): Promise<void> {
+    await this.admit(actor, worker, options);
+  }
+
   /** A repeat changes nothing, since the branch no longer has the work. */
   async undo(actor: Caller, worker: Session, { check }: Pick<LandOptions, "check">): Promise<Landed> {
     assertReaches(actor, worker);
     return (await this.land(actor, worker, { check, undo: { target: targetOfUndo(worker) } })) as Landed;
+  }
+
+  /** Merges a commit of the session's target into its own branch, if that passes the check. It is judged as its own sync. */
+  takeIn(session: Session, commit: string): Promise<Landed> {
+    const options = { intake: { target: checkoutOf(this.services, session).worktree.branch, commit }, byItself: true };
+    this.assertIdle(session);
+    return this.close(session, { reason: "landing", options, who: attribution({ kind: "session", session }) }).result;
   }
 
   /** All join their queues at once, so that they can be checked together. Each lands only if the one before it has. */
@@ -114,8 +126,9 @@ export class Lands {
     worker: Session,
     options: LandOptions,
   ): Promise<Pick<UnderWay, "result" | "listeners">> {
-    const { landed } = worker.record;
     assertReaches(actor, worker);
+    while (worker.blocker("landing")?.options.intake && this.underWay.has(worker)) await this.over(worker);
+    const { landed } = worker.record;
     if (options.draft && !options.pr)
       throw new AcpmuxError("request.invalid", "Only a pull request can be a draft. Add --pr.");
     const isNew = !this.underWay.has(worker);
@@ -128,8 +141,12 @@ export class Lands {
       actor.kind === "session" &&
       (await targetOf(this.services, worker, checkoutToLand(this.services, worker, options)));
     const targetIsCallers = !target || (actor.kind === "session" && isCallers(actor.session, target));
+    const targetIsTeams = worker.worktree?.target === worker.parent?.worktree?.branch;
     assertMayLand(
-      { actor, worker, targetIsCallers, skipsCheck: options.check === false, pushes: options.pr ?? false },
+      {
+        ...{ actor, worker, targetIsCallers, skipsCheck: options.check === false, pushes: options.pr ?? false },
+        byItself: options.byItself ? { targetIsTeams } : undefined,
+      },
       this.services.settings.current,
     );
     const running = this.underWay.get(worker);
@@ -143,10 +160,11 @@ export class Lands {
     // The review outlasts this land, so that no later one by a session goes without.
     if (options.review)
       this.services.sessions.apply(worker, { type: "checkout_changed", fields: { review: options.review } });
-    this.services.sessions.apply(worker, {
-      type: "gate_closed",
-      blocker: { reason: "landing", options, who: attribution(actor) },
-    });
+    return this.close(worker, { reason: "landing", options, who: attribution(actor) });
+  }
+
+  private close(worker: Session, blocker: Landing): UnderWay {
+    this.services.sessions.apply(worker, { type: "gate_closed", blocker });
     return this.begin(worker, this.services.store.committer.saved());
   }
 
@@ -173,7 +191,7 @@ export class Lands {
     const blocker = worker.blocker("landing");
     if (!blocker) throw new Error(`${worker.name} is not landing`);
     const { worktree } = worker.record;
-    const queue = `${worktree?.gitDir} ${blocker.options.undo?.target ?? worktree?.target}`;
+    const queue = `${worktree?.gitDir} ${otherTargetOf(blocker.options) ?? worktree?.target}`;
     const queued = ready
       .then(() => this.enqueue(worker, blocker, queue))
       .finally(() => {
@@ -239,7 +257,7 @@ export class Lands {
   /** The target has moved, so nothing here may fail the land. A checkout that cannot follow is kept, and says why. */
   private async tidyUp(worker: Session, { options }: Landing, { landed, done }: Passed): Promise<Landed> {
     const { services } = this;
-    if (options.undo) return landed;
+    if (otherTargetOf(options)) return landed;
     const checkout = checkoutToLand(services, worker, options);
     const follow = async (work: WorkDone) => {
       await catchUp(checkout, work, options.pr ? work.work : landed.commit, (unwritten) =>
@@ -265,16 +283,21 @@ export class Lands {
   private finish(worker: Session, landing: Landing, outcome: Outcome): void {
     const { sessions, events } = this.services;
     const { worktree } = worker.record;
-    const { who } = landing;
+    const { who, options } = landing;
     const unheard = this.underWay.get(worker)?.listeners === 0;
     this.underWay.delete(worker);
     recordOutcome(this.services, worker, landing, outcome);
     sessions.apply(worker, { type: "gate_opened", reason: "landing" });
     const branch = outcome instanceof AcpmuxError || outcome.landed.url ? undefined : outcome.landed.target;
     if (worktree)
-      events.emit("land_ended", { session: worker, moved: branch ? { gitDir: worktree.gitDir, branch } : undefined });
+      events.emit("land_ended", {
+        session: worker,
+        options,
+        error: outcome instanceof AcpmuxError ? outcome : undefined,
+        moved: branch ? { gitDir: worktree.gitDir, branch } : undefined,
+      });
     const caller = who.bySession && sessions.withId(who.bySession.session);
-    if (!caller || !unheard || caller.stoppedBy) return;
+    if (!caller || !unheard || options.byItself || caller.stoppedBy) return;
     const news = outcome instanceof AcpmuxError ? `failed (${outcome.reason}). get_session says why` : "succeeded";
     this.parts.turns.submit({ kind: "daemon" }, caller, `${FROM_THE_DAEMON} Your land of ${worker.id} ${news}.`);
   }
@@ -308,7 +331,7 @@ function assertIsSameLand(worker: Session, asked: LandOptions): void {
   const isOther =
     (asked.expect && asked.expect !== running.expect) ||
     (asked.review && asked.review !== (running.review ?? worker.record.review)) ||
-    Boolean(asked.undo) !== Boolean(running.undo) ||
+    otherTargetOf(asked) !== otherTargetOf(running) ||
     String(asked.without ?? "") !== String(running.without ?? "");
   if (isOther)
     throw new AcpmuxError(
