@@ -36,6 +36,8 @@ export interface StartOptions {
   retry?: boolean;
   fallback?: string;
   review?: string;
+  after?: string[];
+  land?: boolean;
 }
 
 export function withLevelOptions<Args extends unknown[], Options extends Record<string, unknown>>(
@@ -51,13 +53,22 @@ export function withLevelOptions<Args extends unknown[], Options extends Record<
 export function withStartOptions<Args extends unknown[], Options extends Record<string, unknown>>(
   command: Command<Args, Options>,
 ) {
+  return withTeamOptions(command)
+    .option("--worktree", "give it a git worktree and branch of its own")
+    .option("--no-worktree", "with --sandbox: work in the folder itself")
+    .option("--after <session>", "begin only once that session has landed; may be repeated", repeated)
+    .option("--land", "land it on its parent's worktree when it reports that it is done");
+}
+
+/** The options that the root of a backlog takes too. */
+export function withTeamOptions<Args extends unknown[], Options extends Record<string, unknown>>(
+  command: Command<Args, Options>,
+) {
   return withLevelOptions(command)
     .option("-n, --name <name>", "the session's name")
     .option("--title <text>", "what it is to do, in one line (default: the start of its first prompt)")
     .option("--cwd <folder>", "where it works (default: here, or its --parent's folder)")
     .option("--parent <session>", "start it under that session, and inherit from it")
-    .option("--worktree", "give it a git worktree and branch of its own")
-    .option("--no-worktree", "with --sandbox: work in the folder itself")
     .option("--base <ref>", "begin its worktree at that branch or commit")
     .option("--sandbox", "confine it to its checkout, where it then needs to ask nothing")
     .option("--allow-host <host[:port]>", "let its sandbox reach that; may be repeated", repeated)
@@ -93,6 +104,8 @@ function workOptions({
   retry,
   fallback,
   review,
+  after,
+  land,
 }: StartOptions) {
   return {
     title,
@@ -101,6 +114,8 @@ function workOptions({
     retry,
     fallback,
     review,
+    after,
+    land,
     worktree,
     base,
     sandbox: allowHost || allowWrite ? { hosts: allowHost, write: allowWrite?.map(folderArgument) } : sandbox,

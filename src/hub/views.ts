@@ -39,6 +39,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     subscribe: services.events.subscribe.bind(services.events),
     afterCommit: store.committer.afterCommit.bind(store.committer),
     row,
+    nameOf: (id: string) => find(id)?.name,
     ruleWarnings,
     pending: requests.pending.bind(requests),
     options: options.list.bind(options),

@@ -7,7 +7,19 @@ import type { Greeting } from "./methods/acp.js";
 /** For each method, the names of some fields of its params. */
 export type Support = Partial<Record<string, readonly string[]>>;
 
-const AT_START = ["base", "sandbox", "rules", "budget", "effort", "retry", "fallback", "title", "review"];
+const AT_START = [
+  "base",
+  "sandbox",
+  "rules",
+  "budget",
+  "effort",
+  "retry",
+  "fallback",
+  "title",
+  "review",
+  "after",
+  "land",
+];
 
 /**
  * The fields that methods have gained since 0.1.0. A daemon ignores a field that it does not know, and would then
@@ -18,8 +30,8 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/dispatch": AT_START,
   "session/new": AT_START,
   "session/fork": AT_START,
-  "_acpmux/import": ["fallback", "title", "review"],
-  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title", "review"],
+  "_acpmux/import": ["fallback", "title", "review", "after", "land"],
+  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title", "review", "after", "land"],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/land": ["expect", "draft", "without", "review"],
   "_acpmux/diff": ["landed"],

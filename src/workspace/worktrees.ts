@@ -181,6 +181,17 @@ export class Worktrees {
     });
   }
 
+  /** Decides where a checkout goes that will be made later, from the branch of `parent` as that is then. It runs no git. */
+  planBelow(parent: Worktree, folder: string, label: string, clone: boolean): { worktree: Worktree; cwd: string } {
+    const slug = label.replaceAll(".", "-");
+    const worktree = {
+      path: join(clone ? this.clones : this.root, slug),
+      branch: `${parent.branch.slice(0, "acpmux/".length)}${slug}`,
+      ...{ source: folder, gitDir: parent.gitDir, clone: clone || undefined, target: parent.branch },
+    };
+    return { worktree, cwd: join(worktree.path, relative(parent.path, folder)) };
+  }
+
   /** Makes the checkout, or nothing at all. It is disposable until `keep`. Resolves with any warnings. */
   create(worktree: Worktree, cwd: string, origin: Origin): Promise<string[]> {
     const { git } = origin;

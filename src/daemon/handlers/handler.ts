@@ -47,7 +47,7 @@ type StartParams = Omit<StartRequest, "launchFields"> & { env?: Record<string, s
 export function startRequest({ hub, connection }: Call, params: StartParams): StartRequest {
   const { harness, model, preset, name, cwd, policy, mode, parent, wake } = params;
   // A sandbox is told of no session outside its team, not even that it may not name it.
-  for (const named of connection.isSandboxed ? [parent, params.fork] : [])
+  for (const named of connection.isSandboxed ? [parent, params.fork, ...(params.after ?? [])] : [])
     if (named !== undefined) hub.sessions.get(named);
   return {
     ...{ harness, model, preset, name, cwd, policy, mode, parent, wake },

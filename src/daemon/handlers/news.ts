@@ -1,8 +1,10 @@
 import type { HubForHandlers } from "../../hub/hub.js";
 import { maskSecrets } from "../../hub/secrets.js";
 import type { Session } from "../../hub/session/session.js";
+import { ticketStateOf } from "../../hub/session/ticket-state.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { LIMITS } from "../../protocol/limits.js";
+import type { Row } from "../../protocol/rows.js";
 import { shortfallOf } from "../../protocol/states.js";
 import { weakenedText } from "../../transcript/evidence-text.js";
 
@@ -19,6 +21,8 @@ export function newsOf(hub: HubForHandlers, session: Session): JsonObject {
   return {
     name,
     state,
+    ticket: ticketStateOf(session),
+    blockedBecause: session.record.ticket?.blockedBecause,
     report: hasReport ? report : undefined,
     reply: (isOver && !hasReport && endOf(hub.views.lastReply(session), LIMITS.newsChars)) || undefined,
     failure: isOver ? (lastTurn?.error?.message ?? shortfallOf(lastTurn) ?? landFailure?.message) : undefined,
@@ -32,6 +36,21 @@ export function newsOf(hub: HubForHandlers, session: Session): JsonObject {
     changes: changes?.files ? changes : undefined,
     weakened: weakened && weakenedText(weakened),
     conflicts,
+  };
+}
+
+const TITLE_CHARS = 80;
+
+/** A ticket in a list, short enough that a lead can read a whole plan again after it has forgotten it. */
+export function lineOfPlan(hub: HubForHandlers, row: Row): JsonObject {
+  const { name, title, ticket, after, blockedBecause, questions, waitingOn } = row;
+  const awaited = (ticket === "waiting" ? (after ?? []) : []).flatMap((id) => hub.views.nameOf(id) ?? []);
+  return {
+    ...{ name, ticket, title: title?.slice(0, TITLE_CHARS) },
+    after: awaited.length > 0 ? awaited : undefined,
+    blockedBecause: blockedBecause?.split("\n", 1)[0],
+    waitingOn: waitingOn ?? undefined,
+    questions: questions.length > 0 ? questions : undefined,
   };
 }
 

@@ -8,7 +8,7 @@ import type { subsessionMethods } from "../../protocol/methods/subsessions.js";
 import type { Row } from "../../protocol/rows.js";
 import { within } from "../../system/clock.js";
 import { type Call, type Handlers, namesAnAuthor, startRequest } from "./handler.js";
-import { endOf, newsOf } from "./news.js";
+import { endOf, lineOfPlan, newsOf } from "./news.js";
 import { changing, sessionHandlers } from "./sessions.js";
 
 export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
@@ -16,8 +16,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
     const { prompt, name, harness, model, cwd, policy, mode, wake = true } = params;
-    const { worktree, base, sandbox, budget, effort, fallback, title, review } = params;
-    const work = { worktree, base, sandbox, budget, effort, fallback, title, review };
+    const { worktree, base, sandbox, budget, effort, fallback, title, review, after, land } = params;
+    const work = { worktree, base, sandbox, budget, effort, fallback, title, review, after, land };
     const request = startRequest(call, { name, harness, model, cwd, policy, mode, wake, ...work });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },
@@ -25,7 +25,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
   async "_acpmux/subsession/list"(_params, call) {
     const descendants = () => sessionOf(call.actor).subtree().slice(1);
     await call.hub.views.targetsSettled(descendants());
-    return { sessions: show(call, descendants()) };
+    const listed = descendants().filter(({ isReviewer, parent }) => !(isReviewer && parent?.record.ticket));
+    return { sessions: show(call, listed).map((row) => (row.ticket ? (lineOfPlan(call.hub, row) as Row) : row)) };
   },
 
   async "_acpmux/subsession/get"({ sessionId }, { hub, actor }) {

@@ -27,9 +27,11 @@ export function checkoutOf(
   variables: Record<string, string> = {},
 ): Checkout {
   if (session.worktree) return worktrees.open(session.worktree, session.environment, variables);
-  const why = session.record.worktree
-    ? "its worktree went when it was landed"
-    : "it has no worktree. Start a session with --worktree";
+  const why = session.hasNotBegun
+    ? "it has not begun"
+    : session.record.worktree
+      ? "its worktree went when it was landed"
+      : "it has no worktree. Start a session with --worktree";
   throw new AcpmuxError("worktree.none", `${session.name} has no changes of its own to show or land: ${why}.`);
 }
 
@@ -132,6 +134,10 @@ export function usersOf(
       (session) =>
         session !== owner &&
         (isWithin(session.record.cwd, path) ||
-          (session.worktree?.target === branch && session.worktree.gitDir === gitDir)),
+          (plannedFor(session)?.target === branch && plannedFor(session)?.gitDir === gitDir)),
     );
+}
+
+function plannedFor(session: Session): Worktree | undefined {
+  return session.hasNotBegun ? session.record.worktree : session.worktree;
 }

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
+import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Reactions } from "../events.js";
 import { YES_OR_NO } from "../requests/request-view.js";
 import type { Requests } from "../requests/requests.js";
@@ -20,8 +21,14 @@ export class Setups {
   private readonly firstOfTeam = new WeakMap<Session, Promise<unknown>>();
 
   constructor(
-    private readonly services: Uses<"machine" | "sessions" | "worktrees">,
-    private readonly parts: { agents: Agents; projectCommands: ProjectCommands; requests: Requests; turns: Turns },
+    private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">,
+    private readonly parts: {
+      agents: Agents;
+      projectCommands: ProjectCommands;
+      requests: Requests;
+      sandboxes: Sandboxes;
+      turns: Turns;
+    },
   ) {}
 
   readonly reactions: Reactions = {
@@ -35,7 +42,7 @@ export class Setups {
 
   consider(session: Session): void {
     const isDue = session.blocker("setup") || (session.blocker("checkout") && session.record.queue.length > 0);
-    const mustWait = session.stoppedBy || session.blocker("landing") || session.blocker("trust");
+    const mustWait = session.hasNotBegun || session.stoppedBy || session.blocker("landing") || session.blocker("trust");
     if (!isDue || mustWait || this.underWay.has(session) || !this.services.sessions.has(session)) return;
     this.underWay.add(session);
     const prepare = () => (session.blocker("checkout") ? this.renew(session) : this.setUp(session));
@@ -46,6 +53,14 @@ export class Setups {
         this.underWay.delete(session);
         this.consider(session);
       });
+  }
+
+  /** For a backlog's root, which needs its branch though it has no prompt. Resolves once it has one. */
+  async renewNow(session: Session): Promise<void> {
+    if (!session.blocker("checkout") || this.underWay.has(session)) return;
+    this.underWay.add(session);
+    await this.renew(session).finally(() => this.underWay.delete(session));
+    this.consider(session);
   }
 
   /** At the same path, since harnesses file a conversation under its folder. */
@@ -68,10 +83,18 @@ export class Setups {
       base: tip || (await repository.commitOf("HEAD")),
       target: tip ? record.worktree.target : await repository.currentBranch(),
     };
+    if (session.blocker("checkout")?.needsHome) await this.makeHome(session);
     const made = await makeCheckout(this.services, origin, { worktree, cwd: record.cwd });
     if (!sessions.has(session)) return void (await worktrees.remove(worktree, environment, { force: true }));
     moveInto(this.services, session, made);
     sessions.apply(session, { type: "gate_opened", reason: "checkout" });
+  }
+
+  private async makeHome(session: Session): Promise<void> {
+    const { catalog, machine, sessions } = this.services;
+    const sandbox = this.parts.sandboxes.of(session, "", catalog.resolve(session.record.harness, session.environment));
+    if (sandbox) await machine.sandboxes.renew(sandbox);
+    if (!sessions.has(session)) await machine.sandboxes.remove(session.id);
   }
 
   private async setUp(session: Session): Promise<void> {

@@ -11,6 +11,7 @@ import { grantedPaths } from "../levels/granted-paths.js";
 import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Draft, StartRequest } from "./start-draft.js";
+import { assertCanBeginLater, beginsLater } from "./start-ticket.js";
 import { isKnown } from "./trust-gate.js";
 import { wantsCheckout } from "./workplace.js";
 
@@ -54,12 +55,13 @@ export function judgeStart(
         `${starter.name} is stopped, so nothing starts under it. Send it a prompt first.`,
       );
     }
-    assertMayAddChild(
-      starter,
-      [...starter.children].filter((child) => !child.stoppedBy && !child.isReviewer).length,
-      settings,
-    );
+    // A backlog has a limit of its own. Only a session's counts here too, since no agent may get past the person's.
+    const isCounted = (child: Session) =>
+      !child.stoppedBy && !child.isReviewer && child.record.ticket?.phase !== "landed";
+    const children = request.entry && actor.kind !== "session" ? [] : [...starter.children].filter(isCounted);
+    assertMayAddChild(starter, children.length, settings);
   }
+  if (beginsLater(draft)) assertCanBeginLater(draft);
   const child = { family: harness.family.name, modes: harness.family.modes, outsideParent };
   const folderTrusted = trust.covers(folder);
   const sandbox = request.isTrial ? undefined : sandboxFor(services, actor, draft);

@@ -21,7 +21,7 @@ import type { Environment } from "../../system/home.js";
 import { placeOf } from "../../workspace/repository.js";
 import type { Uses } from "../services.js";
 import type { LaunchFields } from "../session/live.js";
-import type { ReviewTask } from "../session/record.js";
+import type { Backlog, ReviewTask } from "../session/record.js";
 import type { Caller, Session } from "../session/session.js";
 
 export interface StartRequest extends Work {
@@ -48,6 +48,10 @@ export interface StartRequest extends Work {
   personStarted?: boolean;
   /** Set where acpmux starts a reviewer for its parent's work. */
   reviewTask?: ReviewTask;
+  /** Set for the root of a backlog, which gets no agent until it is prompted. */
+  backlog?: Backlog;
+  /** Set for a backlog's ticket: the id that it is to have, and its name there. Its `after` holds ids. */
+  entry?: { id: string; key: string };
   /** A trial never gets a prompt, so it needs no sandbox and spends nothing. */
   isTrial?: boolean;
   /** The session gets no agent: the process with this id opens a shell in its sandbox. */

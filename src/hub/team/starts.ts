@@ -21,6 +21,7 @@ import { judgeStart, vetStart } from "./judge-start.js";
 import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
 import { fallbackAtStart } from "./start-fallback.js";
+import { planOf } from "./start-ticket.js";
 import type { Stops } from "./stops.js";
 import { untrusted } from "./trust-gate.js";
 import type { Workplace } from "./workplace.js";
@@ -42,6 +43,11 @@ const DAEMON: Caller = { kind: "local" };
 export function scopedKey(actor: Caller, key: string): string {
   const own = (actor.kind === "session" && actor.session.id) || (actor.kind === "remote" && actor.device.id);
   return hashSecret(`${own || (actor.kind === "unproven" ? actor.kind : "user")} ${key}`);
+}
+
+function hasNoAgentYet(session: Session): boolean {
+  const { backlog, ticket, after } = session.record;
+  return Boolean(backlog || ticket || after);
 }
 
 /** The one path by which any session comes to be. */
@@ -70,7 +76,12 @@ export class Starts {
     for (const session of this.services.sessions.all()) {
       const { needsParentCheck, queue, lastTurn } = session.record;
       const isKept =
-        queue.length > 0 || lastTurn || session.stoppedBy || session.blocker("trust") || session.blocker("shell");
+        queue.length > 0 ||
+        lastTurn ||
+        session.stoppedBy ||
+        session.blocker("trust") ||
+        session.blocker("shell") ||
+        hasNoAgentYet(session);
       if (needsParentCheck && !isKept) void this.parts.stops.remove(DAEMON, session);
     }
   }
@@ -90,6 +101,7 @@ export class Starts {
   private async bringUp(session: Session, { untilUp, prompt }: StartRequest): Promise<Session> {
     const { capacity, stops } = this.parts;
     if (!session.record.needsParentCheck || session.record.lastTurn || session.blocker("shell")) return session;
+    if (hasNoAgentYet(session)) return session;
     try {
       if (untilUp) await this.services.sessions.until(() => !session.blocker("trust") || session.requests.size === 0);
       if (untilUp && session.blocker("trust")) throw untrusted(session);
@@ -132,6 +144,7 @@ export class Starts {
       const leftOut =
         sandboxPaths &&
         sandbox &&
+        !workplace.planned &&
         (await sandboxes.create({
           ...{
             id,
@@ -144,7 +157,7 @@ export class Starts {
           outerEnv: inheritable(draft.env),
         }));
       const level = judgeStart(this.services, actor, request, draft);
-      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level, leftOut: leftOut ?? [] };
+      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level, leftOut: leftOut || [] };
       throw new AcpmuxError(
         "start.starter_changing",
         "sessions.sandbox changed while the session started. Start it again.",
@@ -166,14 +179,17 @@ export class Starts {
     const { reviewTask } = request;
     const review = reviewTask ? undefined : (draft.work.review ?? like?.review);
     if (draft.work.review) this.services.catalog.resolve(draft.work.review.split("/", 1)[0] ?? "", draft.env);
-    const id = randomUUID();
-    const { level, cwd, made, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
+    const id = request.entry?.id ?? randomUUID();
+    // A name that is wrong is refused before anything is made.
+    planOf(this.services, request, draft);
+    const { level, cwd, made, planned, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
     // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
     const forkable =
       !sandboxPaths &&
       source?.record.conversation?.prompted &&
       source.record.cwd === cwd &&
       source.record.harness === harness.name;
+    const plan = planOf(this.services, request, draft);
     const session = sessions.create({
       id,
       name: request.name ?? sessions.freeName(request.preset ?? harness.name),
@@ -197,9 +213,11 @@ export class Starts {
       placeInParent: draft.placeInParent,
       ...originOf(actor, starter),
       personStarted: request.personStarted,
-      ...{ review, reviewTask },
+      ...{ review, reviewTask, worktree: planned, ...plan.fields },
       needsParentCheck: { starterLevel: holds.stamp(starter) },
       blockers: [
+        ...plan.blockers,
+        ...(planned ? [{ reason: "checkout", needsHome: sandboxPaths !== undefined } as const] : []),
         ...(needsTrust(actor, draft.outsideCaller, trust.covers(folder)) ? [{ reason: "trust" } as const] : []),
         ...(request.shellOf ? [{ reason: "shell", pid: request.shellOf } as const] : []),
       ],

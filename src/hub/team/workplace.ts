@@ -3,10 +3,11 @@
 import { realPath } from "../../machine/folders.js";
 import { AcpmuxError, someOf } from "../../protocol/errors.js";
 import type { Frozen } from "../../protocol/json.js";
+import { isWithin } from "../../protocol/paths.js";
 import type { SandboxPaths } from "../../sandbox/sandbox-paths.js";
 import { pathsOfClone } from "../../sandbox/sandbox-paths.js";
 import type { Environment } from "../../system/home.js";
-import type { Checkout } from "../../workspace/checkout.js";
+import type { Checkout, Worktree } from "../../workspace/checkout.js";
 import { checkoutRootOf, gitDirOf, projectOf } from "../../workspace/repository.js";
 import { uncommittedAt } from "../../workspace/target.js";
 import { protectedIn } from "../agent/in-place.js";
@@ -16,10 +17,13 @@ import { checkoutWithBranch } from "../checkouts/team-branches.js";
 import { writableFolder } from "../levels/granted-paths.js";
 import type { Uses } from "../services.js";
 import type { Draft } from "./start-draft.js";
+import { beginsLater } from "./start-ticket.js";
 
 export interface Workplace {
   cwd: string;
   made?: Made;
+  /** The worktree of a session that begins later, which is made only then. */
+  planned?: Worktree;
   sandboxPaths?: Frozen<SandboxPaths>;
 }
 
@@ -30,6 +34,7 @@ export function wantsCheckout({ work, folder, outerSandbox }: Draft, isSandboxed
       "request.invalid",
       "A base is where a worktree begins, so it cannot go with --no-worktree. Leave one out.",
     );
+  if (work.land) return true;
   const isImplied = isSandboxed && (!outerSandbox || Boolean(work.sandbox)) && checkoutRootOf(folder) !== undefined;
   return work.worktree ?? (work.base !== undefined || isImplied);
 }
@@ -42,6 +47,14 @@ export async function makeWorkplace(
 ): Promise<Workplace> {
   const { folder, outerSandbox, env, work } = draft;
   if (isSandboxed) await services.machine.sandboxes.assertWorks(env);
+  if (wantsCheckout(draft, isSandboxed) && beginsLater(draft)) {
+    const parent = draft.starter?.worktree;
+    const { worktree: planned, cwd } =
+      parent && isWithin(folder, parent.path)
+        ? services.worktrees.planBelow(parent, folder, label, isSandboxed)
+        : await services.worktrees.plan(originAt(services, folder, env), label, { clone: isSandboxed });
+    return { cwd, planned, sandboxPaths: isSandboxed ? pathsOfClone(planned) : undefined };
+  }
   if (wantsCheckout(draft, isSandboxed)) {
     const origin = originAt(services, folder, env);
     const { base } = work;

@@ -103,6 +103,20 @@ export class PromptQueue {
     return sent;
   }
 
+  /** For a session that has had no turn: puts its first prompt at the head of the queue again, if that was dropped. */
+  restoreFirst(session: Session): void {
+    const { journalId, lastTurn, queue } = session.record;
+    if (lastTurn?.startSeq !== 0) return;
+    const dropped = [...this.services.store.journal.withUncommitted(journalId, 0)].find(
+      ({ kind }) => kind === "prompt_dropped",
+    );
+    // A remote sender could not be checked again.
+    if (dropped?.kind !== "prompt_dropped" || dropped.byRemote || queue.includes(dropped.promptId)) return;
+    const { seq: _seq, at: _at, kind: _kind, promptId, ...sent } = dropped;
+    this.prompts.put(keyOf(session, promptId), sent);
+    this.services.sessions.apply(session, { type: "prompt_queued", promptId, first: true });
+  }
+
   /** What a paused turn is sent when it goes on. Its own prompt is never sent to an agent that may have acted on it. */
   keepRestOfTurn(session: Session, promptId: string, why: string, retries: number | undefined): void {
     const text = `${FROM_THE_DAEMON} Your turn was interrupted by ${why}, which is over now. Go on from where you were.`;

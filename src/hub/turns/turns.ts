@@ -5,6 +5,7 @@ import type { Tokens } from "../../harness/observer.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { clock } from "../../system/clock.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
+import { paragraphs } from "../../workspace/candidate.js";
 import type { Agents } from "../agent/agents.js";
 import { briefingFor } from "../agent/briefing.js";
 import type { Capacity } from "../agent/capacity.js";
@@ -21,6 +22,7 @@ import type { PromptQueue, Receipt, Sender, Sending } from "./prompt-queue.js";
 import { promptFor } from "./prompt-text.js";
 import type { Retries } from "./retries.js";
 import { Slots } from "./slots.js";
+import { ticketBriefingFor } from "./ticket-briefing.js";
 
 export const A_LIMIT = "a limit at the model's provider";
 
@@ -152,7 +154,10 @@ export class Turns {
     if (objection) return void this.drop(session, [promptId], { ...failedWith(objection), ...CANCELLED });
     const sent = queue.take(session, promptId);
     this.parts.metering.followModel(session);
-    const briefing = session.harnessFamily.takesSystemPrompt ? "" : briefingFor(session);
+    const briefing = paragraphs(
+      !session.harnessFamily.takesSystemPrompt && briefingFor(session),
+      ticketBriefingFor(sessions, session),
+    );
     const history = session.record.conversation?.prompted
       ? ""
       : `${briefing && `${briefing}\n\n`}${handover(store.journal, session, sent.goesOn !== undefined)}`;

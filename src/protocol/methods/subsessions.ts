@@ -31,6 +31,10 @@ export const subsessionMethods = {
       budget: workFields.budget.describe("It is paused there. Yours binds it too"),
       effort: workFields.effort.describe("Such as low or high"),
       fallback: workFields.fallback.describe("harness[/model] for when its quota is spent"),
+      land: workFields.land.describe(
+        "Land it on your worktree once it reports done; you are woken only if blocked, and at the end",
+      ),
+      after: workFields.after.describe("Begin only once these have landed"),
       review: workFields.review.describe("harness[/model] that must approve its work"),
       policy: policy.optional().describe("Only to narrow; omit to inherit"),
       mode: key.optional().describe("Only to narrow; omit to inherit"),
@@ -40,7 +44,7 @@ export const subsessionMethods = {
   },
   "_acpmux/subsession/list": {
     tool: "list_sessions",
-    summary: "List your sub-sessions at every depth, with their state and open questions.",
+    summary: "List your sub-sessions at every depth, with their state and open questions. A ticket has a short row.",
     actors: SESSION,
     link: "stays",
     params: nothing,

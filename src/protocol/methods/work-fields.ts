@@ -53,6 +53,8 @@ export const workFields = {
   retry: z.boolean().optional(),
   fallback: harnessAndModel.optional(),
   review: harnessAndModel.optional(),
+  after: z.array(z.string().min(1).max(300)).max(LIMITS.tickets).optional(),
+  land: z.boolean().optional(),
 };
 
 export type Work = z.output<z.ZodObject<typeof workFields>>;
