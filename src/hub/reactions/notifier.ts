@@ -12,6 +12,7 @@ import type { Uses } from "../services.js";
 import { willWake } from "../session/news.js";
 import type { OpenRequest, Session } from "../session/session.js";
 import { usageOf } from "../session/spent.js";
+import { isUnderWay } from "../session/ticket-state.js";
 import { lastReply } from "../turns/history.js";
 import type { TurnOutcome } from "../turns/outcomes.js";
 
@@ -46,6 +47,7 @@ export class Notifier {
     turn_ended: ({ session, result }) => this.turnEnded(session, result),
     prompt_dropped: ({ session, result }) => this.turnEnded(session, result),
     own_work_ended: ({ session }) => this.turnEnded(session, { outcome: "completed" }),
+    ticket_settled: ({ session, isLast }) => isLast && this.ifTeamIsDone(chatOf(session)),
     trouble: ({ session: { name, parent, record }, kind }) => {
       const text = kind === "looping" ? "It repeats one failing tool call." : "It has been silent for a long time.";
       if (!parent || !record.wake)
@@ -108,7 +110,7 @@ export class Notifier {
     this.later(SETTLE_MS, () => {
       const team = lead.subtree((child) => !child.personStarted);
       const goesOn = (member: Session) =>
-        (member.busy && !member.blocker("budget")) ||
+        ((member.hasNotBegun ? isUnderWay(member) : member.busy || isUnderWay(member)) && !member.blocker("budget")) ||
         (member.state === "input" && !member.blocker("budget")) ||
         willWake(member, settings.current);
       if (
@@ -125,6 +127,7 @@ export class Notifier {
         counted(team.length, "session"),
         count(({ record }) => record.landed && !record.landed.url, "landed"),
         count(({ state }) => state === "failed", "failed"),
+        count(({ record }) => record.ticket?.phase === "blocked", "blocked"),
         count((member) => member.blocker("budget"), "paused"),
         costText(usageOf(lead.record.treeUsage)),
       ];

@@ -101,7 +101,9 @@ export class Reviews {
     const verdict = verdictOf(reviewer);
     if (verdict) sessions.apply(worker, { type: "noted", event: { kind: "reviewed", ...verdict } });
     events.emit("review_ended", { session: worker, key, verdict, why: whyNoVerdict(reviewer) });
-    if (verdict?.status === "reject" && !worker.stoppedBy && worker.blocker("landing"))
+    const landing = worker.blocker("landing");
+    // A ticket's work is sent back only so often, which is for `Tickets` to count.
+    if (verdict?.status === "reject" && !worker.stoppedBy && landing && !landing.options.byItself)
       this.parts.turns.submit({ kind: "daemon" }, worker, rejectionFor(verdict));
   }
 

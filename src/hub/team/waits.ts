@@ -4,6 +4,7 @@ import { clock } from "../../system/clock.js";
 import { needsParent } from "../session/news.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
+import { isUnderWay } from "../session/ticket-state.js";
 import type { Slots } from "../turns/slots.js";
 
 export interface WaitOptions {
@@ -22,8 +23,16 @@ export class Waits {
   ) {}
 
   forAnyOrAll(actor: Caller, targets: Session[], options: WaitOptions): Promise<boolean> {
-    const rests = (session: Session) => !session.busy;
-    const waiting = this.wait(targets, () => (options.all ? targets.every(rests) : targets.some(rests)), options);
+    // A ticket goes on between its turns, and a team for as long as one of its tickets does.
+    const withTickets = (session: Session) => [session, ...[...session.children].filter(({ record }) => record.ticket)];
+    const rests = (session: Session) =>
+      withTickets(session).some(({ state }) => state === "input") ||
+      (!session.busy && !withTickets(session).some(isUnderWay));
+    const waiting = this.wait(
+      targets.flatMap(withTickets),
+      () => (options.all ? targets.every(rests) : targets.some(rests)),
+      options,
+    );
     return actor.kind === "session" ? this.slots.lendDuring(actor.session, waiting) : waiting;
   }
 

@@ -36,7 +36,13 @@ export class Wakes {
   }
 
   readonly reactions: Reactions = {
-    trouble: ({ session, kind }) => this.note(session, kind),
+    trouble: ({ session, kind }) => session.record.ticket || this.note(session, kind),
+    ticket_settled: ({ session, isLast }) => {
+      const isBlocked = session.record.ticket?.phase === "blocked";
+      if (isLast) this.note(session, `${isBlocked ? "blocked" : "landed"}, and no other ticket can go on`);
+      else if (isBlocked) this.note(session, "blocked");
+      if (isLast && session.parent?.record.backlog) this.note(session.parent, "finished");
+    },
     turn_ended: ({ session, result }) => this.noteResult(session, result),
     prompt_dropped: ({ session, result }) => this.noteResult(session, result),
     own_work_ended: ({ session }) => this.noteResult(session, { outcome: "completed" }),
@@ -62,7 +68,9 @@ export class Wakes {
 
   /** A failure is always news. Any other end is news only once the session has no work left. */
   private noteResult(session: Session, result: TurnOutcome): void {
-    const { turn, queue, report } = session.record;
+    const { turn, queue, report, ticket } = session.record;
+    // The end of a ticket's turn is for acpmux to deal with.
+    if (ticket) return void this.consider(session);
     const shortfall = hasFailed(result) ? "failed" : shortfallOf(result);
     const ending = report?.status === "blocked" && !report.outdated ? "blocked" : "finished";
     if (shortfall) this.note(session, shortfall);
