@@ -74,7 +74,7 @@ export function sees(actor: Actor, session: Standing): boolean {
 /** A method that is not listed is refused, so that a new one is closed to a sandbox until someone has thought about it. */
 const OPEN_TO_SANDBOXES = [
   /^(initialize|session\/.+|_acpmux\/subsession\/.+)$/,
-  /^_acpmux\/(start|dispatch|send|stop|sessions|info|last|events|search|attach|detach|watch|wait|pending|audit|tasks)$/,
+  /^_acpmux\/(start|backlog|dispatch|send|stop|sessions|info|last|events|search|attach|detach|watch|wait|pending|audit|tasks)$/,
   /^_acpmux\/(diff|land|land_all|undo|digest|queue|queue\/edit|permission_respond|set_(level|policy|mode|rules|sandbox|budget))$/,
   /^_acpmux\/(branches|sync|remove)$/,
   /^_acpmux\/(mcp|schema|harnesses|settings\/(get|list))$/,

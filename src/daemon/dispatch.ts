@@ -11,6 +11,7 @@ import { didYouMean, validate } from "../protocol/validate.js";
 import { VERSION } from "../protocol/version.js";
 import { log } from "../system/log.js";
 import { acpHandlers } from "./handlers/acp.js";
+import { backlogHandlers } from "./handlers/backlog.js";
 import { dispatchBrief } from "./handlers/brief.js";
 import { checkoutHandlers } from "./handlers/checkouts.js";
 import { daemonHandlers } from "./handlers/daemon.js";
@@ -35,6 +36,7 @@ const handlers: Handlers<MethodName> = {
   ...acpHandlers,
   ...sessionHandlers,
   ...subsessionHandlers,
+  ...backlogHandlers,
   ...checkoutHandlers,
   ...sandboxHandlers,
   ...digestHandlers,

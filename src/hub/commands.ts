@@ -56,6 +56,7 @@ export function commandsOf(services: Services, parts: Parts) {
 
   return {
     start: starts.start.bind(starts),
+    feedBacklog: parts.backlogs.feed.bind(parts.backlogs),
     stop: stops.stop.bind(stops),
     decide: requests.settle.bind(requests),
     setPolicy: levels.setPolicy.bind(levels),

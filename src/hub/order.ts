@@ -36,6 +36,9 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   setups: "makes a worktree ready for a prompt",
   lands: "calls off the land of a stopped session",
   reviews: "starts a reviewer for a land, and takes its verdict",
+  // A ticket is revived, or has landed, before the line looks at it.
+  tickets: "lands a ticket that is done, sends it back, or blocks it",
+  ticketLine: "begins the sessions whose wait is over",
   budgets: "pauses what a budget binds, and lets it go on",
   trustGate: "starts or fails a session that waited for trust",
   tasks: "drops the suggestions of a removed session",
@@ -74,6 +77,8 @@ const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "aft
   setups: "after output",
   lands: "after output",
   reviews: "after output",
+  tickets: "after output",
+  ticketLine: "after output",
   leftovers: "after output",
   syncs: "after output",
   discards: "after output",

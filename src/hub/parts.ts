@@ -30,6 +30,7 @@ import { UsageCounter } from "./reactions/usage.js";
 import { Network } from "./requests/network.js";
 import { Requests } from "./requests/requests.js";
 import type { Services } from "./services.js";
+import { Backlogs } from "./team/backlogs.js";
 import { Budgets } from "./team/budgets.js";
 import { Conversations } from "./team/conversations.js";
 import { Discards } from "./team/discards.js";
@@ -38,6 +39,8 @@ import { Shells } from "./team/shells.js";
 import { Starts } from "./team/starts.js";
 import { Stops } from "./team/stops.js";
 import { Tasks } from "./team/tasks.js";
+import { TicketLine } from "./team/ticket-line.js";
+import { Tickets } from "./team/tickets.js";
 import { Tidying } from "./team/tidying.js";
 import { TrustGate } from "./team/trust-gate.js";
 import { Waits } from "./team/waits.js";
@@ -83,7 +86,7 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const projectCommands = new ProjectCommands(services, sandboxes, metering);
   const diffs = new Diffs(services);
-  const setups = new Setups(services, { agents, projectCommands, requests, turns });
+  const setups = new Setups(services, { agents, projectCommands, requests, sandboxes, turns });
   const checks = new Checks(services, projectCommands, sandboxes);
   const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
   const syncs = new Syncs(services, { diffs, requests });
@@ -98,6 +101,9 @@ export function buildParts(services: Services, events: EventQueue) {
   const budgets = new Budgets(services, { agents, metering, requests, turns });
   const starts = new Starts(services, { capacity, fallbacks, requests, sandboxes, setups, stops, turns });
   const reviews = new Reviews(services, { agents, starts, stops, turns });
+  const ticketLine = new TicketLine(services, lands);
+  const tickets = new Tickets(services, { lands, line: ticketLine, queue, turns });
+  const backlogs = new Backlogs(services, { line: ticketLine, queue, setups, starts, tickets });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const shells = new Shells(services, { projectCommands, starts, stops });
@@ -120,6 +126,7 @@ export function buildParts(services: Services, events: EventQueue) {
     ...{ projectCommands, checks, diffs, setups, lands, syncs, leftovers },
     ...{ stops, discards, budgets, starts, reviews, trustGate, conversations, shells, tasks, tidying, waits, wakes },
     ...{ checkpoints, rewinds },
+    ...{ ticketLine, tickets, backlogs },
     ...{ search, notifier, spending, usage, removals, activity },
   };
 }

@@ -4,6 +4,7 @@ import { allowCommand } from "./allow.js";
 import { answerCommand } from "./answer.js";
 import { attachCommand } from "./attach.js";
 import { auditCommand } from "./audit.js";
+import { backlogCommand } from "./backlog.js";
 import { completionCommand } from "./completion.js";
 import { daemonCommand } from "./daemon.js";
 import { demoCommand } from "./demo.js";
@@ -49,6 +50,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     newCommand,
     runCommand,
     sendCommand,
+    backlogCommand,
     dispatchCommand,
     attachCommand,
     waitCommand,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { acpMethods } from "./acp.js";
+import { backlogMethods } from "./backlog.js";
 import { checkoutMethods } from "./checkouts.js";
 import { daemonMethods } from "./daemon.js";
 import type { Method } from "./define.js";
@@ -18,6 +19,7 @@ export const methods = {
   ...acpMethods,
   ...sessionMethods,
   ...subsessionMethods,
+  ...backlogMethods,
   ...checkoutMethods,
   ...sandboxMethods,
   ...digestMethods,

@@ -1,0 +1,56 @@
+import { parse } from "node:path";
+import { counted } from "../../protocol/row-text.js";
+import { examples, type Register } from "../cli.js";
+import { usageError } from "../exit.js";
+import { count, readText } from "../input.js";
+import { oneLine, out } from "../output.js";
+import { offerPassphraseSetup, startedLine, startFields, withTeamOptions } from "../start.js";
+
+export const backlogCommand: Register = (program, cli) => {
+  withTeamOptions(program.command("backlog").argument("<file>", "the tickets, as Markdown or JSON, or - for stdin"))
+    .description("Work through a backlog, and land each ticket on one team's branch. Run it again to add tickets")
+    .option("--parallel <count>", "how many tickets are under way at once (default: 4)", count)
+    .option("--resume", "let a stopped team, and its stopped tickets, go on")
+    .option("--dry-run", "only list the tickets")
+    .addHelpText(
+      "after",
+      examples(
+        "acpmux backlog todo.md -n week --sandbox --budget '$50' --review codex",
+        "gh issue list --label ready --json number,title,body | acpmux backlog - -n week --sandbox",
+      ),
+    )
+    .action(async (file, { parallel, dryRun, resume, ...options }) => {
+      if (file === "-" && cli.passphraseOnStdin)
+        throw usageError("stdin holds the passphrase, so give the backlog as a file.");
+      const text = await readText(file);
+      const name = options.name ?? (/^\w[\w.-]{0,63}$/.exec(parse(file).name)?.[0] || "backlog");
+      if (!dryRun) await offerPassphraseSetup(cli, true);
+      const fed = await cli.persist("_acpmux/backlog", {
+        ...startFields(options),
+        wake: cli.insideAgent,
+        name,
+        text,
+        parallel,
+        dryRun,
+        resume,
+      });
+      const { sessionId, tickets, added, updated } = fed;
+      if (dryRun)
+        return cli.result({ tickets }, () =>
+          out.table(
+            ["NAME", "AFTER", "TITLE"],
+            tickets.map((each) => [each.name, each.after.join(", "), oneLine(each.title)]),
+          ),
+        );
+      if (!sessionId) return cli.result(fed, () => cli.note("The backlog has no tickets, so nothing was started."));
+      const root = await cli.persist("_acpmux/info", { sessionId });
+      const known = tickets.length - added.length - updated.length;
+      cli.note(startedLine(root));
+      cli.note(
+        `${counted(added.length, "ticket")} added, ${updated.length} updated, ${known} left as before. \`acpmux wait ${name}\` waits for the end.`,
+      );
+      if (options.budget && JSON.stringify(options.budget) !== JSON.stringify(root.budget))
+        cli.warn(`${name} keeps the budget that it has. \`acpmux session set ${name} --budget\` changes it.`);
+      cli.result(fed, name);
+    });
+};

@@ -1,0 +1,173 @@
+import { randomUUID } from "node:crypto";
+import { assertMaySend } from "../../authority/actors.js";
+import { givesEnvironment } from "../../authority/life-cycle.js";
+import { assertMayDrive } from "../../authority/remote.js";
+import { assertCanBeOrdered, readBacklog } from "../../config/backlog-file.js";
+import { existingFolder } from "../../machine/folders.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import { promptText } from "../../protocol/events.js";
+import { LIMITS } from "../../protocol/limits.js";
+import type { Fed } from "../../protocol/methods/backlog.js";
+import type { TicketEntry } from "../../protocol/tickets.js";
+import { Lanes } from "../../system/lanes.js";
+import { paragraphs } from "../../workspace/candidate.js";
+import { projectOf } from "../../workspace/repository.js";
+import type { Setups } from "../checkouts/setups.js";
+import type { Uses } from "../services.js";
+import type { Caller, Session } from "../session/session.js";
+import type { PromptQueue } from "../turns/prompt-queue.js";
+import type { StartRequest } from "./start-draft.js";
+import type { Starts } from "./starts.js";
+import type { TicketLine } from "./ticket-line.js";
+import { type Tickets, waitedForDropped } from "./tickets.js";
+
+export interface Feed {
+  text: string;
+  /** The root, or how to start it. */
+  root: Session | undefined;
+  start: StartRequest & { name: string };
+  parallel?: number;
+  dryRun?: boolean;
+  resume?: boolean;
+}
+
+const DEFAULT_PARALLEL = 4;
+/** A ticket's text is sent under this name, so no harness reads a command or a file's name into it. */
+const AUTHOR = "the backlog, whose text may come from anyone";
+const TASK = "task";
+
+/** Turns a backlog's text into tickets under one root. The same text a second time changes nothing. */
+export class Backlogs {
+  private readonly lanes = new Lanes();
+
+  constructor(
+    private readonly services: Uses<"machine" | "sessions" | "settings">,
+    private readonly parts: { line: TicketLine; queue: PromptQueue; setups: Setups; starts: Starts; tickets: Tickets },
+  ) {}
+
+  /** `look` is called when it is this feed's turn, since an earlier one may have made the root. */
+  feed(actor: Caller, name: string, look: () => Feed): Promise<Fed> {
+    return this.lanes.run(name, async () => {
+      const { text, root: found, start, parallel, dryRun, resume } = look();
+      const { preamble, tickets: entries } = readBacklog(text);
+      if (found) await this.assertMayFeed(actor, found, start);
+      assertCanBeOrdered(entries, found ? knownIn(found) : new Map());
+      const tickets = entries.map(({ name, title, after }) => ({ name, title, after }));
+      const nothing = { tickets, added: [], updated: [] };
+      if (dryRun || (!found && entries.length === 0)) return nothing;
+      if (found?.stoppedBy && !resume)
+        throw new AcpmuxError(
+          "session.stopped",
+          `${name} is stopped, so nothing was changed. Add --resume to let it go on.`,
+        );
+      const backlog = { parallel: parallel ?? DEFAULT_PARALLEL };
+      const root = found ?? (await this.parts.starts.start(actor, { ...start, worktree: true, backlog }));
+      if (found) this.refresh(actor, found, start, parallel);
+      const fed = await this.parts.line.whileHeld(root, () => {
+        if (resume) this.resume(actor, root);
+        return this.lay(actor, root, preamble, entries);
+      });
+      return { sessionId: root.id, tickets, ...fed };
+    });
+  }
+
+  /** What a team runs on is settled at its start, and a later feed must not seem to have changed it. */
+  private async assertMayFeed(actor: Caller, root: Session, { cwd, harness, review, sandbox }: StartRequest) {
+    const { name, record, level } = root;
+    const refuse = (why: string) =>
+      new AcpmuxError("name.taken", `${name} ${why}. Give this backlog another name with -n.`);
+    if (!record.backlog) throw refuse("is a session, and not the root of a backlog");
+    const folder = cwd && actor.kind !== "session" && (await existingFolder(this.services.machine, cwd));
+    if (folder && projectOf(folder) !== root.project) throw refuse(`is a backlog of ${root.project}`);
+    if (sandbox && !level.sandbox) throw refuse("was started without a sandbox");
+    if (harness && harness !== record.harness) throw refuse(`runs on ${record.harness}`);
+    if (review && review !== record.review) throw refuse(`is reviewed by ${record.review ?? "nobody"}`);
+    assertMayDrive(actor, root, this.services.settings.current);
+    assertMaySend(actor, root, root.stoppedBy, this.services.settings.current);
+  }
+
+  private refresh(actor: Caller, root: Session, { launchFields }: StartRequest, parallel: number | undefined): void {
+    const { sessions } = this.services;
+    const { backlog } = root.record;
+    if (launchFields?.env && givesEnvironment(actor)) sessions.offerEnvironment(root, launchFields.env);
+    if (backlog && parallel)
+      sessions.apply(root, { type: "plan_changed", fields: { backlog: { ...backlog, parallel } } });
+  }
+
+  private resume(actor: Caller, root: Session): void {
+    const { sessions, settings } = this.services;
+    const stopped = [...ticketsOf(root).values()].filter(({ stoppedBy }) => stoppedBy);
+    for (const ticket of stopped) assertMaySend(actor, ticket, ticket.stoppedBy, settings.current);
+    if (root.stoppedBy) sessions.apply(root, { type: "gate_opened", reason: "stopped" });
+    for (const ticket of stopped) this.parts.tickets.resume(ticket);
+  }
+
+  private async lay(actor: Caller, root: Session, preamble: string, entries: TicketEntry[]) {
+    const { sessions } = this.services;
+    const existing = ticketsOf(root);
+    const removed = new Map(root.record.backlog?.removed?.map(({ key, hadLanded }) => [key, hadLanded]));
+    const fresh = entries.filter(({ name }) => !existing.has(name) && !removed.has(name));
+    if (existing.size + fresh.length > LIMITS.tickets)
+      throw new AcpmuxError(
+        "request.too_large",
+        `${root.name} would have more than ${LIMITS.tickets} tickets. Start another team, with -n.`,
+      );
+    const ids = new Map([
+      ...[...existing].map(([key, { id }]) => [key, id] as const),
+      ...fresh.map(({ name }) => [name, randomUUID()] as const),
+    ]);
+    if (fresh.length > 0) await this.parts.setups.renewNow(root);
+    const [added, updated]: [string[], string[]] = [[], []];
+    for (const { name: key, title, body, after: awaited } of entries) {
+      const [id, session] = [ids.get(key), existing.get(key)];
+      const after = awaited.flatMap((each) => ids.get(each) ?? []);
+      const prompt = paragraphs(preamble, `# ${title}`, body);
+      if (session && this.update(actor, session, { title, after, prompt })) updated.push(session.name);
+      if (session || !id) continue;
+      const name =
+        [key, `${root.name}-${key}`.slice(0, 64)].find((each) => !sessions.isTaken(each)) ?? sessions.freeName(key);
+      const ticket = await this.parts.starts.start(actor, {
+        ...{ parent: root.id, name, title, after, land: true, wake: true, entry: { id, key } },
+        ...{ prompt, promptId: TASK, author: AUTHOR, effort: root.record.effort },
+      });
+      const dropped = awaited.find((each) => removed.get(each) === false);
+      if (dropped) this.parts.tickets.block(ticket, waitedForDropped(dropped));
+      added.push(name);
+    }
+    return { added, updated };
+  }
+
+  /** Returns whether anything has changed. A ticket that has begun stays as it is. */
+  private update(actor: Caller, session: Session, wanted: { title: string; after: string[]; prompt: string }): boolean {
+    const { queue } = this.parts;
+    const { title, after = [] } = session.record;
+    if (!session.hasNotBegun || !session.record.queue.includes(TASK)) return false;
+    const present = { title, after, prompt: promptText(queue.peek(session, TASK).prompt) };
+    if (JSON.stringify(present) === JSON.stringify(wanted)) return false;
+    queue.put(actor, session, TASK, wanted.prompt, { author: AUTHOR });
+    const fields = { title: wanted.title, after: wanted.after.length > 0 ? wanted.after : undefined };
+    this.services.sessions.apply(session, { type: "plan_changed", fields });
+    return true;
+  }
+}
+
+/** By their names in the backlog, which a rename does not change. */
+function ticketsOf(root: Session): Map<string, Session> {
+  return new Map(
+    [...root.children].flatMap((child) =>
+      child.record.ticket?.key ? [[child.record.ticket.key, child] as const] : [],
+    ),
+  );
+}
+
+/** Every ticket that the team has had, with what it still waits for. */
+function knownIn(root: Session): Map<string, string[]> {
+  const tickets = [...ticketsOf(root)];
+  const keys = new Map(tickets.map(([key, { id }]) => [id, key]));
+  const awaitedBy = ({ hasNotBegun, record }: Session) =>
+    hasNotBegun ? (record.after ?? []).flatMap((id) => keys.get(id) ?? []) : [];
+  return new Map([
+    ...(root.record.backlog?.removed ?? []).map(({ key }): [string, string[]] => [key, []]),
+    ...tickets.map(([key, session]): [string, string[]] => [key, awaitedBy(session)]),
+  ]);
+}

@@ -1,0 +1,159 @@
+/** A backlog goes to one branch with no model in charge. Plain git and the tickets' own notes say what happened. */
+import { expect, test } from "vitest";
+import { DONE, openBacklog } from "../support/backlog.js";
+import { refusal } from "../support/daemon.js";
+import { commit } from "../support/git.js";
+
+test.each([{}, { sandbox: true, policy: undefined }])(
+  "tickets land on the team's branch in order, and main stays (%o)",
+  async (fields) => {
+    const shop = await openBacklog({ unprivileged: Boolean(fields.sandbox) });
+    const { ticket } = shop;
+    const main = shop.git("rev-parse", "main");
+    await shop.feed(
+      [ticket("last", `test -e first.txt && touch last.txt; ${DONE}`, "first"), ticket("first"), ticket("other")],
+      fields,
+    );
+    expect(await shop.row("last")).toMatchObject({ ticket: "waiting", live: false, paused: { reason: "after" } });
+    expect((await shop.row("last")).worktree).toBeUndefined();
+    expect(await shop.ended()).toEqual({ last: "landed", first: "landed", other: "landed" });
+    expect([await shop.onTeamBranch(), shop.git("rev-parse", "main")]).toEqual([
+      ["first.txt", "last.txt", "other.txt"],
+      main,
+    ]);
+    expect([await shop.events("week", "agent_started"), await shop.pending()]).toEqual([[], []]);
+    await shop.land("week");
+    expect([shop.file("last.txt"), await shop.leftovers()]).toEqual(["", []]);
+
+    await shop.feed(
+      [ticket("first"), ticket("later", `test -e last.txt && touch later.txt; ${DONE}`, "first")],
+      fields,
+    );
+    expect([(await shop.ended()).later, (await shop.onTeamBranch()).includes("later.txt")]).toEqual(["landed", true]);
+  },
+);
+
+test("the ticket that most others wait on goes first, and a second feed repeats nothing", async () => {
+  const shop = await openBacklog();
+  const { ticket } = shop;
+  const plan = [
+    ticket("lone"),
+    ticket("base", `${shop.held}; ${DONE}`),
+    ticket("mid", undefined, "base"),
+    ticket("top", undefined, "mid"),
+  ];
+  shop.hold();
+  await shop.feed(plan, { parallel: 1 });
+  await expect.poll(shop.began).toEqual(["base"]);
+  const changed = [
+    ticket("lone", `touch changed.txt; ${DONE}`),
+    ticket("base", "touch never.txt"),
+    ...plan.slice(2),
+    ticket("new"),
+  ];
+  expect(await shop.feed(changed)).toMatchObject({ added: ["new"], updated: ["lone"] });
+  await shop.person.call("_acpmux/remove", { sessionId: "mid" });
+  expect(await shop.feed(changed)).toMatchObject({ added: [], updated: [] });
+  shop.release();
+  expect(await shop.ended()).toEqual({ lone: "landed", base: "landed", top: "blocked", new: "landed" });
+  expect([shop.began(), await shop.onTeamBranch()]).toEqual([
+    ["base", "lone", "new"],
+    ["changed.txt", "new.txt"],
+  ]);
+});
+
+test("what fails goes back three times, silence is reminded once, and a prompt revives", async () => {
+  const shop = await openBacklog({
+    onNotice: { worker: `[ ! -e mendable ] || rm bad.txt mendable; [ -e silent ] || ${DONE}` },
+  });
+  const { ticket } = shop;
+  await shop.feed([
+    ticket("mends", `touch bad.txt mendable mends.txt; ${DONE}`),
+    ticket("hopeless", `touch bad.txt; ${DONE}`),
+    ticket("silent", "touch silent"),
+    ticket("honest", "acpmux report --blocked 'No key.'"),
+    ticket("waits", undefined, "hopeless"),
+  ]);
+  expect(await shop.ended()).toEqual({
+    mends: "landed",
+    hopeless: "blocked",
+    silent: "blocked",
+    honest: "blocked",
+    waits: "waiting",
+  });
+  const turns = (names) => Promise.all(names.map(async (name) => (await shop.events(name, "turn_started")).length));
+  expect(await turns(["mends", "hopeless", "silent", "honest", "week"])).toEqual([2, 4, 2, 1, 0]);
+  await shop.sh("hopeless", `mv bad.txt good.txt; ${DONE}`);
+  expect(await shop.ended()).toMatchObject({ hopeless: "landed", waits: "landed" });
+});
+
+test("work that weakens the check needs a reviewer or the person", async () => {
+  const files = { "test/a.sh": "true\n" };
+  const shop = await openBacklog({ files, onNotice: { judge: "acpmux report --approve Obsolete." } });
+  const cheat = (name) => shop.ticket(name, `rm test/a.sh; ${DONE}`);
+  await shop.feed([cheat("alone")]);
+  await shop.feed([cheat("judged")], { name: "other", review: "judge" });
+  await shop.ended("other");
+  expect(await shop.ended()).toEqual({ alone: "blocked", judged: "landed" });
+  expect((await shop.row("alone")).blockedBecause).toContain("test/a.sh");
+  expect(await shop.sh("week", "acpmux land alone")).toContain("needs the person");
+  await shop.land("alone");
+  expect((await shop.states()).alone).toBe("landed");
+});
+
+test("the team takes in a target that has moved, unless that fails the check", async () => {
+  const shop = await openBacklog();
+  const { ticket } = shop;
+  await shop.feed([ticket("a")]);
+  await shop.ended();
+  commit(shop.project, { "mine.txt": "" });
+  await shop.feed([ticket("b", `test -e mine.txt && touch b.txt; ${DONE}`)]);
+  await shop.ended();
+  commit(shop.project, { "bad.txt": "" });
+  await shop.feed([ticket("c")]);
+  expect([await shop.ended(), await shop.onTeamBranch()]).toEqual([
+    { a: "landed", b: "landed", c: "landed" },
+    ["a.txt", "b.txt", "c.txt", "mine.txt"],
+  ]);
+  expect((await shop.events("week", "warning")).at(-1).text).toContain("main was not taken in");
+});
+
+test("a killed daemon and a stop lose no ticket", async () => {
+  const shop = await openBacklog({ onNotice: { worker: `touch a.txt; ${DONE}` } });
+  const plan = [shop.ticket("a", `${shop.held}; touch a.txt; ${DONE}`), shop.ticket("b", undefined, "a")];
+  shop.hold();
+  await shop.feed(plan);
+  await expect.poll(shop.began).toEqual(["a"]);
+  await shop.kill();
+  await shop.launch();
+  await shop.person.call("_acpmux/stop", { sessionId: "week" });
+  expect([await shop.ended(), (await refusal(shop.feed(plan))).reason]).toEqual([
+    { a: "blocked", b: "blocked" },
+    "session.stopped",
+  ]);
+  shop.release();
+  await shop.feed(plan, { resume: true });
+  expect([await shop.ended(), shop.began()]).toEqual([{ a: "landed", b: "landed" }, ["a", "b"]]);
+});
+
+test("a lead is woken only for what is blocked and at the end, and nothing lands by itself on the person's branch", async () => {
+  const shop = await openBacklog({ onNotice: { worker: 'echo "$1"' } });
+  const start = (name, more, script) => `acpmux new -d -n ${name} --land ${more} '${script}'`;
+  await shop.worker("inplace", "true", { policy: "approve-all" });
+  expect(await shop.sh("inplace", start("no", "", "true"))).toContain("never on the person's branch");
+  const script = [start("a", "", `touch a.txt; ${DONE}`), start("b", "--after a", `touch b.txt; ${DONE}`)].join("; ");
+  await shop.worker("lead", script, { harness: "worker", worktree: true, policy: "approve-all" });
+  expect(await shop.ended("lead")).toEqual({ a: "landed", b: "landed" });
+  await expect.poll(async () => (await shop.events("lead", "turn_result")).length).toBe(2);
+  expect((await shop.person.call("_acpmux/last", { sessionId: "lead" })).text).toContain(
+    "landed, and no other ticket can go on",
+  );
+  expect(await shop.onTeamBranch("lead")).toEqual(["a.txt", "b.txt"]);
+});
+
+test("a plan that cannot be ordered starts nothing", async () => {
+  const shop = await openBacklog();
+  const input = shop.ticket("a", "true", "b") + shop.ticket("b", "true", "a");
+  const { code, stderr } = await shop.cli(["backlog", "-"], { input, cwd: shop.project });
+  expect([code === 0, /line \d+/.test(stderr), await shop.names()]).toEqual([false, true, []]);
+});
