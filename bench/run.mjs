@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { newerNode } from "../scripts/acpx.mjs";
+import { backlog, tickets } from "./cases/backlog.mjs";
 import { run, send } from "./cases/commands.mjs";
 import { crowd } from "./cases/crowd.mjs";
 import { diff } from "./cases/diff.mjs";
@@ -17,7 +18,24 @@ import { fairness, flood, turn } from "./cases/turns.mjs";
 import { closeAll } from "./contenders.mjs";
 import { heading } from "./report.mjs";
 
-const CASES = { flood, turn, fairness, send, run, memory, crowd, history, idle, diff, land, sandbox, meter, lead };
+const CASES = {
+  flood,
+  turn,
+  fairness,
+  send,
+  run,
+  memory,
+  crowd,
+  history,
+  idle,
+  diff,
+  land,
+  sandbox,
+  meter,
+  lead,
+  backlog,
+  tickets,
+};
 const named = process.argv.slice(2);
 
 if (named.some((name) => !Object.hasOwn(CASES, name))) {
