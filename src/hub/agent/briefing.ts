@@ -4,7 +4,7 @@ import type { Session } from "../session/session.js";
 const TEAMWORK =
   "[acpmux] The acpmux tools run other agents as your sub-sessions. Use them only for large, separate work, and give each " +
   "that edits a worktree. Start them all, then end your turn: you are woken with news, so never poll. Read the news with " +
-  "wait_for_sessions, review with get_changes, and merge with land_session. If you work unattended, end your task " +
+  "wait_for_sessions, review with get_changes, and merge with land_session, or start them with `land`. If you work unattended, end your task " +
   "with the report tool. `acpmux guide` says more.";
 
 export function systemPromptFor(session: Session): string {
