@@ -24,12 +24,14 @@ export class Waits {
 
   forAnyOrAll(actor: Caller, targets: Session[], options: WaitOptions): Promise<boolean> {
     // A ticket goes on between its turns, and a team for as long as one of its tickets does.
-    const withTickets = (session: Session) => [session, ...[...session.children].filter(({ record }) => record.ticket)];
-    const rests = (session: Session) =>
-      withTickets(session).some(({ state }) => state === "input") ||
-      (!session.busy && !withTickets(session).some(isUnderWay));
+    const ticketsOf = (session: Session) => [...session.children].filter(({ record }) => record.ticket);
+    const rests = (session: Session) => {
+      const all = [session, ...ticketsOf(session)];
+      const isAsking = all.some((each) => each.requests.size > 0 && each.state === "input");
+      return isAsking || (!session.busy && !all.some(isUnderWay));
+    };
     const waiting = this.wait(
-      targets.flatMap(withTickets),
+      [...targets, ...targets.flatMap(ticketsOf)],
       () => (options.all ? targets.every(rests) : targets.some(rests)),
       options,
     );
