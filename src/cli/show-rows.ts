@@ -1,7 +1,8 @@
 import { homedir } from "node:os";
-import { changesText, costText, limitsText, policyText, stateText } from "../protocol/row-text.js";
+import type { Plan } from "../protocol/plan.js";
+import { changesText, costText, limitsText, policyText, stateText, toneOf } from "../protocol/row-text.js";
 import type { Row, SessionState } from "../protocol/rows.js";
-import { out, type Style } from "./output.js";
+import { oneLine, out, type Style } from "./output.js";
 
 export const STATE_STYLES: Record<SessionState, Style | undefined> = {
   starting: "cyan",
@@ -19,13 +20,17 @@ export function shortPath(path: string): string {
   return path === home || path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
-export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name): void {
-  const optional = Object.entries({ QUOTA: limitsText, CHANGES: changesText }).filter(([, text]) => rows.some(text));
+/** `plan` is of all sessions, since `rows` may be only some of a team. */
+export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name, plan?: Plan): void {
+  const waitText = (row: Row) => oneLine(plan?.waitText(row) ?? "");
+  const optional = Object.entries({ QUOTA: limitsText, CHANGES: changesText, TICKET: waitText }).filter(([, text]) =>
+    rows.some(text),
+  );
   out.table(
     ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER", ...optional.map(([heading]) => heading)],
     rows.map((row) => [
       label(row),
-      [stateText(row), STATE_STYLES[row.state]],
+      [stateText(row), STATE_STYLES[toneOf(row)]],
       row.model ? `${row.harness}/${row.model}` : row.harness,
       policyText(row),
       row.mode ?? "(its own)",
@@ -34,4 +39,6 @@ export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) 
       ...optional.map(([, text]) => text(row)),
     ]),
   );
+  const progress = rows.flatMap((row) => (plan?.ticketsOf(row).length ? `${row.name}: ${plan.summaryText(row)}` : []));
+  if (progress.length > 0) out.line(`\n${progress.join("\n")}`);
 }

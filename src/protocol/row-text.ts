@@ -3,7 +3,7 @@
 import { someOf } from "./errors.js";
 import type { Frozen } from "./json.js";
 import type { Grants } from "./levels.js";
-import type { Row, Usage } from "./rows.js";
+import type { Row, SessionState, Usage } from "./rows.js";
 import { shortfallOf } from "./states.js";
 
 export function stateText({
@@ -17,9 +17,12 @@ export function stateText({
   background,
   report,
   landFailure,
+  ticket,
 }: Row): string {
   const withDetail = (word: string, detail: string | false | undefined) =>
     detail ? `${word}: ${detail.replace("_", " ")}` : word;
+  if (ticket && ticket !== "working" && state !== "input") return ticket;
+  if (paused?.reason === "after" && state !== "stopped") return "waiting";
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");
   if (state === "input") return `input: ${waitingOn}`;
@@ -29,6 +32,13 @@ export function stateText({
   if (state === "idle")
     return withDetail(state, shortfallOf(lastTurn) ?? (background ? `${background} in background` : ""));
   return looping ? "looping" : retrying ? "retrying" : stalled ? "stalled" : state;
+}
+
+/** The state whose colour goes with `stateText`. */
+export function toneOf({ state, ticket }: Row): SessionState {
+  if (!ticket || ticket === "working" || state === "input") return state;
+  if (ticket === "blocked") return "failed";
+  return ticket === "checking" || ticket === "reviewing" ? "working" : "idle";
 }
 
 export function clockTime(at: number): string {
@@ -107,7 +117,8 @@ export function sandboxText({ hosts, write }: Frozen<Grants>): string {
 
 export function matchesWords(row: Row, query: string): boolean {
   if (!query) return true;
-  const text = [row.name, stateText(row), row.harness, row.model, row.cwd, row.source, row.effectivePolicy, row.mode]
+  const { name, title, harness, model, cwd, source, effectivePolicy, mode } = row;
+  const text = [name, row.ticket && title, stateText(row), harness, model, cwd, source, effectivePolicy, mode]
     .join(" ")
     .toLowerCase();
   return query

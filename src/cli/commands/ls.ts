@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Option } from "@commander-js/extra-typings";
+import { byUrgency, Plan } from "../../protocol/plan.js";
 import { branches, inTreeOrder } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { type Cli, examples, type Register } from "../cli.js";
@@ -33,13 +34,14 @@ export const lsCommand: Register = (program, cli) => {
 };
 
 export async function listSessions(cli: Cli, tree: boolean, wanted?: (row: Row) => boolean): Promise<void> {
-  const sessions = (await cli.persist("_acpmux/sessions", {})).sessions.filter((row) => wanted?.(row) ?? true);
+  const all = (await cli.persist("_acpmux/sessions", {})).sessions;
+  const sessions = all.filter((row) => wanted?.(row) ?? true);
   await cli.warnOfHosts();
-  const trails = new Map(tree ? inTreeOrder(sessions).map(({ row, trail }) => [row, trail]) : []);
+  const trails = new Map(tree ? inTreeOrder(sessions.toSorted(byUrgency)).map(({ row, trail }) => [row, trail]) : []);
   const rows = tree ? [...trails.keys()] : sessions;
   cli.result({ sessions: rows }, () => {
     if (rows.length === 0)
       cli.note(wanted ? "No session matches." : 'No sessions yet. Start one with `acpmux run "your prompt"`.');
-    else printRows(rows, (row) => branches(trails.get(row) ?? []) + row.name);
+    else printRows(rows, (row) => branches(trails.get(row) ?? []) + row.name, new Plan(all));
   });
 }

@@ -1,5 +1,5 @@
 import wrapAnsi from "wrap-ansi";
-import { contextOf, costText, policyText, stateText } from "../../protocol/row-text.js";
+import { contextOf, costText, policyText, stateText, toneOf } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { oneLine, out, plain, widthOf } from "../output.js";
 import { STATE_STYLES } from "../show-rows.js";
@@ -22,7 +22,7 @@ const EDITOR_ROWS = 4;
 const LIST_ROWS = 3;
 
 export function AttachView({ row, openRows, editor, queue, completions, waiting, online, size }: Props) {
-  const state = online ? out.paint(STATE_STYLES[row.state], stateText(row)) : out.paint("red", "reconnecting");
+  const state = online ? out.paint(STATE_STYLES[toneOf(row)], stateText(row)) : out.paint("red", "reconnecting");
   const context = contextOf(row);
   const facts = [row.model, row.effort, policyText(row), costText(row.treeUsage)].filter(Boolean).join(" · ");
   const status = [

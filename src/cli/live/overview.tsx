@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import type { Key } from "node:readline";
 import { Board } from "../../client/board.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
+import { byUrgency, Plan } from "../../protocol/plan.js";
 import { counted, inTreeOrder, matchesWords, type TreeRow } from "../../protocol/row-text.js";
 import type { PendingRequest, Row } from "../../protocol/rows.js";
 import { line, select } from "../ask.js";
@@ -47,6 +48,7 @@ export class Overview {
           {...{ tree, size, problem }}
           filter={this.isFiltering ? `${this.filter}▏` : this.filter}
           selected={this.position(tree)}
+          plan={new Plan(board.rows.values())}
           requests={board.requests()}
           tasks={board.tasks.length}
         />
@@ -148,7 +150,7 @@ export class Overview {
   }
 
   private tree(): TreeRow[] {
-    return inTreeOrder([...this.board.rows.values()].filter((row) => matchesWords(row, this.filter)));
+    return inTreeOrder([...this.board.rows.values()].filter((row) => matchesWords(row, this.filter)).sort(byUrgency));
   }
 
   private position(tree: TreeRow[]): number {
