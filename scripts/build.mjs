@@ -16,7 +16,7 @@ const PROGRAMS = {
   "demo-agent": "src/demo/agent.ts",
   index: "src/client/index.ts",
 };
-const STYLES = ["base", "layout", "tree", "cards", "session", "text", "changes", "digest", "settings"];
+const STYLES = ["base", "layout", "tree", "cards", "session", "text", "changes", "digest", "board", "settings"];
 const transform = { target: "es2023", define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '""' } };
 
 /**

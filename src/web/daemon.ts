@@ -4,6 +4,7 @@ import type { Client } from "../client/client.js";
 import { AcpmuxError, hasReason, messageOf } from "../protocol/errors.js";
 import type { ActorKind } from "../protocol/events.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
+import { Plan } from "../protocol/plan.js";
 import type { PendingRequest, Row, Task } from "../protocol/rows.js";
 import { pair, pairedClient } from "./pairing.js";
 
@@ -13,6 +14,7 @@ export interface DaemonState {
   loaded: boolean;
   actor: ActorKind;
   rows: Row[];
+  plan: Plan;
   requests: PendingRequest[];
   tasks: Task[];
   hostProblems: string[];
@@ -25,6 +27,7 @@ const EMPTY: DaemonState = {
   loaded: false,
   actor: "unpaired",
   rows: [],
+  plan: new Plan([]),
   requests: [],
   tasks: [],
   hostProblems: [],
@@ -82,6 +85,7 @@ class Daemon {
     this.batch = undefined;
     this.set({
       rows: [...board.rows.values()],
+      plan: new Plan(board.rows.values()),
       requests: board.requests(),
       tasks: board.tasks,
       hostProblems: board.hostProblems,

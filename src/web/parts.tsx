@@ -1,6 +1,6 @@
 /** Small pieces that several pages use. */
 import { type ReactNode, useEffect, useState } from "react";
-import { stateText } from "../protocol/row-text.js";
+import { stateText, toneOf } from "../protocol/row-text.js";
 import type { Row } from "../protocol/rows.js";
 import { daemon } from "./daemon.js";
 import { sessionLink } from "./route.js";
@@ -58,7 +58,7 @@ export function Confirmed({
   );
 }
 
-function showModal(dialog: HTMLDialogElement | null): void {
+export function showModal(dialog: HTMLDialogElement | null): void {
   dialog?.showModal();
 }
 
@@ -86,10 +86,9 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
 }
 
 export function State({ row }: { row: Row }) {
+  const isHeldUp = row.stalled || row.looping || (row.paused && row.paused.reason !== "after");
   return (
-    <span className={`state ${row.stalled || row.looping || row.paused ? "stalled" : row.state}`}>
-      {stateText(row).replace("input:", "asks:")}
-    </span>
+    <span className={`state ${isHeldUp ? "stalled" : toneOf(row)}`}>{stateText(row).replace("input:", "asks:")}</span>
   );
 }
 

@@ -3,7 +3,7 @@ import { useSyncExternalStore } from "react";
 export type Route =
   { page: "inbox" | "sessions" | "settings" } | { page: "session"; sessionId: string; view: URLSearchParams };
 
-export function sessionLink(sessionId: string, view?: "changes" | "evidence"): string {
+export function sessionLink(sessionId: string, view?: "board" | "transcript" | "changes" | "evidence"): string {
   return `#/session/${sessionId}${view ? `?${view}` : ""}`;
 }
 

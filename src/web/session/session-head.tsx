@@ -7,7 +7,7 @@ import { REPORT_WORDS } from "../../transcript/evidence-text.js";
 import type { Action } from "../calls.js";
 import { useAction, useQuery } from "../calls.js";
 import { daemon, useDaemon } from "../daemon.js";
-import { Confirmed, Options, Path, Problem, State } from "../parts.js";
+import { Confirmed, Options, Path, Problem, State, WithCode } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { LevelControls } from "./level-controls.js";
 
@@ -16,9 +16,9 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
   const action = useAction();
   const [isOpen, setOpen] = useState(false);
   const info = useQuery("_acpmux/info", { sessionId }, [row.live, row.model]).result;
-  const below = useDaemon().rows.filter(
-    (other) => other !== row && daemon.board.path(other.sessionId).includes(row),
-  ).length;
+  const { rows, plan } = useDaemon();
+  const wait = plan.waitText(row);
+  const below = rows.filter((other) => other !== row && daemon.board.path(other.sessionId).includes(row)).length;
   const whom = below > 0 ? `${row.name} and ${counted(below, "descendant")}` : row.name;
   const [own, tree] = [costText(row.usage), costText(row.treeUsage)];
   const context = contextOf(row);
@@ -69,6 +69,11 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
         </span>
       </div>
       <Task row={row} />
+      {wait && (
+        <p className={row.ticket === "blocked" ? "unasked" : "muted"}>
+          <WithCode text={wait} />
+        </p>
+      )}
       <p className="muted detail" title={row.cwd}>
         {facts.filter(Boolean).join(" · ")}
       </p>

@@ -1,4 +1,5 @@
 import { useMemo } from "react";
+import { BoardTab } from "../board/board-tab.js";
 import { ChangesTab } from "../changes/changes-tab.js";
 import { daemon, useDaemon } from "../daemon.js";
 import { CardStack } from "../inbox/card-stack.js";
@@ -11,7 +12,7 @@ import { SessionHead } from "./session-head.js";
 import { Transcript } from "./transcript.js";
 
 export function SessionPage({ sessionId, view }: { sessionId: string; view: URLSearchParams }) {
-  const { requests } = useDaemon();
+  const { requests, plan } = useDaemon();
   const entries = useMemo(
     () => entriesOf(requests.filter((request) => request.sessionId === sessionId)),
     [requests, sessionId],
@@ -24,12 +25,23 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
       </Empty>
     );
   }
-  const tab = ["changes", "evidence"].find((name) => view.has(name));
+  const hasBoard = plan.ticketsOf(row).length > 0;
+  const firstTab = hasBoard && row.backlog && !view.has("at") ? "board" : "transcript";
+  const tabs = [...(hasBoard ? ["board"] : []), "transcript", "changes", "evidence"];
+  const tab = tabs.find((name) => view.has(name)) ?? firstTab;
   return (
     <div className="session">
       <SessionHead row={row}>
         <nav className="tabs" aria-label="Views">
-          <a href={sessionLink(sessionId)} aria-current={tab ? undefined : "page"}>
+          {hasBoard && (
+            <a href={sessionLink(sessionId, "board")} aria-current={tab === "board" ? "page" : undefined}>
+              Board
+            </a>
+          )}
+          <a
+            href={sessionLink(sessionId, row.backlog && "transcript")}
+            aria-current={tab === "transcript" ? "page" : undefined}
+          >
             Transcript
           </a>
           <a href={sessionLink(sessionId, "evidence")} aria-current={tab === "evidence" ? "page" : undefined}>
@@ -42,9 +54,12 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
           )}
         </nav>
       </SessionHead>
+      {tab === "board" && <BoardTab team={row} plan={plan} />}
       {tab === "changes" && <ChangesTab row={row} />}
       {tab === "evidence" && <EvidenceTab row={row} />}
-      {!tab && <Transcript key={view.get("at")} sessionId={sessionId} at={Number(view.get("at")) || undefined} />}
+      {tab === "transcript" && (
+        <Transcript key={view.get("at")} sessionId={sessionId} at={Number(view.get("at")) || undefined} />
+      )}
       <CardStack entries={entries} />
       <Composer row={row} />
     </div>

@@ -77,12 +77,15 @@ export function Sessions({ search, currentId }: { search: Ref<HTMLInputElement>;
 }
 
 function SessionLink({ row, below }: { row: Row; below: string }) {
+  const { plan } = useDaemon();
+  const ofTickets = plan.progressText(row) || plan.waitText(row);
   return (
     <a href={sessionLink(row.sessionId)} title={row.levelFrom}>
       <span className="name">{row.name}</span>
       <State row={row} />
       <span className="facts">
         {below && <strong className="unasked">{below} below · </strong>}
+        {ofTickets && `${ofTickets} · `}
         {row.activity && `${revealHidden(row.activity)} · `}
         {changesText(row) && <span className={row.conflicts && "unasked"}>{changesText(row)} · </span>}
         {row.harness} · {row.sandbox && "sandboxed · "}

@@ -1,4 +1,4 @@
-import { inTreeOrder, matchesWords, type TreeRow } from "../../protocol/row-text.js";
+import { inTreeOrder, matchesWords, type TreeRow, toneOf } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { isBusy } from "../../protocol/states.js";
 import { daemon } from "../daemon.js";
@@ -7,8 +7,8 @@ export const FILTERS = {
   All: () => true,
   Active: ({ state, changes }) => !["idle", "stopped"].includes(state) || Boolean(changes?.files),
   Waiting: ({ state }) => state === "input",
-  Working: ({ state }) => isBusy(state),
-  Failed: ({ state, stalled, looping }) => state === "failed" || stalled || looping === true,
+  Working: (row) => isBusy(toneOf(row)),
+  Failed: (row) => toneOf(row) === "failed" || row.stalled || row.looping === true,
 } satisfies Record<string, (row: Row) => boolean>;
 
 export type Filter = keyof typeof FILTERS;
