@@ -88,7 +88,8 @@ function printTeam(team: Team, isWhole: boolean): void {
 /** What is shown above already is left out. */
 function printClaims(member: Member, isWhole: boolean): void {
   const isAbove = (claim: string) =>
-    member.needsPerson?.includes(claim) || (member.outcome === "blocked" && claim === member.report?.summary);
+    member.needsPerson?.includes(claim) ||
+    (member.outcome === "blocked" && member.report?.status === "blocked" && claim === member.report.summary);
   const claims = isWhole ? claimsOf(member) : [mainClaim(member) ?? ""];
   for (const claim of claims.filter((each) => each && !isAbove(each)))
     printQuote(isWhole ? claim : oneLine(claim, BRIEF_CHARS));

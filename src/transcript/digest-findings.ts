@@ -2,6 +2,7 @@
 
 import { someOf } from "../protocol/errors.js";
 import type { Member, Team } from "../protocol/methods/digest.js";
+import { heldUpText, reasonOf } from "../protocol/plan.js";
 import { decideCommand, revealHidden } from "../protocol/request-text.js";
 import { counted } from "../protocol/row-text.js";
 import type { Landed, RequestKind, Weakening } from "../protocol/rows.js";
@@ -9,7 +10,14 @@ import { mainClaim, outcomeOf } from "./digest-text.js";
 import { verdictLine, weakenedText } from "./evidence-text.js";
 
 /** Each kind with its word in the headline, in the order in which they are shown. */
-const NEEDS = { person: "", blocked: "blocked", budget: "budget", request: "asks", task: "suggests" };
+const NEEDS = {
+  ticket: "blocked",
+  person: "",
+  blocked: "blocked",
+  budget: "budget",
+  request: "asks",
+  task: "suggests",
+};
 const GRAVE = {
   weakened: "weakened tests",
   unchanged: "changed nothing",
@@ -67,7 +75,8 @@ export function findingsOf(teams: Team[], isWhole: boolean): Findings {
     ),
   );
   const ofKinds = (kinds: object) => Object.keys(kinds).map((kind) => all.filter((each) => each.kind === kind));
-  const needs = ofKinds(NEEDS).flat();
+  const heldUp = ({ members }: Finding) => members[0]?.holdsUp ?? 0;
+  const needs = ofKinds(NEEDS).flatMap((findings) => findings.sort((one, other) => heldUp(other) - heldUp(one)));
   const [grave, common] = [ofKinds(GRAVE), ofKinds(COMMON)];
   if (isWhole) return { needs, looks: [...grave, ...common].flat(), more: 0 };
   const shown = grave.flatMap((findings) => findings.slice(0, MOST_OF_A_KIND));
@@ -98,13 +107,13 @@ export function headlineOf(findings: Finding[]): { member: Member; text: string 
 }
 
 function needsOf(member: Member, team: Team, teams: Team[]): Found[] {
-  const { name, needsPerson = [], report, spentBudget, waiting, tasks = [] } = member;
+  const { name, needsPerson = [], spentBudget, waiting, tasks = [] } = member;
   const isFirstPaused = () => team.members.find((each) => each.spentBudget === spentBudget) === member;
   const isAsked = (title: string) =>
     teams.some(({ members }) => members.some((each) => each.waiting.some((request) => request.title === title)));
   return [
     ...needsPerson.map((quote): Found => ({ kind: "person", text: "Says that it needs you", quote })),
-    outcomeOf(member) === "blocked" && { kind: "blocked", text: "Says that it is blocked", quote: report?.summary },
+    outcomeOf(member) === "blocked" && blockOf(member),
     spentBudget && isFirstPaused() && !isAsked(spentBudget) && { kind: "budget", text: spentBudget },
     ...waiting.map(({ kind, title, detail, permissionId, sessionName }): Found => {
       const command = decideCommand(sessionName ?? name, { kind: kind as RequestKind, permissionId });
@@ -121,6 +130,13 @@ function needsOf(member: Member, team: Team, teams: Team[]): Found[] {
       }),
     ),
   ];
+}
+
+function blockOf(member: Member): Found {
+  if (!member.ticket) return { kind: "blocked", text: "Says that it is blocked", quote: member.report?.summary };
+  const { line, quote } = reasonOf(member);
+  const text = ["Is blocked.", heldUpText(member.holdsUp ?? 0), line].filter(Boolean).join(" ");
+  return { kind: "ticket", text, quote: quote || undefined };
 }
 
 function looksOf(member: Member, team: Team): Found[] {

@@ -35,6 +35,7 @@ export function outcomeText(member: Member): string {
 
 /** Its outcome, or its state where that says more. */
 export function standingText(member: Member): string {
+  if (member.unprompted && ["working", "idle"].includes(outcomeOf(member))) return "holds the branch";
   return ["working", "waiting", "failed"].includes(outcomeOf(member)) ? member.state : outcomeText(member);
 }
 
@@ -42,15 +43,22 @@ export function standingText(member: Member): string {
 function byOutcome(members: Member[]): [string, Member[]][] {
   const groups = new Map<string, Member[]>();
   const place = (member: Member) => OUTCOMES.indexOf(outcomeOf(member));
-  for (const member of members.toSorted((one, other) => place(one) - place(other)))
-    groups.set(outcomeText(member), [...(groups.get(outcomeText(member)) ?? []), member]);
+  for (const member of members.toSorted((one, other) => place(one) - place(other))) {
+    const group = groups.get(outcomeText(member)) ?? [];
+    groups.set(outcomeText(member), group);
+    group.push(member);
+  }
   return [...groups];
 }
 
 export function teamSummary(team: Team): string {
-  const { members, quota = [] } = team;
+  const { quota = [] } = team;
+  // A root that only holds the branch has done no work to count.
+  const members = team.members.filter(({ unprompted }) => !unprompted);
+  const areTickets =
+    members.every(({ ticket, outcome }) => ticket || outcome === "removed") && members.length < team.members.length;
   return [
-    counted(members.length, "session"),
+    members.length > 0 && counted(members.length, areTickets ? "ticket" : "session"),
     ...byOutcome(members).map(([outcome, group]) => `${group.length} ${outcome}`),
     teamCost(team),
     quota.length > 0 && `quota used: ${quota.join("; ")}`,
@@ -147,6 +155,8 @@ export function factsOf(member: Member): string[] {
       `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason.replace("_", " ")}`,
   );
   return [
+    member.progress && `Its tickets: ${member.progress}`,
+    member.waitsFor && `Has not begun: ${member.waitsFor}`,
     ...lands,
     outcome !== "on_lead" && reachText(member),
     rejections > 0 &&

@@ -2,6 +2,7 @@
 
 import type { SessionEvent } from "../../protocol/events.js";
 import type { Member, Outcome, Reach, Span } from "../../protocol/methods/digest.js";
+import type { Plan } from "../../protocol/plan.js";
 import { changesText, stateText } from "../../protocol/row-text.js";
 import { type Row, verdict } from "../../protocol/rows.js";
 import { isOccupied, shortfallOf } from "../../protocol/states.js";
@@ -35,11 +36,12 @@ interface Known {
   reach: Reach | undefined;
   /** What its reports, and its reviewers', say needs the person. */
   needs: string[];
+  plan: Plan;
 }
 
 export function memberOf(
   journal: Journal,
-  { session, row, reviewers, reach, needs }: Known,
+  { session, row, reviewers, reach, needs, plan }: Known,
   since: number,
 ): Omit<Member, "usage" | "landed"> {
   const withEarlier = eventsSince(journal, session, since);
@@ -55,7 +57,14 @@ export function memberOf(
   return {
     ...{ sessionId: row.sessionId, name: row.name, parent: row.parent, state: stateText(row) },
     ...maskDeep({ title: row.title, report: row.report, verdicts }),
-    outcome: waiting.length > 0 ? "waiting" : outcomeOf(session, row, reach, hasWorkedOn),
+    ticket: row.ticket,
+    blockedBecause: row.blockedBecause,
+    holdsUp: row.ticket === "blocked" ? plan.heldUpBy(row) : undefined,
+    waitsFor: (row.ticket !== "blocked" && plan.waitText(row)) || undefined,
+    progress: plan.progressText(row) || undefined,
+    unprompted: (row.backlog && !row.lastTurn && !row.turnId) || undefined,
+    outcome:
+      waiting.length > 0 ? "waiting" : (ticketOutcomeOf(row, plan) ?? outcomeOf(session, row, reach, hasWorkedOn)),
     finished: events.filter(
       (event) => event.kind === "turn_result" && event.outcome === "completed" && !shortfallOf(event),
     ).length,
@@ -88,6 +97,16 @@ export function memberOf(
       span.to >= since ? { ...span, from: Math.max(since, span.from) } : [],
     ),
   };
+}
+
+/** Undefined where tickets have no bearing on it. */
+function ticketOutcomeOf(row: Row, plan: Plan): Outcome | undefined {
+  const { ticket, paused, state, backlog } = row;
+  if (ticket === "blocked") return "blocked";
+  if (ticket === "waiting" || (paused?.reason === "after" && state !== "stopped")) return "waiting";
+  if (paused) return undefined;
+  const goesOn = (each: Row) => ["working", "checking", "reviewing"].includes(each.ticket ?? "");
+  return goesOn(row) || (backlog && plan.ticketsOf(row).some(goesOn)) ? "working" : undefined;
 }
 
 /** `hasWorkedOn` says that it has had a turn since its last land. */

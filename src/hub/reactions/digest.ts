@@ -2,6 +2,7 @@
 
 import { budgetText } from "../../protocol/budgets.js";
 import type { Member, Team } from "../../protocol/methods/digest.js";
+import { Plan } from "../../protocol/plan.js";
 import { limitsText } from "../../protocol/row-text.js";
 import type { Landed, Row } from "../../protocol/rows.js";
 import { isOccupied } from "../../protocol/states.js";
@@ -61,9 +62,11 @@ class Period {
 
   async teamOf(root: Session): Promise<Team> {
     const sessions = root.subtree();
+    const rows = sessions.map(this.sources.row);
+    const plan = new Plan(rows);
     const members: Member[] = [];
     for (const session of sessions.filter((each) => each === root || !each.isReviewer)) {
-      const member = this.memberOf(session);
+      const member = this.memberOf(session, plan);
       if (member) members.push(member);
       await new Promise(setImmediate);
     }
@@ -76,7 +79,7 @@ class Period {
       usage: usageOf(this.since <= createdAt ? treeUsage : this.spentBy(spenders)),
       totalUsage: usageOf(treeUsage),
       budget: budgetText(budget),
-      quota: members.length > 0 ? quotaOf(sessions.map(this.sources.row)) : [],
+      quota: members.length > 0 ? quotaOf(rows) : [],
       members: [...members, ...this.removedMembers(removed)],
     };
   }
@@ -92,7 +95,7 @@ class Period {
   }
 
   /** Undefined if nothing of it falls in the period, and nothing is open. */
-  private memberOf(session: Session): Member | undefined {
+  private memberOf(session: Session, plan: Plan): Member | undefined {
     const { journal, budgets } = this.sources;
     const { record, state } = session;
     const row = this.sources.row(session);
@@ -108,11 +111,14 @@ class Period {
     const withReviewers = [session, ...reviewers];
     const needs = reportedNeeds(journal, session, reviewers);
     const waits = needs.length > 0 || tasks.length > 0 || withReviewers.some(({ requests }) => requests.size > 0);
-    const isOpen = isOccupied(state) || isBlocked || isPaused || waits;
+    const hasOpenTicket = [row, ...plan.ticketsOf(row)].some(
+      ({ ticket }) => ticket && !["landed", "undone"].includes(ticket),
+    );
+    const isOpen = isOccupied(state) || isBlocked || hasOpenTicket || isPaused || waits;
     const hasUnlanded = session.worktree && record.changes?.files;
     if (!(record.updatedAt >= this.since || spent || isOpenOrNew || isOpen || hasUnlanded)) return undefined;
     return {
-      ...memberOf(journal, { session, row, reviewers, reach, needs }, this.since),
+      ...memberOf(journal, { session, row, reviewers, reach, needs, plan }, this.since),
       ...{ usage: usageOf(spent), landed, reach, spentBudget },
       tasks: tasks.map(({ taskId, title }) => ({ taskId, title })),
     };

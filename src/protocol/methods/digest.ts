@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { OUTCOMES } from "../outcomes.js";
-import { landed, report, usage, verdict, weakening } from "../rows.js";
+import { landed, report, row, usage, verdict, weakening } from "../rows.js";
 import type { Method } from "./define.js";
 import { ANYONE, sessionId } from "./define.js";
 
@@ -19,6 +19,12 @@ const member = z.object({
   outcome: z.enum(OUTCOMES).optional().describe("the one heading that it is counted under. 0.2.0 gives none"),
   parent: z.string().nullish(),
   title: z.string().optional(),
+  ticket: row.shape.ticket,
+  blockedBecause: row.shape.blockedBecause,
+  holdsUp: z.number().optional().describe("how many wait on its blocked ticket, directly or through others"),
+  waitsFor: z.string().optional().describe("what keeps it from beginning, in words"),
+  progress: z.string().optional().describe("of its tickets, in words"),
+  unprompted: z.boolean().optional().describe("it is a backlog's root that has had no turn"),
   usage: usage.nullable().describe("in the period, with its reviewers'"),
   finished: z.number().describe("turns that completed"),
   reply: z.string().describe("the start of its latest reply"),
