@@ -20,6 +20,12 @@ export function shortPath(path: string): string {
   return path === home || path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
+/** A ticket has no checkout before it begins, or after it has landed. */
+function folderText({ worktree, ticket, host, cwd }: Row): string {
+  if (worktree || ticket) return worktree?.branch ?? "";
+  return host ? cwd : shortPath(cwd);
+}
+
 /** `plan` is of all sessions, since `rows` may be only some of a team. */
 export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name, plan?: Plan): void {
   const waitText = (row: Row) => oneLine(plan?.waitText(row) ?? "");
@@ -35,7 +41,7 @@ export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) 
       policyText(row),
       row.mode ?? "(its own)",
       costText(row.treeUsage),
-      row.worktree?.branch ?? (row.host ? row.cwd : shortPath(row.cwd)),
+      folderText(row),
       ...optional.map(([, text]) => text(row)),
     ]),
   );

@@ -19,7 +19,7 @@ export class Plan {
     for (const row of rows) {
       this.rows.set(row.sessionId, row);
       if (row.ticket && row.parent) addTo(this.byParent, row.parent, row);
-      if (waitsForOthers(row)) for (const id of row.after ?? []) addTo(this.waitingFor, id, row);
+      for (const id of awaitedIds(row)) addTo(this.waitingFor, id, row);
     }
   }
 
@@ -34,8 +34,9 @@ export class Plan {
 
   /** What it comes after, and has not landed. */
   awaitedBy(row: Row): Row[] {
-    if (!waitsForOthers(row)) return [];
-    return (row.after ?? []).flatMap((id) => this.rows.get(id) ?? []).filter((other) => !hasLanded(other));
+    return awaitedIds(row)
+      .flatMap((id) => this.rows.get(id) ?? [])
+      .filter((other) => !hasLanded(other));
   }
 
   /** How many wait on it, directly or through others. */
@@ -47,8 +48,8 @@ export class Plan {
 
   /** Why it does not go on, in one line. Empty if it does. */
   waitText(row: Row): string {
-    if (row.ticket === "blocked") return [reasonOf(row).line, heldUpText(this.heldUpBy(row))].join(" ").trim();
-    if (!waitsForOthers(row)) return row.ticket === "waiting" ? "ready to begin" : "";
+    if (row.ticket === "blocked") return [heldUpText(this.heldUpBy(row)), reasonOf(row).line].join(" ").trim();
+    if (!waitsForOthers(row)) return row.ticket === "waiting" && !row.paused ? "ready to begin" : "";
     const names = this.awaitedBy(row).map(({ name, ticket }) =>
       ticket === "blocked" || ticket === "undone" ? `${name} (${ticket})` : name,
     );
@@ -79,6 +80,12 @@ function addTo(groups: Map<string, Row[]>, key: string, row: Row): void {
 
 function waitsForOthers({ paused, ticket }: Row): boolean {
   return paused?.reason === "after" && ticket !== "blocked";
+}
+
+/** A host's row has the ids in `after` as the host knows them. */
+function awaitedIds(row: Row): string[] {
+  const ids = (waitsForOthers(row) && row.after) || [];
+  return ids.map((id) => (row.host && !id.includes("/") ? `${row.host}/${id}` : id));
 }
 
 function hasLanded({ ticket, landed }: Row): boolean {

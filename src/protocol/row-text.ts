@@ -21,7 +21,8 @@ export function stateText({
 }: Row): string {
   const withDetail = (word: string, detail: string | false | undefined) =>
     detail ? `${word}: ${detail.replace("_", " ")}` : word;
-  if (ticket && ticket !== "working" && state !== "input") return ticket;
+  const saysMore = ticket === "working" || state === "input" || (ticket === "waiting" && paused);
+  if (ticket && !saysMore) return ticket;
   if (paused?.reason === "after" && state !== "stopped") return "waiting";
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");

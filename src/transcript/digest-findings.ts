@@ -146,7 +146,9 @@ function looksOf(member: Member, team: Team): Found[] {
   const weakened = ownWeakenings(member, team);
   const verdict = verdicts.at(-1);
   const dependents = [...new Set(landed.flatMap((land) => land.dependents ?? []))];
-  const isOpen = changes && !["working", "proposed"].includes(outcome);
+  const isOpen = changes && !["working", "proposed"].includes(outcome) && !member.blockedBecause;
+  const blockedBy = reasonOf(member).line;
+  const isToldAbove = (failure: string) => blockedBy !== "" && blockedBy.endsWith(failure.replace(/^[^:]*: /, ""));
   const isGone = outcome === "undone" || outcome === "left_out";
   const command = outcome === "removed" ? undefined : `acpmux diff ${name}${changes ? "" : " --landed"}`;
   return [
@@ -168,7 +170,7 @@ function looksOf(member: Member, team: Team): Found[] {
       command,
     },
     verdict?.status === "reject" && !isGone && { kind: "rejected", text: verdictLine(verdict), quote: verdict.summary },
-    ...[...new Set(failures)].map((text): Found => ({ kind: "failed", text })),
+    ...[...new Set(failures)].filter((text) => !isToldAbove(text)).map((text): Found => ({ kind: "failed", text })),
     outcome === "failed" &&
       failures.length === 0 && { kind: "failed", text: `Its last turn ended badly (${member.state})` },
     dependents.length > 0 && {
