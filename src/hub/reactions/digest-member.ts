@@ -1,6 +1,6 @@
 /** One session's part of a digest, but for its lands and its cost. */
 
-import type { SessionEvent } from "../../protocol/events.js";
+import type { EventOf, SessionEvent } from "../../protocol/events.js";
 import type { Member, Outcome, Reach, Span } from "../../protocol/methods/digest.js";
 import type { Plan } from "../../protocol/plan.js";
 import { changesText, stateText } from "../../protocol/row-text.js";
@@ -161,12 +161,18 @@ function eventsSince(journal: Journal, { record }: Session, since: number): Sess
   return events.reverse();
 }
 
+/** What the policy decides at once, as it does each land of a backlog's ticket, holds nobody up. */
+function isWaitedOn(request: EventOf<"permission_request">, next: SessionEvent | undefined): boolean {
+  const isDecidedAtOnce = next?.kind === "permission_decision" && next.by === "policy" && next.at - request.at < 1000;
+  return request.promptKind !== "network" && !isDecidedAtOnce;
+}
+
 function timelineOf(events: SessionEvent[], session: Session): Span[] {
   const spans: Span[] = [];
   const open = new Set<string>();
   let turn: Span["kind"] | undefined;
   for (const [index, event] of events.entries()) {
-    if (event.kind === "permission_request" && event.promptKind !== "network") open.add(event.permissionId);
+    if (event.kind === "permission_request" && isWaitedOn(event, events[index + 1])) open.add(event.permissionId);
     else if (event.kind === "permission_decision") open.delete(event.permissionId);
     else if (event.kind.startsWith("turn_"))
       turn = event.kind === "turn_started" ? "working" : event.kind === "turn_paused" ? "paused" : undefined;
