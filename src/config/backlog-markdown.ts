@@ -11,6 +11,8 @@ interface Block {
 }
 
 const TASK_BOX = /^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[[ xX]\]\s*/;
+/** The indentation and the mark that begin a line. Text copied from a web page has no-break spaces there. */
+const LINE_START = /^[ \t\u00a0]*(?:##\u00a0|[-*+][ \u00a0]\[[ \u00a0xX]\][ \u00a0])?/gm;
 const NAMED = /^[*`]*([^\s:*`]+)[*`]*\s?:[*`]*(?:\s+|$)/;
 const AFTER = /^\s*(?:[-*+]\s+)?[*_]{0,2}after[*_]{0,2}\s?:(?:[*_]{1,2}(?=\s))?(.*)$/is;
 
@@ -113,7 +115,11 @@ function ticketsAreHeadings(headings: Block[], tasks: Block[]): boolean {
   const [heading] = headings;
   const [task] = tasks;
   if (!heading || !task) return !task;
-  const isNamed = (block: Block) => captionOf(block).name !== undefined;
+  const isNamed = (block: Block) => {
+    const { name, title } = captionOf(block);
+    // "## Bugs:" is more likely a section.
+    return name !== undefined && name !== title;
+  };
   if (headings.some(isNamed)) return true;
   if (tasks.some(isNamed)) return false;
   throw refusal(
@@ -122,9 +128,24 @@ function ticketsAreHeadings(headings: Block[], tasks: Block[]): boolean {
   );
 }
 
+/** A code block that is never closed runs to the end of the file, and would take the later tickets with it. */
+function assertCodeIsClosed(last: Block | undefined): void {
+  if (last?.token.type !== "code") return;
+  const [opening = "", ...lines] = last.token.raw.trim().split("\n");
+  const fence = /^(`{3,}|~{3,})/.exec(opening)?.[0];
+  if (!fence || lines.at(-1)?.trim().startsWith(fence)) return;
+  if (lines.some((line) => line.startsWith("## ") || TASK_BOX.test(line)))
+    throw refusal(
+      placeOf(last),
+      `this code block is never closed, so it hides the tickets below it. End it with ${fence}.`,
+    );
+}
+
 /** Undefined if the text has neither a heading nor a task. */
-export function readMarkdownBacklog(text: string): Backlog | undefined {
+export function readMarkdownBacklog(written: string): Backlog | undefined {
+  const text = written.replace(LINE_START, (start) => start.replaceAll("\u00a0", " "));
   const blocks = blocksOf(text);
+  assertCodeIsClosed(blocks.at(-1));
   const headings = blocks.filter(isHeading);
   const tasks = blocks.filter(isTask);
   const byHeadings = ticketsAreHeadings(headings, tasks);

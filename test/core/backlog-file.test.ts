@@ -58,12 +58,20 @@ test.each([
   ["- [ ] a: A\n- [ ] a: B", /line 2: .*repeated from line 1/],
   ["- [ ] a: A\n\nStray words.", /line 3: .*belongs to no ticket/],
   ["## Bugs\n- [ ] Fix it", /line 2: .*could be the tasks/],
+  ["## a: A\n```\ncode\n## b: B", /line 2: .*never closed/],
   ["Only words.", /no tickets/],
   ['[{"title": "A"}, {"name": "a b", "title": "B"}]', /item 2: name: use 1 to 64/],
   ['[{"title": "A"', /not a JSON array/],
 ])("%j is refused", (text, message) => {
   expect(() => read(text)).toThrow(message);
 });
+
+test.each(["## a: A\n##~b:~B\nAfter:~a", "## Bugs:\n- [ ] a: A\n-~[~]~b:~B\n~~After:~a"])(
+  "no-break spaces hide no ticket in %j",
+  (text) => {
+    expect(read(text.replaceAll("~", "\u00a0")).tickets).toMatchObject([{ name: "a" }, { name: "b", after: ["a"] }]);
+  },
+);
 
 test("the team's tickets count, and the file's replace them", () => {
   expect(() => read("## a: A\nAfter: b", { a: [], b: ["a"] })).toThrow("a after b after a");
