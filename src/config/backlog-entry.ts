@@ -8,6 +8,8 @@ export interface Backlog {
   /** The text that goes to every worker. */
   preamble: string;
   tickets: TicketEntry[];
+  /** The names of the tickets that the file marks as done. */
+  ticked?: string[];
 }
 
 const MADE_NAME_CHARS = 40;
@@ -44,4 +46,15 @@ export function ticketEntry(written: Omit<TicketEntry, "name"> & { name: string 
   if (title.length <= LIMITS.titleChars) return entry;
   const start = title.slice(0, LIMITS.titleChars - 1).replace(/\p{Surrogate}$/u, "");
   return { ...entry, title: `${start}…`, body: `${title}\n\n${entry.body}`.trimEnd() };
+}
+
+/** Leaves out the tickets that are marked as done, which count as landed. */
+export function sortOut(entries: { ticket: TicketEntry; isDone: boolean }[]): Pick<Backlog, "tickets" | "ticked"> {
+  const open = entries.flatMap(({ ticket, isDone }) => (isDone ? [] : ticket));
+  const ticked = new Set(entries.map(({ ticket }) => ticket.name));
+  for (const { name } of open) ticked.delete(name);
+  return {
+    tickets: open.map((ticket) => ({ ...ticket, after: ticket.after.filter((name) => !ticked.has(name)) })),
+    ticked: ticked.size > 0 ? [...ticked] : undefined,
+  };
 }

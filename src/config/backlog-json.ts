@@ -3,7 +3,7 @@ import { z } from "zod";
 import { AcpmuxError } from "../protocol/errors.js";
 import { name } from "../protocol/methods/define.js";
 import { validate } from "../protocol/validate.js";
-import { type Backlog, ticketEntry } from "./backlog-entry.js";
+import { type Backlog, sortOut, ticketEntry } from "./backlog-entry.js";
 
 const nameOrNumber = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), name);
 
@@ -12,6 +12,7 @@ const item = z.object({
   name: z.unknown().optional(),
   number: z.unknown().optional(),
   id: z.unknown().optional(),
+  state: z.unknown().optional(),
   title: z.string(),
   body: z.string().nullish(),
   after: z.preprocess((value) => [value ?? []].flat(), z.array(nameOrNumber)).default([]),
@@ -32,18 +33,19 @@ function parseArray(text: string): unknown[] {
 }
 
 export function readJsonBacklog(text: string): Backlog {
-  const tickets = parseArray(text).map((value, index) => {
+  const entries = parseArray(text).map((value, index) => {
     const place = `item ${index + 1}`;
     const subject = `The backlog, ${place}`;
     const fields = validate(item, value, "request.invalid", subject);
     const key = (["name", "number", "id"] as const).find((each) => (fields[each] ?? "") !== "");
-    return ticketEntry({
+    const ticket = ticketEntry({
       name: key && validate(nameOrNumber, fields[key], "request.invalid", `${subject}: ${key}`),
       title: fields.title,
       body: fields.body ?? "",
       after: fields.after,
       place,
     });
+    return { ticket, isDone: /^closed$/i.test(String(fields.state)) };
   });
-  return { preamble: "", tickets };
+  return { preamble: "", ...sortOut(entries) };
 }

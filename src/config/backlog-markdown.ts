@@ -2,7 +2,7 @@
 import { Lexer, type MarkedToken } from "marked";
 import { name as nameSchema } from "../protocol/methods/define.js";
 import type { TicketEntry } from "../protocol/tickets.js";
-import { type Backlog, refusal, ticketEntry } from "./backlog-entry.js";
+import { type Backlog, refusal, sortOut, ticketEntry } from "./backlog-entry.js";
 
 /** A block at the top level, or one item of a list there. `line` counts from 0. */
 interface Block {
@@ -13,8 +13,9 @@ interface Block {
 const TASK_BOX = /^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[[ xX]\]\s*/;
 /** The indentation and the mark that begin a line. Text copied from a web page has no-break spaces there. */
 const LINE_START = /^[ \t\u00a0]*(?:##\u00a0|[-*+][ \u00a0]\[[ \u00a0xX]\][ \u00a0])?/gm;
-const NAMED = /^[*`]*([^\s:*`]+)[*`]*\s?:[*`]*(?:\s+|$)/;
-const AFTER = /^\s*(?:[-*+]\s+)?[*_]{0,2}after[*_]{0,2}\s?:(?:[*_]{1,2}(?=\s))?(.*)$/is;
+const DONE_HEADING = /^\[[xX]\]|^~~.*~~$/;
+const NAMED = /^[*`#]*([^\s:*`]+)[*`]*\s?:[*`]*(?:\s+|$)/;
+const AFTER = /^\s*(?:[-*+]\s+)?[*_]{0,2}(?:after|depends on|blocked by)[*_]{0,2}\s?:(?:[*_]{1,2}(?=\s))?(.*)$/is;
 
 /** Only blocks are lexed: what is inside a paragraph does not matter here, and costs much more. */
 function blocksOf(text: string): Block[] {
@@ -49,7 +50,10 @@ const isHeading = ({ token }: Block) => token.type === "heading" && /^ *##(\s|$)
 const isTask = ({ token }: Block) => token.type === "list_item" && TASK_BOX.test(token.raw);
 
 function captionOf({ token }: Block): { name: string | undefined; title: string } {
-  const caption = token.type === "heading" ? token.text : firstLine(token.raw).replace(TASK_BOX, "");
+  const caption =
+    token.type === "heading"
+      ? token.text.replace(/^\[[ xX]\]\s*|^~~|~~$/g, "")
+      : firstLine(token.raw).replace(TASK_BOX, "");
   const [prefix = "", word] = NAMED.exec(caption) ?? [];
   const name = nameSchema.safeParse(word).data;
   return { name, title: name ? caption.slice(prefix.length).trim() || name : caption };
@@ -78,8 +82,11 @@ function ticketOf(block: Block, lines: string[]): TicketEntry {
   });
 }
 
-function fromHeadings(headings: Block[], lines: string[]): TicketEntry[] {
-  return headings.map((heading, index) => ticketOf(heading, lines.slice(heading.line + 1, headings[index + 1]?.line)));
+function fromHeadings(headings: Block[], lines: string[]) {
+  return headings.map((heading, index) => ({
+    ticket: ticketOf(heading, lines.slice(heading.line + 1, headings[index + 1]?.line)),
+    isDone: heading.token.type === "heading" && DONE_HEADING.test(heading.token.text),
+  }));
 }
 
 /** The lines below a task, without the indentation that the first of them has. */
@@ -90,24 +97,18 @@ function textBelow({ token }: Block): string[] {
 }
 
 /** `blocks` begins with the first task. Headings, rules and comments only arrange the list. */
-function fromTasks(blocks: Block[]): TicketEntry[] {
-  const open: TicketEntry[] = [];
-  const ticked = new Set<string>();
-  for (const block of blocks) {
+function fromTasks(blocks: Block[]) {
+  return blocks.flatMap((block) => {
     const { token } = block;
-    if (token.type === "heading" || token.type === "hr" || token.raw.trimStart().startsWith("<!--")) continue;
+    if (token.type === "heading" || token.type === "hr" || token.raw.trimStart().startsWith("<!--")) return [];
     if (!isTask(block)) {
       throw refusal(
         placeOf(block),
         'this text belongs to no ticket. Indent it below its task, make it a task with "- [ ]", or move it above the first task, where every worker gets it.',
       );
     }
-    const ticket = ticketOf(block, textBelow(block));
-    if (token.type === "list_item" && token.checked) ticked.add(ticket.name);
-    else open.push(ticket);
-  }
-  for (const ticket of open) ticked.delete(ticket.name);
-  return open.map((ticket) => ({ ...ticket, after: ticket.after.filter((name) => !ticked.has(name)) }));
+    return { ticket: ticketOf(block, textBelow(block)), isDone: token.type === "list_item" && token.checked === true };
+  });
 }
 
 /** Headings may be sections of a task list, and tasks may be a ticket's checklist. The ones with names are the tickets. */
@@ -154,6 +155,6 @@ export function readMarkdownBacklog(written: string): Backlog | undefined {
   const lines = text.split("\n");
   return {
     preamble: joined(lines.slice(0, first.line)),
-    tickets: byHeadings ? fromHeadings(headings, lines) : fromTasks(blocks.slice(blocks.indexOf(first))),
+    ...sortOut(byHeadings ? fromHeadings(headings, lines) : fromTasks(blocks.slice(blocks.indexOf(first)))),
   };
 }

@@ -83,3 +83,12 @@ test("a chain may be as long as the limit, and no longer", () => {
   const { tickets } = read(chain);
   expect(() => assertCanBeOrdered(tickets, new Map([["other", []]]))).toThrow(/line 9999: .*at most 5000/);
 });
+
+test("a heading that is ticked or struck out, and a closed issue, are done", () => {
+  const text = "## [x] old: Done\n## ~~gone: Too~~\n## #12: Fix it\n## next: Go on\nDepends on: #12, old\n";
+  expect(readBacklog(text)).toMatchObject({ ticked: ["old", "gone"], tickets: [{ name: "12" }, { after: ["12"] }] });
+  expect(readBacklog('[{"number": 3, "title": "Fix it", "state": "CLOSED"}]')).toMatchObject({
+    tickets: [],
+    ticked: ["3"],
+  });
+});
