@@ -103,7 +103,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const reviews = new Reviews(services, { agents, starts, stops, turns });
   const ticketLine = new TicketLine(services, lands);
   const tickets = new Tickets(services, { lands, line: ticketLine, queue, turns });
-  const backlogs = new Backlogs(services, { line: ticketLine, queue, setups, starts, tickets });
+  const backlogs = new Backlogs(services, { line: ticketLine, queue, setups, starts, stops, tickets });
   const trustGate = new TrustGate(services, requests, turns);
   const conversations = new Conversations(services, { agents, launcher, starts, stops });
   const shells = new Shells(services, { projectCommands, starts, stops });

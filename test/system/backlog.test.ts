@@ -157,3 +157,24 @@ test("a plan that cannot be ordered starts nothing", async () => {
   const { code, stderr } = await shop.cli(["backlog", "-"], { input, cwd: shop.project });
   expect([code === 0, /line \d+/.test(stderr), await shop.names()]).toEqual([false, true, []]);
 });
+
+test("a later feed drops what is ticked, names what it cannot change, and refuses to seem narrower", async () => {
+  const shop = await openBacklog();
+  const { ticket } = shop;
+  shop.hold();
+  await shop.feed([
+    ticket("a", `${shop.held}; ${DONE}`),
+    ticket("byhand", undefined, "a"),
+    ticket("next", undefined, "byhand"),
+    ticket("gone", undefined, "a"),
+  ]);
+  await expect.poll(shop.began).toContain("a");
+  const later = [ticket("a", "true"), "## [x] byhand: Done\n", ticket("next", undefined, "byhand")];
+  expect((await refusal(shop.feed(later, { policy: "ask" }))).message).toContain("runs under approve-all");
+  expect((await shop.feed(later)).warnings).toEqual([
+    expect.stringContaining("still to run: gone"),
+    expect.stringContaining("not run: a"),
+  ]);
+  shop.release();
+  expect(await shop.ended()).toEqual({ a: "landed", next: "landed", gone: "landed" });
+});

@@ -1,4 +1,5 @@
 import { parse } from "node:path";
+import { someOf } from "../../protocol/errors.js";
 import { counted } from "../../protocol/row-text.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
@@ -34,7 +35,8 @@ export const backlogCommand: Register = (program, cli) => {
         dryRun,
         resume,
       });
-      const { sessionId, tickets, added, updated } = fed;
+      const { sessionId, tickets, added, updated, warnings } = fed;
+      for (const warning of warnings) cli.warn(warning);
       if (dryRun)
         return cli.result({ tickets }, () =>
           out.table(
@@ -47,7 +49,7 @@ export const backlogCommand: Register = (program, cli) => {
       const known = tickets.length - added.length - updated.length;
       cli.note(startedLine(root));
       cli.note(
-        `${counted(added.length, "ticket")} added, ${updated.length} updated, ${known} left as before. \`acpmux wait ${name}\` waits for the end.`,
+        `${counted(added.length, "ticket")} added${added.length > 0 ? ` (${someOf(added, 12)})` : ""}, ${updated.length} updated, ${known} left as before. \`acpmux wait ${name}\` waits for the end.`,
       );
       if (options.budget && JSON.stringify(options.budget) !== JSON.stringify(root.budget))
         cli.warn(`${name} keeps the budget that it has. \`acpmux session set ${name} --budget\` changes it.`);

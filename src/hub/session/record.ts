@@ -112,6 +112,8 @@ export interface Ticket {
   phase: "waiting" | "working" | "landed" | "blocked";
   /** Its name in the backlog that it comes from. */
   key?: string;
+  /** A hash of its title and text there, to tell when those have changed. */
+  written?: string;
   /** How often its work has been sent back since someone last prompted it. */
   returns?: number;
   isReminded?: boolean;

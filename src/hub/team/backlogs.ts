@@ -16,8 +16,10 @@ import type { Setups } from "../checkouts/setups.js";
 import type { Uses } from "../services.js";
 import type { Caller, Session } from "../session/session.js";
 import type { PromptQueue } from "../turns/prompt-queue.js";
+import { differencesOf, hashOf, misfitOf, ticketsOf } from "./backlog-fit.js";
 import type { StartRequest } from "./start-draft.js";
 import type { Starts } from "./starts.js";
+import type { Stops } from "./stops.js";
 import type { TicketLine } from "./ticket-line.js";
 import { type Tickets, waitedForDropped } from "./tickets.js";
 
@@ -42,18 +44,26 @@ export class Backlogs {
 
   constructor(
     private readonly services: Uses<"machine" | "sessions" | "settings">,
-    private readonly parts: { line: TicketLine; queue: PromptQueue; setups: Setups; starts: Starts; tickets: Tickets },
+    private readonly parts: {
+      line: TicketLine;
+      queue: PromptQueue;
+      setups: Setups;
+      starts: Starts;
+      stops: Stops;
+      tickets: Tickets;
+    },
   ) {}
 
   /** `look` is called when it is this feed's turn, since an earlier one may have made the root. */
   feed(actor: Caller, name: string, look: () => Feed): Promise<Fed> {
     return this.lanes.run(name, async () => {
       const { text, root: found, start, parallel, dryRun, resume } = look();
-      const { preamble, tickets: entries } = readBacklog(text);
+      const { preamble, tickets: entries, ticked = [] } = readBacklog(text);
       if (found) await this.assertMayFeed(actor, found, start);
       assertCanBeOrdered(entries, found ? knownIn(found) : new Map());
       const tickets = entries.map(({ name, title, after }) => ({ name, title, after }));
-      const nothing = { tickets, added: [], updated: [] };
+      const warnings = found ? differencesOf(found, entries, ticked) : [];
+      const nothing = { tickets, warnings, added: [], updated: [] };
       if (dryRun || (!found && entries.length === 0)) return nothing;
       if (found?.stoppedBy && !resume)
         throw new AcpmuxError(
@@ -63,25 +73,25 @@ export class Backlogs {
       const backlog = { parallel: parallel ?? DEFAULT_PARALLEL };
       const root = found ?? (await this.parts.starts.start(actor, { ...start, worktree: true, backlog }));
       if (found) this.refresh(actor, found, start, parallel);
-      const fed = await this.parts.line.whileHeld(root, () => {
+      const fed = await this.parts.line.whileHeld(root, async () => {
+        await this.dropTicked(actor, root, ticked);
         if (resume) this.resume(actor, root);
         return this.lay(actor, root, preamble, entries);
       });
-      return { sessionId: root.id, tickets, ...fed };
+      return { sessionId: root.id, tickets, warnings, ...fed };
     });
   }
 
-  /** What a team runs on is settled at its start, and a later feed must not seem to have changed it. */
-  private async assertMayFeed(actor: Caller, root: Session, { cwd, harness, review, sandbox }: StartRequest) {
-    const { name, record, level } = root;
-    const refuse = (why: string) =>
-      new AcpmuxError("name.taken", `${name} ${why}. Give this backlog another name with -n.`);
-    if (!record.backlog) throw refuse("is a session, and not the root of a backlog");
-    const folder = cwd && actor.kind !== "session" && (await existingFolder(this.services.machine, cwd));
-    if (folder && projectOf(folder) !== root.project) throw refuse(`is a backlog of ${root.project}`);
-    if (sandbox && !level.sandbox) throw refuse("was started without a sandbox");
-    if (harness && harness !== record.harness) throw refuse(`runs on ${record.harness}`);
-    if (review && review !== record.review) throw refuse(`is reviewed by ${record.review ?? "nobody"}`);
+  private async assertMayFeed(actor: Caller, root: Session, start: StartRequest) {
+    const folder = start.cwd && actor.kind !== "session" && (await existingFolder(this.services.machine, start.cwd));
+    const isElsewhere = folder && projectOf(folder) !== root.project;
+    const why =
+      misfitOf(root, start, this.services.settings.current) ?? (isElsewhere && `is a backlog of ${root.project}`);
+    if (why)
+      throw new AcpmuxError(
+        "name.taken",
+        `${root.name} ${why}, so nothing was added. Change that with \`acpmux session\`, or give this backlog another name with -n.`,
+      );
     assertMayDrive(actor, root, this.services.settings.current);
     assertMaySend(actor, root, root.stoppedBy, this.services.settings.current);
   }
@@ -92,6 +102,17 @@ export class Backlogs {
     if (launchFields?.env && givesEnvironment(actor)) sessions.offerEnvironment(root, launchFields.env);
     if (backlog && parallel)
       sessions.apply(root, { type: "plan_changed", fields: { backlog: { ...backlog, parallel } } });
+  }
+
+  /** Someone has done such a ticket by hand, so what waits for it goes on. */
+  private async dropTicked(actor: Caller, root: Session, ticked: string[]): Promise<void> {
+    const tickets = ticketsOf(root);
+    for (const session of ticked.flatMap((key) => tickets.get(key) ?? [])) {
+      if (!session.hasNotBegun) continue;
+      const ticket = { ...session.record.ticket, phase: "landed" } as const;
+      this.services.sessions.apply(session, { type: "plan_changed", fields: { ticket } });
+      await this.parts.stops.remove(actor, session);
+    }
   }
 
   private resume(actor: Caller, root: Session): void {
@@ -118,16 +139,18 @@ export class Backlogs {
     ]);
     if (fresh.length > 0) await this.parts.setups.renewNow(root);
     const [added, updated]: [string[], string[]] = [[], []];
-    for (const { name: key, title, body, after: awaited } of entries) {
+    for (const entry of entries) {
+      const { name: key, title, body, after: awaited } = entry;
+      const written = hashOf(entry);
       const [id, session] = [ids.get(key), existing.get(key)];
       const after = awaited.flatMap((each) => ids.get(each) ?? []);
       const prompt = paragraphs(preamble, `# ${title}`, body);
-      if (session && this.update(actor, session, { title, after, prompt })) updated.push(session.name);
+      if (session && this.update(actor, session, { title, after, prompt }, written)) updated.push(session.name);
       if (session || !id) continue;
       const name =
         [key, `${root.name}-${key}`.slice(0, 64)].find((each) => !sessions.isTaken(each)) ?? sessions.freeName(key);
       const ticket = await this.parts.starts.start(actor, {
-        ...{ parent: root.id, name, title, after, land: true, wake: true, entry: { id, key } },
+        ...{ parent: root.id, name, title, after, land: true, wake: true, entry: { id, key, written } },
         ...{ prompt, promptId: TASK, author: AUTHOR, effort: root.record.effort },
       });
       const dropped = awaited.find((each) => removed.get(each) === false);
@@ -138,26 +161,26 @@ export class Backlogs {
   }
 
   /** Returns whether anything has changed. A ticket that has begun stays as it is. */
-  private update(actor: Caller, session: Session, wanted: { title: string; after: string[]; prompt: string }): boolean {
+  private update(
+    actor: Caller,
+    session: Session,
+    wanted: { title: string; after: string[]; prompt: string },
+    written: string,
+  ): boolean {
     const { queue } = this.parts;
-    const { title, after = [] } = session.record;
+    const { title, ticket, after = [] } = session.record;
     if (!session.hasNotBegun || !session.record.queue.includes(TASK)) return false;
     const present = { title, after, prompt: promptText(queue.peek(session, TASK).prompt) };
     if (JSON.stringify(present) === JSON.stringify(wanted)) return false;
     queue.put(actor, session, TASK, wanted.prompt, { author: AUTHOR });
-    const fields = { title: wanted.title, after: wanted.after.length > 0 ? wanted.after : undefined };
+    const fields = {
+      ticket: ticket && { ...ticket, written },
+      title: wanted.title,
+      after: wanted.after.length > 0 ? wanted.after : undefined,
+    };
     this.services.sessions.apply(session, { type: "plan_changed", fields });
     return true;
   }
-}
-
-/** By their names in the backlog, which a rename does not change. */
-function ticketsOf(root: Session): Map<string, Session> {
-  return new Map(
-    [...root.children].flatMap((child) =>
-      child.record.ticket?.key ? [[child.record.ticket.key, child] as const] : [],
-    ),
-  );
 }
 
 /** Every ticket that the team has had, with what it still waits for. */

@@ -51,7 +51,7 @@ export interface StartRequest extends Work {
   /** Set for the root of a backlog, which gets no agent until it is prompted. */
   backlog?: Backlog;
   /** Set for a backlog's ticket: the id that it is to have, and its name there. Its `after` holds ids. */
-  entry?: { id: string; key: string };
+  entry?: { id: string; key: string; written: string };
   /** A trial never gets a prompt, so it needs no sandbox and spends nothing. */
   isTrial?: boolean;
   /** The session gets no agent: the process with this id opens a shell in its sandbox. */

@@ -45,7 +45,7 @@ export function planOf(
     fields: {
       after: after?.length ? [...new Set(after)] : undefined,
       backlog,
-      ticket: work.land ? { phase: "waiting", key: entry?.key } : undefined,
+      ticket: work.land ? { phase: "waiting", key: entry?.key, written: entry?.written } : undefined,
     },
     blockers: [
       ...(awaited.some((each) => !each || !hasDelivered(each)) ? [{ reason: "after" } as const] : []),

@@ -9,6 +9,7 @@ const fed = z.object({
   tickets: z.array(z.object({ name: z.string(), title: z.string(), after: z.array(z.string()) })),
   added: z.array(z.string()).describe("the names of the new sessions"),
   updated: z.array(z.string()),
+  warnings: z.array(z.string()).describe("where the file and the team differ, and the feed does not change the team"),
 });
 export type Fed = z.infer<typeof fed>;
 
