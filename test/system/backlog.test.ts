@@ -2,7 +2,8 @@
 import { expect, test } from "vitest";
 import { DONE, openBacklog } from "../support/backlog.js";
 import { refusal } from "../support/daemon.js";
-import { commit } from "../support/git.js";
+import { commit, writeFiles } from "../support/git.js";
+import { projectFile } from "../support/workshop.js";
 
 test.each([{}, { sandbox: true, policy: undefined }])(
   "tickets land on the team's branch in order, and main stays (%o)",
@@ -177,4 +178,18 @@ test("a later feed drops what is ticked, names what it cannot change, and refuse
   ]);
   shop.release();
   expect(await shop.ended()).toEqual({ a: "landed", next: "landed", gone: "landed" });
+});
+
+test("`resume` runs a failed setup again, and `wait` says that nothing had landed", async () => {
+  const shop = await openBacklog({ files: projectFile({ setup: 'test -e "$HOME/online"' }) });
+  const plan = [shop.ticket("a"), shop.ticket("b", undefined, "a")];
+  await shop.feed(plan);
+  const waited = await shop.cli(["wait", "week"]);
+  expect([waited.code === 0, waited.stderr]).toEqual([false, expect.stringContaining("0 of 2 landed, 1 blocked")]);
+  writeFiles(shop.env.HOME, { online: "" });
+  await shop.feed(plan, { resume: true });
+  expect([await shop.ended(), (await shop.events("a", "chore")).at(-1).status]).toEqual([
+    { a: "landed", b: "landed" },
+    "passed",
+  ]);
 });

@@ -11,7 +11,7 @@ export const backlogCommand: Register = (program, cli) => {
   withTeamOptions(program.command("backlog").argument("<file>", "the tickets, as Markdown or JSON, or - for stdin"))
     .description("Work through a backlog, and land each ticket on one team's branch. Run it again to add tickets")
     .option("--parallel <count>", "how many tickets are under way at once (default: 4)", count)
-    .option("--resume", "let a stopped team, and its stopped tickets, go on")
+    .option("--resume", "take up the tickets that were stopped, or failed before their first turn")
     .option("--dry-run", "only list the tickets")
     .addHelpText(
       "after",

@@ -55,6 +55,13 @@ export class Setups {
       });
   }
 
+  /** The next prompt gets a fresh worktree, with the setup run again. One that someone has worked in stays. */
+  async startOver(session: Session): Promise<void> {
+    const { sessions, worktrees } = this.services;
+    if (!session.worktree || session.agent || (await worktrees.remove(session.worktree, session.environment))) return;
+    sessions.apply(session, { type: "gate_closed", blocker: { reason: "checkout" } });
+  }
+
   /** For a backlog's root, which needs its branch though it has no prompt. Resolves once it has one. */
   async renewNow(session: Session): Promise<void> {
     if (!session.blocker("checkout") || this.underWay.has(session)) return;

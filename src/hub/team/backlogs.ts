@@ -21,7 +21,7 @@ import type { StartRequest } from "./start-draft.js";
 import type { Starts } from "./starts.js";
 import type { Stops } from "./stops.js";
 import type { TicketLine } from "./ticket-line.js";
-import { type Tickets, waitedForDropped } from "./tickets.js";
+import { hasFailedToBegin, type Tickets, waitedForDropped } from "./tickets.js";
 
 export interface Feed {
   text: string;
@@ -75,7 +75,7 @@ export class Backlogs {
       if (found) this.refresh(actor, found, start, parallel);
       const fed = await this.parts.line.whileHeld(root, async () => {
         await this.dropTicked(actor, root, ticked);
-        if (resume) this.resume(actor, root);
+        if (resume) await this.resume(actor, root);
         return this.lay(actor, root, preamble, entries);
       });
       return { sessionId: root.id, tickets, warnings, ...fed };
@@ -115,10 +115,11 @@ export class Backlogs {
     }
   }
 
-  private resume(actor: Caller, root: Session): void {
+  private async resume(actor: Caller, root: Session): Promise<void> {
     const { sessions, settings } = this.services;
-    const stopped = [...ticketsOf(root).values()].filter(({ stoppedBy }) => stoppedBy);
+    const stopped = [...ticketsOf(root).values()].filter((each) => each.stoppedBy || hasFailedToBegin(each));
     for (const ticket of stopped) assertMaySend(actor, ticket, ticket.stoppedBy, settings.current);
+    for (const ticket of stopped.filter(hasFailedToBegin)) await this.parts.setups.startOver(ticket);
     if (root.stoppedBy) sessions.apply(root, { type: "gate_opened", reason: "stopped" });
     for (const ticket of stopped) this.parts.tickets.resume(ticket);
   }

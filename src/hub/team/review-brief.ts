@@ -51,7 +51,9 @@ export function rejectionFor({ harness, commit, summary = "" }: Verdict): string
 /** All that the worker was asked, except by the daemon. */
 function taskOf(journal: Journal, { record }: Session): string {
   const asked = record.title ? [record.title] : [];
-  for (const event of journal.read(record.journalId, { kinds: ["user_message"], limit: 200 }))
-    if (event.kind === "user_message" && event.by !== "daemon") asked.push(promptText(event.prompt));
+  // The first prompt of a ticket that was blocked before it began is dropped, and is still its task.
+  for (const event of journal.read(record.journalId, { kinds: ["user_message", "prompt_dropped"], limit: 200 }))
+    if ((event.kind === "user_message" || (event.kind === "prompt_dropped" && record.ticket)) && event.by !== "daemon")
+      asked.push(promptText(event.prompt));
   return maskSecrets(asked.join("\n\n").slice(0, LIMITS.reviewChars));
 }

@@ -10,6 +10,7 @@ import { willWake } from "../session/news.js";
 import type { Ticket } from "../session/record.js";
 import type { Session } from "../session/session.js";
 import { hasDelivered, isUnderWay } from "../session/ticket-state.js";
+import { CANCELLED } from "../turns/outcomes.js";
 import type { PromptQueue } from "../turns/prompt-queue.js";
 import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
 import { HOW_A_TICKET_ENDS } from "../turns/ticket-briefing.js";
@@ -18,7 +19,7 @@ import type { TicketLine } from "./ticket-line.js";
 
 const REMINDER = `${FROM_THE_DAEMON} Your turn has ended without a report, so your work has not landed. ${HOW_A_TICKET_ENDS}`;
 const GO_ON = `${FROM_THE_DAEMON} You were stopped, and may go on now. ${HOW_A_TICKET_ENDS}`;
-const STOPPED = "It was stopped.";
+const STOPPED = "It was stopped. A prompt lets it go on, and `acpmux backlog --resume` the whole team.";
 const WHY_CHARS = 2000;
 
 /** Takes each ticket that has begun to its end: landed, or blocked. No model is asked anything for that. */
@@ -57,15 +58,19 @@ export class Tickets {
 
   block(session: Session, why: string): void {
     this.settle(session, { phase: "blocked", blockedBecause: maskSecrets(why.slice(0, WHY_CHARS)) });
+    // Its task then comes in one turn with the prompt that revives it.
+    if (session.hasNotBegun) this.parts.turns.dropQueue(session, CANCELLED);
   }
 
-  /** Takes up a ticket that was stopped, with no new words from anyone. */
+  /** Takes up a ticket that was stopped, or that failed before its first turn, with no new words from anyone. */
   resume(session: Session): void {
-    this.services.sessions.apply(session, { type: "gate_opened", reason: "stopped" });
-    if (session.record.ticket?.blockedBecause !== STOPPED) return;
+    if (session.stoppedBy) this.services.sessions.apply(session, { type: "gate_opened", reason: "stopped" });
+    if (session.record.ticket?.blockedBecause !== STOPPED && !hasFailedToBegin(session)) return;
+    this.parts.queue.restoreFirst(session);
     this.revive(session);
-    if (session.record.queue.length > 0) this.parts.turns.advance(session);
+    if (session.record.queue.length > 0) this.services.events.emit("prompt_queued", { session, byDaemon: true });
     else this.parts.turns.submit({ kind: "daemon" }, session, GO_ON);
+    this.parts.turns.advance(session);
   }
 
   /** A ticket may have ended its turn to wait for sub-sessions of its own. */
@@ -140,11 +145,9 @@ export class Tickets {
     this.parts.turns.submit({ kind: "daemon" }, session, text);
   }
 
-  /** A stop has dropped the task of a ticket that had not begun, so that comes back with the prompt. */
   private revive(session: Session): void {
     const { ticket } = session.record;
     if (!ticket) return;
-    if (ticket.phase === "blocked") this.parts.queue.restoreFirst(session);
     const phase = session.hasNotBegun ? "waiting" : "working";
     this.update(session, { phase, returns: undefined, isReminded: undefined, blockedBecause: undefined });
   }
@@ -193,6 +196,11 @@ export class Tickets {
     if (ticket)
       this.services.sessions.apply(session, { type: "plan_changed", fields: { ticket: { ...ticket, ...fields } } });
   }
+}
+
+/** As when its setup failed, or its harness did not start. */
+export function hasFailedToBegin({ record: { ticket, lastTurn } }: Session): boolean {
+  return ticket?.phase === "blocked" && lastTurn?.startSeq === 0 && lastTurn.outcome === "failed";
 }
 
 export function waitedForDropped(name: string): string {

@@ -156,7 +156,7 @@ export class Turns {
     this.parts.metering.followModel(session);
     const briefing = paragraphs(
       !session.harnessFamily.takesSystemPrompt && briefingFor(session),
-      ticketBriefingFor(sessions, session),
+      ticketBriefingFor(this.services, session, promptId),
     );
     const history = session.record.conversation?.prompted
       ? ""

@@ -26,7 +26,10 @@ export const backlogMethods = {
       cwd: z.string().optional(),
       text: z.string().describe("Markdown or JSON"),
       parallel: z.int().min(1).max(LIMITS.tickets).optional(),
-      resume: z.boolean().optional().describe("let a stopped team, and its stopped tickets, go on"),
+      resume: z
+        .boolean()
+        .optional()
+        .describe("take up the tickets that were stopped, or failed before their first turn"),
       dryRun: z.boolean().optional(),
     }),
     result: fed,
