@@ -1,4 +1,5 @@
 import { AcpmuxError, hasReason } from "../../protocol/errors.js";
+import { Plan, reasonOf } from "../../protocol/plan.js";
 import { stateText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { resolveHome } from "../../system/home.js";
@@ -31,8 +32,25 @@ export const waitCommand: Register = (program, cli) => {
       const result = await (timeout === undefined ? waited : Promise.race([waited, overdue(timeout, waited)]));
       cli.result(result, () => printRows(result.sessions));
       assertDone(result.sessions, result.timedOut ? timeout : undefined);
+      await assertTicketsLanded(cli, result.sessions);
     });
 };
+
+/** So that `acpmux wait week && acpmux land week` lands only a whole backlog. */
+async function assertTicketsLanded(cli: Cli, rows: Row[]): Promise<void> {
+  const blocked = rows.find(({ ticket }) => ticket === "blocked");
+  if (blocked) throw new AcpmuxError("turn.failed", `${blocked.name} is blocked. ${reasonOf(blocked).line}`);
+  const roots = rows.filter(({ backlog }) => backlog);
+  const plan = new Plan(roots.length > 0 ? (await cli.persist("_acpmux/sessions", {})).sessions : []);
+  for (const root of roots) {
+    const progress = `${root.name}: ${plan.summaryText(root)}`;
+    const states = plan.ticketsOf(root).map(({ ticket }) => ticket);
+    const isOver = !states.some((state) => state === "working" || state === "checking" || state === "reviewing");
+    if (isOver && states.some((state) => state === "blocked" || state === "waiting"))
+      throw new AcpmuxError("turn.failed", `${progress}. \`acpmux digest ${root.name}\` says why.`);
+    cli.note(progress);
+  }
+}
 
 /** The daemon keeps the time. This is for one that has stopped answering. */
 async function overdue<Answer>(seconds: number, answer: Promise<Answer>): Promise<Answer> {
