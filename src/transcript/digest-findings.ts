@@ -114,6 +114,11 @@ function needsOf(member: Member, team: Team, teams: Team[]): Found[] {
   return [
     ...needsPerson.map((quote): Found => ({ kind: "person", text: "Says that it needs you", quote })),
     outcomeOf(member) === "blocked" && blockOf(member),
+    member.ticket === "undone" &&
+      Boolean(member.holdsUp) && {
+        kind: "ticket",
+        text: `Was undone. ${heldUpText(member.holdsUp ?? 0)} Prompt it to do its work again, or drop it.`,
+      },
     spentBudget && isFirstPaused() && !isAsked(spentBudget) && { kind: "budget", text: spentBudget },
     ...waiting.map(({ kind, title, detail, permissionId, sessionName }): Found => {
       const command = decideCommand(sessionName ?? name, { kind: kind as RequestKind, permissionId });

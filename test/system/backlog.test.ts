@@ -116,7 +116,7 @@ test("the team takes in a target that has moved, unless that fails the check", a
     { a: "landed", b: "landed", c: "landed" },
     ["a.txt", "b.txt", "c.txt", "mine.txt"],
   ]);
-  expect((await shop.events("week", "warning")).at(-1).text).toContain("main was not taken in");
+  expect((await shop.cli(["digest"])).stdout).toContain("main was not taken in");
 });
 
 test("a killed daemon and a stop lose no ticket", async () => {

@@ -56,15 +56,19 @@ export function recordOutcome(
 function recordIntake({ sessions }: Uses<"sessions">, session: Session, commit: string, outcome: Outcome): void {
   const { name, worktree } = session;
   const target = worktree?.target ?? "";
-  const note = (event: EventBody) => sessions.apply(session, { type: "noted", event });
-  if (outcome instanceof AcpmuxError) {
-    const why = outcome.reason === "land.check_failed" ? "Together they fail the check." : outcome.message;
-    note({
-      kind: "warning",
-      text: `${target} was not taken in, and the tickets go on without it. ${why} \`acpmux session sync ${name}\` merges it.`,
-    });
-  } else if (outcome.landed.files > 0)
-    note({ kind: "synced", target, commit, files: outcome.landed.files, conflicts: [], by: "daemon" });
+  const { backlog } = session.record;
+  const hasFailed = outcome instanceof AcpmuxError;
+  const why = hasFailed && (outcome.reason === "land.check_failed" ? "Together they fail the check." : outcome.message);
+  const text = why
+    ? `${target} was not taken in, and the tickets go on without it. ${why} \`acpmux session sync ${name}\` merges it.`
+    : undefined;
+  const files = hasFailed ? 0 : outcome.landed.files;
+  const synced: EventBody = { kind: "synced", target, commit, files, conflicts: [], by: "daemon" };
+  sessions.apply(session, {
+    type: "plan_changed",
+    fields: { backlog: backlog && { ...backlog, notTakenIn: text ? { text, base: worktree?.base } : undefined } },
+    event: text ? { kind: "warning", text } : files > 0 ? synced : undefined,
+  });
 }
 
 /** Keeps true what the rows say has landed on a lead that has gone to `head`. Resolves with who has lost work by that. */

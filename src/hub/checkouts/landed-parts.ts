@@ -89,7 +89,7 @@ export async function dependentsOf(
     .flatMap((other) =>
       (other.record.parts ?? []).flatMap((part) => (part.at >= since && placeOf(other, part) ? { other, part } : [])),
     );
-  const found = new Set<string>();
+  const found = new Set(among.flatMap(({ name, record }) => (record.after?.includes(session.id) ? name : [])));
   for (const { other, part } of later.slice(0, MOST_COMPARED)) {
     const changed = (...filter: string[]) =>
       git.list("diff-tree", "-r", "-z", "--name-only", ...filter, part.from, part.to).catch((): string[] => []);

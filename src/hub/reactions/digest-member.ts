@@ -59,7 +59,7 @@ export function memberOf(
     ...maskDeep({ title: row.title, report: row.report, verdicts }),
     ticket: row.ticket,
     blockedBecause: row.blockedBecause,
-    holdsUp: row.ticket === "blocked" ? plan.heldUpBy(row) : undefined,
+    holdsUp: row.ticket === "blocked" || row.ticket === "undone" ? plan.heldUpBy(row) : undefined,
     waitsFor: (row.ticket !== "blocked" && plan.waitText(row)) || undefined,
     progress: plan.progressText(row) || undefined,
     unprompted: (row.backlog && !row.lastTurn && !row.turnId) || undefined,
@@ -77,6 +77,7 @@ export function memberOf(
     failures: [
       ...lines((event) => event.kind === "turn_result" && problemOf(event)),
       ...lines(problemOf, openLandFailure(session, withEarlier)),
+      ...notTakenIn(session),
       ...(session.record.fallback?.refusal ? [session.record.fallback.refusal] : []),
     ],
     fellBack: fellBack && { from: fellBack.from, to: fellBack.to, at: fellBack.at },
@@ -97,6 +98,11 @@ export function memberOf(
       span.to >= since ? { ...span, from: Math.max(since, span.from) } : [],
     ),
   };
+}
+
+/** It is no news once the person has merged that commit by hand, or landed the team. */
+function notTakenIn({ record: { backlog }, worktree }: Session): string[] {
+  return backlog?.notTakenIn && worktree && worktree.base === backlog.notTakenIn.base ? [backlog.notTakenIn.text] : [];
 }
 
 /** Undefined where tickets have no bearing on it. */

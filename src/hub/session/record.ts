@@ -127,6 +127,8 @@ export interface Backlog {
   parallel: number;
   /** The last commit of its target that it has tried to take in. */
   triedTip?: string;
+  /** Why that commit was not taken in, if it was not, and the base that the worktree had then. */
+  notTakenIn?: { text: string; base?: string };
   /** The keys of removed tickets, which no later feed brings back, and whether each had landed. */
   removed?: { key: string; hadLanded: boolean }[];
 }
