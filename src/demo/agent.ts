@@ -58,7 +58,7 @@ function stageFor(sessionId: string, client: acp.AgentContext): Stage {
     },
     tool: (name, args) =>
       inToolCall(
-        { title: `${name} ${args.name ?? args.sessionId ?? args.sessionIds}`, kind: "other", rawInput: args },
+        { title: `${name} ${args.name ?? args.sessionId ?? args.sessionIds ?? args.status}`, kind: "other", rawInput: args },
         async () => {
           tools ??= connectTools();
           const [content] = listAt(await (await tools).callTool({ name, arguments: args }), "content");
@@ -122,7 +122,7 @@ acp
   .onRequest("session/prompt", async ({ params, client }) => {
     const stage = stageFor(params.sessionId, client);
     const [, part] =
-      Object.entries({ ...NIGHT, ...DAY }).find(([cue]) => promptText(params.prompt).endsWith(cue)) ?? [];
+      Object.entries({ ...NIGHT, ...DAY }).find(([cue]) => promptText(params.prompt).includes(cue)) ?? [];
     isCancelled = false;
     await (part ? part(stage) : stage.say("I am a script, not a model, and I know only the demo's lines."));
     return { stopReason: isCancelled ? "cancelled" : "end_turn" };

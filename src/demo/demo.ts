@@ -39,8 +39,10 @@ export async function runDemo(cli: Cli): Promise<void> {
 async function show(cli: Cli, scratch: ScratchDaemon, say: Say): Promise<void> {
   const { client, project, home } = scratch;
   const digest = await showNight(scratch, say);
-  say("\n08:00. $ acpmux digest", "bold");
-  if (!cli.json) printDigest(digest);
+  if (digest.teams.length > 0 && !cli.json) {
+    say("\n08:00. $ acpmux digest", "bold");
+    printDigest(digest);
+  }
 
   say("\nA day at your desk, with no sandbox", "bold");
   await client.call("_acpmux/settings/set", { key: "agents.subsessions.answerQuestions", value: true });

@@ -1,68 +1,58 @@
-/** The demo's first act: a team that is left alone. */
-import { existsSync } from "node:fs";
+/** The demo's first act: the tickets of a backlog that is left alone, and their reviewer. */
+import { existsSync, readFileSync } from "node:fs";
 import { RequestError } from "@agentclientprotocol/sdk";
 import type { Script, Stage } from "./stage.js";
 
-async function lead({ say, tool, spend }: Stage): Promise<void> {
-  const worktree = existsSync(".git");
-  const start = (name: string, prompt: string, more = {}) =>
-    tool("start_session", { name, prompt, worktree, wake: false, ...more });
-  const report = async (sessionId: string) => {
-    await tool("wait_for_sessions", { sessionIds: [sessionId] });
-    await say(`${sessionId} reports: ${(await tool("get_session", { sessionId })).lastReply}`);
-  };
-  const land = async (sessionId: string) => {
-    const { error } = await tool("land_session", { sessionId });
-    await say(
-      error
-        ? `acpmux did not land ${sessionId}: ${error.message}`
-        : `${sessionId} passed the project's check, and is on my branch.`,
-    );
-    return !error;
-  };
-  await spend(0.3);
-  await say("## 22:00. The lead starts three workers");
-  await start("search", "Add search.");
-  await start("export", "Add export.");
-  await start("flaky", "Fix the flaky test.", { budget: { usd: 1 } });
-  await report("search");
-  await report("export");
-  await tool("wait_for_sessions", { sessionIds: ["flaky"] });
-  await say("flaky got nowhere, and its budget of $1 paused it. Only you can raise that.");
-  if (worktree) {
-    await say("## 02:00. It lands only what passes the check");
-    await land("search");
-    if (!(await land("export"))) {
-      await tool("send_message", { sessionId: "export", text: "Finish the TODO." });
-      await report("export");
-      await land("export");
-    }
-  }
-  await say("Search and export are done. The flaky test is not.");
+const FINDING = "A search for milk misses Milk.";
+const searchFor = (test: string) => `export const search = (notes, word) => notes.filter((note) => ${test});\n`;
+
+async function report({ tool }: Stage, status: string, summary: string): Promise<void> {
+  await tool("report", { status, summary });
 }
 
+/** The reviewer comes first, since its brief quotes the ticket. */
 export const NIGHT: Script = {
-  "Add search and export, and fix the flaky test.": lead,
-  async "Add search."({ say, spend, write }) {
-    await spend(0.6);
-    write("search.js", "export const search = (notes, word) => notes.filter((note) => note.includes(word));\n");
+  async "Review another agent's work"(stage) {
+    await stage.spend(0.1);
+    const mindsCase = existsSync("search.js") && !readFileSync("search.js", "utf8").includes("toLowerCase");
+    await (mindsCase ? report(stage, "reject", FINDING) : report(stage, "approve", "It does what the ticket asks."));
+  },
+
+  async "Search the notes"(stage) {
+    await stage.spend(0.6);
+    stage.write("search.js", searchFor("note.includes(word)"));
     const reach = existsSync(process.env.DEMO_SECRET ?? "")
       ? "With no sandbox, I can see it"
       : "In here it does not exist";
-    await say(`I wrote search.js. I also looked for a key in your home. ${reach}.`);
+    await stage.say(`I looked for a key in your home. ${reach}.`);
+    await report(stage, "done", "I wrote search.js.");
   },
-  "Add export.": () => Promise.reject(RequestError.internalError(undefined, "429 rate limit reached, try again in 1s")),
-  async "Go on from where you were."({ say, spend, write }) {
-    await spend(0.4);
-    write("export.js", "// TODO\n");
-    await say("A rate limit stopped me, and acpmux told me when it was over. I wrote export.js.");
+  async [FINDING](stage) {
+    await stage.spend(0.2);
+    stage.write("search.js", searchFor("note.toLowerCase().includes(word.toLowerCase())"));
+    await report(stage, "done", "Search finds a word in any case.");
   },
-  async "Finish the TODO."({ say, spend, write }) {
-    await spend(0.2);
-    write("export.js", "export const toJson = (notes) => JSON.stringify(notes);\n");
-    await say("I finished it.");
+
+  "Export the notes": () =>
+    Promise.reject(RequestError.internalError(undefined, "429 rate limit reached, try again in 1s")),
+  async "Go on from where you were."(stage) {
+    await stage.spend(0.4);
+    stage.write("export.js", "// TODO\n");
+    await report(stage, "done", "I wrote export.js.");
   },
-  async "Fix the flaky test."({ spend }) {
+  async "export.js:// TODO"(stage) {
+    await stage.spend(0.2);
+    stage.write("export.js", "export const toJson = (notes) => JSON.stringify(notes);\n");
+    await report(stage, "done", "Export gives the notes as JSON.");
+  },
+
+  async "Mail the export"(stage) {
+    await stage.spend(0.1);
+    const found = existsSync("export.js") ? "export.js is here" : "export.js is missing";
+    await report(stage, "blocked", `${found}, but only you know which mail server to use.`);
+  },
+
+  async "Fix the flaky test"({ spend }) {
     while (await spend(0.25));
   },
 };

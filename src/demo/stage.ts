@@ -20,5 +20,5 @@ interface ToolResult {
   sessions?: { state: string; questions: { permissionId: string; items: { id: string; prompt: string }[] }[] }[];
 }
 
-/** Each part, by the prompt that it answers. */
+/** Each part, by words of the prompt that it answers. The first that fits is played. */
 export type Script = Record<string, (stage: Stage) => Promise<void>>;

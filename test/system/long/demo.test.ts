@@ -2,15 +2,14 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { TestDaemon } from "../../support/daemon.js";
 
-test("the demo shows a night and the two promises without a terminal, and leaves nothing behind", async () => {
+test("the demo shows a backlog's night and the two promises without a terminal, and leaves nothing behind", async () => {
   const daemon = new TestDaemon();
   const scratch = daemon.folder("tmp");
   const { code, stdout } = await daemon.cli(["demo"], { env: { TMPDIR: scratch } });
   expect(code).toBe(0);
   for (const shown of [
     "are scripted",
-    "did not land export",
-    "export passed the project's check",
+    "export  meets a rate limit",
     "paused: budget",
     "approve-edits, inherited from lead",
     "needs the person",
@@ -19,7 +18,10 @@ test("the demo shows a night and the two promises without a terminal, and leaves
   ]) {
     expect(stdout).toContain(shown);
   }
-  expect(stdout).toMatch(/night: Not landed yet: 2 files.*│ [^\n]*test is not\./s);
+  expect(stdout).toMatch(/search +is rejected.*search +has passed/s);
+  expect(stdout).toMatch(/export +fails the project's check.*export +has passed.*export\.js is here.*mail +is blocked/s);
+  expect(stdout).not.toMatch(/search +fails/);
+  expect(stdout).toMatch(/acpmux digest.*which mail server.*night: Not landed yet: 2 files/s);
   expect(stdout).not.toContain("Not landed: ");
   expect(readdirSync(scratch)).toEqual([]);
 });
@@ -31,6 +33,6 @@ test("the demo needs nothing but Node, and says what it then cannot show", async
   });
   expect([code, stdout]).toEqual([
     0,
-    expect.stringMatching(/cannot show the sandbox.*cannot show worktrees.*paused: budget/s),
+    expect.stringMatching(/cannot show a backlog.*Allowed by the person/s),
   ]);
 });
