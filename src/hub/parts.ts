@@ -86,12 +86,12 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const projectCommands = new ProjectCommands(services, sandboxes, metering);
   const diffs = new Diffs(services);
-  const setups = new Setups(services, { agents, projectCommands, requests, sandboxes, turns });
+  const leftovers = new Leftovers(services);
+  const setups = new Setups(services, { agents, leftovers, projectCommands, requests, sandboxes, turns });
   const checks = new Checks(services, projectCommands, sandboxes);
   const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
   const syncs = new Syncs(services, { diffs, requests });
 
-  const leftovers = new Leftovers(services);
   const checkpoints = new Checkpoints(services, turns);
   turns.beforeEachTurn((session) => checkpoints.beforeTurn(session));
   const rewinds = new Rewinds(services, { agents, checkpoints, guard, turns });

@@ -7,15 +7,23 @@ import { usersOf } from "./making.js";
 
 /** The worktrees in the home, whether or not a session still has them. */
 export class Leftovers {
+  private clearing: Promise<void> | undefined;
+
   constructor(private readonly services: Uses<"sessions" | "worktrees">) {}
 
   /** Finishes the removals that the last daemon began. */
   async recover(): Promise<void> {
     const { worktrees } = this.services;
     await Promise.all([
-      worktrees.recover(),
+      this.halfMadeGone(),
       ...worktrees.released().map((each) => this.discard(each, process.env, false)),
     ]);
+  }
+
+  /** Resolves once the checkouts that the last daemon left half made are gone, and their paths and branches are free. */
+  halfMadeGone(): Promise<void> {
+    this.clearing ??= this.services.worktrees.recover();
+    return this.clearing;
   }
 
   async list(): Promise<Result<"_acpmux/worktree/list">["worktrees"]> {

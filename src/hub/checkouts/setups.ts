@@ -10,6 +10,7 @@ import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { failedWith } from "../turns/outcomes.js";
 import type { Turns } from "../turns/turns.js";
+import type { Leftovers } from "./leftovers.js";
 import { checkoutOf, makeCheckout, moveInto, originAt } from "./making.js";
 import type { CommandResult, ProjectCommands } from "./project-commands.js";
 import { endOfOutput } from "./project-commands.js";
@@ -24,6 +25,7 @@ export class Setups {
     private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">,
     private readonly parts: {
       agents: Agents;
+      leftovers: Leftovers;
       projectCommands: ProjectCommands;
       requests: Requests;
       sandboxes: Sandboxes;
@@ -72,6 +74,7 @@ export class Setups {
 
   /** At the same path, since harnesses file a conversation under its folder. */
   private async renew(session: Session): Promise<void> {
+    await this.parts.leftovers.halfMadeGone();
     const { machine, sessions, worktrees } = this.services;
     const { environment, record } = session;
     if (!record.worktree) return;
