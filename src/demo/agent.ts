@@ -58,7 +58,11 @@ function stageFor(sessionId: string, client: acp.AgentContext): Stage {
     },
     tool: (name, args) =>
       inToolCall(
-        { title: `${name} ${args.name ?? args.sessionId ?? args.sessionIds ?? args.status}`, kind: "other", rawInput: args },
+        {
+          title: `${name} ${args.name ?? args.sessionId ?? args.sessionIds ?? args.status}`,
+          kind: "other",
+          rawInput: args,
+        },
         async () => {
           tools ??= connectTools();
           const [content] = listAt(await (await tools).callTool({ name, arguments: args }), "content");

@@ -15,10 +15,7 @@ After: export
 ## flaky: Fix the flaky test`;
 
 /** Plays a night as far as this machine can, and resolves with the morning's digest. Without git there is no night. */
-export async function showNight(
-  { client, project, env }: ScratchDaemon,
-  say: Say,
-): Promise<Result<"_acpmux/digest"> > {
+export async function showNight({ client, project, env }: ScratchDaemon, say: Say): Promise<Result<"_acpmux/digest">> {
   const cwd = join(dirname(project), "shop");
   say("A night alone", "bold");
   if (!makeRepository(cwd, env)) {

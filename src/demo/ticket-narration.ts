@@ -57,7 +57,11 @@ function lineOf(event: SessionEvent): Line | undefined {
       if (event.status !== "reject") return undefined;
       return { text: `is rejected by its reviewer, and is sent back: ${event.summary}`, style: "red" };
     case "landed":
-      return { text: "has passed the check and the review, and is on the team's branch", style: "green", end: "landed" };
+      return {
+        text: "has passed the check and the review, and is on the team's branch",
+        style: "green",
+        end: "landed",
+      };
     case "ticket_blocked":
       return { text: `is blocked. ${event.why}`, style: "yellow", end: "stuck" };
     default:

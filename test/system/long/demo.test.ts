@@ -19,7 +19,9 @@ test("the demo shows a backlog's night and the two promises without a terminal, 
     expect(stdout).toContain(shown);
   }
   expect(stdout).toMatch(/search +is rejected.*search +has passed/s);
-  expect(stdout).toMatch(/export +fails the project's check.*export +has passed.*export\.js is here.*mail +is blocked/s);
+  expect(stdout).toMatch(
+    /export +fails the project's check.*export +has passed.*export\.js is here.*mail +is blocked/s,
+  );
   expect(stdout).not.toMatch(/search +fails/);
   expect(stdout).toMatch(/acpmux digest.*which mail server.*night: Not landed yet: 2 files/s);
   expect(stdout).not.toContain("Not landed: ");
@@ -31,8 +33,5 @@ test("the demo needs nothing but Node, and says what it then cannot show", async
   const { code, stdout } = await daemon.cli(["demo"], {
     env: { PATH: daemon.folder("empty"), TMPDIR: daemon.folder("tmp") },
   });
-  expect([code, stdout]).toEqual([
-    0,
-    expect.stringMatching(/cannot show a backlog.*Allowed by the person/s),
-  ]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/cannot show a backlog.*Allowed by the person/s)]);
 });
