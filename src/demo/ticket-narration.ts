@@ -1,8 +1,8 @@
 import { oneLine, type Style } from "../cli/output.js";
 import type { Client } from "../client/client.js";
 import type { SessionEvent } from "../protocol/events.js";
-import { textAt } from "../protocol/json.js";
 import type { Fed } from "../protocol/methods/backlog.js";
+import { Fold } from "../transcript/fold.js";
 import type { Say } from "./narration.js";
 
 interface Line {
@@ -24,9 +24,11 @@ export async function narrateTickets(client: Client, tickets: Fed["tickets"], sa
       tell({ text: `begins, now that ${after.join(", ")} has landed` });
     }
     const { sessionId } = await client.call("_acpmux/info", { sessionId: name });
+    const fold = new Fold();
     return new Promise((resolve, reject) => {
       const events = client.follow(sessionId, 0, (event) => {
-        const line = lineOf(event);
+        const piece = fold.take(event);
+        const line: Line | undefined = piece?.type === "reply" ? { text: `says: ${piece.text}` } : lineOf(event);
         if (line) tell(line);
         if (!line?.end) return;
         events.stop();
@@ -41,9 +43,6 @@ export async function narrateTickets(client: Client, tickets: Fed["tickets"], sa
 
 function lineOf(event: SessionEvent): Line | undefined {
   switch (event.kind) {
-    case "update":
-      if (event.update.sessionUpdate !== "agent_message_chunk") return undefined;
-      return { text: `says: ${textAt(event.update, "content", "text")}` };
     case "reported":
       return { text: `reports ${event.status}: ${event.summary}` };
     case "turn_paused":

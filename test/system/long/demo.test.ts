@@ -9,6 +9,7 @@ test("the demo shows a backlog's night and the two promises without a terminal, 
   expect(code).toBe(0);
   for (const shown of [
     "are scripted",
+    "says: I looked for a key",
     "export  meets a rate limit",
     "paused: budget",
     "approve-edits, inherited from lead",
