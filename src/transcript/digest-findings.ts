@@ -151,7 +151,9 @@ function looksOf(member: Member, team: Team): Found[] {
   const weakened = ownWeakenings(member, team);
   const verdict = verdicts.at(-1);
   const dependents = [...new Set(landed.flatMap((land) => land.dependents ?? []))];
-  const isOpen = changes && !["working", "proposed"].includes(outcome) && !member.blockedBecause;
+  // A backlog's branch can be landed while its tickets go on.
+  const isAtWork = outcome === "working" && !member.unprompted;
+  const isOpen = changes && !isAtWork && outcome !== "proposed" && !member.blockedBecause;
   const blockedBy = reasonOf(member).line;
   const isToldAbove = (failure: string) => blockedBy !== "" && blockedBy.endsWith(failure.replace(/^[^:]*: /, ""));
   const isGone = outcome === "undone" || outcome === "left_out";
