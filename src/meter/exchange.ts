@@ -146,7 +146,8 @@ export class Exchange {
       this.noteQuota(answer, body);
     } else await new Promise((resolve) => answer.on("close", resolve).pipe(response, { end: false }));
     if (answer.complete) response.end();
-    else response.socket?.destroySoon();
+    // A newer Node holds the last piece back until this task is over.
+    else setImmediate(() => response.socket?.destroySoon());
   }
 
   /** The path by which the agent reaches that address, if a request to it would be counted as this one is. */
