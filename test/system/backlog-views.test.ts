@@ -25,7 +25,7 @@ test("ls, the digest and the overview say what is blocked, and what waits on it"
     /NEEDS YOU\nkeys: Is blocked\. 2 tickets wait on it\..*\n +│ <b>No key<\/b>\nhopeless: Is blocked\. It was sent back 3 times/,
   );
   expect(digest).toContain("week: 6 tickets, 1 landed on week's branch, 2 blocked, 2 waiting, 1 working");
-  expect(digest).not.toContain("WORTH A LOOK");
+  expect(digest).toMatch(/WORTH A LOOK\nweek: Not landed yet[^\n]*\n\n/);
   expect(digest).toMatch(/\nweek +holds the branch/);
 
   shop.release();
