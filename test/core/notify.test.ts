@@ -18,10 +18,12 @@ test("what needs the person is passed in the environment, as text", async () => 
 test("a turn's end is told only if nobody follows it and no parent does", async () => {
   const { rig, next } = await rigWithNotices();
   await rig.cli(["run", "-n", "attended", "hello"]);
-  await rig.child(await rig.start("lead"), "worker", { prompt: "hello" });
+  const lead = await (await rig.start("lead", { prompt: "hold" })).prompted();
+  await rig.child(lead, "worker", { prompt: "hello" });
   await rig.inState("worker", "idle");
-  await rig.cli(["send", "lead", "--no-wait", "all done"]);
-  expect(await next()).toEqual({ event: "finished", session: "lead", text: "echo: all done" });
+  lead.say("all done");
+  lead.endTurn();
+  expect(await next()).toEqual({ event: "finished", session: "lead", text: "all done" });
   await (await (await rig.start("doomed", { prompt: "hold" })).prompted()).exit();
   expect(await next()).toMatchObject({ event: "failed", session: "doomed" });
 });
