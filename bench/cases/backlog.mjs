@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Acpmux } from "../contenders.mjs";
 import { scheduling, sum, timed } from "../measure.mjs";
 import { git, makeProject, pathOf } from "../project.mjs";
-import { atMost, under } from "../report.mjs";
+import { atMost } from "../report.mjs";
 
 const PARALLEL = 16;
 const FILES = 200;
@@ -41,16 +41,15 @@ async function run(plan) {
   const root = await acpmux.call("_acpmux/info", { sessionId: "team" });
   const { stdout } = await git(acpmux, cwd, "log", "--format=%s", `main..${root.worktree.branch}`);
   assert.deepEqual(stdout.trim().split("\n").sort(), tickets.map(({ title }) => title).sort());
-  const { events } = await acpmux.call("_acpmux/events", { sessionId: "team", kinds: ["turn_started"] });
   await acpmux.stop();
-  return { time, cpu, turnsOfRoot: events.length };
+  return { time, cpu, hasRootRun: root.lastTurn !== null };
 }
 
 export async function backlog() {
   const plan = planOf(200, 20);
-  const { time, turnsOfRoot } = await run(plan);
+  const { time, hasRootRun } = await run(plan);
   atMost(1.3, `200 tickets of 20 to 40 s, ${PARALLEL} at once`, time, "the bound", boundOf(plan));
-  under(1, "The turns that supervise them", turnsOfRoot, "turns");
+  assert.equal(hasRootRun, false);
 }
 
 export async function tickets() {
