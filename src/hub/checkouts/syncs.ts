@@ -16,14 +16,6 @@ import { targetOf } from "./target-of.js";
 
 const TOPIC = "sync-";
 
-export interface MergeOptions {
-  who: Attribution;
-  /** The commit of the target to merge, if not its present one: that of a plan which has been judged or checked. */
-  tip?: string;
-  /** Leave a conflict in the checkout. Otherwise one changes nothing. Either way it is thrown, as `sync.conflict`. */
-  leavesConflict?: boolean;
-}
-
 /** Merges a session's target into its checkout. */
 export class Syncs {
   constructor(
@@ -43,16 +35,16 @@ export class Syncs {
     const assertMay = () => assertMaySync(actor, session, this.services.settings.current);
     const who = attribution(actor);
     assertMay();
-    if (actor.kind !== "session") return this.merge(session, { who, leavesConflict: true });
+    if (actor.kind !== "session") return this.merge(session, who);
     this.assertFree(session, who);
     const { tip, plan } = await this.plan(session);
     if (plan) await this.permit(actor.session, session, plan);
     assertMay();
-    return this.merge(session, { who, tip, leavesConflict: true });
+    return this.merge(session, who, tip);
   }
 
   /** What a merge would do, with no `plan` if the checkout has its target already. The checkout is only read. */
-  plan(session: Session, named?: string) {
+  private plan(session: Session, named?: string) {
     return explained(session, async () => {
       await assertFolderExists(this.services, session);
       await completeCheckout(this.services, session);
@@ -66,8 +58,8 @@ export class Syncs {
     });
   }
 
-  /** The merge itself, for a caller in the hub that has judged who may. No turn and no land begins meanwhile. */
-  async merge(session: Session, { who, tip: named, leavesConflict = false }: MergeOptions): Promise<Synced> {
+  /** `named` is the commit of the target that was judged, if not its present one. No turn and no land begins meanwhile. */
+  private async merge(session: Session, who: Attribution, named?: string): Promise<Synced> {
     const { sessions } = this.services;
     const { diffs } = this.parts;
     this.assertFree(session, who);
@@ -77,8 +69,6 @@ export class Syncs {
       if (!plan) return { target, commit: tip, files: 0, upToDate: true };
       const { conflicts } = plan;
       const clash = `${session.name}'s work conflicts with ${target} in ${someOf(conflicts, 20)}.`;
-      if (conflicts.length > 0 && !leavesConflict)
-        throw new AcpmuxError("sync.conflict", `${clash} Nothing was merged.`);
       const { committed, warnings } = await explained(session, () =>
         carryOutSync(checkout, session.name, plan, clone ? [clone.git] : []),
       );
