@@ -4,7 +4,7 @@ import { budgetText } from "./budgets.js";
 import { someOf } from "./errors.js";
 import { costText, counted } from "./row-text.js";
 import type { Row } from "./rows.js";
-import type { TicketState } from "./tickets.js";
+import { needsHelpToLand, type TicketState } from "./tickets.js";
 
 /** What needs someone comes first, and what is over last. */
 const BY_URGENCY: TicketState[] = ["blocked", "working", "checking", "reviewing", "waiting", "undone", "landed"];
@@ -39,6 +39,13 @@ export class Plan {
       .filter((other) => !hasLanded(other));
   }
 
+  /** The blocked and undone tickets that it waits for, directly or through others. */
+  stuckBehind(row: Row): Row[] {
+    const reached = new Set(this.awaitedBy(row));
+    for (const each of reached) for (const other of this.awaitedBy(each)) reached.add(other);
+    return [...reached].filter(({ ticket }) => needsHelpToLand(ticket));
+  }
+
   /** How many wait on it, directly or through others. */
   heldUpBy(row: Row): number {
     const reached = new Set([row]);
@@ -51,7 +58,7 @@ export class Plan {
     if (row.ticket === "blocked") return [heldUpText(this.heldUpBy(row)), reasonOf(row).line].join(" ").trim();
     if (!waitsForOthers(row)) return row.ticket === "waiting" && !row.paused ? "ready to begin" : "";
     const names = this.awaitedBy(row).map(({ name, ticket }) =>
-      ticket === "blocked" || ticket === "undone" ? `${name} (${ticket})` : name,
+      needsHelpToLand(ticket) ? `${name} (${ticket})` : name,
     );
     return names.length > 0 ? `after ${someOf(names)}` : "";
   }

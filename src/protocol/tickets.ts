@@ -2,6 +2,10 @@
 export const TICKET_STATES = ["waiting", "working", "checking", "reviewing", "landed", "blocked", "undone"] as const;
 export type TicketState = (typeof TICKET_STATES)[number];
 
+export function needsHelpToLand(state: TicketState | undefined): boolean {
+  return state === "blocked" || state === "undone";
+}
+
 /** One ticket, as a backlog's file gives it. */
 export interface TicketEntry {
   name: string;

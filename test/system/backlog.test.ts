@@ -88,6 +88,23 @@ test("what fails goes back three times, silence is reminded once, and a prompt r
   expect(await shop.ended()).toMatchObject({ hopeless: "landed", waits: "landed" });
 });
 
+test("`wait` on a ticket ends when one that it waits for through others is blocked, and names that", async () => {
+  const shop = await openBacklog();
+  const { ticket } = shop;
+  shop.hold();
+  await shop.feed([
+    ticket("keys", `${shop.held}; acpmux report --blocked 'No key.'`),
+    ticket("mid", undefined, "keys"),
+    ticket("top", undefined, "mid"),
+  ]);
+  const waiting = shop.person.call("_acpmux/wait", { sessionIds: ["top"] });
+  expect((await shop.person.call("_acpmux/wait", { sessionIds: ["top"], timeoutSeconds: 0.1 })).timedOut).toBe(true);
+  shop.release();
+  expect((await waiting).timedOut).toBe(false);
+  const { code, stderr } = await shop.cli(["wait", "top"]);
+  expect([code === 0, stderr]).toEqual([false, expect.stringContaining("stuck behind keys (blocked)")]);
+});
+
 test("work that weakens the check needs a reviewer or the person", async () => {
   const files = { "test/a.sh": "true\n" };
   const shop = await openBacklog({ files, onNotice: { judge: "acpmux report --approve Obsolete." } });

@@ -1,4 +1,4 @@
-import { AcpmuxError, hasReason } from "../../protocol/errors.js";
+import { AcpmuxError, hasReason, someOf } from "../../protocol/errors.js";
 import { Plan, reasonOf } from "../../protocol/plan.js";
 import { stateText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
@@ -41,7 +41,9 @@ async function assertTicketsLanded(cli: Cli, rows: Row[]): Promise<void> {
   const blocked = rows.find(({ ticket }) => ticket === "blocked");
   if (blocked) throw new AcpmuxError("turn.failed", `${blocked.name} is blocked. ${reasonOf(blocked).line}`);
   const roots = rows.filter(({ backlog }) => backlog);
-  const plan = new Plan(roots.length > 0 ? (await cli.persist("_acpmux/sessions", {})).sessions : []);
+  const waiting = rows.filter(({ paused }) => paused?.reason === "after");
+  const plan = new Plan(roots.length + waiting.length > 0 ? (await cli.persist("_acpmux/sessions", {})).sessions : []);
+  for (const row of waiting) assertNotStuck(row, plan.stuckBehind(row));
   for (const root of roots) {
     const progress = `${root.name}: ${plan.summaryText(root)}`;
     const states = plan.ticketsOf(root).map(({ ticket }) => ticket);
@@ -50,6 +52,17 @@ async function assertTicketsLanded(cli: Cli, rows: Row[]): Promise<void> {
       throw new AcpmuxError("turn.failed", `${progress}. \`acpmux digest ${root.name}\` says why.`);
     cli.note(progress);
   }
+}
+
+function assertNotStuck({ name }: Row, behind: Row[]): void {
+  const [first] = behind;
+  if (!first) return;
+  const names = someOf(behind.map((each) => `${each.name} (${each.ticket})`));
+  const why = first.ticket === "blocked" ? ` ${first.name}: ${reasonOf(first).line}` : "";
+  throw new AcpmuxError(
+    "turn.failed",
+    `${name} cannot begin: it is stuck behind ${names}.${why} \`acpmux send ${first.name} "…"\` revives that ticket.`,
+  );
 }
 
 /** The daemon keeps the time. This is for one that has stopped answering. */

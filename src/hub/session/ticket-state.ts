@@ -1,4 +1,4 @@
-import type { TicketState } from "../../protocol/tickets.js";
+import { needsHelpToLand, type TicketState } from "../../protocol/tickets.js";
 import type { Session } from "./session.js";
 
 export function ticketStateOf(session: Session): TicketState | undefined {
@@ -25,4 +25,17 @@ export function hasDelivered(session: Session): boolean {
   if (ticket) return ticket.phase === "landed" && !landed?.undone;
   if (worktree) return landed !== undefined && !landed.url && !landed.undone;
   return report?.status === "done" && !report.outdated && !session.isAtWork;
+}
+
+/** Whether it waits, directly or through others, for a ticket that lands only if someone steps in. */
+export function isStuck(session: Session, find: (id: string) => Session | undefined): boolean {
+  const reached = new Set([session]);
+  for (const each of reached) {
+    if (!each.blocker("after")) continue;
+    for (const awaited of (each.record.after ?? []).flatMap((id) => find(id) ?? [])) {
+      if (needsHelpToLand(ticketStateOf(awaited))) return true;
+      reached.add(awaited);
+    }
+  }
+  return false;
 }

@@ -1,10 +1,11 @@
 import type { SettingsStore } from "../../config/user-settings.js";
 import { LIMITS } from "../../protocol/limits.js";
+import { needsHelpToLand } from "../../protocol/tickets.js";
 import { clock } from "../../system/clock.js";
 import { needsParent } from "../session/news.js";
 import type { Caller, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
-import { isUnderWay } from "../session/ticket-state.js";
+import { isStuck, isUnderWay, ticketStateOf } from "../session/ticket-state.js";
 import type { Slots } from "../turns/slots.js";
 
 export interface WaitOptions {
@@ -28,7 +29,7 @@ export class Waits {
     const rests = (session: Session) => {
       const all = [session, ...ticketsOf(session)];
       const isAsking = all.some((each) => each.requests.size > 0 && each.state === "input");
-      return isAsking || (!session.busy && !all.some(isUnderWay));
+      return isAsking || (!session.busy && !all.some(isUnderWay)) || isStuck(session, (id) => this.sessions.withId(id));
     };
     const waiting = this.wait(
       [...targets, ...targets.flatMap(ticketsOf)],
@@ -81,7 +82,12 @@ export class Waits {
     const abort = () => end.abort();
     const timer = timeoutSeconds === undefined ? undefined : clock.after(timeoutSeconds * 1000, abort);
     signal.addEventListener("abort", abort);
-    const concernsUs = (changed?: Set<Session>) => !changed || [...changed].some((session) => watched.has(session));
+    // The row of a session that waits for others stays the same when one of those gets blocked.
+    const concernsUs = (changed?: Set<Session>) =>
+      !changed ||
+      [...changed].some(
+        (session) => watched.has(session) || needsHelpToLand(ticketStateOf(session)) || session.blocker("after"),
+      );
     const leaving = targets.map((session) => session.attend());
     const held = await this.sessions.until((changed) => concernsUs(changed) && done(), end.signal);
     for (const leave of leaving) leave();
