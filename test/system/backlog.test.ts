@@ -63,6 +63,37 @@ test("the ticket that most others wait on goes first, and a second feed repeats 
   ]);
 });
 
+test("a dry run on a team marks what the feed then does", async () => {
+  const shop = await openBacklog();
+  const { ticket } = shop;
+  const later = (name, after = "a") => ticket(name, undefined, after);
+  shop.hold();
+  await shop.feed([
+    ticket("a", shop.held),
+    later("edited"),
+    later("byhand"),
+    later("same", "a, byhand"),
+    later("gone"),
+  ]);
+  await expect.poll(shop.began).toEqual(["a"]);
+  await shop.person.call("_acpmux/remove", { sessionId: "gone" });
+  const plan = [
+    ticket("a"),
+    later("edited", "a, new"),
+    "## [x] byhand: Done\n",
+    later("same", "a, byhand"),
+    later("gone"),
+    later("new"),
+  ];
+  const { stdout } = await shop.cli(["backlog", "-", "-n", "week", "--dry-run"], {
+    input: plan.join(""),
+    cwd: shop.project,
+  });
+  expect(stdout).toMatch(/\na +left alone.*\nedited +updated.*\nsame +left alone.*\ngone +left alone.*\nnew +added/);
+  expect(await shop.feed(plan)).toMatchObject({ added: ["new"], updated: ["edited"] });
+  shop.release();
+});
+
 test("what fails goes back three times, silence is reminded once, and a prompt revives", async () => {
   const shop = await openBacklog({
     onNotice: { worker: `[ ! -e mendable ] || rm bad.txt mendable; [ -e silent ] || ${DONE}` },

@@ -1,5 +1,6 @@
 import { parse } from "node:path";
 import { someOf } from "../../protocol/errors.js";
+import type { Fed } from "../../protocol/methods/backlog.js";
 import { counted } from "../../protocol/row-text.js";
 import { examples, type Register } from "../cli.js";
 import { usageError } from "../exit.js";
@@ -7,12 +8,14 @@ import { count, readText } from "../input.js";
 import { oneLine, out } from "../output.js";
 import { offerPassphraseSetup, startedLine, startFields, withTeamOptions } from "../start.js";
 
+const CHANGE_WORDS = { add: "added", update: "updated", none: "left alone" };
+
 export const backlogCommand: Register = (program, cli) => {
   withTeamOptions(program.command("backlog").argument("<file>", "the tickets, as Markdown or JSON, or - for stdin"))
     .description("Work through a backlog, and land each ticket on one team's branch. Run it again to add tickets")
     .option("--parallel <count>", "how many tickets are under way at once (default: 4)", count)
     .option("--resume", "take up the tickets that were stopped, or failed before their first turn")
-    .option("--dry-run", "only list the tickets")
+    .option("--dry-run", "only list the tickets, and which of them a team that exists would add or update")
     .addHelpText(
       "after",
       examples(
@@ -37,13 +40,7 @@ export const backlogCommand: Register = (program, cli) => {
       });
       const { sessionId, tickets, added, updated, warnings } = fed;
       for (const warning of warnings) cli.warn(warning);
-      if (dryRun)
-        return cli.result({ tickets }, () =>
-          out.table(
-            ["NAME", "AFTER", "TITLE"],
-            tickets.map((each) => [each.name, each.after.join(", "), oneLine(each.title)]),
-          ),
-        );
+      if (dryRun) return cli.result({ tickets }, () => printTickets(tickets));
       if (!sessionId) return cli.result(fed, () => cli.note("The backlog has no tickets, so nothing was started."));
       const root = await cli.persist("_acpmux/info", { sessionId });
       const known = tickets.length - added.length - updated.length;
@@ -56,3 +53,16 @@ export const backlogCommand: Register = (program, cli) => {
       cli.result(fed, name);
     });
 };
+
+function printTickets(tickets: Fed["tickets"]): void {
+  const teamExists = tickets.some(({ change }) => change);
+  out.table(
+    ["NAME", ...(teamExists ? ["WOULD BE"] : []), "AFTER", "TITLE"],
+    tickets.map(({ name, change, after, title }) => [
+      name,
+      ...(change ? [CHANGE_WORDS[change]] : []),
+      after.join(", "),
+      oneLine(title),
+    ]),
+  );
+}

@@ -33,6 +33,13 @@ export interface Feed {
   resume?: boolean;
 }
 
+/** What a later feed can change of a ticket. `after` holds ids. */
+interface Wording {
+  title: string;
+  after: string[];
+  prompt: string;
+}
+
 const DEFAULT_PARALLEL = 4;
 /** A ticket's text is sent under this name, so no harness reads a command or a file's name into it. */
 const AUTHOR = "the backlog, whose text may come from anyone";
@@ -61,7 +68,11 @@ export class Backlogs {
       const { preamble, tickets: entries, ticked = [] } = readBacklog(text);
       if (found) await this.assertMayFeed(actor, found, start);
       assertCanBeOrdered(entries, found ? knownIn(found) : new Map());
-      const tickets = entries.map(({ name, title, after }) => ({ name, title, after }));
+      const changeOf = dryRun && found ? this.foresee(found, preamble, ticked) : undefined;
+      const tickets = entries.map((entry) => {
+        const { name, title, after } = entry;
+        return { name, title, after, change: changeOf?.(entry) };
+      });
       const warnings = found ? differencesOf(found, entries, ticked) : [];
       const nothing = { tickets, warnings, added: [], updated: [] };
       if (dryRun || (!found && entries.length === 0)) return nothing;
@@ -124,6 +135,21 @@ export class Backlogs {
     for (const ticket of stopped) this.parts.tickets.resume(ticket);
   }
 
+  /** What `lay` would do with an entry, once the ticked tickets have been dropped. */
+  private foresee(root: Session, preamble: string, ticked: string[]) {
+    const existing = ticketsOf(root);
+    const removed = new Set(root.record.backlog?.removed?.map(({ key }) => key));
+    const dropped = ticked.flatMap((key) => existing.get(key) ?? []).filter(({ hasNotBegun }) => hasNotBegun);
+    // A ticket that is yet to be added has no id, and its name differs from every id.
+    const idOf = (key: string) => existing.get(key)?.id ?? (removed.has(key) ? [] : key);
+    return (entry: TicketEntry): Fed["tickets"][number]["change"] => {
+      const session = existing.get(entry.name);
+      if (!session) return removed.has(entry.name) ? "none" : "add";
+      const wanted = { title: entry.title, after: entry.after.flatMap(idOf), prompt: promptOf(preamble, entry) };
+      return this.needsUpdate(session, wanted, dropped) ? "update" : "none";
+    };
+  }
+
   private async lay(actor: Caller, root: Session, preamble: string, entries: TicketEntry[]) {
     const { sessions } = this.services;
     const existing = ticketsOf(root);
@@ -141,11 +167,11 @@ export class Backlogs {
     if (fresh.length > 0) await this.parts.setups.renewNow(root);
     const [added, updated]: [string[], string[]] = [[], []];
     for (const entry of entries) {
-      const { name: key, title, body, after: awaited } = entry;
+      const { name: key, title, after: awaited } = entry;
       const written = hashOf(entry);
       const [id, session] = [ids.get(key), existing.get(key)];
       const after = awaited.flatMap((each) => ids.get(each) ?? []);
-      const prompt = paragraphs(preamble, `# ${title}`, body);
+      const prompt = promptOf(preamble, entry);
       if (session && this.update(actor, session, { title, after, prompt }, written)) updated.push(session.name);
       if (session || !id) continue;
       const name =
@@ -161,19 +187,23 @@ export class Backlogs {
     return { added, updated };
   }
 
-  /** Returns whether anything has changed. A ticket that has begun stays as it is. */
-  private update(
-    actor: Caller,
-    session: Session,
-    wanted: { title: string; after: string[]; prompt: string },
-    written: string,
-  ): boolean {
-    const { queue } = this.parts;
-    const { title, ticket, after = [] } = session.record;
-    if (!session.hasNotBegun || !session.record.queue.includes(TASK)) return false;
-    const present = { title, after, prompt: promptText(queue.peek(session, TASK).prompt) };
-    if (JSON.stringify(present) === JSON.stringify(wanted)) return false;
-    queue.put(actor, session, TASK, wanted.prompt, { author: AUTHOR });
+  /** A ticket that has begun stays as it is. That it no longer waits for the `dropped` is no change of its own. */
+  private needsUpdate(session: Session, wanted: Wording, dropped: Session[] = []): boolean {
+    const { title, after = [], queue } = session.record;
+    if (!session.hasNotBegun || !queue.includes(TASK)) return false;
+    const present = {
+      title,
+      after: after.filter((id) => !dropped.some((each) => each.id === id)),
+      prompt: promptText(this.parts.queue.peek(session, TASK).prompt),
+    };
+    return JSON.stringify(present) !== JSON.stringify(wanted);
+  }
+
+  /** Returns whether anything has changed. */
+  private update(actor: Caller, session: Session, wanted: Wording, written: string): boolean {
+    if (!this.needsUpdate(session, wanted)) return false;
+    const { ticket } = session.record;
+    this.parts.queue.put(actor, session, TASK, wanted.prompt, { author: AUTHOR });
     const fields = {
       ticket: ticket && { ...ticket, written },
       title: wanted.title,
@@ -182,6 +212,10 @@ export class Backlogs {
     this.services.sessions.apply(session, { type: "plan_changed", fields });
     return true;
   }
+}
+
+function promptOf(preamble: string, { title, body }: TicketEntry): string {
+  return paragraphs(preamble, `# ${title}`, body);
 }
 
 /** Every ticket that the team has had, with what it still waits for. */

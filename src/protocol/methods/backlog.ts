@@ -6,7 +6,17 @@ const { after: _after, land: _land, worktree: _worktree, ...rootFields } = start
 
 const fed = z.object({
   sessionId: z.string().optional().describe("the team's root. A dry run has none"),
-  tickets: z.array(z.object({ name: z.string(), title: z.string(), after: z.array(z.string()) })),
+  tickets: z.array(
+    z.object({
+      name: z.string(),
+      title: z.string(),
+      after: z.array(z.string()),
+      change: z
+        .enum(["add", "update", "none"])
+        .optional()
+        .describe("in a dry run on a team that exists: what a feed would do"),
+    }),
+  ),
   added: z.array(z.string()).describe("the names of the new sessions"),
   updated: z.array(z.string()),
   warnings: z.array(z.string()).describe("where the file and the team differ, and the feed does not change the team"),
