@@ -25,9 +25,9 @@ export async function uncommittedAt({ git }: Target): Promise<Set<string>> {
   return new Set(status.map((entry) => entry.slice(3)));
 }
 
-export function assertNotInTheWay(branch: string, uncommitted: Set<string>, landing: string[]): void {
+export async function assertNotInTheWay(target: Target, uncommitted: Set<string>, landing: string[]): Promise<void> {
   const inTheWay = landing.filter((path) => uncommitted.has(path));
-  if (inTheWay.length > 0) throw targetDirty(branch, `uncommitted changes to ${someOf(inTheWay, 20)}`);
+  if (inTheWay.length > 0) throw await targetDirty(target, `uncommitted changes to ${someOf(inTheWay, 20)}`);
 }
 
 const HAS_CHANGED = 75;
@@ -49,10 +49,19 @@ export async function moveTarget(target: Target, repository: Git, tip: string, c
   const now = await tipOf(target, repository);
   if (moved.code === 0) return now === commit || repository.contains(now, commit);
   if (moved.code === HAS_CHANGED || now !== tip) return false;
-  throw targetDirty(branch, `something in the way (${new GitError(moved).message})`);
+  throw await targetDirty(target, `something in the way (${new GitError(moved).message})`);
 }
 
-function targetDirty(branch: string, what: string): AcpmuxError {
+/** An open merge is named in place of `what`, since it keeps every land out, whichever files that touches. */
+async function targetDirty({ branch, git, clone }: Target, what: string): Promise<AcpmuxError> {
+  if (git && (await git.commitOf("MERGE_HEAD"))) {
+    // Git obeys what a sandbox has written into its clone, so the person is not sent there.
+    const way = clone ? "Have that branch's session resolve" : `In ${git.folder}, resolve`;
+    return new AcpmuxError(
+      "land.target_dirty",
+      `The checkout of ${branch} is in the middle of a merge, so nothing was landed. ${way} the conflicts and commit, or run \`git merge --abort\`. Then land again, with \`acpmux land\`.`,
+    );
+  }
   return new AcpmuxError(
     "land.target_dirty",
     `The checkout of ${branch} has ${what}. Nothing was landed. Commit that, finish it or move it away, and land again.`,

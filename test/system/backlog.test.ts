@@ -167,6 +167,23 @@ test("the team takes in a target that has moved, unless that fails the check", a
   expect((await shop.cli(["digest"])).stdout).toContain("main was not taken in");
 });
 
+test("a merge that is open in the root's checkout is named as what blocks a ticket", async () => {
+  const shop = await openBacklog();
+  await shop.feed([shop.ticket("a", `echo team > a.txt; ${DONE}`)]);
+  await shop.ended();
+  commit(shop.project, { "a.txt": "mine\n" });
+  expect((await shop.cli(["session", "sync", "week"])).stderr).toContain("The merge is left");
+  await shop.feed([shop.ticket("b")]);
+  expect((await shop.ended()).b).toBe("blocked");
+  const { path } = (await shop.row("week")).worktree;
+  expect((await shop.row("b")).blockedBecause).toContain(
+    `in the middle of a merge, so nothing was landed. In ${path},`,
+  );
+  shop.git("-C", path, "merge", "--abort");
+  await shop.land("b");
+  expect([(await shop.states()).b, await shop.onTeamBranch()]).toEqual(["landed", ["a.txt", "b.txt"]]);
+});
+
 test("a killed daemon and a stop lose no ticket", async () => {
   const shop = await openBacklog({ onNotice: { worker: `touch a.txt; ${DONE}` } });
   const plan = [shop.ticket("a", `${shop.held}; touch a.txt; ${DONE}`), shop.ticket("b", undefined, "a")];

@@ -142,7 +142,7 @@ export class LandQueue {
     const batch: Batch = [{ waiting: first, land: first.land, candidate }];
     if (first.land.pullRequest) return batch;
     const uncommitted = await uncommittedAt(target);
-    assertNotInTheWay(target.branch, uncommitted, pathsOf(candidate.files));
+    await assertNotInTheWay(target, uncommitted, pathsOf(candidate.files));
     const most = Math.min(
       project.batch ?? Number.POSITIVE_INFINITY,
       this.suspects.length / 2 || Number.POSITIVE_INFINITY,
