@@ -17,12 +17,13 @@ export function stateText({
   background,
   report,
   landFailure,
+  landed,
   ticket,
 }: Row): string {
   const withDetail = (word: string, detail: string | false | undefined) =>
     detail ? `${word}: ${detail.replace("_", " ")}` : word;
   const saysMore = ticket === "working" || state === "input" || (ticket === "waiting" && paused);
-  if (ticket && !saysMore) return ticket;
+  if (ticket && !saysMore) return withDetail(ticket, hasLandedNothing({ ticket, landed }) && "changed nothing");
   if (paused?.reason === "after" && state !== "stopped") return "waiting";
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");
@@ -33,6 +34,11 @@ export function stateText({
   if (state === "idle")
     return withDetail(state, shortfallOf(lastTurn) ?? (background ? `${background} in background` : ""));
   return looping ? "looping" : retrying ? "retrying" : stalled ? "stalled" : state;
+}
+
+/** Such a ticket counts as landed, so what waits for it goes on. */
+export function hasLandedNothing({ ticket, landed }: Pick<Row, "ticket" | "landed">): boolean {
+  return ticket === "landed" && landed?.files === 0;
 }
 
 /** The state whose colour goes with `stateText`. */

@@ -1,5 +1,6 @@
 /** What the terminal shows of a backlog. */
 import { expect, test } from "vitest";
+import { DONE, openBacklog } from "../support/backlog.js";
 import { openBusyWeek } from "../support/busy-week.js";
 import { inTerminal } from "./support/terminal.js";
 
@@ -30,4 +31,14 @@ test("ls, the digest and the overview say what is blocked, and what waits on it"
 
   shop.release();
   await terminal.shows(/week +2 of 6 landed, 2 blocked, 2 waiting/);
+});
+
+test("ls and the digest agree on a ticket that changed nothing", async () => {
+  const shop = await openBacklog();
+  await shop.feed([shop.ticket("noop", DONE)]);
+  expect(await shop.ended()).toEqual({ noop: "landed" });
+  expect((await shop.cli(["ls"])).stdout).toMatch(/\nnoop +landed: changed nothing /);
+  const { stdout } = await shop.cli(["digest"]);
+  expect(stdout).toContain("week: 1 ticket, 1 changed nothing");
+  expect(stdout).toContain("noop: Says that it is done, but changed nothing");
 });

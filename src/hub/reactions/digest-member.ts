@@ -3,7 +3,7 @@
 import type { EventOf, SessionEvent } from "../../protocol/events.js";
 import type { Member, Outcome, Reach, Span } from "../../protocol/methods/digest.js";
 import type { Plan } from "../../protocol/plan.js";
-import { changesText, stateText } from "../../protocol/row-text.js";
+import { changesText, hasLandedNothing, stateText } from "../../protocol/row-text.js";
 import { type Row, verdict } from "../../protocol/rows.js";
 import { isOccupied, shortfallOf } from "../../protocol/states.js";
 import type { Journal } from "../../store/journal.js";
@@ -109,6 +109,7 @@ function notTakenIn({ record: { backlog }, worktree }: Session): string[] {
 function ticketOutcomeOf(row: Row, plan: Plan): Outcome | undefined {
   const { ticket, paused, state, backlog } = row;
   if (ticket === "blocked") return "blocked";
+  if (hasLandedNothing(row)) return "unchanged";
   if (ticket === "waiting" || (paused?.reason === "after" && state !== "stopped")) return "waiting";
   if (paused) return undefined;
   const goesOn = (each: Row) => ["working", "checking", "reviewing"].includes(each.ticket ?? "");
