@@ -150,6 +150,17 @@ test("work that weakens the check needs a reviewer or the person", async () => {
   expect((await shop.states()).alone).toBe("landed");
 });
 
+test("a rejection goes back though the ticket has a newer sub-session, and no verdict does not", async () => {
+  const shop = await openBacklog({
+    onNotice: { worker: `acpmux run true; ${DONE}`, judge: "acpmux report --reject No.", mute: "true" },
+  });
+  await shop.feed([shop.ticket("rejected")], { review: "judge" });
+  await shop.feed([shop.ticket("unjudged")], { name: "other", review: "mute" });
+  await Promise.all([shop.ended(), shop.ended("other")]);
+  expect((await shop.row("rejected")).blockedBecause).toContain("It was sent back 3 times");
+  expect((await shop.row("unjudged")).blockedBecause).toMatch(/^unjudged's work has no verdict/);
+});
+
 test("the team takes in a target that has moved, unless that fails the check", async () => {
   const shop = await openBacklog();
   const { ticket } = shop;

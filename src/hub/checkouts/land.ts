@@ -273,7 +273,12 @@ function notApproved({ name }: Session, verdict: Verdict | undefined, why = ""):
   const message = verdict
     ? `${verdictLine(verdict)}, so nothing was landed. The findings go to ${name}, whose work must change first.\n${verdict.summary}`
     : `${name}'s work has no verdict, so nothing was landed: ${why}. Land again for a new review.`;
-  return new AcpmuxError("land.rejected", message);
+  return Object.assign(new AcpmuxError("land.rejected", message), { verdict });
+}
+
+/** `land.rejected` is also the reason where the reviewer gave no verdict, which the worker cannot mend. */
+export function isRejection(error: AcpmuxError): boolean {
+  return "verdict" in error && error.verdict !== undefined;
 }
 
 export function stoppedLand({ name }: Session): AcpmuxError {

@@ -120,6 +120,8 @@ export interface Ticket {
   /** The time of the last report that has been acted on. */
   judgedReport?: number;
   blockedBecause?: string;
+  /** Whether a stop is what blocked it. The first daemons of format 5 did not store this. */
+  isBlockedByStop?: boolean;
 }
 
 /** What the root of a backlog holds besides its branch. */

@@ -155,6 +155,13 @@ export class Session implements Standing {
     return this.record.blockers.some(({ reason }) => reason === "after" || reason === "line");
   }
 
+  /** A land, a sync or a rewind is under way, and may move its checkout. */
+  get isCheckoutHeld(): boolean {
+    return this.record.blockers.some(
+      ({ reason }) => reason === "landing" || reason === "syncing" || reason === "rewinding",
+    );
+  }
+
   get isReviewer(): boolean {
     return this.record.reviewTask !== undefined;
   }

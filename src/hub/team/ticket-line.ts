@@ -93,7 +93,7 @@ export class TicketLine {
 
   /** The tickets that there are places for, beginning with those that most others wait on. */
   private nextOf(parent: Session): Session[] {
-    const isBusy = (["setup", "landing", "syncing", "rewinding"] as const).some((reason) => parent.blocker(reason));
+    const isBusy = parent.blocker("setup") || parent.isCheckoutHeld;
     if (isBusy || parent.stoppedBy || !this.services.sessions.has(parent)) return [];
     const tickets = [...parent.children].filter(({ record }) => record.ticket);
     const places = parent.record.backlog?.parallel ?? this.services.settings.current["agents.subsessions.maxRunning"];

@@ -2,6 +2,7 @@ import { type AcpmuxError, asAcpmuxError, hasReason } from "../../protocol/error
 import { LIMITS } from "../../protocol/limits.js";
 import { fenced } from "../../transcript/evidence-text.js";
 import { paragraphs } from "../../workspace/candidate.js";
+import { isRejection } from "../checkouts/land.js";
 import type { Lands } from "../checkouts/lands.js";
 import type { Reactions } from "../events.js";
 import { maskSecrets } from "../secrets.js";
@@ -39,7 +40,8 @@ export class Tickets {
     gate_opened: ({ session }) => session.blocker("landing") || this.considerLater(session),
     prompt_queued: ({ session, byDaemon }) => byDaemon || this.revive(session),
     stopped: ({ session }) => {
-      if (/^(waiting|working)$/.test(session.record.ticket?.phase ?? "")) this.block(session, STOPPED);
+      if (/^(waiting|working)$/.test(session.record.ticket?.phase ?? ""))
+        this.block(session, STOPPED, { isBlockedByStop: true });
       else if (session.parent) this.consider(session.parent);
     },
     land_ended: ({ session, options, error }) => {
@@ -56,8 +58,8 @@ export class Tickets {
     for (const session of this.services.sessions.all()) this.consider(session);
   }
 
-  block(session: Session, why: string): void {
-    this.settle(session, { phase: "blocked", blockedBecause: maskSecrets(why.slice(0, WHY_CHARS)) });
+  block(session: Session, why: string, { isBlockedByStop = false } = {}): void {
+    this.settle(session, { phase: "blocked", isBlockedByStop, blockedBecause: maskSecrets(why.slice(0, WHY_CHARS)) });
     // Its task then comes in one turn with the prompt that revives it.
     if (session.hasNotBegun) this.parts.turns.dropQueue(session, CANCELLED);
   }
@@ -65,7 +67,7 @@ export class Tickets {
   /** Takes up a ticket that was stopped, or that failed before its first turn, with no new words from anyone. */
   resume(session: Session): void {
     if (session.stoppedBy) this.services.sessions.apply(session, { type: "gate_opened", reason: "stopped" });
-    if (session.record.ticket?.blockedBecause !== STOPPED && !hasFailedToBegin(session)) return;
+    if (!wasStopped(session) && !hasFailedToBegin(session)) return;
     this.parts.queue.restoreFirst(session);
     this.revive(session);
     if (session.record.queue.length > 0) this.services.events.emit("prompt_queued", { session, byDaemon: true });
@@ -89,12 +91,7 @@ export class Tickets {
     const { ticket, report, lastTurn } = session.record;
     const { parent } = session;
     if (ticket?.phase !== "working" || !parent || !lastTurn || this.admitting.has(session)) return;
-    if (
-      session.isAtWork ||
-      session.stoppedBy ||
-      (["landing", "syncing", "rewinding"] as const).some((reason) => session.blocker(reason))
-    )
-      return;
+    if (session.isAtWork || session.stoppedBy || session.isCheckoutHeld) return;
     const status = report && !report.outdated && report.at !== ticket.judgedReport ? report.status : undefined;
     if (lastTurn.outcome === "cancelled") this.block(session, "Its turn was cancelled.");
     else if (status === "blocked") this.block(session, "It reported that it cannot go on.");
@@ -125,10 +122,8 @@ export class Tickets {
     const { ticket, report } = session.record;
     if (ticket?.phase !== "working") return;
     const { returns = 0 } = ticket;
-    const { reason, message } = error;
-    const isRejected =
-      reason === "land.rejected" && [...session.children].at(-1)?.record.reviewTask?.outcome === "reject";
-    if (!isRejected && !hasReason(error, "land.conflict", "land.check_failed")) this.block(session, message);
+    const { message } = error;
+    if (!isRejection(error) && !hasReason(error, "land.conflict", "land.check_failed")) this.block(session, message);
     else if (returns >= LIMITS.ticketReturns)
       this.block(session, `It was sent back ${returns} times, and failed again. ${message}`);
     else {
@@ -149,14 +144,20 @@ export class Tickets {
     const { ticket } = session.record;
     if (!ticket) return;
     const phase = session.hasNotBegun ? "waiting" : "working";
-    this.update(session, { phase, returns: undefined, isReminded: undefined, blockedBecause: undefined });
+    this.update(session, {
+      phase,
+      returns: undefined,
+      isReminded: undefined,
+      blockedBecause: undefined,
+      isBlockedByStop: undefined,
+    });
   }
 
-  private settle(session: Session, { phase, blockedBecause: why }: Ticket): void {
+  private settle(session: Session, { phase, blockedBecause: why, isBlockedByStop }: Ticket): void {
     const { events, sessions } = this.services;
     const { parent } = session;
     const hadBegun = session.record.ticket?.phase !== "waiting";
-    this.update(session, { phase, blockedBecause: why, judgedReport: session.record.report?.at });
+    this.update(session, { phase, blockedBecause: why, isBlockedByStop, judgedReport: session.record.report?.at });
     if (why) sessions.apply(session, { type: "noted", event: { kind: "ticket_blocked", why } });
     else this.parts.line.release();
     if (!parent || (parent.stoppedBy && !hadBegun)) return;
@@ -196,6 +197,13 @@ export class Tickets {
     if (ticket)
       this.services.sessions.apply(session, { type: "plan_changed", fields: { ticket: { ...ticket, ...fields } } });
   }
+}
+
+/** A record without `isBlockedByStop` has only the words that were stored then, whatever `STOPPED` says today. */
+function wasStopped({ record: { ticket } }: Session): boolean {
+  return (
+    ticket?.isBlockedByStop ?? ticket?.blockedBecause?.startsWith("It was stopped. A prompt lets it go on") ?? false
+  );
 }
 
 /** As when its setup failed, or its harness did not start. */
