@@ -42,3 +42,11 @@ test("ls and the digest agree on a ticket that changed nothing", async () => {
   expect(stdout).toContain("week: 1 ticket, 1 changed nothing");
   expect(stdout).toContain("noop: Says that it is done, but changed nothing");
 });
+
+test("ls leaves out a ticket's finished reviewer, unless it is asked for all", async () => {
+  const shop = await openBacklog({ onNotice: { judge: "acpmux report --approve Fine." } });
+  await shop.feed([shop.ticket("a")], { review: "judge" });
+  await shop.ended();
+  const shows = async (...flags) => (await shop.cli(["ls", ...flags])).stdout.includes("a-review");
+  expect([await shows(), await shows("--all"), await shows("--json")]).toEqual([false, true, true]);
+});
