@@ -40,7 +40,7 @@ function nameFrom(title: string): string {
 
 /** A title that is too long for a row is cut, and opens the body whole. */
 export function ticketEntry(written: Omit<TicketEntry, "name"> & { name: string | undefined }): TicketEntry {
-  const title = written.title.replace(/\s+/g, " ").trim();
+  const title = written.title.replace(/[\s\0]+/g, " ").trim();
   if (!title) throw refusal(written.place, "this ticket has no title. Say in a few words what is to be done.");
   const entry = { ...written, name: written.name ?? nameFrom(title), title, after: [...new Set(written.after)] };
   if (title.length <= LIMITS.titleChars) return entry;

@@ -92,3 +92,10 @@ test("a heading that is ticked or struck out, and a closed issue, are done", () 
     ticked: ["3"],
   });
 });
+
+test("colour codes hide no ticket, a title has no NUL, and fenced JSON is told why it has no tickets", () => {
+  const titles = (text: string) => read(text).tickets.map(({ title }) => title);
+  expect(titles("\x1b[32m## a: One\x1b[0m\n## b: Two")).toEqual(["One", "Two"]);
+  expect(titles('\x1b[1;39m[{"title": "One\\u0000"}]\x1b[0m')).toEqual(["One"]);
+  expect(() => read('```json\n[{"title": "One"}]\n```')).toThrow("no code fence or comment");
+});
