@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { AcpmuxError } from "../protocol/errors.js";
 import type { Cap } from "../protocol/levels.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
+import { Plan } from "../protocol/plan.js";
 import type { HostRow, Row } from "../protocol/rows.js";
 import { isBusy } from "../protocol/states.js";
 import { within } from "../system/clock.js";
@@ -120,13 +121,18 @@ export class Host {
 
   /** Waits until it has finished or needs a decision, however often the link drops. Resolves with whether it gave up. */
   async waitFor(id: string, signal: AbortSignal): Promise<boolean> {
-    const goesOn = (row?: Row) => row !== undefined && (isBusy(row.state) || row.state === "unreachable");
+    const goesOn = async (row: Row | undefined, all: () => Row[] | Promise<Row[]>) => {
+      if (!row || !isBusy(row.state)) return row?.state === "unreachable";
+      return row.paused?.reason !== "after" || new Plan(await all()).stuckBehind(row).length === 0;
+    };
+    const allFresh = async () => (await this.ask("_acpmux/sessions", {}))?.sessions ?? [];
     const { link, mirror } = this;
     for (;;) {
       const changed = once(mirror, "changed", { signal }).catch(() => {});
       // Over a busy link the mirror may not show yet what the caller has just sent, so the host has the last word.
       const fresh = () => this.ask("_acpmux/info", { sessionId: this.ownName(id) });
-      if (!goesOn(mirror.row(id)) && !goesOn(await fresh())) return false;
+      if (!(await goesOn(mirror.row(id), () => mirror.rows())) && !(await goesOn(await fresh(), allFresh)))
+        return false;
       if (signal.aborted) return true;
       if (link.state === "unpaired") await link.ready();
       await changed;

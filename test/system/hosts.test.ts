@@ -6,6 +6,7 @@ import { dialOverSsh } from "../../src/hosts/ssh.js";
 import { replyText } from "../../src/transcript/updates.js";
 import { reasonOf, refusal } from "../support/daemon.js";
 import { fleet, hostState, passphraseOf, programFor } from "../support/fleet.js";
+import { commit, git } from "../support/git.js";
 import { ALWAYS, ONCE } from "../support/puppet.js";
 import { fateOf } from "../support/rig.js";
 import { pairOverWeb, webClient } from "../support/web.js";
@@ -258,6 +259,17 @@ test("a host runs a sandbox of its own for a dispatch", async () => {
   await gpu.person.call("_acpmux/wait", { sessionIds: ["boxed", "free"], all: true });
   expect((await gpu.cli(["last", "boxed"])).stdout).toContain("No such file");
   expect((await gpu.cli(["last", "free"])).stdout.trim()).toBe(`${gpu.home}/acpmux.db`);
+});
+
+test("`wait` on a host's ticket ends when that is stuck behind a blocked one", async () => {
+  const { here, hosts } = await fleet("gpu");
+  const [gpu] = hosts;
+  git(gpu.project, "init", "--quiet");
+  commit(gpu.project, { "a.txt": "" });
+  await gpu.person.call("_acpmux/backlog", { name: "week", cwd: gpu.project, text: "## a: One\n## b: Two\nAfter: a" });
+  await gpu.person.call("_acpmux/stop", { sessionId: "a" });
+  const { stderr } = await here.cli(["wait", "gpu/b", "--timeout", "30"]);
+  expect(stderr).toContain("gpu/b cannot begin: it is stuck behind gpu/a (blocked)");
 });
 
 test("either side can end a pairing at once", async () => {
