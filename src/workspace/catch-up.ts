@@ -2,10 +2,10 @@
 
 import type { Checkout } from "./checkout.js";
 import { fetchWhatIsMissing } from "./clone.js";
-import { outputOf, shellScript } from "./git.js";
+import { outputOf } from "./git.js";
 import { copyCommits } from "./object-store.js";
 import { updateSubmodules } from "./submodules.js";
-import { clearHalfWritten } from "./unwritten-files.js";
+import { moveFiles, type OnUnwritten, pathsBetween } from "./unwritten-files.js";
 
 /**
  * A worktree's branches are the person's, so one that is not the worker's own stays where it is. A file that was saved
@@ -17,7 +17,7 @@ branch=$(git symbolic-ref --quiet --short HEAD || :)
 [ -z "$own" ] || [ "$branch" = "$own" ] || { git update-ref --no-deref HEAD "$head"; branch=; }
 git reset --quiet "$work"
 if [ -n "$branch" ]; then set -- -B "$branch"; else set -- --detach; fi
-git checkout --quiet --no-overwrite-ignore "$@" "$to"`;
+moving git checkout --quiet --no-overwrite-ignore "$@" "$to"`;
 
 export interface WorkDone {
   /** The worker's HEAD when its snapshot was taken, and that snapshot as a commit. */
@@ -30,17 +30,13 @@ export async function catchUp(
   checkout: Checkout,
   { head, work }: WorkDone,
   commit: string,
-  onUnwritten: (paths: string[]) => void,
+  onUnwritten: OnUnwritten,
 ): Promise<void> {
   const { git, store, repository, worktree } = checkout;
   await copyCommits(store, repository, [work, commit], head);
   if (worktree.clone) await fetchWhatIsMissing(checkout, commit, (await checkout.setup()).sparse?.patterns);
-  const moved = await git.exec(shellScript(CATCH_UP, [head, work, commit, worktree.clone ? "" : worktree.branch]));
-  // After any other failure git has touched no file, and one that differs was saved by someone.
-  const hasWritten = moved.code === 0 || /No space left|quota exceeded/i.test(moved.stderr);
-  const unwritten = hasWritten ? await clearHalfWritten(git, work, commit) : [];
-  if (unwritten.length > 0) onUnwritten(unwritten);
-  outputOf(moved);
+  const args = [head, work, commit, worktree.clone ? "" : worktree.branch];
+  outputOf(await moveFiles(git, { script: CATCH_UP, args, paths: () => pathsBetween(git, work, commit) }, onUnwritten));
   await updateSubmodules(git, worktree.gitDir);
   if (worktree.clone) await checkout.publishBranch();
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import type { SavedFiles } from "./checkpoint.js";
 import { type Git, pipe, shellScript } from "./git.js";
 import type { ObjectStore } from "./object-store.js";
 import type { Prepared } from "./prepared.js";
@@ -21,6 +22,8 @@ export interface Worktree {
   holdsDropped?: boolean;
   /** The files that git could not write when acpmux last moved the checkout. Their absence is not the worker's doing. */
   unwritten?: readonly string[];
+  /** The checkpoint that has those files, after a rewind that failed. Otherwise the index has them. */
+  unwrittenFrom?: SavedFiles;
   /** The last commits that acpmux has pushed for its pull request, or set out to. */
   pushed?: readonly string[];
 }

@@ -11,8 +11,9 @@ import { Transform } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import { asCommitId, type Checkout } from "./checkout.js";
-import { type Git, GitError, shellScript } from "./git.js";
+import { type Git, GitError, outputOf, shellScript } from "./git.js";
 import { ON_SCRATCH_INDEX } from "./snapshot.js";
+import { deleteFiles, HALF_MOVED, MOVING, type OnUnwritten, WRITE_MISSING } from "./unwritten-files.js";
 
 /** A stored format. */
 export interface SavedFiles {
@@ -101,11 +102,18 @@ in_checkout() { (unset GIT_INDEX_FILE GIT_OBJECT_DIRECTORY; git "$@"); }
 in_checkout unpack-objects -q <"$scratch/needed"
 `;
 
-/** A file that was ignored then is in no checkpoint, though it may well have been there. So it stays. */
-const PUT_FILES_BACK = `cp -p "$GIT_INDEX_FILE" "$scratch/before"; git update-index -q --refresh || :
-git read-tree -m -u "$tree" "$to_tree"
+/**
+ * A file that was ignored then is in no checkpoint, though it may well have been there. So it stays. If git gets
+ * only halfway, stdout lists the files that it may have touched.
+ */
+const PUT_FILES_BACK = `${MOVING}stop_if_half_moved() {
+  [ $1 = ${HALF_MOVED} ] || return 0
+  git diff-tree -r -z --name-only --ignore-submodules=all "$tree" "$to_tree"; exit $1
+}
+cp -p "$GIT_INDEX_FILE" "$scratch/before"; git update-index -q --refresh || :
+moving git read-tree -m -u "$tree" "$to_tree" || { stop_if_half_moved $?; exit 1; }
 git diff-tree -r -z --name-only --diff-filter=D "$tree" "$to_tree" | git check-ignore --no-index -z --stdin |
-  GIT_INDEX_FILE="$scratch/before" git checkout-index -z --stdin || :
+  moving env GIT_INDEX_FILE="$scratch/before" git checkout-index -z --stdin || stop_if_half_moved $?
 `;
 
 /** Only the session's own branch moves. Any other may be the person's, so HEAD is left detached if that one has moved. */
@@ -167,14 +175,39 @@ export async function saveFiles(
   }
 }
 
-/** Refuses unless the checkout is still as `saved` has it, so nothing is overwritten that is not kept. `folder` is made to exist. */
+/**
+ * Refuses unless the checkout is still as `saved` has it, so nothing is overwritten that is not kept. `folder` is made to
+ * exist. The files that `onUnwritten` is told of are to be written from `saved`.
+ */
 export async function restoreFiles(
   checkout: Checkout,
   to: SavedFiles,
   saved: SavedFiles,
   folder: string,
+  onUnwritten: OnUnwritten,
 ): Promise<void> {
   const git = gitFor(checkout, { TO: to.id, SAVED: saved.id, FOLDER: folder });
   const input = packOf(checkout, to);
-  await git.script(DESCRIBE + MAKE_SURE + PUT_FILES_BACK + PUT_GIT_BACK, [], { input }).finally(() => input.destroy());
+  const script = shellScript(DESCRIBE + MAKE_SURE + PUT_FILES_BACK + PUT_GIT_BACK);
+  const finished = await git.exec(script, { input }).finally(() => input.destroy());
+  if (finished.code === HALF_MOVED) {
+    const touched = finished.stdout.toString().split("\0").filter(Boolean);
+    await deleteFiles(git, touched);
+    await onUnwritten(touched);
+  }
+  outputOf(finished);
+}
+
+/** The pack takes up stdin, so paths go as arguments, of which a command has room for only so many. */
+const PATHS_AT_ONCE = 500;
+
+/** Writes those of the files that are missing as a checkpoint has them. */
+export async function writeMissingFrom(checkout: Checkout, from: SavedFiles, paths: readonly string[]): Promise<void> {
+  const script = `${PREPARE}git read-tree "$to_tree"; printf '%s\\0' "$@" | ${WRITE_MISSING}`;
+  for (let first = 0; first < paths.length; first += PATHS_AT_ONCE) {
+    const input = packOf(checkout, from);
+    await gitFor(checkout, { TO: from.id })
+      .script(script, paths.slice(first, first + PATHS_AT_ONCE), { input })
+      .finally(() => input.destroy());
+  }
 }

@@ -4,16 +4,17 @@ import { defaultSubject } from "./candidate.js";
 import { showTargetTo } from "./catch-up.js";
 import type { Checkout } from "./checkout.js";
 import { fetchWhatIsMissing } from "./clone.js";
-import type { Git } from "./git.js";
+import { type Git, outputOf } from "./git.js";
 import { copyCommits } from "./object-store.js";
 import { authorIn } from "./repository.js";
 import { updateSubmodules } from "./submodules.js";
 import type { SyncPlan } from "./sync-plan.js";
+import { HALF_MOVED, moveFiles, type OnUnwritten, pathsBetween } from "./unwritten-files.js";
 
 /** Git refuses a fast-forward over a file that was saved since the snapshot, and then changes no file at all. */
 const PRELUDE = `head=$1 work=$2 merged=$3 last=$4
 [ "$(git rev-parse HEAD)" = "$head" ] || { echo "it has a newer commit" >&2; exit 1; }
-merge() { git merge --quiet --no-overwrite-ignore --no-autostash --no-squash --no-verify-signatures "$@"; }
+merge() { moving git merge --quiet --no-overwrite-ignore --no-autostash --no-squash --no-verify-signatures "$@"; }
 commit_work() { git update-ref -m "acpmux: sync" HEAD "$work" "$head"; git reset --quiet; }
 `;
 
@@ -21,12 +22,13 @@ const FAST_FORWARD = `${PRELUDE}merge --ff-only "$merged"`;
 
 /** The work is a commit while its files are merged, so a kill at any step loses none of it. HEAD then goes to `$last`. */
 const MERGE_ALL_WORK = `${PRELUDE}commit_work
-merge --ff-only "$merged" || { [ "$last" = "$merged" ] || git reset --quiet --soft "$head"; exit 1; }
+merge --ff-only "$merged" || { failed=$?; [ "$last" = "$merged" ] || git reset --quiet --soft "$head" || :; exit $failed; }
 git reset --quiet --soft "$last"`;
 
 /** Git's own merge, so that the checkout is left as its agent expects one with a conflict to be. */
 const STOP_AT_CONFLICT = `${PRELUDE}[ "$work" = "$head" ] || commit_work
-merge --no-ff --no-commit -m "$last" "$merged" >&2 || git rev-parse --quiet --verify MERGE_HEAD`;
+merge --no-ff --no-commit -m "$last" "$merged" ||
+  { [ $? != ${HALF_MOVED} ] || exit ${HALF_MOVED}; git rev-parse --quiet --verify MERGE_HEAD; }`;
 
 /**
  * Uncommitted work stays uncommitted, unless the merge cannot be made without it. Before a conflict it is committed, so
@@ -37,6 +39,7 @@ export async function carryOutSync(
   name: string,
   plan: SyncPlan,
   from: Git[],
+  onUnwritten: OnUnwritten,
 ): Promise<{ committed: boolean; warnings: string[] }> {
   const { store, worktree } = checkout;
   const { target, tip, snapshot, tree, conflicts, committedTree, submodules } = plan;
@@ -56,7 +59,8 @@ export async function carryOutSync(
   const run = async (script: string, commits: string[], ...more: string[]) => {
     // A clone gets them itself, so that the person's repository gains nothing that stays uncommitted.
     await copyCommits(store, git, commits, head);
-    await git.script(script, [head, ...commits, ...more]);
+    const paths = () => pathsBetween(store, snapshot.tree, tree);
+    outputOf(await moveFiles(git, { script, args: [head, ...commits, ...more], paths }, onUnwritten));
   };
 
   if (worktree.clone) await fetchWhatIsMissing(checkout, tip, sparse?.patterns);

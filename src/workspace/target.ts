@@ -2,7 +2,8 @@
 
 import { AcpmuxError, someOf } from "../protocol/errors.js";
 import type { Checkout } from "./checkout.js";
-import { type Git, GitError, shellScript } from "./git.js";
+import { type Git, GitError } from "./git.js";
+import { HALF_MOVED, moveFiles, type OnUnwritten, pathsBetween } from "./unwritten-files.js";
 
 /** `git` is in the folder that has the branch checked out, if one has. The person can change that at any time. */
 export interface Target {
@@ -35,19 +36,31 @@ const HAS_CHANGED = 75;
 /** `git merge` moves whichever branch is checked out, so that is looked at in the same breath. */
 const FAST_FORWARD = `[ "$(git rev-parse HEAD)" = "$1" ] || exit ${HAS_CHANGED}
 [ -z "$3" ] || [ "$(git symbolic-ref --quiet HEAD)" = "refs/heads/$3" ] || exit ${HAS_CHANGED}
-exec git merge --quiet --ff-only --no-overwrite-ignore --no-autostash --no-squash "$2"`;
+moving git merge --quiet --ff-only --no-overwrite-ignore --no-autostash --no-squash "$2"`;
 
 /** Only ever forwards, and never over a file that is not committed. False if the target has changed since `tip`. */
-export async function moveTarget(target: Target, repository: Git, tip: string, commit: string): Promise<boolean> {
+export async function moveTarget(
+  target: Target,
+  repository: Git,
+  tip: string,
+  commit: string,
+  onUnwritten: OnUnwritten,
+): Promise<boolean> {
   const { git, branch, clone } = target;
   if ((await tipOf(target, repository)) !== tip) return false;
+  const args = [tip, commit, clone ? "" : branch];
+  const move = { script: FAST_FORWARD, args, paths: () => pathsBetween(repository, tip, commit) };
   // A fetch refuses a branch that is checked out, rebased or bisected anywhere, which `update-ref` would not.
   const moved = await (git
-    ?.with({}, { [`branch.${branch}.mergeOptions`]: "" })
-    .exec(shellScript(FAST_FORWARD, [tip, commit, clone ? "" : branch])) ??
-    repository.attempt("fetch", "--quiet", "--no-write-fetch-head", ".", `${commit}:refs/heads/${branch}`));
+    ? moveFiles(git.with({}, { [`branch.${branch}.mergeOptions`]: "" }), move, onUnwritten)
+    : repository.attempt("fetch", "--quiet", "--no-write-fetch-head", ".", `${commit}:refs/heads/${branch}`));
   const now = await tipOf(target, repository);
   if (moved.code === 0) return now === commit || repository.contains(now, commit);
+  if (moved.code === HALF_MOVED)
+    throw new AcpmuxError(
+      "land.failed",
+      `Git cannot write the checkout of ${branch} (${new GitError(moved).message}). Nothing was landed. If the disk is full, free some space, and land again.`,
+    );
   if (moved.code === HAS_CHANGED || now !== tip) return false;
   throw await targetDirty(target, `something in the way (${new GitError(moved).message})`);
 }

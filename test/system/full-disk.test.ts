@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { existsSync, statSync } from "node:fs";
+import { existsSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { replyText } from "../../src/transcript/updates.js";
 import { refusal } from "../support/daemon.js";
 import { commit } from "../support/git.js";
@@ -184,4 +184,72 @@ test("a file that a full disk kept out of a worker's checkout is not taken for i
   await shop.sh("w", "touch second.txt");
   expect((await refusal(shop.land("w"))).message).toContain("large.txt");
   expect(shop.git("rev-parse", "main:large.txt")).toBe(whole);
+});
+
+const LARGE = "yes line | head -c 30000000";
+
+/** A workshop on a small disk. `leave` takes all of that disk but so many MiB. */
+async function smallWorkshop() {
+  const shop = new Workshop();
+  shop.prepare({ files: { "a.txt": "old\n", "large.txt": "small\n" } });
+  const disk = await onSmallDisk(shop, 96);
+  await shop.launch();
+  const leave = (mebibytes) => {
+    disk.fill();
+    truncateSync(disk.inside("filler"), statSync(disk.inside("filler")).size - (mebibytes << 20));
+  };
+  // The database may have met the full disk too, and the daemon then takes a moment to notice the room.
+  const free = () => {
+    disk.free();
+    return vi.waitFor(() => shop.person.call("_acpmux/start", { cwd: shop.project }), {
+      timeout: 20_000,
+      interval: 200,
+    });
+  };
+  return { shop, leave, free };
+}
+
+test("a land that a full disk stops in a lead's checkout leaves nothing there for the lead to land", async () => {
+  const { shop, leave, free } = await smallWorkshop();
+  await shop.worker("lead", "echo mine > mine.txt");
+  await shop.sh(
+    "lead",
+    `acpmux run -q -n api --worktree '${LARGE} > large.txt; echo new | tee a.txt b.txt; git add .; git commit -m large'`,
+  );
+  leave(16);
+  const { message } = await refusal(shop.land("api"));
+  await free();
+  await shop.land("lead", { keep: true });
+  expect(shop.git("diff", "--name-only", "main~", "main")).toBe("mine.txt");
+  expect(message).toMatch(/large\.txt.*Nothing was landed/);
+  await shop.land("api");
+  expect(await shop.sh("lead", "wc -c < large.txt")).toBe("30000000");
+});
+
+test.each([
+  ["apart from the work", "echo mine > mine.txt", "mine.txt"],
+  ["with a conflict", "echo mine > a.txt", "a.txt"],
+])("a sync %s that a full disk stops leaves only the session's own work", async (_, work, changed) => {
+  const { shop, leave, free } = await smallWorkshop();
+  await shop.worker("w", work);
+  commit(shop.project, { "a.txt": "new\n", "b.txt": "new\n", "large.txt": "line\n".repeat(6_000_000) });
+  leave(16);
+  const { message } = await refusal(shop.person.call("_acpmux/sync", { sessionId: "w" }));
+  await free();
+  expect(await shop.sh("w", "git add .; git diff --cached --name-only main~")).toBe(changed);
+  expect(message).toMatch(/was not synced.*large\.txt/);
+});
+
+test("a rewind that a full disk stops leaves the files as they were, committed or not", async () => {
+  const { shop, leave, free } = await smallWorkshop();
+  await shop.worker("w", `${LARGE} > large.txt; echo first | tee a.txt b.txt`);
+  await shop.sh("w", "echo second | tee a.txt large.txt c.txt; rm b.txt");
+  await shop.person.call("_acpmux/checkpoints", { sessionId: "w" });
+  leave(16);
+  const { message } = await refusal(shop.person.call("_acpmux/rewind", { sessionId: "w", turn: 1 }));
+  await free();
+  await shop.land("w");
+  const landed = ["a.txt", "b.txt", "c.txt", "large.txt"].map((path) => shop.file(path)?.slice(0, 20));
+  expect(landed).toEqual(["second\n", undefined, "second\n", "second\n"]);
+  expect(message).toMatch(/was not rewound.*large\.txt/);
 });

@@ -10,7 +10,7 @@ import type { SessionRecord } from "../session/record.js";
 import type { NativeConversation } from "../session/rewind-changes.js";
 import type { Session } from "../session/session.js";
 import type { Turns } from "../turns/turns.js";
-import { checkoutOf } from "./making.js";
+import { checkoutOf, completeCheckout } from "./making.js";
 
 /** A stored format: what the journal lacks of one point in a session's past. */
 export interface Checkpoint extends Pick<Worktree, "base" | "holdsDropped"> {
@@ -106,7 +106,7 @@ export class Checkpoints {
     const { objects, name } = worktrees.open(session.worktree, session.environment);
     objects.dropCheckpoints(
       name,
-      kept.flatMap(({ files }) => files?.pack ?? []),
+      [...kept.map(({ files }) => files), session.worktree.unwrittenFrom].flatMap((files) => files?.pack ?? []),
     );
   }
 
@@ -121,7 +121,8 @@ export class Checkpoints {
     const checkpoint = this.describe(session);
     const earlier = this.of(session).at(-1)?.files;
     sessions.setLive(session, { waitsForFiles: true });
-    const taken = saveFiles(checkoutOf(this.services, session), { earlier })
+    const taken = completeCheckout(this.services, session)
+      .then(() => saveFiles(checkoutOf(this.services, session), { earlier }))
       .then(
         (files) => ({ files }),
         (error) => ({ problem: messageOf(error) }),

@@ -12,6 +12,7 @@ import type { Session } from "../session/session.js";
 import { namingDependents } from "./cargo.js";
 import type { Checks } from "./checks.js";
 import { type Ground, type Land, stoppedLand } from "./land.js";
+import { completeTarget, mendTarget } from "./making.js";
 import type { ProjectCommands } from "./project-commands.js";
 import { propose } from "./propose.js";
 import { type Stack, type Stacked, Trials } from "./trials.js";
@@ -52,7 +53,7 @@ export class LandQueue {
   private readonly members = new WeakMap<Session, Waiting>();
 
   constructor(
-    private readonly services: Uses<"store">,
+    private readonly services: Uses<"sessions" | "store" | "worktrees">,
     private readonly parts: { checks: Checks; projectCommands: ProjectCommands },
     /** How many lands of this target are still taking their snapshots. */
     private readonly approaching: () => number,
@@ -141,6 +142,7 @@ export class LandQueue {
     if (candidate.commit === tip) return void (await this.landNothing(first, candidate));
     const batch: Batch = [{ waiting: first, land: first.land, candidate }];
     if (first.land.pullRequest) return batch;
+    await completeTarget(this.services, target);
     const uncommitted = await uncommittedAt(target);
     await assertNotInTheWay(target, uncommitted, pathsOf(candidate.files));
     const most = Math.min(
@@ -235,7 +237,8 @@ export class LandQueue {
     if (this.isCalledOff()) return;
     this.isMoving = true;
     const url = first.pullRequest && results[0] && (await propose(this.services, first, first.pullRequest, results[0]));
-    const hasMoved = url !== undefined || (await moveTarget(target, repository, tip, commit));
+    const hasMoved =
+      url !== undefined || (await moveTarget(target, repository, tip, commit, mendTarget(this.services, target)));
     for (const [index, { waiting }] of batch.entries()) {
       const landed = results[index];
       if (hasMoved && landed) this.succeed(waiting, { ...landed, url });

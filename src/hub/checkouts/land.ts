@@ -22,7 +22,7 @@ import { type Landing, type LandOptions, otherTargetOf } from "../session/gate.j
 import type { OwnRequest, Session } from "../session/session.js";
 import { reportToLand } from "./account.js";
 import { type Cargo, cargoOf, checkoutToLand } from "./cargo.js";
-import { checkoutOf, originAt, updateWorktree } from "./making.js";
+import { checkoutOf, mendCheckout, originAt, updateWorktree } from "./making.js";
 import { markFiles } from "./marks.js";
 import { landMarker, targetOf } from "./target-of.js";
 
@@ -231,7 +231,7 @@ export class Land {
   /** Puts the merged work in the worker's checkout. */
   async leaveMergeWithWorker({ tip, merged, squashedFor }: Candidate): Promise<void> {
     if (!this.done || !this.isAllOfCheckout) throw new Error("this land is not what the checkout holds");
-    await catchUp(this.checkout, this.done, merged, (unwritten) => this.update({ unwritten }));
+    await catchUp(this.checkout, this.done, merged, mendCheckout(this.services, this.worker));
     this.done = { head: merged, work: merged };
     this.update({ base: tip, holdsDropped: squashedFor === "dropped" || undefined });
   }

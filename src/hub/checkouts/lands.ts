@@ -24,7 +24,7 @@ import { Land, stoppedLand } from "./land.js";
 import { type Outcome, recordOutcome } from "./land-outcome.js";
 import { LandQueue, notAfter } from "./land-queue.js";
 import { assertHasPartIn, targetOfUndo } from "./landed-parts.js";
-import { assertFolderExists, checkoutOf, completeCheckout, updateWorktree, usersOf } from "./making.js";
+import { assertFolderExists, checkoutOf, mendCheckout, updateWorktree, usersOf } from "./making.js";
 import type { ProjectCommands } from "./project-commands.js";
 import { landMarker, targetOf } from "./target-of.js";
 
@@ -260,10 +260,7 @@ export class Lands {
     if (otherTargetOf(options)) return landed;
     const checkout = checkoutToLand(services, worker, options);
     const follow = async (work: WorkDone) => {
-      await catchUp(checkout, work, options.pr ? work.work : landed.commit, (unwritten) =>
-        updateWorktree(services, worker, { unwritten }),
-      );
-      await completeCheckout(services, worker).catch(() => {});
+      await catchUp(checkout, work, options.pr ? work.work : landed.commit, mendCheckout(services, worker));
       if (!options.pr) updateWorktree(services, worker, { base: landed.commit, holdsDropped: undefined });
     };
     // With nothing landed, the worker's commits may be ones that the target has dropped, and they stay.

@@ -6,8 +6,10 @@ import { isWithin } from "../../protocol/paths.js";
 import type { Environment } from "../../system/home.js";
 import { Lanes } from "../../system/lanes.js";
 import type { Checkout, Worktree } from "../../workspace/checkout.js";
+import { type SavedFiles, writeMissingFrom } from "../../workspace/checkpoint.js";
 import { readProjectFile } from "../../workspace/project-file.js";
-import { writeMissing } from "../../workspace/unwritten-files.js";
+import type { Target } from "../../workspace/target.js";
+import { type OnUnwritten, writeMissing } from "../../workspace/unwritten-files.js";
 import type { Origin } from "../../workspace/worktrees.js";
 import type { Uses } from "../services.js";
 import { NO_CHANGES } from "../session/rows.js";
@@ -111,15 +113,58 @@ export async function completeCheckout(services: Uses<"sessions" | "worktrees">,
 }
 
 async function writeUnwritten(services: Uses<"sessions" | "worktrees">, session: Session): Promise<void> {
-  const unwritten = session.worktree?.unwritten;
+  const { unwritten, unwrittenFrom } = session.worktree ?? {};
   if (!unwritten) return;
-  await writeMissing(checkoutOf(services, session).git, unwritten).catch((error) => {
+  const checkout = checkoutOf(services, session);
+  const writing = unwrittenFrom
+    ? writeMissingFrom(checkout, unwrittenFrom, unwritten)
+    : writeMissing(checkout.git, unwritten);
+  await writing.catch((error) => {
     throw new AcpmuxError(
       "worktree.failed",
       `${session.name}'s checkout lacks ${someOf([...unwritten])}, which git cannot write (${messageOf(error)}). Free some space, and try again.`,
     );
   });
-  updateWorktree(services, session, { unwritten: undefined });
+  updateWorktree(services, session, { unwritten: undefined, unwrittenFrom: undefined });
+}
+
+/** Notes the files that a move has left out of the session's checkout, and writes them at once if there is room. */
+export function mendCheckout(
+  services: Uses<"sessions" | "worktrees">,
+  session: Session,
+  from?: SavedFiles,
+): OnUnwritten {
+  return (unwritten) =>
+    completions.run(session.id, async () => {
+      updateWorktree(services, session, { unwritten, unwrittenFrom: from });
+      await writeUnwritten(services, session).catch(() => {});
+    });
+}
+
+function ownerOf({ sessions }: Uses<"sessions">, { git }: Target): Session | undefined {
+  return git && sessions.all().find(({ worktree }) => worktree?.path === git.folder);
+}
+
+/** Writes what an earlier move has left out of a target's checkout, if that is a session's. */
+export async function completeTarget(services: Uses<"sessions" | "worktrees">, target: Target): Promise<void> {
+  const owner = ownerOf(services, target);
+  if (owner) await completeCheckout(services, owner);
+}
+
+/** Nothing is noted of the person's own checkout, so they are told what it lacks. */
+export function mendTarget(services: Uses<"sessions" | "worktrees">, target: Target): OnUnwritten {
+  const owner = ownerOf(services, target);
+  if (owner) return mendCheckout(services, owner);
+  return async (paths) => {
+    const { git, branch } = target;
+    if (!git) return;
+    await writeMissing(git, paths).catch((error) => {
+      throw new AcpmuxError(
+        "land.failed",
+        `The checkout of ${branch} in ${git.folder} now lacks ${someOf(paths, 20)}, which git cannot write (${messageOf(error)}). Free some space, bring that back with \`git restore\`, and land again.`,
+      );
+    });
+  };
 }
 
 /** The other sessions that work in a checkout, or whose own work is to be landed on its branch. */

@@ -17,7 +17,7 @@ import { isSamePoint, type Point, pastOf, wayTo } from "../turns/points.js";
 import type { Turns } from "../turns/turns.js";
 import type { Checkpoint, Checkpoints } from "./checkpoints.js";
 import { followRewind } from "./land-outcome.js";
-import { assertFolderExists, checkoutOf, updateWorktree, usersOf } from "./making.js";
+import { assertFolderExists, checkoutOf, completeCheckout, mendCheckout, updateWorktree, usersOf } from "./making.js";
 
 /** A point, with its checkpoint if it has one, or the reason why the session cannot go there. */
 type Destination = Point & { inConversation: boolean; checkpoint?: Checkpoint; unavailable?: string };
@@ -126,6 +126,7 @@ export class Rewinds {
       new AcpmuxError("rewind.failed", `${session.name} was not rewound: ${what} (${messageOf(error)}). ${way}`);
     const { checkpoints } = this.parts;
     const wayBack = `\`acpmux session rewind ${session.name} --undo ${rewind}\` brings back all that was there before.`;
+    await completeCheckout(this.services, session);
     const earlier = checkpoints.of(session).at(-1)?.files;
     const saved = await saveFiles(checkout, { earlier, makingWayFor: files }).catch((error) => {
       throw failure("its present files could not be kept", error, "Mend that, and try again.");
@@ -141,7 +142,8 @@ export class Rewinds {
         destination.checkpoint,
       );
     await this.services.store.committer.saved();
-    await restoreFiles(checkout, files, saved, session.record.cwd).catch((error) => {
+    const mend = mendCheckout(this.services, session, saved);
+    await restoreFiles(checkout, files, saved, session.record.cwd, mend).catch((error) => {
       throw failure("git could not put the files back", error, `Mend that, and try again. ${wayBack}`);
     });
     const { base, holdsDropped } = destination.checkpoint ?? {};

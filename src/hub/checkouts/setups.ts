@@ -90,6 +90,7 @@ export class Setups {
       ...record.worktree,
       holdsDropped: undefined,
       unwritten: undefined,
+      unwrittenFrom: undefined,
       base: tip || (await repository.commitOf("HEAD")),
       target: tip ? record.worktree.target : await repository.currentBranch(),
     };

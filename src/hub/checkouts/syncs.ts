@@ -11,7 +11,7 @@ import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
 import { attribution, type Caller, type Session } from "../session/session.js";
 import type { Diffs } from "./diffs.js";
-import { assertFolderExists, checkoutOf, completeCheckout, updateWorktree } from "./making.js";
+import { assertFolderExists, checkoutOf, completeCheckout, mendCheckout, updateWorktree } from "./making.js";
 import { targetOf } from "./target-of.js";
 
 const TOPIC = "sync-";
@@ -70,8 +70,9 @@ export class Syncs {
       const { conflicts } = plan;
       const clash = `${session.name}'s work conflicts with ${target} in ${someOf(conflicts, 20)}.`;
       const { committed, warnings } = await explained(session, () =>
-        carryOutSync(checkout, session.name, plan, clone ? [clone.git] : []),
+        carryOutSync(checkout, session.name, plan, clone ? [clone.git] : [], mendCheckout(this.services, session)),
       );
+      await completeCheckout(this.services, session);
       const synced = { target, commit: tip, files: plan.paths.length };
       sessions.apply(session, { type: "noted", event: { kind: "synced", ...synced, conflicts, ...who } });
       if (conflicts.length > 0) {
