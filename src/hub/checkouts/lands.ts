@@ -5,7 +5,7 @@ import { AcpmuxError, asAcpmuxError, messageOf, someOf } from "../../protocol/er
 import type { Result } from "../../protocol/methods/index.js";
 import { isWithin } from "../../protocol/paths.js";
 import type { Landed } from "../../protocol/rows.js";
-import { sleep, within } from "../../system/clock.js";
+import { within } from "../../system/clock.js";
 import { catchUp, type WorkDone } from "../../workspace/catch-up.js";
 import { checkoutRootOf } from "../../workspace/repository.js";
 import { type Target, tipOf } from "../../workspace/target.js";
@@ -20,6 +20,7 @@ import { FROM_THE_DAEMON } from "../turns/prompt-text.js";
 import type { Turns } from "../turns/turns.js";
 import { checkoutToLand } from "./cargo.js";
 import type { Checks } from "./checks.js";
+import { earlierGitGone } from "./earlier-git.js";
 import { Land, stoppedLand } from "./land.js";
 import { type Outcome, recordOutcome } from "./land-outcome.js";
 import { LandQueue, notAfter } from "./land-queue.js";
@@ -314,11 +315,10 @@ export class Lands {
       );
   }
 
-  /** The last daemon's check is ended. Its git is left to finish, since a killed one leaves a lock behind. */
+  /** The last daemon's check is ended, and its git is waited for. */
   private async leftoversGone(worker: Session): Promise<void> {
     await this.parts.projectCommands.end(worker);
-    for (let tries = 0; tries < 600 && (await this.services.machine.processes(landMarker(worker))).length > 0; tries++)
-      await sleep(100);
+    await earlierGitGone(this.services, landMarker(worker));
   }
 }
 

@@ -4,7 +4,6 @@ import type { Attribution, RewindPoint } from "../../protocol/events.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Result } from "../../protocol/methods/index.js";
 import { isWithin } from "../../protocol/paths.js";
-import { sleep } from "../../system/clock.js";
 import { AGENT_MARKER } from "../../system/environment.js";
 import { pointText } from "../../transcript/wording.js";
 import { restoreFiles, type SavedFiles, saveFiles } from "../../workspace/checkpoint.js";
@@ -16,6 +15,7 @@ import { attribution, type Caller, type Session } from "../session/session.js";
 import { isSamePoint, type Point, pastOf, wayTo } from "../turns/points.js";
 import type { Turns } from "../turns/turns.js";
 import type { Checkpoint, Checkpoints } from "./checkpoints.js";
+import { earlierGitGone } from "./earlier-git.js";
 import { followRewind } from "./land-outcome.js";
 import { assertFolderExists, checkoutOf, completeCheckout, mendCheckout, updateWorktree, usersOf } from "./making.js";
 
@@ -34,17 +34,11 @@ export class Rewinds {
 
   /** The last daemon may have put the files back and not the conversation, so its rewind is done again. */
   recover(): void {
-    const { machine, sessions } = this.services;
-    for (const session of sessions.all()) {
+    for (const session of this.services.sessions.all()) {
       const blocker = session.blocker("rewinding");
       if (!blocker) continue;
-      // Its git is left to finish, since a killed one leaves a lock behind.
-      const gitGone = async () => {
-        for (let tries = 0; tries < 600 && (await machine.processes(markerOf(session))).length > 0; tries++)
-          await sleep(100);
-      };
       // A failure is in the journal.
-      this.run(session, blocker.to, blocker.who, gitGone()).catch(() => {});
+      this.run(session, blocker.to, blocker.who, earlierGitGone(this.services, markerOf(session))).catch(() => {});
     }
   }
 
