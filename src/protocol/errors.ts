@@ -124,6 +124,23 @@ export function asAcpmuxError(error: unknown): AcpmuxError {
   return error instanceof AcpmuxError ? error : new AcpmuxError("internal", messageOf(error));
 }
 
+export interface Explanation {
+  reason: Reason;
+  sentence(cause: string): string;
+}
+
+/** Gives a failure of `work` a reason, and a sentence around its cause. One that has a reason already keeps it. */
+export async function explained<Result>(
+  { reason, sentence }: Explanation,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof AcpmuxError ? error : new AcpmuxError(reason, sentence(messageOf(error)));
+  }
+}
+
 /** A list for a sentence, cut short if it is long. */
 export function someOf(names: string[], most = 3): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { AcpmuxError, messageOf } from "../protocol/errors.js";
+import { type Explanation, explained, messageOf } from "../protocol/errors.js";
 import { isWithin } from "../protocol/paths.js";
 import type { Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
@@ -157,7 +157,7 @@ export class Worktrees {
    */
   async plan(origin: Origin, label: string, options: { base?: string; owner?: Checkout; clone: boolean }) {
     const { git, clone: within } = origin;
-    return explained(git.folder, async () => {
+    return explained(notMade(git.folder), async () => {
       if (!within) await assertCheckout(git);
       const gitDir =
         within?.worktree.gitDir ?? (await git.run("rev-parse", "--path-format=absolute", "--git-common-dir"));
@@ -195,7 +195,7 @@ export class Worktrees {
   /** Makes the checkout, or nothing at all. It is disposable until `keep`. Resolves with any warnings. */
   create(worktree: Worktree, cwd: string, origin: Origin): Promise<string[]> {
     const { git } = origin;
-    return explained(git.folder, async () => {
+    return explained(notMade(git.folder), async () => {
       const entry: Entry = { worktree, prepared: {}, disposable: true };
       await this.lanes.run(worktree.path, () => this.save(entry));
       try {
@@ -294,14 +294,9 @@ async function branchFor(git: Git, named: string | undefined, commit: string): P
   return name ?? ((await git.contains("HEAD", commit)) ? git.currentBranch() : undefined);
 }
 
-async function explained<Result>(source: string, work: () => Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof AcpmuxError) throw error;
-    throw new AcpmuxError(
-      "worktree.failed",
-      `Cannot make a worktree of ${source} (${messageOf(error)}). Mend that, or start without a worktree.`,
-    );
-  }
+function notMade(source: string): Explanation {
+  return {
+    reason: "worktree.failed",
+    sentence: (cause) => `Cannot make a worktree of ${source} (${cause}). Mend that, or start without a worktree.`,
+  };
 }

@@ -1,5 +1,5 @@
 import { assertMaySync } from "../../authority/land.js";
-import { AcpmuxError, messageOf, someOf } from "../../protocol/errors.js";
+import { AcpmuxError, type Explanation, explained, someOf } from "../../protocol/errors.js";
 import type { Attribution } from "../../protocol/events.js";
 import type { Synced } from "../../protocol/methods/checkouts.js";
 import { isWithin } from "../../protocol/paths.js";
@@ -45,7 +45,7 @@ export class Syncs {
 
   /** What a merge would do, with no `plan` if the checkout has its target already. The checkout is only read. */
   private plan(session: Session, named?: string) {
-    return explained(session, async () => {
+    return explained(notSynced(session), async () => {
       await assertFolderExists(this.services, session);
       await completeCheckout(this.services, session);
       const checkout = checkoutOf(this.services, session);
@@ -69,7 +69,7 @@ export class Syncs {
       if (!plan) return { target, commit: tip, files: 0, upToDate: true };
       const { conflicts } = plan;
       const clash = `${session.name}'s work conflicts with ${target} in ${someOf(conflicts, 20)}.`;
-      const { committed, warnings } = await explained(session, () =>
+      const { committed, warnings } = await explained(notSynced(session), () =>
         carryOutSync(checkout, session.name, plan, clone ? [clone.git] : [], mendCheckout(this.services, session)),
       );
       await completeCheckout(this.services, session);
@@ -137,14 +137,9 @@ export class Syncs {
   }
 }
 
-async function explained<Result>({ name }: Session, work: () => Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof AcpmuxError) throw error;
-    throw new AcpmuxError(
-      "sync.failed",
-      `${name} was not synced (${messageOf(error)}). Its work is kept. Mend that, and sync again.`,
-    );
-  }
+function notSynced({ name }: Session): Explanation {
+  return {
+    reason: "sync.failed",
+    sentence: (cause) => `${name} was not synced (${cause}). Its work is kept. Mend that, and sync again.`,
+  };
 }
