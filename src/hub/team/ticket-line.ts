@@ -10,8 +10,8 @@ import { hasDelivered, isReady } from "../session/ticket-state.js";
 export class TicketLine {
   /** The parents whose places are being filled, or whose plan is being changed. */
   private readonly held = new Set<Session>();
-  /** For each parent, how many tickets wait on each of its tickets. It is worked out again when the plan has changed. */
-  private readonly weights = new WeakMap<Session, Map<string, number>>();
+  /** For each parent, its tickets in the order in which they begin. It is worked out again when the plan has changed. */
+  private readonly orders = new WeakMap<Session, Session[]>();
 
   constructor(
     private readonly services: Uses<"machine" | "sessions" | "settings" | "worktrees">,
@@ -21,7 +21,8 @@ export class TicketLine {
   readonly reactions: Reactions = {
     prompt_queued: ({ session }) => session.blocker("line") && this.replan(session.parent),
     gate_opened: ({ session }) => session.children.size > 0 && this.fill(session),
-    land_ended: ({ error }) => error || this.release(),
+    // `Tickets` releases what waits for a ticket, when it settles it.
+    land_ended: ({ session, options, error }) => error || (session.record.ticket && !options.undo) || this.release(),
     turn_ended: ({ session }) => {
       if (!session.record.worktree && hasDelivered(session)) this.release();
       if (session.children.size > 0) this.fill(session);
@@ -70,7 +71,7 @@ export class TicketLine {
   }
 
   private replan(parent: Session | null): void {
-    if (parent) this.weights.delete(parent);
+    if (parent) this.orders.delete(parent);
     this.fill(parent);
   }
 
@@ -95,16 +96,16 @@ export class TicketLine {
   private nextOf(parent: Session): Session[] {
     const isBusy = parent.blocker("setup") || parent.isCheckoutHeld;
     if (isBusy || parent.stoppedBy || !this.services.sessions.has(parent)) return [];
-    const tickets = [...parent.children].filter(({ record }) => record.ticket);
+    const tickets = this.orders.get(parent) ?? mostAwaitedFirst(parent);
+    this.orders.set(parent, tickets);
     const places = parent.record.backlog?.parallel ?? this.services.settings.current["agents.subsessions.maxRunning"];
     const free = places - tickets.filter(({ record }) => record.ticket?.phase === "working").length;
-    const ready = free > 0 ? tickets.filter(isReady) : [];
-    if (ready.length <= free) return ready;
-    const weights = this.weights.get(parent) ?? weigh(tickets);
-    this.weights.set(parent, weights);
-    return ready
-      .sort((one, other) => (weights.get(other.id) ?? 0) - (weights.get(one.id) ?? 0))
-      .slice(0, Math.max(0, free));
+    const next: Session[] = [];
+    for (const ticket of tickets) {
+      if (next.length >= free) break;
+      if (isReady(ticket)) next.push(ticket);
+    }
+    return next;
   }
 
   /** Each commit of the target is tried once. The root's transcript says why one was not taken in. */
@@ -120,6 +121,12 @@ export class TicketLine {
     if (now)
       this.services.sessions.apply(root, { type: "plan_changed", fields: { backlog: { ...now, triedTip: tip } } });
   }
+}
+
+function mostAwaitedFirst(parent: Session): Session[] {
+  const tickets = [...parent.children].filter(({ record }) => record.ticket);
+  const weights = weigh(tickets);
+  return tickets.sort((one, other) => (weights.get(other.id) ?? 0) - (weights.get(one.id) ?? 0));
 }
 
 /** How many tickets wait on each, directly or not. A set of tickets is the bits of one number. */

@@ -27,9 +27,12 @@ export class Waits {
     // A ticket goes on between its turns, and a team for as long as one of its tickets does.
     const ticketsOf = (session: Session) => [...session.children].filter(({ record }) => record.ticket);
     const rests = (session: Session) => {
-      const all = [session, ...ticketsOf(session)];
-      const isAsking = all.some((each) => each.requests.size > 0 && each.state === "input");
-      return isAsking || (!session.busy && !all.some(isUnderWay)) || isStuck(session, (id) => this.sessions.withId(id));
+      const all = [session, ...session.children];
+      const counts = (each: Session) => each === session || each.record.ticket !== undefined;
+      const isAsking = all.some((each) => each.requests.size > 0 && counts(each) && each.state === "input");
+      // Those that are under way stand last in a long backlog.
+      const goesOn = session.busy || all.findLast(isUnderWay) !== undefined;
+      return isAsking || !goesOn || isStuck(session, (id) => this.sessions.withId(id));
     };
     const waiting = this.wait(
       [...targets, ...targets.flatMap(ticketsOf)],
