@@ -5,6 +5,7 @@ import { grantedHost, grantedPath, workFields } from "../protocol/methods/work-f
 import { policy } from "../protocol/rows.js";
 import { parseSettings } from "../protocol/settings-file.js";
 import { didYouMean, exactObject, validate } from "../protocol/validate.js";
+import { runner } from "./runners.js";
 
 const word = z.string().min(1);
 const argv = z.array(z.string(), 'expected a list such as ["my-agent", "--acp"]').min(1);
@@ -44,6 +45,7 @@ const configSchema = exactObject({
     hosts: z.array(grantedHost).default([]),
     env: z.array(z.string().regex(/^\w+\*?$/, "give a variable's name, which may end in *")).default([]),
   }).prefault({}),
+  runners: named(runner),
   prices: named(
     exactObject({ input: z.number().min(0), cached: z.number().min(0).optional(), output: z.number().min(0) }),
   ),

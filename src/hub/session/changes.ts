@@ -44,6 +44,7 @@ export type SessionChange =
   /** `event` is what the journal says of it, if anything. */
   | { type: "gate_closed"; blocker: Blocker; event?: EventBody }
   | { type: "gate_opened"; reason: Blocker["reason"]; event?: EventBody }
+  | { type: "placed"; runner: string | undefined }
   | { type: "agent_spawned"; agent: AgentRecord }
   | AgentChange
   | { type: "conversation_opened"; id: string; prompted: boolean }
@@ -113,6 +114,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
   switch (change.type) {
     case "noted":
       return {};
+    case "placed":
+      return { runner: change.runner };
     case "renamed":
       return { name: change.name };
     case "model_set":

@@ -45,6 +45,8 @@ export type Blocker =
   | { reason: "rewinding"; to: RewindPoint; who: Attribution }
   /** There is no free memory for another agent, or `sessions.maxLive` is reached. */
   | { reason: "memory" }
+  /** Its runners are full, or its job waits in an engine's queue or to be tried again. */
+  | { reason: "runner" }
   /** The sandbox works in place, and its protected files are being looked at. */
   | { reason: "protecting" }
   /** The session has no agent. The person has a shell in its sandbox, for as long as that process runs. */
@@ -94,6 +96,7 @@ export function pauseOf(blocker: Frozen<Blocker>): Row["paused"] {
     case "terminal":
     case "shell":
     case "memory":
+    case "runner":
     case "fallback":
       return { reason: blocker.reason };
     case "limit":

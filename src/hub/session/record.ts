@@ -153,6 +153,10 @@ export type SessionRecord = Frozen<{
   worktree?: Worktree;
   /** Set for a sandboxed session. */
   sandboxPaths?: SandboxPaths;
+  /** The runners that its agent may be on, which may include this machine. Absent, it runs only here. */
+  on?: string[];
+  /** The runner of its latest agent. Absent if that was here. */
+  runner?: string;
   changes?: Row["changes"];
   weakened?: Row["weakened"];
   /** What its work would conflict with. Sessions are kept by id, which outlasts a rename. */
