@@ -3,7 +3,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { type Command, Option } from "@commander-js/extra-typings";
+import { type Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
 import { randomKey } from "../client/connect.js";
 import type { Budget } from "../protocol/budgets.js";
 import { POLICIES, type Policy } from "../protocol/levels.js";
@@ -26,6 +26,7 @@ export interface StartOptions {
   worktree?: boolean;
   base?: string;
   sandbox?: boolean;
+  on?: string[];
   allowHost?: string[];
   allowWrite?: string[];
   approve?: string[];
@@ -71,6 +72,7 @@ export function withTeamOptions<Args extends unknown[], Options extends Record<s
     .option("--parent <session>", "start it under that session, and inherit from it")
     .option("--base <ref>", "begin its worktree at that branch or commit")
     .option("--sandbox", "confine it to its checkout, where it then needs to ask nothing")
+    .option("--on <runner[,runner…]>", "sandbox it on the first of those that has room; local is here", runnerList)
     .option("--allow-host <host[:port]>", "let its sandbox reach that; may be repeated", repeated)
     .option("--allow-write <folder>", "let its sandbox write there; may be repeated", repeated)
     .option("--budget <amount>", "pause it and its descendants at '$5', 2M tokens or 8h; may be repeated", budgetOption)
@@ -84,6 +86,12 @@ export function withTeamOptions<Args extends unknown[], Options extends Record<s
     .option("--deny <rule>", "deny that unasked; may be repeated", repeated);
 }
 
+function runnerList(written: string, earlier: string[] = []): string[] {
+  const names = written.split(",").map((name) => name.trim());
+  if (names.includes("")) throw new InvalidArgumentError("Name a runner, or several with commas between them.");
+  return [...earlier, ...names];
+}
+
 /** A quoted `~` is the home of whichever machine runs it. */
 export function folderArgument(path: string): string {
   return path.startsWith("~/") ? path : resolve(path);
@@ -94,6 +102,7 @@ function workOptions({
   worktree,
   base,
   sandbox,
+  on,
   allowHost,
   allowWrite,
   approve,
@@ -118,6 +127,7 @@ function workOptions({
     land,
     worktree,
     base,
+    on,
     sandbox: allowHost || allowWrite ? { hosts: allowHost, write: allowWrite?.map(folderArgument) } : sandbox,
     rules: approve || ask || deny ? { autoApprove: approve, ask, autoDeny: deny } : undefined,
   };

@@ -5,7 +5,7 @@ import { grantedHost, grantedPath, workFields } from "../protocol/methods/work-f
 import { policy } from "../protocol/rows.js";
 import { parseSettings } from "../protocol/settings-file.js";
 import { didYouMean, exactObject, validate } from "../protocol/validate.js";
-import { runner } from "./runners.js";
+import { runner, runnerName } from "./runners.js";
 
 const word = z.string().min(1);
 const argv = z.array(z.string(), 'expected a list such as ["my-agent", "--acp"]').min(1);
@@ -74,7 +74,7 @@ export function parseConfig(text: string, path: string): Config {
 }
 
 /** A default under a misspelt name would be passed over without a word, and may be what keeps a harness narrow. */
-function assertNamesKnown({ defaultHarness, harnesses, defaults, presets }: Config, path: string): void {
+function assertNamesKnown({ defaultHarness, harnesses, defaults, presets, runners }: Config, path: string): void {
   const harnessNames = [...harnesses.keys(), ...BUILT_IN_FAMILIES.map(({ name }) => name)];
   const familyNames = [...harnesses.values()].flatMap(({ family }) => family ?? []);
   const check = (field: string, name: string | undefined, known: string[]) => {
@@ -85,4 +85,8 @@ function assertNamesKnown({ defaultHarness, harnesses, defaults, presets }: Conf
   check("defaultHarness", defaultHarness, harnessNames);
   for (const name of defaults.keys()) check("defaults", name, [...harnessNames, ...familyNames]);
   for (const [name, { harness }] of presets) check(`presets.${name}.harness`, harness, harnessNames);
+  for (const [name, own] of runners) {
+    validate(runnerName, name, "config.invalid", `Fix ${path}: runners: "${name.slice(0, 100)}"`);
+    for (const harness of Object.keys(own.harnesses)) check(`runners.${name}.harnesses`, harness, harnessNames);
+  }
 }

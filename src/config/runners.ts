@@ -1,10 +1,8 @@
 /** The `runners` of config.json. */
 
 import { z } from "zod";
+import { LOCAL_RUNNER } from "../protocol/runners.js";
 import { exactObject } from "../protocol/validate.js";
-
-/** In a pool, this name stands for the daemon's own machine. */
-export const LOCAL_RUNNER = "local";
 
 const word = z.string().regex(/^[^\0]+$/, "expected some text");
 const notAFlag = z.string().regex(/^[^-\s\0][^\s\0]*$/, "write one word, and put any options under args");
@@ -49,4 +47,8 @@ export const runner = written.transform(({ ssh, image, engine, command, ...rest 
 
 export const runnerName = z
   .string()
-  .regex(/^[a-zA-Z0-9][\w.-]{0,39}$/, "a runner's name is up to 40 letters, digits, dots and dashes");
+  .regex(/^[a-zA-Z0-9][\w.-]{0,39}$/, "a runner's name is up to 40 letters, digits, dots and dashes")
+  .refine(
+    (name) => name !== LOCAL_RUNNER,
+    `"${LOCAL_RUNNER}" stands for this machine, so give the runner another name`,
+  );

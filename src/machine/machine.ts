@@ -66,6 +66,7 @@ export interface Sandbox {
   id: string;
   paths: Frozen<SandboxPaths>;
   write: readonly string[];
+  on?: readonly string[];
   /** The sandbox whose package cache this one shares. */
   teamId: string;
   /** A HOME and a cache in place of those that agents can write. */

@@ -19,6 +19,7 @@ const AT_START = [
   "review",
   "after",
   "land",
+  "on",
 ];
 
 /**
@@ -30,8 +31,20 @@ export const ADDED_FIELDS: Support = {
   "_acpmux/dispatch": AT_START,
   "session/new": AT_START,
   "session/fork": AT_START,
-  "_acpmux/import": ["fallback", "title", "review", "after", "land"],
-  "_acpmux/subsession/start": ["base", "sandbox", "budget", "effort", "fallback", "title", "review", "after", "land"],
+  "_acpmux/import": ["fallback", "title", "review", "after", "land", "on"],
+  "_acpmux/backlog": ["on"],
+  "_acpmux/subsession/start": [
+    "base",
+    "sandbox",
+    "budget",
+    "effort",
+    "fallback",
+    "title",
+    "review",
+    "after",
+    "land",
+    "on",
+  ],
   "_acpmux/subsession/wait": ["since"],
   "_acpmux/land": ["expect", "draft", "without", "review"],
   "_acpmux/diff": ["landed"],

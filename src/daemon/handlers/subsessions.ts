@@ -16,8 +16,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     const { hub, actor, callKey } = call;
     assertMayConfigureLaunch(actor, { env: params.env, mcpServers: params.mcpServers, meta: params._meta });
     const { prompt, name, harness, model, cwd, policy, mode, wake = true } = params;
-    const { worktree, base, sandbox, budget, effort, fallback, title, review, after, land } = params;
-    const work = { worktree, base, sandbox, budget, effort, fallback, title, review, after, land };
+    const { worktree, base, sandbox, on, budget, effort, fallback, title, review, after, land } = params;
+    const work = { worktree, base, sandbox, on, budget, effort, fallback, title, review, after, land };
     const request = startRequest(call, { name, harness, model, cwd, policy, mode, wake, ...work });
     return hub.views.row(await hub.commands.start(actor, { ...request, prompt, idempotencyKey: callKey }));
   },

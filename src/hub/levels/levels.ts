@@ -12,6 +12,7 @@ import { liftsBar } from "../../authority/life-cycle.js";
 import { modeExceeds, sameLevel, sameMode } from "../../authority/order.js";
 import type { Effect, Wanted } from "../../authority/plan-change.js";
 import { planChange } from "../../authority/plan-change.js";
+import { assertNoPathsOn } from "../../authority/pool.js";
 import { type Level, lineage } from "../../authority/standing.js";
 import { assertNoLinkIn } from "../../machine/globs.js";
 import { AcpmuxError } from "../../protocol/errors.js";
@@ -116,6 +117,7 @@ export class Levels {
 
   /** What is taken away leaves its descendants too, and what is added reaches them. */
   async setGrants(actor: Caller, session: Session, named: Partial<Grants>): Promise<void> {
+    assertNoPathsOn(session.record.on, named.write ?? []);
     const write =
       named.write &&
       (await grantedPaths(this.services, named.write, session.environment, session.level.sandbox?.write));

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { poolText } from "../../authority/pool.js";
 import { existingFolder } from "../../machine/folders.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import type { Result } from "../../protocol/methods/index.js";
@@ -84,6 +85,7 @@ export class Conversations {
       );
     if (
       request.sandbox ||
+      request.on ||
       request.worktree ||
       request.base ||
       this.services.settings.current["sessions.sandbox"] === "always"
@@ -102,6 +104,11 @@ export class Conversations {
     const { catalog, sessions } = this.services;
     const { name, record, harnessFamily, environment } = session;
     const args = record.conversation?.prompted ? harnessFamily.terminalArgs?.(record.conversation.id) : undefined;
+    if (record.on)
+      throw new AcpmuxError(
+        "sandbox.confined",
+        `${name} runs on ${poolText(record.on)}, and a harness's terminal never uses a runner. Use \`acpmux attach ${name}\`.`,
+      );
     if (session.level.sandbox)
       throw new AcpmuxError(
         "sandbox.confined",

@@ -84,7 +84,7 @@ export function judgeStart(
 }
 
 /** The sessions that a new one comes from, whose sandboxes it stays within. */
-function boundsOf(actor: Caller, { starter, source }: Draft): Session[] {
+export function boundsOf(actor: Caller, { starter, source }: Draft): Session[] {
   return [starter, source, actor.kind === "session" ? actor.session : null].flatMap((session) => session ?? []);
 }
 

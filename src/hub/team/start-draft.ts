@@ -114,7 +114,7 @@ export async function draftStart(
   const placeInParent = starter ? await placeIn(starter) : undefined;
   const placeInCaller = caller && caller !== starter ? await placeIn(caller) : placeInParent;
   return {
-    work: { ...workOf(preset ?? {}), ...workOf(request) },
+    work: withSandboxForRunners({ ...workOf(preset ?? {}), ...workOf(request) }),
     env,
     outerSandbox,
     starter,
@@ -128,6 +128,15 @@ export async function draftStart(
     outsideParent: starter !== null && isOutside(placeInParent),
     outsideCaller: caller !== null && isOutside(placeInCaller),
   };
+}
+
+function withSandboxForRunners(work: Work): Work {
+  if (!work.on) return work;
+  if (work.sandbox !== false) return { ...work, sandbox: work.sandbox ?? true };
+  throw new AcpmuxError(
+    "request.invalid",
+    "A session on a runner is always sandboxed, so `on` cannot go with `sandbox: false`. Leave one out.",
+  );
 }
 
 function presetCalled(name: string, config: ConfigFile) {

@@ -21,6 +21,7 @@ import { judgeStart, vetStart } from "./judge-start.js";
 import type { Draft } from "./start-draft.js";
 import { draftStart, type StartRequest } from "./start-draft.js";
 import { fallbackAtStart } from "./start-fallback.js";
+import { poolFor } from "./start-pool.js";
 import { planOf } from "./start-ticket.js";
 import type { Stops } from "./stops.js";
 import { untrusted } from "./trust-gate.js";
@@ -115,7 +116,9 @@ export class Starts {
     }
   }
 
-  private withheldIn({ harness, starter }: Draft): Withheld | undefined {
+  private withheldIn({ harness, starter }: Draft, on: string[] | undefined): Withheld | undefined {
+    // No secret leaves this machine.
+    if (on) return "sign-in";
     if (this.services.settings.current["sessions.meter"] === "off") return undefined;
     const paths = starter?.record.sandboxPaths;
     return withheldFrom(harness.family.name, paths && { family: starter.family, withholds: paths.withholds });
@@ -127,9 +130,10 @@ export class Starts {
     request: StartRequest,
     draft: Draft,
     id: string,
-  ): Promise<Workplace & { level: Level; leftOut: string[] }> {
+  ): Promise<Workplace & { level: Level; leftOut: string[]; on?: string[] }> {
     const planned = await vetStart(this.services, actor, request, draft);
     const { sandbox } = planned;
+    const on = sandbox && (await poolFor(this.services, actor, request, draft, sandbox));
     const workplace = await makeWorkplace(
       this.services,
       draft,
@@ -137,7 +141,7 @@ export class Starts {
       sandbox !== undefined,
     );
     if (workplace.sandboxPaths)
-      workplace.sandboxPaths = { ...workplace.sandboxPaths, withholds: this.withheldIn(draft) };
+      workplace.sandboxPaths = { ...workplace.sandboxPaths, withholds: this.withheldIn(draft, on) };
     const { made, sandboxPaths } = workplace;
     const { sandboxes } = this.services.machine;
     try {
@@ -151,13 +155,14 @@ export class Starts {
             teamId: draft.starter?.root.id ?? id,
             paths: sandboxPaths,
             write: sandbox.write,
+            on,
             harness: draft.harness,
           },
           hosts: this.parts.sandboxes.hostsOf({ level: planned, record: { sandboxPaths } }),
           outerEnv: inheritable(draft.env),
         }));
       const level = judgeStart(this.services, actor, request, draft);
-      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level, leftOut: leftOut || [] };
+      if (Boolean(level.sandbox) === Boolean(sandbox)) return { ...workplace, level, on, leftOut: leftOut || [] };
       throw new AcpmuxError(
         "start.starter_changing",
         "sessions.sandbox changed while the session started. Start it again.",
@@ -182,7 +187,7 @@ export class Starts {
     const id = request.entry?.id ?? randomUUID();
     // A name that is wrong is refused before anything is made.
     planOf(this.services, request, draft);
-    const { level, cwd, made, planned, sandboxPaths, leftOut } = await this.prepare(actor, request, draft, id);
+    const { level, cwd, made, planned, sandboxPaths, on, leftOut } = await this.prepare(actor, request, draft, id);
     // A sandbox keeps its harness's conversations in a home of its own, which no other reads.
     const forkable =
       !sandboxPaths &&
@@ -202,11 +207,12 @@ export class Starts {
       fallback: fallback && {
         harness: fallback.harness.name,
         model: fallback.model,
-        withholds: sandboxPaths && this.withheldIn({ ...draft, ...fallback }),
+        withholds: sandboxPaths && this.withheldIn({ ...draft, ...fallback }, on),
       },
       hasOwnLimit: like?.harness === harness.name && like.model === draft.model ? like.hasOwnLimit : undefined,
       cwd,
       sandboxPaths,
+      on,
       parent: starter?.id ?? null,
       level,
       outsideParent: draft.outsideParent || undefined,

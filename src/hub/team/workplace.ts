@@ -46,7 +46,6 @@ export async function makeWorkplace(
   isSandboxed: boolean,
 ): Promise<Workplace> {
   const { folder, outerSandbox, env, work } = draft;
-  if (isSandboxed) await services.machine.sandboxes.assertWorks(env);
   if (wantsCheckout(draft, isSandboxed) && beginsLater(draft)) {
     const parent = draft.starter?.worktree;
     const { worktree: planned, cwd } =

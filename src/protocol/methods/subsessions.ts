@@ -28,6 +28,7 @@ export const subsessionMethods = {
       worktree: z.boolean().optional().describe("Give it its own git worktree and branch, for parallel edits"),
       base: workFields.base.describe("The branch or commit for its worktree; default: your HEAD"),
       sandbox: workFields.sandbox.describe("Confine it to its checkout. Inherited if you are confined"),
+      on: workFields.on.describe("Some of your runners; default: all"),
       budget: workFields.budget.describe("It is paused there. Yours binds it too"),
       effort: workFields.effort.describe("Such as low or high"),
       fallback: workFields.fallback.describe("harness[/model] for when its quota is spent"),

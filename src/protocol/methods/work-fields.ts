@@ -47,6 +47,7 @@ export const workFields = {
     .regex(/^[^\0]+$/)
     .optional(),
   sandbox: z.union([z.boolean(), exactObject(grantFields)]).optional(),
+  on: z.array(z.string().min(1).max(100)).min(1, "name at least one runner").max(100).optional(),
   rules: rules.optional(),
   budget: budget.optional(),
   effort: z.string().min(1).max(200).optional(),

@@ -1,0 +1,2 @@
+/** In a pool, this name stands for the daemon's own machine. */
+export const LOCAL_RUNNER = "local";
