@@ -18,6 +18,7 @@ export function ownProgram(
     | "gateway"
     | "meter"
     | "door"
+    | "runner"
     | "claude-hook"
     | "demo-agent"
     | "fetch-proxy"
