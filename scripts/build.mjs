@@ -1,4 +1,5 @@
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { build } from "rolldown";
 import { lazyBuiltins } from "./lazy-builtins.mjs";
 import { licencesOf } from "./licences.mjs";
@@ -12,6 +13,7 @@ const PROGRAMS = {
   meter: "src/meter/main.ts",
   // A gateway that outlives an upgrade still runs the socket maker by this name.
   door: "src/gateway/socket-maker.ts",
+  runner: "src/job/main.ts",
   "claude-hook": "src/harness/claude-hook.ts",
   "demo-agent": "src/demo/agent.ts",
   index: "src/client/index.ts",
@@ -69,8 +71,20 @@ async function buildPage() {
   return page;
 }
 
+/** What a runner is sent: the job's own program, and those that an agent calls. */
+function writeParcel(builds) {
+  const chunks = builds.flatMap(({ output }) => output.map(({ fileName }) => fileName));
+  const sent = chunks.filter((name) =>
+    /^(acpmux(-.*)?\.js|(runner|shim|claude-hook)\.js|fetch-proxy\.cjs)$/.test(name),
+  );
+  const paths = [...sent.map((name) => `dist/${name}`), "package.json", "skills/acpmux/SKILL.md"];
+  const files = Object.fromEntries(paths.map((path) => [path, readFileSync(path, "utf8")]));
+  writeFileSync("dist/runner.parcel", gzipSync(JSON.stringify(files)));
+}
+
 // Only on request: a command that runs from this folder still loads the chunks of the build that it started with.
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
 const builds = await Promise.all([...Object.entries(PROGRAMS).map(buildProgram), buildPreload(), buildPage()]);
+writeParcel(builds);
 chmodSync("dist/acpmux.js", 0o755);
 writeFileSync("dist/THIRD-PARTY-LICENCES.txt", licencesOf(builds));

@@ -37,6 +37,7 @@ export interface Confinement {
   programs?: string[];
   read?: string[];
   write?: readonly string[];
+  more?: Layer[];
 }
 
 /** A package that is installed on the system is whole in the sandboxes that start this long after. */
@@ -63,6 +64,13 @@ export class Bubblewrap {
       this.probes.delete(program);
       throw error;
     });
+  }
+
+  works(env: Environment): Promise<boolean> {
+    return this.assertWorks(env).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** For git: a sandbox with no network, no secrets and an empty home. */
@@ -94,6 +102,7 @@ export class Bubblewrap {
         .filter((path) => realLocation(path, "/") === path && existsSync(path))
         .map((at): Layer => ({ at, access: "write" })),
       ...(sandboxPaths ? layersOf(sandboxPaths) : []),
+      ...(confinement.more ?? []),
     ];
     return [this.programIn(env), ...bubblewrapArguments({ ...system, layers }, cwd)];
   }
