@@ -62,6 +62,8 @@ const configSchema = exactObject({
     setupSeconds: seconds.default(900),
     checkSeconds: seconds.default(1800),
     networkSeconds: seconds.default(120),
+    runnerSeconds: seconds.default(60),
+    checkpointSeconds: seconds.default(180),
   }).prefault({}),
 });
 

@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { spawn } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { Server, Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { closeInheritedDescriptors } from "../sandbox/descriptors.js";
 import type { GatewayOrders } from "../sandbox/gateway-orders.js";
 import { ownProgram } from "../system/programs.js";
@@ -12,8 +13,19 @@ read -r words <&4 && "$node" "$maker" $words </dev/null || exit 1
 while read -r words; do "$node" "$maker" $words; done <&4 >/dev/null 2>&1 &
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE; exec "$@" 3>&- 4>&-`;
 
+/** A port or a socket's path in the sandbox, and what serves a connection to it. */
+export type Listener = [place: string | number, serve: (socket: Duplex) => void];
+
+/** The sockets of a running sandbox, wherever that is. */
+export interface Enclosure {
+  /** A place that is taken is passed over. */
+  listen(places: Listener[]): void;
+  /** Undefined if nothing inside listens on that port. */
+  connect(port: number): Promise<Duplex | undefined>;
+}
+
 /** The running sandbox, and the way to make sockets in it. What comes back from it is trusted with nothing. */
-export class Inside {
+export class Inside implements Enclosure {
   readonly process: ChildProcess;
   private readonly requests: Socket;
   private readonly waiting: ((handle: unknown) => void)[] = [];
@@ -34,8 +46,7 @@ export class Inside {
     this.requests.on("close", () => this.waiting.splice(0).map((answer) => answer(undefined)));
   }
 
-  /** A place is a port or a socket's path. One that is taken is passed over. */
-  listen(places: [place: string | number, serve: (socket: Socket) => void][]): void {
+  listen(places: Listener[]): void {
     if (places.length === 0) return;
     for (const [, serve] of places)
       this.waiting.push(
@@ -44,7 +55,6 @@ export class Inside {
     this.requests.write(`listen ${places.map(([place]) => place).join(" ")}\n`);
   }
 
-  /** Undefined if nothing inside listens on that port. */
   async connect(port: number): Promise<Socket | undefined> {
     const host = listenerOn(port, `${this.innerPid()}`);
     if (!host || !this.requests.writable) return undefined;
@@ -61,7 +71,7 @@ export class Inside {
 
 function keptHalfOpen(socket: Socket): Socket {
   socket.allowHalfOpen = true;
-  return socket.on("error", () => {});
+  return socket.setNoDelay().on("error", () => {});
 }
 
 /** The loopback address at which something listens on the port, in the network of that process. */

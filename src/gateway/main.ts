@@ -7,26 +7,31 @@ import { rmSync, watch } from "node:fs";
 import type { Socket } from "node:net";
 import { connect, createServer } from "node:net";
 import { dirname } from "node:path";
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../client/client.js";
 import { socketDial } from "../client/connect.js";
 import { reachDaemon } from "../client/reach.js";
 import { readEndpoint } from "../protocol/hosts-and-ports.js";
 import { dig } from "../protocol/json.js";
+import { JOB_LOST, type JobOrders } from "../runner/job.js";
 import type { GatewayOrders } from "../sandbox/gateway-orders.js";
 import { ORDERS_VARIABLE } from "../sandbox/gateway-orders.js";
 import { INNER_SOCKET, METER_PORT, PROXY_PORT } from "../sandbox/plan.js";
 import { resolveHome } from "../system/home.js";
 import { log } from "../system/log.js";
 import { listenPrivately, splice } from "../system/sockets.js";
-import { Inside } from "./inside.js";
+import { FarInside } from "./far-inside.js";
+import { Inside, type Listener } from "./inside.js";
 import { proxyFor } from "./proxy.js";
 import { connectEnds, Routes } from "./routes.js";
 import { keepSignedIn } from "./sign-in.js";
 
 /** Shorter than the keeper's, so that the gateway is still there to tidy up. */
 const GRACE_MS = 1000;
+const ASK_AGAIN_MS = 1000;
 
-const orders: GatewayOrders = JSON.parse(process.env[ORDERS_VARIABLE] ?? "");
+const orders: GatewayOrders<JobOrders> = JSON.parse(process.env[ORDERS_VARIABLE] ?? "");
 const { agent, meter, proof } = orders;
 const daemon = new Client(socketDial(process.env));
 const routes = new Routes(orders, (endpoint, refused) =>
@@ -35,11 +40,11 @@ const routes = new Routes(orders, (endpoint, refused) =>
     .then(({ refusal }) => refusal),
 );
 const syncSignIn = agent?.signIn && keepSignedIn(agent.signIn, () => routes.hasCalledProvider);
-const inside = new Inside(orders);
+const inside = orders.job ? runAsJob(orders.job) : runHere();
 const mirrored = new Set<number>();
 
 /** The daemon is told whose connection this is before it gets a byte from inside. */
-async function passToDaemon(near: Socket): Promise<void> {
+async function passToDaemon(near: Duplex): Promise<void> {
   const far = await reachDaemon(resolveHome(), process.env, true);
   far.write(`${JSON.stringify({ jsonrpc: "2.0", id: 0, method: "_acpmux/sandbox/enter", params: proof })}\n`);
   const response = await new Promise((resolve) => far.once("data", resolve).once("close", () => resolve("{}")));
@@ -49,14 +54,14 @@ async function passToDaemon(near: Socket): Promise<void> {
 }
 
 /** The meter too is told whose connection this is before it gets a byte from inside. */
-function passToMeter(near: Socket): void {
+function passToMeter(near: Duplex): void {
   if (!meter) return void near.destroy();
   const far = connect(meter.socket).on("error", () => near.destroy());
-  far.once("data", () => splice(near.setNoDelay(), far)).write(`${meter.token}\n`);
+  far.once("data", () => splice(near, far)).write(`${meter.token}\n`);
 }
 
 /** A granted port of this machine's loopback is the same port inside. */
-function newMirrors(): [number, (socket: Socket) => void][] {
+function newMirrors(): Listener[] {
   routes.reload();
   const ports = routes.allowed.map(readEndpoint).flatMap((grant) => (grant?.host === "127.0.0.1" && grant.port) || []);
   return [...new Set(ports)]
@@ -83,20 +88,38 @@ function forward(near: Socket): void {
     });
 }
 
-inside.process.on("exit", (code, signal) => {
+function runHere(): Inside {
+  const here = new Inside(orders);
+  here.process.on("exit", (code, signal) => process.exit(code ?? (signal ? 137 : 1)));
+  here.process.on("error", (error) => {
+    log(error.message);
+    process.exit(1);
+  });
+  process.on("SIGTERM", () => setTimeout(() => here.process.kill("SIGKILL"), GRACE_MS));
+  return here;
+}
+
+function runAsJob(job: JobOrders): FarInside {
+  const far = new FarInside(job);
+  const exchange = async (isTurnOver: boolean) => {
+    const asked = () => daemon.persist(() => daemon.call("_acpmux/sandbox/exchange", { ...proof, isTurnOver }));
+    while (!(await asked().catch(() => undefined))?.isAlike) await sleep(ASK_AGAIN_MS);
+  };
+  process.on("SIGTERM", () => process.exit(JOB_LOST));
+  process.stdin.on("end", () => process.exit(0));
+  if (agent) far.runAgent(orders, exchange).catch(() => far.lose("its line was closed"));
+  else process.stdin.resume();
+  return far;
+}
+
+process.on("exit", () => {
   syncSignIn?.();
   if (agent) rmSync(agent.forwardSocket, { force: true });
-  process.exit(code ?? (signal ? 137 : 1));
 });
-inside.process.on("error", (error) => {
-  log(error.message);
-  process.exit(1);
-});
-process.on("SIGTERM", () => setTimeout(() => inside.process.kill("SIGKILL"), GRACE_MS));
 // A server can answer in ways that Node throws on. That fails one connection, and must not end the agent.
 process.on("uncaughtException", (error) => log("the sandbox's gateway dropped a connection", error));
 
-const toDaemon = (near: Socket) => void passToDaemon(near).catch(() => near.destroy());
+const toDaemon = (near: Duplex) => void passToDaemon(near).catch(() => near.destroy());
 inside.listen([
   [PROXY_PORT, proxyFor(routes, inside)],
   [INNER_SOCKET, agent ? toDaemon : (near) => near.destroy()],

@@ -1,17 +1,16 @@
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { messageOf } from "../protocol/errors.js";
 import type { Endpoint } from "../protocol/hosts-and-ports.js";
 import { endpointOfUrl } from "../protocol/hosts-and-ports.js";
 import { OWN_HOSTS } from "../sandbox/plan.js";
-import type { Inside } from "./inside.js";
+import type { Enclosure } from "./inside.js";
 import { listenerOn } from "./inside.js";
 import type { Far, Routes } from "./routes.js";
 import { connectEnds, proxyHeaders, Refusal } from "./routes.js";
 
 /** The HTTP proxy that a sandbox is given. Returns the function that serves one connection to it. */
-export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => void {
+export function proxyFor(routes: Routes, inside: Enclosure): (socket: Duplex) => void {
   /** 127.0.0.1 is the sandbox itself wherever something there listens. Undefined if nothing listens on either side. */
   async function reach(endpoint: Required<Endpoint> | undefined, plain: boolean): Promise<Far | undefined> {
     if (!endpoint) throw new Refusal("that is no host and port");
@@ -61,7 +60,7 @@ export function proxyFor(routes: Routes, inside: Inside): (socket: Socket) => vo
   }
 
   const server = createServer({ requestTimeout: 0 }, forward).on("connect", tunnel);
-  return (socket) => server.emit("connection", socket.setNoDelay());
+  return (socket) => server.emit("connection", socket);
 }
 
 /** The explanation is the status line's text too, since many programs show nothing else of a refusal. */

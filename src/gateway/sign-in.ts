@@ -66,7 +66,8 @@ function inFolderOfCopy({ home, path }: SignIn, work: (folder: string) => void):
     for (const name of dirname(path).split("/")) {
       if (!lstatSync(join(folder, name), { throwIfNoEntry: false })) mkdirSync(join(folder, name));
       opened.push(openSync(join(folder, name), constants.O_DIRECTORY | constants.O_NOFOLLOW));
-      folder = `/proc/self/fd/${opened.at(-1)}`;
+      // Elsewhere the sandbox is a job, and nothing runs in this copy of its home.
+      folder = process.platform === "linux" ? `/proc/self/fd/${opened.at(-1)}` : join(folder, name);
     }
     work(folder);
   } finally {

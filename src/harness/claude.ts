@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { dig, textAt } from "../protocol/json.js";
 import type { RequestOption } from "../protocol/rows.js";
-import { ownProgram, shellQuote } from "../system/programs.js";
+import { shellQuote } from "../system/programs.js";
 import type { ToolAction } from "./ask.js";
 import { type Ask, question, toItems } from "./ask.js";
 import { ClaudeObserver, WATCHED_MESSAGES } from "./claude-observer.js";
@@ -91,8 +91,8 @@ export const claude: Family = {
   },
 };
 
-function launch({ mode, server, asksForReads, modeFile, meta }: LaunchContext): Launch {
-  const hook = [process.execPath, ownProgram("claude-hook"), modeFile].map(shellQuote).join(" ");
+function launch({ mode, server, asksForReads, modeFile, meta, ownCommand }: LaunchContext): Launch {
+  const hook = [...ownCommand("claude-hook"), modeFile].map(shellQuote).join(" ");
   const ours = {
     // Claude enters `plan` unasked. There, a classifier or an available bypass would approve its commands.
     useAutoModeDuringPlan: false,

@@ -32,6 +32,8 @@ export interface LaunchContext {
   env: Record<string, string>;
   /** Our own MCP server, with the variables that it needs. */
   server: { name: string; command: string; args: string[]; env: Record<string, string> };
+  /** The command for one of acpmux's own programs, where the agent runs. */
+  ownCommand(program: "claude-hook"): string[];
   getsTools: boolean;
   /** Writes a file for the harness to read, and returns its path. */
   writeFile(name: string, content: string): string;

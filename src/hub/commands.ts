@@ -166,6 +166,13 @@ export function commandsOf(services: Services, parts: Parts) {
       return network.reach(session, endpoint, refused);
     },
 
+    /** For the gateway of an agent on a runner. */
+    exchange(actor: Caller, proof: { sessionId: string; token: string }, isTurnOver: boolean) {
+      const agent = agents.proven(proof.sessionId, proof.token)?.record.agent;
+      if (!agent) throw callerRequired(actor);
+      return services.runners.exchange(agent.id, isTurnOver);
+    },
+
     rewind(actor: Caller, session: Session, to: RewindPoint) {
       assertDrives(actor, session);
       return parts.rewinds.rewind(actor, session, to);

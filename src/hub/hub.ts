@@ -5,6 +5,7 @@ import { Devices } from "../identity/devices.js";
 import { Keys } from "../identity/keys.js";
 import { KeeperLink } from "../keeper/link.js";
 import { LocalMachine } from "../machine/local.js";
+import { Runners } from "../machine/runners.js";
 import { AcpmuxError } from "../protocol/errors.js";
 import { pathsOfClone } from "../sandbox/sandbox-paths.js";
 import type { Store } from "../store/store.js";
@@ -41,7 +42,11 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const devices = new Devices(keys);
   const events = new EventQueue();
   const sessions = new Sessions(store, catalog, events);
-  const machine = new LocalMachine(home, writable, () => config.current.sandbox);
+  const configured = () => config.current;
+  const machine: LocalMachine = new LocalMachine(home, writable, configured, (root, shell) =>
+    runners.inTurn(root, shell),
+  );
+  const runners = new Runners(home, machine, configured);
   const worktrees = new Worktrees(home, store, {
     git: (folder, env, clone) => machine.git(folder, env, clone && pathsOfClone(clone)),
     end: (marker) => machine.end(marker),
@@ -49,6 +54,7 @@ export async function openHub(home: Home, store: Store, revive: string[]) {
   const services: Services = {
     grants: new LastingGrants(store),
     machine,
+    runners,
     writable,
     runForPerson: machine.runForPerson.bind(machine),
     worktrees,

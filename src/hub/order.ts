@@ -15,6 +15,7 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
   modeFiles: "tells a harness's hooks which mode they are in",
   inPlace: "lists the protected files that have changed in the person's folder",
   metering: "closes the meter's line of an agent that is gone",
+  placement: "frees a place on a runner",
   // A freed place goes to the session that has waited longest, before `turns` can offer it to another.
   capacity: "launches the sessions that wait for memory",
   idleTimeouts: "notices a stalled agent, and ends an idle one",
@@ -59,6 +60,7 @@ const SUBSCRIBERS: Record<PartsWith<Subscriber>, string> = {
 const RECOVERY: Record<PartsWith<{ recover(): unknown }>, "before output" | "after output"> = {
   sandboxes: "before output",
   metering: "before output",
+  placement: "before output",
   guard: "before output",
   background: "before output",
   requests: "before output",

@@ -7,6 +7,7 @@ import { Launcher } from "./agent/launcher.js";
 import { Metering } from "./agent/metering.js";
 import { keepModeFiles } from "./agent/mode-files.js";
 import { ModeGuard } from "./agent/mode-guard.js";
+import { Placement } from "./agent/placement.js";
 import { Sandboxes } from "./agent/sandboxes.js";
 import { Checkpoints } from "./checkouts/checkpoints.js";
 import { Checks } from "./checkouts/checks.js";
@@ -61,7 +62,8 @@ export function buildParts(services: Services, events: EventQueue) {
 
   const agents = new Agents(services, keeper, events);
   const metering = new Metering(services, agents, events);
-  const launcher = new Launcher(services, agents, { metering, sandboxes });
+  const placement = new Placement(services, agents);
+  const launcher = new Launcher(services, agents, { metering, placement, sandboxes });
   const capacity = new Capacity(services, agents, launcher);
   const guard = new ModeGuard(services, agents);
   const idleTimeouts = new IdleTimeouts(services, agents);
@@ -77,17 +79,18 @@ export function buildParts(services: Services, events: EventQueue) {
   const network = new Network(services, { levels, requests, sandboxes });
   const queue = new PromptQueue(services, devices);
   const retries = new Retries(services);
-  const turns = new Turns(services, { agents, capacity, metering, queue, requests, retries });
+  const turns = new Turns(services, { agents, capacity, metering, placement, queue, requests, retries });
 
   const inPlace = new InPlace(services, agents);
   turns.beforeEachTurn((session) => inPlace.beforeTurn(session));
   const steering = new Steering(services, { queue, turns });
   const fallbacks = new Fallbacks(services, new FallbackMove(services, { agents, guard, sandboxes }), turns);
 
-  const projectCommands = new ProjectCommands(services, sandboxes, metering);
+  const projectCommands = new ProjectCommands(services, sandboxes, metering, placement);
   const diffs = new Diffs(services);
   const leftovers = new Leftovers(services);
   const setups = new Setups(services, { agents, leftovers, projectCommands, requests, sandboxes, turns });
+  launcher.inEachJob((session) => setups.inNewJob(session));
   const checks = new Checks(services, projectCommands, sandboxes);
   const lands = new Lands(services, { agents, checks, projectCommands, requests, turns });
   const syncs = new Syncs(services, { diffs, requests });
@@ -120,7 +123,7 @@ export function buildParts(services: Services, events: EventQueue) {
   const activity = watchActivity(services);
 
   return {
-    ...{ sandboxes, agents, metering, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
+    ...{ sandboxes, agents, metering, placement, capacity, guard, idleTimeouts, background, modeFiles, inPlace },
     ...{ levels, options, modeWatch, requests, network },
     ...{ queue, retries, turns, slots: turns.slots, steering, fallbacks },
     ...{ projectCommands, checks, diffs, setups, lands, syncs, leftovers },

@@ -5,6 +5,7 @@ import type { Devices } from "../identity/devices.js";
 import type { Keys } from "../identity/keys.js";
 import type { KeeperLink } from "../keeper/link.js";
 import type { Invocation, Machine } from "../machine/machine.js";
+import type { Runners } from "../machine/runners.js";
 import type { Store } from "../store/store.js";
 import type { Home } from "../system/home.js";
 import type { WritablePlaces } from "../system/writable-places.js";
@@ -27,7 +28,9 @@ export interface Services {
   devices: Devices;
   keeper: KeeperLink;
   grants: LastingGrants;
+  /** The daemon's own. */
   machine: Machine;
+  runners: Runners;
   writable: WritablePlaces;
   /** Runs a command of the person's own, on the daemon's machine. */
   runForPerson(command: Invocation, timeoutMs: number): Promise<void>;

@@ -3,23 +3,25 @@ import { dirname, join, relative } from "node:path";
 import { NO_NEEDS } from "../harness/sandbox-needs.js";
 import { environmentWithStandIns, withStandIns } from "../meter/stand-ins.js";
 import { endpointOfUrl, writeEndpoint } from "../protocol/hosts-and-ports.js";
+import type { JobOrders } from "../runner/job.js";
+import { CACHES } from "../runner/transfer.js";
 import type { Bubblewrap, Confinement } from "../sandbox/bubblewrap.js";
 import { forwardSocketOf, type GatewayOrders, ORDERS_VARIABLE, SHUT_FILE } from "../sandbox/gateway-orders.js";
 import { fillHome, readUsersFile, usersPath } from "../sandbox/own-home.js";
 import { packageProvision, packageVariables } from "../sandbox/package-managers/index.js";
 import { innerEnvironment } from "../sandbox/plan.js";
 import { NO_PROVISION } from "../sandbox/provision.js";
-import { placesOf } from "../sandbox/sandbox-paths.js";
+import { placesOf, type SandboxPaths } from "../sandbox/sandbox-paths.js";
 import { AGENT_MARKER, inheritable } from "../system/environment.js";
 import { ensureFile, removeFolder } from "../system/files.js";
 import { type Environment, type Home, userHomeOf } from "../system/home.js";
 import { ownProgram, SMALL_NODE } from "../system/programs.js";
 import type { Invocation } from "../system/run.js";
 import type { WritablePlaces } from "../system/writable-places.js";
-import { Git } from "../workspace/git.js";
+import { Git, type Shell } from "../workspace/git.js";
 import { authorIn } from "../workspace/repository.js";
 import { harnessProvision, harnessVariables } from "./harness-provision.js";
-import { confinedShell, openShell } from "./local-shells.js";
+import { openShell } from "./local-shells.js";
 import type { Sandbox, SandboxKeeping } from "./machine.js";
 import { modelTrafficOf, secretsIn } from "./model-traffic.js";
 
@@ -28,21 +30,6 @@ export interface SandboxSettings {
   read: string[];
   env: string[];
 }
-
-/** Where tools keep, in a HOME, what they can fetch or make again. */
-const CACHES = [
-  ".cache",
-  ".npm",
-  ".bun",
-  ".yarn",
-  ".gradle/caches",
-  ".m2/repository",
-  ".cargo/registry",
-  ".local/share/pnpm",
-  "go/pkg",
-  ".codex/.tmp",
-  ".codex/tmp",
-];
 
 /** Each sandbox has a folder in the home: its own HOME, the files that it is launched with, and its granted hosts. */
 export class LocalSandboxes implements SandboxKeeping {
@@ -53,6 +40,7 @@ export class LocalSandboxes implements SandboxKeeping {
     private readonly bubblewrap: Bubblewrap,
     private readonly places: WritablePlaces,
     private readonly settings: () => SandboxSettings,
+    private readonly shellIn: (paths: SandboxPaths) => Shell,
   ) {
     this.root = join(realpathSync(home.dir), "sandboxes");
   }
@@ -77,14 +65,13 @@ export class LocalSandboxes implements SandboxKeeping {
     const read = all.flatMap((each) => each.read);
     const userHome = userHomeOf(env);
     const shown = this.bubblewrap.readable({ env, read }).filter((path) => path.startsWith(`${userHome}/`));
-    fillHome(
-      home,
-      { ...files, ".gitconfig": identity + (files[".gitconfig"] ?? "") },
-      Object.assign(
-        Object.fromEntries(shown.map((path) => [relative(userHome, path), path])),
-        ...all.map((each) => each.links),
-      ),
+    const links: Record<string, string> = Object.assign(
+      Object.fromEntries(shown.map((path) => [relative(userHome, path), path])),
+      ...all.map((each) => each.links),
     );
+    // A link to the person's skills or instructions would lead nowhere on a runner.
+    const copied = sandbox.on && all[0]?.read;
+    fillHome(home, { ...files, ".gitconfig": identity + (files[".gitconfig"] ?? "") }, links, copied);
     ensureFile(this.readListOf({ id, home: sandbox.home }), JSON.stringify(read));
     return [...all.flatMap((each) => each.leftOut), ...this.bubblewrap.leftOffPath(env, project)];
   }
@@ -102,7 +89,7 @@ export class LocalSandboxes implements SandboxKeeping {
   /** The deleting is done inside, since a path in that HOME may lead anywhere. */
   async clearCaches(id: string): Promise<void> {
     const home = join(this.root, id, "home");
-    const inside = confinedShell(this.bubblewrap, process.env, { root: home, project: home });
+    const inside = this.shellIn({ root: home, project: home });
     await inside.run({
       argv: [
         "/bin/sh",
@@ -148,8 +135,8 @@ export class LocalSandboxes implements SandboxKeeping {
     return { ...own?.set, ...kept, ...packageVariables({ env, ...folders, variables }) };
   }
 
-  /** The gateway that runs a command in a sandbox. The command's `env` is the one inside. */
-  gatewayFor(sandbox: Sandbox, { argv, env, cwd }: Invocation): Invocation {
+  /** The gateway that runs a command in a sandbox, here or as a `job`. The command's `env` is the one inside. */
+  gatewayFor(sandbox: Sandbox, { argv, env, cwd }: Invocation, job?: JobOrders): Invocation {
     const { id, paths: sandboxPaths, write, harness, proof, meter } = sandbox;
     this.places.add(placesOf(sandboxPaths, write));
     const needs = harness?.family.sandbox ?? NO_NEEDS;
@@ -178,7 +165,7 @@ export class LocalSandboxes implements SandboxKeeping {
       fields: needs.signInFields,
     };
     const orders: GatewayOrders = {
-      ...{ prefix: this.bubblewrap.prefix(confinement, cwd), argv, proof },
+      ...{ prefix: job ? [] : this.bubblewrap.prefix(confinement, cwd), job, argv, cwd, proof },
       env: environmentWithStandIns(env, secrets),
       endpoints: endpointsOf(needs.endpoints(outer, (path) => readUsersFile(path, outer))).filter(
         (endpoint) => !metered.includes(endpoint),
@@ -198,7 +185,7 @@ export class LocalSandboxes implements SandboxKeeping {
     return { argv: [process.execPath, ...SMALL_NODE, ownProgram("gateway")], cwd: "/", env: { ...outer, ...own } };
   }
 
-  private foldersOf({ id, teamId, home, cache }: Pick<Sandbox, "id" | "teamId" | "home" | "cache">) {
+  foldersOf({ id, teamId, home, cache }: Pick<Sandbox, "id" | "teamId" | "home" | "cache">) {
     const folders = { home: home ?? join(this.root, id, "home"), cache: cache ?? join(this.root, teamId, "cache") };
     mkdirSync(folders.cache, { recursive: true, mode: 0o700 });
     return folders;

@@ -3,21 +3,35 @@
 import { existsSync } from "node:fs";
 import type { Frozen } from "../protocol/json.js";
 import type { Bubblewrap } from "../sandbox/bubblewrap.js";
-import type { SandboxPaths } from "../sandbox/sandbox-paths.js";
+import { layersOf, type SandboxPaths } from "../sandbox/sandbox-paths.js";
+import { inheritable } from "../system/environment.js";
 import { assertSafeGitSettings } from "../system/git-settings.js";
 import type { Environment } from "../system/home.js";
 import { run } from "../system/run.js";
 import type { WritablePlaces } from "../system/writable-places.js";
 import { gitEnvironment, type Shell } from "../workspace/git.js";
 import { checkoutRootOf } from "../workspace/repository.js";
+import { type Container, clientEnvironment, containerCommand } from "./engines.js";
 
-export function confinedShell(bubblewrap: Bubblewrap, env: Environment, sandboxPaths: Frozen<SandboxPaths>): Shell {
+/** With a `container`, that stands in where bubblewrap does not work. */
+export function confinedShell(
+  { bubblewrap, places, container }: { bubblewrap: Bubblewrap; places: WritablePlaces; container?: Container },
+  env: Environment,
+  sandboxPaths: Frozen<SandboxPaths>,
+): Shell {
   return {
     env,
     isConfined: true,
     async run({ argv, cwd, variables }, options) {
       const inFolder = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', cwd, ...argv];
-      return run(bubblewrap.offline({ env, sandboxPaths }, inFolder, variables), options);
+      if (!container || (await bubblewrap.works(env)))
+        return run(bubblewrap.offline({ env, sandboxPaths }, inFolder, variables), options);
+      const layers = layersOf(sandboxPaths).filter(({ at }) => existsSync(at));
+      const client = { cwd: "/", env: clientEnvironment(container, inheritable(env)) };
+      return run(
+        places.safeCommand({ ...client, argv: containerCommand(container, layers, variables, inFolder) }),
+        options,
+      );
     },
   };
 }

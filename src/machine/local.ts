@@ -1,27 +1,25 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { rmSync, statSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import type { Harness } from "../config/catalog.js";
+import type { Config } from "../config/config-schema.js";
 import type { ModelTraffic } from "../harness/family.js";
-import { messageOf } from "../protocol/errors.js";
 import type { Frozen } from "../protocol/json.js";
-import { LIMITS } from "../protocol/limits.js";
 import { Bubblewrap } from "../sandbox/bubblewrap.js";
 import { INNER_HOME, INNER_SOCKET } from "../sandbox/plan.js";
 import type { SandboxPaths } from "../sandbox/sandbox-paths.js";
-import { within } from "../system/clock.js";
 import { AGENT_MARKER } from "../system/environment.js";
 import { ensureFile } from "../system/files.js";
 import type { Environment, Home } from "../system/home.js";
 import { killProcessesOf, pidsSeenBy } from "../system/processes.js";
 import { ownProgram, SMALL_NODE, shellQuote } from "../system/programs.js";
-import { type Invocation, launch } from "../system/run.js";
+import type { Invocation } from "../system/run.js";
+import { runToEnd } from "../system/run-to-end.js";
 import type { WritablePlaces } from "../system/writable-places.js";
-import { realLocation } from "../workspace/folders.js";
-import { Git } from "../workspace/git.js";
-import { LocalSandboxes, type SandboxSettings } from "./local-sandboxes.js";
+import { resolvePath } from "../workspace/folders.js";
+import { Git, type Shell } from "../workspace/git.js";
+import { LocalSandboxes } from "./local-sandboxes.js";
 import { confinedShell, openShell } from "./local-shells.js";
 import type { Job, JobResult, Machine, Resolved, Sandbox, Surroundings } from "./machine.js";
 import { modelTrafficOf } from "./model-traffic.js";
@@ -35,10 +33,15 @@ export class LocalMachine implements Machine {
   constructor(
     private readonly home: Home,
     private readonly places: WritablePlaces,
-    settings: () => SandboxSettings,
+    private readonly config: () => Pick<Config, "runners" | "sandbox">,
+    /** Makes a sandbox's shell wait for the jobs that have a copy of its folder. */
+    private readonly inTurn: (root: string, shell: Shell) => Shell,
   ) {
+    const settings = () => config().sandbox;
     this.bubblewrap = new Bubblewrap(home, places, () => settings().read);
-    this.sandboxes = new LocalSandboxes(home, this.bubblewrap, places, settings);
+    this.sandboxes = new LocalSandboxes(home, this.bubblewrap, places, settings, (paths) =>
+      this.confinedShell(process.env, paths),
+    );
   }
 
   async surroundings(outer: Record<string, string>, sandbox?: Sandbox): Promise<Surroundings> {
@@ -54,6 +57,7 @@ export class LocalMachine implements Machine {
       agentPath: [bin, env.PATH ?? "/usr/bin:/bin", dirname(process.execPath)].join(delimiter),
       toDaemon: { ACPMUX_HOME: sandbox ? INNER_HOME : home.dir, ACPMUX_SOCKET: sandbox ? INNER_SOCKET : home.socket },
       toolServer: { command: process.execPath, args: [...SMALL_NODE, ownProgram("shim")] },
+      ownCommand: (program) => [process.execPath, ownProgram(program)],
     };
   }
 
@@ -71,20 +75,12 @@ export class LocalMachine implements Machine {
   }
 
   async run(job: Job, timeoutMs: number): Promise<JobResult> {
-    const child = launch(await this.agentCommand(job));
-    child.stdin.end();
-    let output = "";
-    const take = (text: string) => {
-      output = (output + text).slice(-LIMITS.commandOutputChars);
-    };
-    for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", take);
-    const closed = once(child, "close").catch((error) => take(messageOf(error)));
-    const exited = once(child, "exit").catch(() => [null, null]);
-    const exit = await within(timeoutMs, exited);
-    // Whatever the job left running would hold its output open, and go on changing files.
-    await killProcessesOf(job.marker, exit || !child.pid ? [] : [child.pid]);
-    await within(1000, closed);
-    return { exit: exit && { code: exit[0], signal: exit[1] }, output: stripVTControlCharacters(output).trim() };
+    return runToEnd(await this.agentCommand(job), job.marker, timeoutMs);
+  }
+
+  /** The environment in which a program of the person's may run outside a sandbox. Throws if it may not. */
+  environmentToRun(argv: string[], env: Record<string, string>): Record<string, string> {
+    return this.places.safeCommand({ argv, env, cwd: "/" }).env;
   }
 
   /** Resolves when the command exits. What it leaves running is its own affair, and its errors go to the daemon's log. */
@@ -107,10 +103,7 @@ export class LocalMachine implements Machine {
   }
 
   async resolve(path: string, base: string): Promise<Resolved | null> {
-    const real = realLocation(path, base);
-    if (real === null) return null;
-    const stat = statSync(real, { throwIfNoEntry: false });
-    return { real, kind: !stat ? "absent" : stat.isDirectory() ? "folder" : "file" };
+    return resolvePath(path, base);
   }
 
   protectedPaths(
@@ -129,7 +122,15 @@ export class LocalMachine implements Machine {
   }
 
   git(folder: string, env: Environment, within?: Frozen<SandboxPaths>): Git {
-    return new Git(folder, within ? confinedShell(this.bubblewrap, env, within) : openShell(this.places, env));
+    return new Git(
+      folder,
+      within ? this.inTurn(within.root, this.confinedShell(env, within)) : openShell(this.places, env),
+    );
+  }
+
+  confinedShell(env: Environment, within: Frozen<SandboxPaths>): Shell {
+    const container = [...this.config().runners.values()].find((runner) => runner.kind === "image");
+    return confinedShell({ bubblewrap: this.bubblewrap, places: this.places, container }, env, within);
   }
 
   private filesOf(sandboxId: string | undefined): string {

@@ -1,12 +1,14 @@
 import type { Harness } from "../config/catalog.js";
-import type { ModelTraffic } from "../harness/family.js";
+import type { LaunchContext, ModelTraffic } from "../harness/family.js";
 import type { Frozen } from "../protocol/json.js";
 import type { SandboxPaths } from "../sandbox/sandbox-paths.js";
 import type { Environment } from "../system/home.js";
 import type { Invocation } from "../system/run.js";
+import type { JobResult } from "../system/run-to-end.js";
+import type { Resolved } from "../workspace/folders.js";
 import type { Git } from "../workspace/git.js";
 
-export type { Invocation };
+export type { Invocation, JobResult, Resolved };
 
 /**
  * Where the processes of a session run, and where its files are. The hub reaches neither in any other way. Every answer
@@ -89,13 +91,6 @@ export interface Job extends Invocation {
   sandbox?: Sandbox;
 }
 
-export interface JobResult {
-  /** Absent if the job ran out of time. */
-  exit?: { code: number | null; signal: string | null };
-  /** The end of what the job wrote. */
-  output: string;
-}
-
 export interface Surroundings {
   env: Record<string, string>;
   /** The folder in which `writeFile` puts its files. */
@@ -104,9 +99,5 @@ export interface Surroundings {
   agentPath: string;
   toDaemon: Record<string, string>;
   toolServer: { command: string; args: string[] };
-}
-
-export interface Resolved {
-  real: string;
-  kind: "folder" | "file" | "absent";
+  ownCommand: LaunchContext["ownCommand"];
 }

@@ -60,6 +60,7 @@ export type Reason =
   | "request.too_large"
   | "rewind.failed"
   | "rewind.no_checkpoint"
+  | "runner.failed"
   | "runner.not_found"
   | "sandbox.confined"
   | "sandbox.unavailable"

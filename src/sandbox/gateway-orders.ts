@@ -7,11 +7,14 @@ export const ORDERS_VARIABLE = "ACPMUX_SESSION_GATEWAY";
 export const SHUT_FILE = "model-shut";
 
 /** What the daemon tells the process that runs one sandbox and is its only way out. */
-export interface GatewayOrders {
+export interface GatewayOrders<Job = unknown> {
+  /** Set where the sandbox is a job on a runner, which then takes the place of `prefix`. */
+  job?: Job;
   /** Bubblewrap with its arguments; then the command and the environment inside. */
   prefix: string[];
   argv: string[];
   env: Record<string, string>;
+  cwd: string;
   /** What the gateway shows to the daemon. The sandbox never sees it. */
   proof: { sessionId: string; token: string };
   /** The hosts of its sign-in, and of a model that is not metered. Their addresses may be private. */

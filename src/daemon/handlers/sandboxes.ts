@@ -38,4 +38,8 @@ export const sandboxHandlers: Handlers<keyof typeof sandboxMethods> = {
   "_acpmux/sandbox/reach": async ({ host, port, refused, ...proof }, { hub, actor }) => ({
     refusal: await hub.commands.reach(actor, proof, { host, port }, refused),
   }),
+
+  "_acpmux/sandbox/exchange": async ({ isTurnOver, ...proof }, { hub, actor }) => ({
+    isAlike: await hub.commands.exchange(actor, proof, isTurnOver),
+  }),
 };

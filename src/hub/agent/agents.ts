@@ -37,7 +37,7 @@ export class Agents {
   private readonly meta: Table<Record<string, true>>;
 
   constructor(
-    private readonly services: Uses<"config" | "events" | "machine" | "sessions" | "store">,
+    private readonly services: Uses<"config" | "events" | "machine" | "runners" | "sessions" | "store">,
     private readonly keeper: KeeperLink,
     private readonly queue: Pick<EventQueue, "runAlone">,
   ) {
@@ -52,9 +52,11 @@ export class Agents {
     });
     keeper.on("exit", (id, exit) => {
       const session = this.owners.get(id);
+      const lost = services.runners.machineOf(id)?.lossIn(exit);
       // A sandbox passes a signal on as a shell does.
-      if (session && (exit.signal === "SIGKILL" || exit.code === 128 + 9)) this.killed++;
-      if (session) this.detach(session, { why: describeExit(exit), outcome: "failed" }, Promise.resolve());
+      if (session && !lost && (exit.signal === "SIGKILL" || exit.code === 128 + 9)) this.killed++;
+      const why = lost ? `its job on ${lost.runner} was lost: ${lost.why}` : describeExit(exit);
+      if (session) this.detach(session, { why, outcome: "failed", lost }, Promise.resolve());
       this.exits.get(id)?.();
     });
     keeper.on("lost", () => {
@@ -131,8 +133,13 @@ export class Agents {
   async end(session: Session, ending: Ending): Promise<void> {
     const id = session.record.agent?.id;
     if (id !== undefined) {
-      this.detach(session, ending, this.expectExit(id));
-      this.keeper.end(id);
+      const lastFiles = this.services.runners.windUp(id);
+      const endProcesses = () => {
+        const gone = this.expectExit(id);
+        this.keeper.end(id);
+        return gone;
+      };
+      this.detach(session, ending, lastFiles ? lastFiles.then(endProcesses) : endProcesses());
     }
     await processesGone(session);
   }
@@ -158,6 +165,7 @@ export class Agents {
     this.dying[id] = true;
     this.meta.put("dying", this.dying);
     void gone.then(() => {
+      this.services.runners.forget(id);
       delete this.dying[id];
       this.meta.put("dying", this.dying);
     });
@@ -166,7 +174,7 @@ export class Agents {
   private adopt(held: Record<string, string>, isAhead: boolean): void {
     for (const id of Object.keys(this.dying))
       this.noteUntilGone(id, id in held ? this.expectExit(id) : this.services.machine.end(id));
-    const { sessions } = this.services;
+    const { runners, sessions } = this.services;
     const recorded = new Set<string>();
     for (const session of sessions.all()) {
       const { agent: record } = session.record;
@@ -179,6 +187,7 @@ export class Agents {
       else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });
     }
     for (const id of Object.keys(held)) if (!recorded.has(id) && !isMeterId(id)) this.keeper.end(id);
+    for (const marker of runners.markers()) if (!recorded.has(marker)) runners.forget(marker);
   }
 
   private reconnect(session: Session, id: string): AcpAgent {
@@ -233,7 +242,7 @@ export class Agents {
     if (record.agent) this.owners.delete(record.agent.id);
     if (record.agent) this.noteUntilGone(record.agent.id, gone);
     agent?.close(ending.why);
-    sessions.apply(session, { type: "agent_gone", why: ending.why });
+    sessions.apply(session, { type: "agent_gone", why: ending.why, isLost: ending.lost && true });
     const next: AgentState =
       agentState.phase === "launching" ? { ...agentState, agent: undefined, gone } : { phase: "ending", gone };
     sessions.setAgentState(session, next);

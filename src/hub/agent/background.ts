@@ -5,6 +5,7 @@ import { clock } from "../../system/clock.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
+import { machineOf } from "./placement.js";
 
 const CHECK_MS = 5000;
 /** An agent that goes on by itself does so well within this time. */
@@ -15,7 +16,7 @@ export class Background {
   private readonly checks = new Map<Session, Timer>();
   private readonly rests = new Map<Session, Timer>();
 
-  constructor(private readonly services: Uses<"events" | "machine" | "sessions">) {}
+  constructor(private readonly services: Uses<"events" | "machine" | "runners" | "sessions">) {}
 
   readonly reactions: Reactions = {
     agent_signal: ({ session, signal }) => this.take(session, signal),
@@ -89,7 +90,9 @@ export class Background {
 
   private async check(session: Session): Promise<void> {
     const { id = "", jobs: before = {} } = session.record.agent ?? {};
-    const alive = Object.values(before).some(({ pid }) => pid) ? await this.services.machine.processes(id) : [];
+    const alive = Object.values(before).some(({ pid }) => pid)
+      ? await machineOf(this.services, session).processes(id)
+      : [];
     const over = Object.keys(before).filter((key) => {
       const { until = Number.POSITIVE_INFINITY, pid } = before[key] ?? {};
       return until < clock.now() || (pid !== undefined && !alive.includes(pid));

@@ -7,6 +7,9 @@ const TEAMWORK =
   "wait_for_sessions, review with get_changes, and merge with land_session, or start them with `land`. If you work unattended, end your task " +
   "with the report tool. `acpmux guide` says more.";
 
+const ON_A_RUNNER =
+  " The sandbox may move to another machine between turns, and files that git ignores do not move with it. Git's history begins where your work did.";
+
 export function systemPromptFor(session: Session): string {
   return [getsTools(session) && TEAMWORK, briefingFor(session)].filter(Boolean).join("\n");
 }
@@ -18,6 +21,7 @@ export function briefingFor({ level, record }: Session): string {
   return (
     `[acpmux] You run in a sandbox. You can write only ${writable}${record.sandboxPaths.inPlace ? ", and not .git" : ""}. ` +
     "The network is reached through $HTTPS_PROXY: connecting to a new host asks the user, and a refusal says why. " +
-    "For anything else that you lack, tell the user, who can run `acpmux session set`."
+    "For anything else that you lack, tell the user, who can run `acpmux session set`." +
+    (record.runner ? ON_A_RUNNER : "")
   );
 }

@@ -1,18 +1,14 @@
-import { totalmem } from "node:os";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Timer } from "../../system/clock.js";
 import { clock } from "../../system/clock.js";
-import { freeMemory } from "../../system/memory.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import type { Agents } from "./agents.js";
 import { processesGone } from "./agents.js";
 import type { Launcher } from "./launcher.js";
+import { byLongestRest, hasRoomHere, isResting, liveHere } from "./room.js";
 
-/** About what a real agent takes, and what is left for the rest of the machine. */
-const AGENT_MIB = 400;
-const SPARE_MIB = 300;
 /** Nothing announces free memory. It is also how long a standstill must last to be taken for one. */
 const LOOK_MS = 2000;
 
@@ -49,7 +45,12 @@ export class Capacity {
   /** Launches the session's agent, now or when there is free memory. A failure comes back as an event. */
   launch(session: Session): void {
     const isReplacement = session.agentState.phase === "ending";
-    if (isReplacement || (this.waiting.size === 0 && this.canStartAnother(this.live())))
+    // A session with runners waits for one of those, as a part of its launch.
+    if (
+      isReplacement ||
+      session.record.on ||
+      (this.waiting.size === 0 && hasRoomHere(this.services, liveHere(this.services)))
+    )
       return void this.launcher.ensure(session).catch(() => {});
     this.waiting.add(session);
     this.services.sessions.apply(session, { type: "gate_closed", blocker: { reason: "memory" } });
@@ -62,27 +63,19 @@ export class Capacity {
     if (this.waiting.has(session))
       await this.services.events.next("a start", "gate_opened", () => !this.waiting.has(session));
     if (session.stoppedBy) throw new AcpmuxError("session.stopped", `${session.name} was stopped as it started.`);
-    await this.launcher.ensure(session);
-  }
-
-  private live(): Session[] {
-    return this.services.sessions.all().filter(({ agentState }) => agentState.phase !== "none");
-  }
-
-  /** An agent that is still starting has not taken its memory yet. */
-  private canStartAnother(live: Session[], { countStarting = true } = {}): boolean {
-    const limit = this.services.settings.current["sessions.maxLive"];
-    if (limit > 0) return live.length < limit;
-    const starting = countStarting ? live.filter(({ agentState }) => agentState.phase === "launching").length : 0;
-    const free = freeMemory() ?? totalmem() / 2 ** 20 - (live.length - starting) * AGENT_MIB;
-    return live.length === 0 || free - SPARE_MIB >= (starting + 1) * AGENT_MIB;
+    const launched = this.launcher.ensure(session);
+    if (!session.record.on) return launched;
+    // A job may be queued for hours, and the session is there meanwhile.
+    const over = new AbortController();
+    const queued = this.services.sessions.until(() => Boolean(session.blocker("runner")), over.signal);
+    await Promise.race([launched, queued]).finally(() => over.abort());
   }
 
   private serve(): void {
     for (const session of this.waiting) {
-      const live = this.live();
-      if (!this.canStartAnother(live)) {
-        if (!this.canStartAnother(live, { countStarting: false })) this.endIdle(live);
+      const live = liveHere(this.services);
+      if (!hasRoomHere(this.services, live)) {
+        if (!hasRoomHere(this.services, live, { countStarting: false })) this.endIdle(live);
         this.timer ??= clock.after(LOOK_MS, () => this.look());
         return;
       }
@@ -105,7 +98,7 @@ export class Capacity {
       waiting.find(
         (other) => other.isWithin(session) || (session.waitingOn?.record.answerable && session.isWithin(other)),
       );
-    const live = this.live();
+    const live = liveHere(this.services);
     const needed =
       live.every((session) => isResting(session) || blocks(session) || session.live.waitsOnOthers > 0) &&
       (live.map(blocks).findLast(Boolean) ?? waiting[0]);
@@ -132,17 +125,4 @@ export class Capacity {
   private leaveLine(session: Session): void {
     if (this.waiting.delete(session)) this.services.sessions.apply(session, { type: "gate_opened", reason: "memory" });
   }
-}
-
-/** Whether the agent has nothing to do for now. Prompts that wait behind a closed gate do not need it yet. */
-function isResting(session: Session): boolean {
-  const { agentState, record, gate, requests } = session;
-  const isHeldBack = gate.reason !== "open" && !record.turn && !record.agent?.worksUnprompted;
-  const isAsking = [...requests.values()].some((request) => request.record.origin);
-  return agentState.phase === "ready" && !isAsking && (!session.isAtWork || isHeldBack);
-}
-
-/** The resting sessions, beginning with the one that has rested longest. */
-function byLongestRest(sessions: Session[]): Session[] {
-  return sessions.filter(isResting).sort((first, second) => first.record.updatedAt - second.record.updatedAt);
 }

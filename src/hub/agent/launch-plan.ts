@@ -4,7 +4,7 @@ import type { Catalog, Harness } from "../../config/catalog.js";
 import type { Opening } from "../../harness/acp-agent.js";
 import { mergeSettings } from "../../harness/settings-variable.js";
 import { existingFolder } from "../../machine/folders.js";
-import type { Invocation } from "../../machine/machine.js";
+import type { Invocation, Machine } from "../../machine/machine.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import { AGENT_MARKER, inheritable } from "../../system/environment.js";
 import type { Uses } from "../services.js";
@@ -23,14 +23,15 @@ const SERVER_NAME = "acpmux";
 
 /** The command, environment and MCP servers for one agent of a session. */
 export async function planLaunch(
-  { catalog, machine }: Uses<"catalog" | "machine">,
+  { catalog, machine: here }: Uses<"catalog" | "machine">,
   { metering, sandboxes }: { metering: Metering; sandboxes: Sandboxes },
   session: Session,
-  agent: { id: string; token: string },
+  agent: { id: string; token: string; machine: Machine },
 ): Promise<LaunchPlan> {
   const harness = harnessOf(session, catalog);
+  const { machine } = agent;
   const { model } = session.record;
-  const cwd = await existingFolder(machine, session.record.cwd);
+  const cwd = await existingFolder(here, session.record.cwd);
   const outer = { ...inheritable(session.environment, catalog.ofAllFamilies("shellMarkers")), ...harness.env };
   const meter = await metering.plan(session, agent.id, harness, outer);
   const sandbox = sandboxes.of(session, agent.token, harness);
@@ -56,6 +57,7 @@ export async function planLaunch(
     asksForReads: session.mustAskForReads,
     modeFile: join(there.files, modeFileOf(session)),
     meta: meta ?? {},
+    ownCommand: there.ownCommand,
     getsTools: getsTools(session),
     mode: session.level.mode,
     model,

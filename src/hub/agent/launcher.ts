@@ -2,6 +2,8 @@ import { levelWithoutAskingMode } from "../../authority/start.js";
 import type { AcpAgent, Opening } from "../../harness/acp-agent.js";
 import { olderThanPin } from "../../harness/families.js";
 import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
+import { JobLost } from "../../machine/far-job.js";
+import type { Machine } from "../../machine/machine.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { EventOf } from "../../protocol/events.js";
 import { LIMITS } from "../../protocol/limits.js";
@@ -13,17 +15,25 @@ import { ModeUnknown, putAtEffort, putInMode, putOnModel, relaunchNeed } from ".
 import { launchFailure } from "./failures.js";
 import { planLaunch } from "./launch-plan.js";
 import type { Metering } from "./metering.js";
+import type { Placement } from "./placement.js";
 import type { Sandboxes } from "./sandboxes.js";
 
 type How = EventOf<"agent_started">["how"];
 
 /** Gives a session an agent that is in its conversation, on its model and in its mode. */
 export class Launcher {
+  private prepareJob: (session: Session) => Promise<void> = async () => {};
+
   constructor(
-    private readonly services: Uses<"catalog" | "events" | "holds" | "machine" | "sessions" | "settings">,
+    private readonly services: Uses<"catalog" | "events" | "holds" | "machine" | "runners" | "sessions" | "settings">,
     private readonly agents: Agents,
-    private readonly parts: { metering: Metering; sandboxes: Sandboxes },
+    private readonly parts: { metering: Metering; placement: Placement; sandboxes: Sandboxes },
   ) {}
+
+  /** `prepare` is called whenever a session with runners has a new place, before its agent starts there. */
+  inEachJob(prepare: (session: Session) => Promise<void>): void {
+    this.prepareJob = prepare;
+  }
 
   /** Resolves once the session has an agent that is ready. */
   ensure(session: Session): Promise<void> {
@@ -39,13 +49,27 @@ export class Launcher {
 
   private async launch(session: Session, signal: AbortSignal): Promise<void> {
     const { sessions, events } = this.services;
-    const attempt = () =>
-      this.bringToLevel(session, signal).catch(async (error) => {
-        await this.agents.end(session, { why: "its start failed", outcome: "failed" });
-        throw error;
+    const attempt = async () => {
+      let lost: JobLost | undefined;
+      const unsubscribe = events.subscribe("a launch", {
+        agent_gone: (gone) => {
+          if (gone.session === session) lost = gone.ending.lost;
+        },
       });
+      try {
+        await this.bringToLevel(session, signal);
+      } catch (error) {
+        // The gateway's exit says best why a job was lost, and comes by itself.
+        if (error instanceof JobLost) await sessions.until(() => !session.record.agent, signal);
+        await this.agents.end(session, { why: "its start failed", outcome: "failed" });
+        throw lost ?? error;
+      } finally {
+        unsubscribe();
+      }
+    };
     try {
-      await this.agents.despiteFaults(attempt, () => !signal.aborted);
+      const isWanted = () => !signal.aborted;
+      await this.agents.despiteFaults(() => this.parts.placement.despiteLosses(session, attempt, isWanted), isWanted);
     } catch (cause) {
       const error = launchFailure(session, signal.aborted ? signal.reason : cause);
       sessions.setAgentState(session, { phase: "none" });
@@ -91,22 +115,21 @@ export class Launcher {
     this.services.sessions.apply(session, { type: "level_set", level, kind: "changed", why, who: { by: "harness" } });
   }
 
-  private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
-    const { holds, machine, sessions } = this.services;
-    if (session.level.sandbox) await machine.sandboxes.assertWorks(session.environment);
-    const id = newId("agent-");
+  /** Undefined if what it was planned for has changed meanwhile. */
+  private async spawn(session: Session, id: string, machine: Machine, signal: AbortSignal) {
+    const { holds } = this.services;
     const token = newSecret();
     holds.beforeLaunch(session);
     const { level, mustAskForReads } = session;
     const { metering } = this.parts;
     const wantedMeter = metering.wants(session);
-    const { opening, meter, ...command } = await planLaunch(this.services, this.parts, session, { id, token });
+    const { opening, meter, ...command } = await planLaunch(this.services, this.parts, session, { id, token, machine });
     await this.agents.ready();
     signal.throwIfAborted();
     holds.beforeLaunch(session);
     // The plan was made for one level, and no process starts at another.
-    if (session.level !== level || session.mustAskForReads !== mustAskForReads) return this.open(session, signal);
-    if (!metering.isCurrent(meter)) return this.open(session, signal);
+    if (session.level !== level || session.mustAskForReads !== mustAskForReads) return undefined;
+    if (!metering.isCurrent(meter)) return undefined;
     const agent = this.agents.spawn(
       session,
       {
@@ -123,6 +146,23 @@ export class Launcher {
       command,
     );
     metering.open(session, meter);
+    return { agent, opening, meter };
+  }
+
+  private async open(session: Session, signal: AbortSignal): Promise<{ agent: AcpAgent; how: How }> {
+    const { machine, runners, sessions } = this.services;
+    const { placement } = this.parts;
+    const job = await placement.seat(session, signal);
+    if (session.level.sandbox && !job) await machine.sandboxes.assertWorks(session.environment);
+    const id = newId("agent-");
+    const spawned = await this.spawn(session, id, job ?? machine, signal).finally(() => {
+      if (session.record.agent?.id !== id) runners.forget(id);
+    });
+    if (!spawned) return this.open(session, signal);
+    const { agent, opening, meter } = spawned;
+    if (job) await placement.whileQueued(session, job, () => job.started());
+    await job?.seeded();
+    if (session.record.on) await this.prepareJob(session);
     await agent.greet();
     const outdated = olderThanPin(session.harnessFamily, agent.about.version);
     sessions.apply(session, { type: "greeted", outdated, steers: agent.about.steers });

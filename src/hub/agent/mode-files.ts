@@ -2,6 +2,7 @@ import type { Subscriber } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { wantedMode } from "./controls.js";
+import { machineOf } from "./placement.js";
 
 /** Among the files that the session's agent is launched with. */
 export function modeFileOf(session: Session): string {
@@ -14,9 +15,9 @@ export function settingsFileOf(session: Session): string {
 }
 
 /** Keeps the mode of each running agent in a file, for the families whose hooks must know it. */
-export function keepModeFiles({ machine }: Uses<"machine">): Subscriber {
+export function keepModeFiles(services: Uses<"machine" | "runners">): Subscriber {
   const put = (session: Session, mode: string | undefined, name = modeFileOf(session)) =>
-    machine.writeFile(session.level.sandbox && session.id, name, mode);
+    machineOf(services, session).writeFile(session.level.sandbox && session.id, name, mode);
   const write = (session: Session) => {
     if (!session.agent || !session.harnessFamily.wantsModeFile) return;
     // On a full disk the file is removed. A hook then asks, whereas the old file might name a wider mode.

@@ -36,6 +36,7 @@ export class Sandboxes {
     return {
       ...{ id, paths: record.sandboxPaths, write: level.sandbox.write, hosts: this.hostsOf(session), harness },
       teamId: session.root.id,
+      on: record.on,
       outerEnv: inheritable(session.environment),
       proof: { sessionId: id, token },
     };

@@ -15,7 +15,7 @@ import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { originAt } from "./making.js";
-import { type CommandResult, endOfOutput, type ProjectCommands } from "./project-commands.js";
+import { type CommandResult, endOfOutput, type ProjectCommand, type ProjectCommands } from "./project-commands.js";
 
 /** One run of a project's check. All of its `workers` are confined alike. */
 export interface Trial {
@@ -48,20 +48,36 @@ export class Checks {
   ) {}
 
   async inCleanCheckout(trial: Trial): Promise<Failure> {
+    const [{ worker: session, checkout }] = trial.workers;
+    const clean = this.take(trial);
+    const paths = pathsOfClone({ path: clean.git.folder, gitDir: checkout.worktree.gitDir });
+    const within = { paths, home: clean.home, cache: clean.cache };
+    return this.commands
+      .inOneJob({ session, within, isWanted: () => !trial.isCalledOff() }, (job) =>
+        this.check(trial, clean, { within, job }),
+      )
+      .finally(() => this.putBack(trial.terms, clean));
+  }
+
+  private async check(
+    trial: Trial,
+    clean: CleanCheckout,
+    { within, job }: Pick<ProjectCommand, "within" | "job">,
+  ): Promise<Failure> {
     const { machine } = this.services;
     const { workers, project, tip, commit, paths, place } = trial;
     const [{ worker, checkout }] = workers;
     const { gitDir } = checkout.worktree;
-    const clean = this.take(trial);
+    // What the setup made went with the last job.
+    if (job && project.setup) clean.cool();
     const cwd = clean.git.folder;
     const { env, leftOut } = await this.environmentFor(worker, checkout, cwd);
-    const within = { paths: pathsOfClone({ path: cwd, gitDir }), home: clean.home, cache: clean.cache };
     const sandbox = this.sandboxes.of(worker, "");
     const told = workers.map((each) => each.worker);
     const run = async (step: "setup" | "check", command: string) =>
       trial.isCalledOff()
         ? { passed: false, output: "It was called off." }
-        : this.commands.run({ session: worker, step, command, cwd, env, within, told, place });
+        : this.commands.run({ session: worker, step, command, cwd, env, within, told, place, job });
     const top = projectOfGitDir(gitDir);
     try {
       await clean.prepare({
@@ -81,8 +97,6 @@ export class Checks {
     } catch (error) {
       if (error instanceof SetupFailed) return error.message;
       throw error;
-    } finally {
-      this.putBack(trial.terms, clean);
     }
   }
 
@@ -90,7 +104,12 @@ export class Checks {
   async inWorktree(worker: Session, checkout: Checkout, command: string): Promise<Failure> {
     const cwd = checkout.worktree.path;
     const { env, leftOut } = await this.environmentFor(worker, checkout, cwd);
-    const result = await this.commands.run({ session: worker, step: "check", command, cwd, env });
+    const isWanted = () => !worker.stoppedBy && worker.blocker("landing") !== undefined;
+    const result = await this.commands.inOneJob({ session: worker, isWanted }, async (job) => {
+      const setup = job && worker.record.jobSetup?.command;
+      if (setup) await this.commands.setUp(worker, checkout, setup, job);
+      return this.commands.run({ session: worker, step: "check", command, cwd, env, job });
+    });
     if (!result.passed) return describe(command, result, leftOut);
     return describeRewrites(await checkout.git.list("diff", "--name-only", "-z", "--ignore-submodules=all", "HEAD"));
   }

@@ -91,7 +91,7 @@ export class Land {
   get terms(): string {
     const { worker, checkout, target } = this;
     const { hosts = [], write = [] } = worker.level.sandbox ?? {};
-    const confinement = checkout.worktree.clone && [hosts.toSorted(), write.toSorted()];
+    const confinement = checkout.worktree.clone && [hosts.toSorted(), write.toSorted(), worker.record.on];
     return JSON.stringify([
       checkout.worktree.gitDir,
       target.branch,

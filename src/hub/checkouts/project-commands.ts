@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { hashSecret, newId, newSecret } from "../../identity/tokens.js";
+import { JobLost } from "../../machine/far-job.js";
 import type { Invocation, Sandbox } from "../../machine/machine.js";
+import type { RunnerMachine } from "../../machine/runner-machine.js";
 import { messageOf } from "../../protocol/errors.js";
 import { inheritable } from "../../system/environment.js";
 import type { Environment } from "../../system/home.js";
@@ -9,6 +11,7 @@ import { gitEnvironment } from "../../workspace/git.js";
 import { noteWhatIsMade } from "../../workspace/prepared.js";
 import type { Metering } from "../agent/metering.js";
 import { settingsFileOf } from "../agent/mode-files.js";
+import type { Placement } from "../agent/placement.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
@@ -31,9 +34,15 @@ export interface ProjectCommand {
   /** The sessions whose transcripts tell of the command, and the words for where it ran. */
   told?: Session[];
   place?: string;
+  /** The job on a runner that it runs in. */
+  job?: RunnerMachine;
 }
 
-const failure = (error: unknown): CommandResult => ({ passed: false, output: messageOf(error) });
+/** The loss of a job says nothing of the command. */
+function failure(error: unknown): CommandResult {
+  if (error instanceof JobLost) throw error;
+  return { passed: false, output: messageOf(error) };
+}
 
 /** Release 0.2.0 marked its setups and checks so, and one may outlive an upgrade. */
 const markerOf = ({ id }: Session) => `chore-${id}`;
@@ -48,6 +57,7 @@ export class ProjectCommands {
     private readonly services: Uses<"catalog" | "config" | "machine" | "sessions" | "worktrees">,
     private readonly sandboxes: Sandboxes,
     private readonly metering: Metering,
+    private readonly placement: Placement,
   ) {}
 
   proven(token: string): Session | undefined {
@@ -69,12 +79,37 @@ export class ProjectCommands {
   }
 
   /** Runs the setup in the session's own worktree. What it makes there is no part of the session's work. */
-  async setUp(session: Session, checkout: Checkout, command: string): Promise<CommandResult> {
+  async setUp(session: Session, checkout: Checkout, command: string, job?: RunnerMachine): Promise<CommandResult> {
     const { sessions, worktrees } = this.services;
-    const run = () => this.run({ session, step: "setup", command, cwd: checkout.worktree.path });
+    const run = () => this.run({ session, step: "setup", command, cwd: checkout.worktree.path, job });
     const result = await noteWhatIsMade(checkout.git, checkout.prepared, run).catch(failure);
     if (sessions.has(session)) worktrees.keep(checkout);
     return result;
+  }
+
+  /** Gives `work` a job on one of the session's runners, if it has any, and a new one if that is lost. */
+  async inOneJob<Result>(
+    { session, within, isWanted }: Pick<ProjectCommand, "session" | "within"> & { isWanted(): boolean },
+    work: (job?: RunnerMachine) => Promise<Result>,
+  ): Promise<Result> {
+    const attempt = async () => {
+      const job = this.placement.forCommand(session);
+      const token = newSecret();
+      const own = job && this.sandboxes.of(session, token);
+      if (!job || !own) return work();
+      this.tokens.set(hashSecret(token), session);
+      try {
+        const open = () => job.open({ sandbox: { ...own, ...within }, marker: markerOf(session) });
+        await this.placement.whileQueued(session, job, open);
+        return await work(job);
+      } catch (error) {
+        return this.isLeaving ? new Promise<never>(() => {}) : Promise.reject(error);
+      } finally {
+        this.tokens.delete(hashSecret(token));
+        await job.close();
+      }
+    };
+    return this.placement.despiteLosses(session, attempt, isWanted);
   }
 
   async run(task: ProjectCommand): Promise<CommandResult> {
@@ -122,12 +157,21 @@ export class ProjectCommands {
     return machine.agentCommand({ argv, cwd, env, sandbox, marker: markerOf(session) });
   }
 
-  private async execute({ session, step, command, cwd, env: given, within }: ProjectCommand): Promise<CommandResult> {
-    const { catalog, config, machine, sessions } = this.services;
+  private async execute({
+    session,
+    step,
+    command,
+    cwd,
+    env: given,
+    within,
+    job,
+  }: ProjectCommand): Promise<CommandResult> {
+    const { catalog, config, sessions } = this.services;
+    const machine = job ?? this.services.machine;
     const token = newSecret();
     const own = this.sandboxes.of(session, token);
     const sandbox = own && { ...own, ...within };
-    if (sandbox) await machine.sandboxes.assertWorks(session.environment);
+    if (sandbox && !job) await machine.sandboxes.assertWorks(session.environment);
     if (!sessions.has(session)) return { passed: false, output: "Its session was removed." };
     const outer = gitEnvironment(inheritable(given ?? session.environment, catalog.ofAllFamilies("shellMarkers")));
     // The id without a token makes any acpmux in the command less than a local client.

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { lineage } from "../../authority/standing.js";
 import { AcpmuxError, asAcpmuxError } from "../../protocol/errors.js";
 import { projectOf } from "../../workspace/repository.js";
 import type { Agents } from "../agent/agents.js";
@@ -22,7 +23,7 @@ export class Setups {
   private readonly firstOfTeam = new WeakMap<Session, Promise<unknown>>();
 
   constructor(
-    private readonly services: Uses<"catalog" | "machine" | "sessions" | "worktrees">,
+    private readonly services: Uses<"catalog" | "machine" | "runners" | "sessions" | "worktrees">,
     private readonly parts: {
       agents: Agents;
       leftovers: Leftovers;
@@ -55,6 +56,18 @@ export class Setups {
         this.underWay.delete(session);
         this.consider(session);
       });
+  }
+
+  /** Only the first failure keeps a prompt from running, since the agent may be about to mend what broke it. */
+  async inNewJob(session: Session): Promise<void> {
+    const { runners, sessions } = this.services;
+    const owner = lineage<Session>(session).find(({ worktree }) => worktree);
+    const { command, isNew } = owner?.record.jobSetup ?? {};
+    if (!owner || !command) return;
+    const job = runners.machineOf(session.record.agent?.id);
+    const result = await this.parts.projectCommands.setUp(session, checkoutOf(this.services, owner), command, job);
+    sessions.apply(owner, { type: "job_setup_set", jobSetup: { command } });
+    if (isNew && !result.passed) throw setupFailed(session, command, result);
   }
 
   /** The next prompt gets a fresh worktree, with the setup run again. One that someone has worked in stays. */
@@ -122,19 +135,21 @@ export class Setups {
     });
     if (outcome === "cancelled") return;
     await projectCommands.end(session);
-    const result = outcome === "allowed" ? await this.run(session, command) : undefined;
+    const isAllowed = outcome === "allowed";
+    // On a runner, what a setup makes lasts only as long as its job.
+    if (session.record.on)
+      this.services.sessions.apply(session, {
+        type: "job_setup_set",
+        jobSetup: isAllowed ? { command, isNew: true } : undefined,
+      });
+    const result = isAllowed && !session.record.on ? await this.run(session, command) : undefined;
     if (session.stoppedBy) return;
-    if (result?.passed === false) {
-      throw new AcpmuxError(
-        "setup.failed",
-        `${session.name}'s setup failed, so its prompt was not run. Mend the worktree, or send the prompt again to go on without it.\n$ ${command}\n${endOfOutput(result)}`,
-      );
-    }
+    if (result?.passed === false) throw setupFailed(session, command, result);
     const skipped = { kind: "chore", chore: "setup", command, status: "skipped" } as const;
     this.services.sessions.apply(session, {
       type: "gate_opened",
       reason: "setup",
-      event: result ? undefined : skipped,
+      event: isAllowed ? undefined : skipped,
     });
   }
 
@@ -155,4 +170,11 @@ export class Setups {
     this.parts.turns.dropQueue(session, failedWith(error));
     this.services.sessions.apply(session, { type: "gate_opened", reason: "setup" });
   }
+}
+
+function setupFailed({ name }: Session, command: string, result: CommandResult): AcpmuxError {
+  return new AcpmuxError(
+    "setup.failed",
+    `${name}'s setup failed, so its prompt was not run. Mend the worktree, or send the prompt again to go on without it.\n$ ${command}\n${endOfOutput(result)}`,
+  );
 }

@@ -18,6 +18,7 @@ import type { RpcId } from "../../protocol/rpc.js";
 import type { Table } from "../../store/table.js";
 import { clock } from "../../system/clock.js";
 import { log } from "../../system/log.js";
+import { machineOf } from "../agent/placement.js";
 import type { Reactions } from "../events.js";
 import type { Levels } from "../levels/levels.js";
 import { maskDeep } from "../secrets.js";
@@ -45,7 +46,7 @@ export class Requests {
 
   constructor(
     private readonly services: Uses<
-      "catalog" | "config" | "events" | "grants" | "home" | "machine" | "sessions" | "settings" | "store"
+      "catalog" | "config" | "events" | "grants" | "home" | "machine" | "runners" | "sessions" | "settings" | "store"
     >,
     private readonly levels: Levels,
   ) {
@@ -106,7 +107,7 @@ export class Requests {
     const request = session.requests.get(reply.permissionId);
     if (!request) return this.assertRepeat(session, reply);
     await withPaths(
-      machine,
+      machineOf(this.services, session),
       (paths) => this.judge(paths, session, request.ask),
       (verdict) => this.decide(actor, session, reply, verdict),
     );
@@ -282,7 +283,7 @@ export class Requests {
         suggested: suggests ? suggestRules(session, requestToJudge(this.services, paths, session, ask)) : [],
       };
     };
-    await withPaths(this.services.machine, evaluate, ({ verdict, suggested }) =>
+    await withPaths(machineOf(this.services, session), evaluate, ({ verdict, suggested }) =>
       this.follow(session, request, verdict, suggested),
     ).catch((error) => {
       log(`cannot judge a request of ${session.name}`, error);

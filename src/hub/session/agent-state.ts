@@ -1,4 +1,5 @@
 import type { AcpAgent } from "../../harness/acp-agent.js";
+import type { JobLost } from "../../machine/far-job.js";
 import type { TurnResult } from "../../protocol/rows.js";
 
 /** Where a session's agent is in its life. docs/architecture.md has the diagram. */
@@ -25,4 +26,6 @@ export interface Launching {
 export interface Ending {
   why: string;
   outcome: Exclude<TurnResult["outcome"], "completed">;
+  /** Set where its job on a runner went, and the agent with it. */
+  lost?: JobLost;
 }

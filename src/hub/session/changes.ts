@@ -24,6 +24,8 @@ export type SentPrompt = {
     retries?: number;
     /** What was steered into the turn before its pause. */
     steers?: SentPrompt[];
+    /** Its job on a runner was lost, with whatever had not come home. */
+    isLost?: boolean;
   };
 } & Attribution;
 
@@ -45,11 +47,12 @@ export type SessionChange =
   | { type: "gate_closed"; blocker: Blocker; event?: EventBody }
   | { type: "gate_opened"; reason: Blocker["reason"]; event?: EventBody }
   | { type: "placed"; runner: string | undefined }
+  | { type: "job_setup_set"; jobSetup: SessionRecord["jobSetup"] }
   | { type: "agent_spawned"; agent: AgentRecord }
   | AgentChange
   | { type: "conversation_opened"; id: string; prompted: boolean }
   | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
-  | { type: "agent_gone"; why: string }
+  | { type: "agent_gone"; why: string; isLost?: boolean }
   | { type: "prompt_queued"; promptId: string; first?: boolean; firstWords?: string }
   | { type: "reported"; report: Report }
   | { type: "plan_changed"; fields: Pick<SessionRecord, "ticket" | "after" | "backlog" | "title">; event?: EventBody }
@@ -116,6 +119,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return {};
     case "placed":
       return { runner: change.runner };
+    case "job_setup_set":
+      return { jobSetup: change.jobSetup };
     case "renamed":
       return { name: change.name };
     case "model_set":
@@ -171,7 +176,11 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
       return { agent: agent && { ...agent, ready: true, inMode: true }, needsParentCheck: undefined };
     case "agent_gone":
       if (agent?.ready) journal({ kind: "agent_exited", why: change.why });
-      return { agent: undefined };
+      // The work that a report of this turn speaks of may have gone with the job.
+      return {
+        agent: undefined,
+        ...(change.isLost && turn && record.report && { report: { ...record.report, outdated: true } }),
+      };
     case "prompt_steered": {
       const seq = journal({ kind: "user_message", promptId: change.promptId, ...change.sent, steered: true });
       return {

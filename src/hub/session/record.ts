@@ -157,6 +157,8 @@ export type SessionRecord = Frozen<{
   on?: string[];
   /** The runner of its latest agent. Absent if that was here. */
   runner?: string;
+  /** The project's setup, which each of its jobs runs first. `isNew` until one has. */
+  jobSetup?: { command: string; isNew?: boolean };
   changes?: Row["changes"];
   weakened?: Row["weakened"];
   /** What its work would conflict with. Sessions are kept by id, which outlasts a rename. */

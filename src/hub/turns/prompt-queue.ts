@@ -124,6 +124,15 @@ export class PromptQueue {
     this.prompts.put(keyOf(session, promptId), { ...rest, goesOn: { retries, steers: this.steersOfTurn(session) } });
   }
 
+  /** The conversation that came home may be from before the prompt, so the prompt is sent again. */
+  keepLostTurn(session: Session, promptId: string): void {
+    const sent = this.promptOfTurn(session) ?? { prompt: [], by: "daemon" };
+    this.prompts.put(keyOf(session, promptId), {
+      ...sent,
+      goesOn: { isLost: true, retries: session.record.turn?.retries, steers: this.steersOfTurn(session) },
+    });
+  }
+
   /** For a steer that the agent says it took only once the turn was paused. */
   keepLateSteer(session: Session, steer: SentPrompt): void {
     const key = keyOf(session, session.record.queue[0] ?? "");
@@ -159,11 +168,17 @@ export class PromptQueue {
   }
 
   /** The running turn's prompt, if its agent has done nothing about it and will not remember it. */
-  private forgottenPrompt({ harnessFamily, record: { journalId, turn } }: Session): SentPrompt | undefined {
-    if (!harnessFamily.forgetsUnansweredPrompt || !turn || turn.cancelling) return undefined;
-    const [message, ...later] = this.services.store.journal.withUncommitted(journalId, turn.startSeq - 2);
-    const hasActed = later.some((event) => isToolProgress(event) || replyText(event) !== undefined);
-    if (message?.kind !== "user_message" || hasActed) return undefined;
+  private forgottenPrompt(session: Session): SentPrompt | undefined {
+    const { journalId, turn } = session.record;
+    if (!session.harnessFamily.forgetsUnansweredPrompt || !turn || turn.cancelling) return undefined;
+    const since = this.services.store.journal.withUncommitted(journalId, turn.startSeq - 1);
+    const hasActed = since.some((event) => isToolProgress(event) || replyText(event) !== undefined);
+    return hasActed ? undefined : this.promptOfTurn(session);
+  }
+
+  private promptOfTurn({ record: { journalId, turn } }: Session): SentPrompt | undefined {
+    const [message] = turn ? this.services.store.journal.withUncommitted(journalId, turn.startSeq - 2) : [];
+    if (message?.kind !== "user_message") return undefined;
     const { seq: _seq, at: _at, kind: _kind, promptId: _promptId, ...sent } = message;
     return sent;
   }

@@ -10,13 +10,15 @@ import type { Session } from "../session/session.js";
 
 const STEERS_FOLLOW = "\n\n[acpmux] What follows was sent during that turn. Act on it, unless you already have.\n\n";
 
+const JOB_WAS_LOST = `${FROM_THE_DAEMON} You had begun on the request that follows when the machine that you ran on was lost. You are on a new one, with your files and this conversation as they were at the last checkpoint. What you did after that is gone, and so are ignored files and running commands. See what is done, and do the rest.\n\n`;
+
 export function promptFor(session: Session, agent: AcpAgent, sent: SentPrompt, history: string): ContentBlock[] {
   // A repeated steer is literal, so that it has its sender's heading and cannot be taken for a command.
   const steers = (sent.goesOn?.steers ?? []).flatMap((steer) => [
     textBlock(STEERS_FOLLOW),
     ...blocksOf(session, agent, { ...steer, literal: true }, ""),
   ]);
-  return [...blocksOf(session, agent, sent, history), ...steers];
+  return [...blocksOf(session, agent, sent, history + (sent.goesOn?.isLost ? JOB_WAS_LOST : "")), ...steers];
 }
 
 function blocksOf(session: Session, agent: AcpAgent, sent: SentPrompt, history: string): ContentBlock[] {

@@ -2,6 +2,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { AcpAgent } from "../../harness/acp-agent.js";
 import type { Failure } from "../../harness/failure.js";
 import type { Tokens } from "../../harness/observer.js";
+import type { JobLost } from "../../machine/far-job.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { clock } from "../../system/clock.js";
 import { TOOL_UPDATES } from "../../transcript/updates.js";
@@ -10,6 +11,7 @@ import type { Agents } from "../agent/agents.js";
 import { briefingFor } from "../agent/briefing.js";
 import type { Capacity } from "../agent/capacity.js";
 import type { Metering } from "../agent/metering.js";
+import type { Placement } from "../agent/placement.js";
 import type { Reactions } from "../events.js";
 import type { Requests } from "../requests/requests.js";
 import type { Uses } from "../services.js";
@@ -30,6 +32,7 @@ export interface TurnsParts {
   agents: Agents;
   capacity: Capacity;
   metering: Metering;
+  placement: Placement;
   retries: Retries;
   queue: PromptQueue;
   requests: Requests;
@@ -65,7 +68,9 @@ export class Turns {
       else this.finish(session, outcomeOfAnswer(session, report), report.tokens);
     },
     agent_gone: ({ session, ending }) => {
-      if (session.record.turn) this.finish(session, outcomeOfEnding(session, ending));
+      const { turn } = session.record;
+      if (turn && ending.lost && !turn.cancelling) this.goOnAfterLoss(session, ending.lost);
+      else if (turn) this.finish(session, outcomeOfEnding(session, ending));
       else this.advance(session);
     },
     launch_failed: ({ session, error }) => {
@@ -181,6 +186,14 @@ export class Turns {
     this.advance(session);
   }
 
+  /** The same turn goes on in a new job, from the files and the conversation that last came home. */
+  private goOnAfterLoss(session: Session, lost: JobLost): void {
+    const refusal = this.parts.placement.noteLoss(session, lost);
+    if (refusal) return void this.finish(session, failedWith(refusal));
+    const message = `${lost.message} It goes on from its last checkpoint.`;
+    this.pauseTurn(session, { reason: "runner", message, because: "" }, undefined);
+  }
+
   private pauseForLimit(session: Session, { kind, message }: Failure, until: number, tokens?: Tokens): void {
     const { journalId, turn } = session.record;
     // Work that has been done since the last failure shows that the limit was over.
@@ -204,7 +217,8 @@ export class Turns {
     tokens?: Tokens,
   ): void {
     const promptId = session.record.turn?.promptId ?? "";
-    this.parts.queue.keepRestOfTurn(session, promptId, because, retries);
+    if (pause.reason === "runner") this.parts.queue.keepLostTurn(session, promptId);
+    else this.parts.queue.keepRestOfTurn(session, promptId, because, retries);
     this.services.sessions.apply(session, { type: "turn_paused", event: { kind: "turn_paused", promptId, ...pause } });
     this.services.events.emit("turn_paused", { session, tokens });
     this.slots.release(session);

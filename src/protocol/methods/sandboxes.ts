@@ -6,7 +6,7 @@ import { grantFields } from "./work-fields.js";
 
 const gateway = { sessionId, token: key };
 
-/** The last two are for a sandbox's gateway, which runs outside it and proves itself with a token. */
+/** The last three are for a sandbox's gateway, which runs outside it and proves itself with a token. */
 export const sandboxMethods = {
   "_acpmux/set_sandbox": {
     summary:
@@ -82,5 +82,14 @@ export const sandboxMethods = {
       refused: z.string().max(1000).optional(),
     }),
     result: z.object({ refusal: z.string().optional() }),
+  },
+  "_acpmux/sandbox/exchange": {
+    summary:
+      "Makes the files of a session's job on a runner alike with this machine's. If not, the job is being ended.",
+    actors: ["local"],
+    link: "stays",
+    readOnly: true,
+    params: z.object({ ...gateway, isTurnOver: z.boolean() }),
+    result: z.object({ isAlike: z.boolean() }),
   },
 } satisfies Record<string, Method>;
