@@ -6,7 +6,7 @@ import { dialOverSsh } from "../../src/hosts/ssh.js";
 import { replyText } from "../../src/transcript/updates.js";
 import { reasonOf, refusal } from "../support/daemon.js";
 import { fleet, hostState, passphraseOf, programFor } from "../support/fleet.js";
-import { commit, git } from "../support/git.js";
+import { commit, git, initRepository } from "../support/git.js";
 import { ALWAYS, ONCE } from "../support/puppet.js";
 import { fateOf } from "../support/rig.js";
 import { pairOverWeb, webClient } from "../support/web.js";
@@ -34,6 +34,17 @@ test("a dispatched session is listed, sent to, waited for, searched and removed 
   expect((await here.cli(["last", "gpu/jbo"])).code).toBe(4);
   expect((await here.cli(["session", "rm", "gpu/job"])).code).toBe(0);
   expect([await here.names(), await hosts[0].names(), sshd.logins]).toEqual([[], [], logins]);
+});
+
+test("a land on a host says that the branch is that host's", async () => {
+  const { here, dispatch, giveFullAccess } = await fleet("gpu");
+  await giveFullAccess("gpu");
+  initRepository(here.project);
+  await dispatch({ name: "job", brief: "hello", worktree: true });
+  await here.cli(["wait", "gpu/job"]);
+  commit((await here.row("gpu/job")).worktree.path, { "new.txt": "new" });
+  const { stdout } = await here.cli(["land", "gpu/job"], { person: true });
+  expect(stdout).toMatch(/^gpu\/job: Landed 1 file on main .* That is main in gpu's repository, not yours/);
 });
 
 test("auto spreads a burst, and passes over a machine that will not run it", async () => {

@@ -76,10 +76,17 @@ async function announceReview(cli: Cli, sessionId: string, named: string | undef
 }
 
 function tell(cli: Cli, name: string, landed: Landed): void {
-  printLanded(cli, landed, `${name}: ${landedLine(landed)}.`);
+  printLanded(cli, landed, `${name}: ${landedLine(landed)}.${whoseBranch(name, landed)}`);
   if (landed.squashedBecause) cli.note(`It went in as one commit, because ${landed.squashedBecause}.`);
   if (landed.runsCode) cli.note(`These run code: ${oneLine(someOf(landed.runsCode, 10), 1000)}`, "yellow");
   if (landed.kept) cli.note(landed.kept);
+}
+
+/** A host lands in its own repository, where the branch may well have the same name as one here. */
+function whoseBranch(name: string, { files, target, url }: Landed): string {
+  const host = name.slice(0, Math.max(0, name.indexOf("/")));
+  if (!host || url) return "";
+  return ` That is ${target} in ${host}'s repository, not yours${files > 0 ? ": fetch it from there to have the work" : ""}.`;
 }
 
 /** The first of `names` has failed, and so the others stay as they are. `isWorkers`: the failure is its worker's to mend. */
