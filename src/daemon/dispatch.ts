@@ -24,6 +24,7 @@ import { hostHandlers } from "./handlers/hosts.js";
 import { overviewHandlers } from "./handlers/overview.js";
 import { serveOnHost } from "./handlers/relayed.js";
 import { rewindHandlers } from "./handlers/rewind.js";
+import { runnerHandlers } from "./handlers/runners.js";
 import { sandboxHandlers } from "./handlers/sandboxes.js";
 import { sessionHandlers } from "./handlers/sessions.js";
 import { steeringHandlers } from "./handlers/steering.js";
@@ -46,6 +47,7 @@ const handlers: Handlers<MethodName> = {
   ...daemonHandlers,
   ...deviceHandlers,
   ...hostHandlers,
+  ...runnerHandlers,
   ...overviewHandlers,
   "_acpmux/dispatch": dispatchBrief,
   "_acpmux/link/relay"({ method, params, cap }, call) {

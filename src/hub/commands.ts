@@ -19,6 +19,7 @@ import type { LaunchFields } from "./session/live.js";
 import type { Caller, Session } from "./session/session.js";
 import { checkHarness } from "./team/harness-check.js";
 import { type Claim, takeReport } from "./team/reports.js";
+import { checkRunner } from "./team/runner-survey.js";
 import type { StartRequest } from "./team/start-draft.js";
 import { isKnown } from "./team/trust-gate.js";
 import type { WaitOptions } from "./team/waits.js";
@@ -222,6 +223,9 @@ export function commandsOf(services: Services, parts: Parts) {
     distrustFolder: async (_actor: Caller, folder: string) => trust.remove(await realPath(machine, folder)),
 
     checkHarness: (actor: Caller, request: StartRequest) => checkHarness(services, parts, actor, request),
+
+    checkRunner: (_actor: Caller, name: string, env: Environment) =>
+      checkRunner(services, name, env, (_harnesses) => Promise.reject(new Error("not wired"))),
 
     setSetting: settings.set.bind(settings),
     unlock: keys.unlock.bind(keys),

@@ -17,6 +17,7 @@ import { digestOf } from "./reactions/digest.js";
 import type { Services } from "./services.js";
 import { rowOf } from "./session/rows.js";
 import type { Caller, Session } from "./session/session.js";
+import { runnerRows } from "./team/runner-survey.js";
 import { lastReply } from "./turns/history.js";
 
 /** Everything that can be read of sessions. None of it changes anything, or names a session that `viewer` may not see. */
@@ -75,6 +76,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     forwardSocket: (session: Session) => forwardSocketOf(services.home, session.id),
     /** Rejects with the reason if there is no sandbox on this machine. */
     assertSandboxWorks: (env: Environment) => machine.sandboxes.assertWorks(env),
+    runners: () => runnerRows(services),
     keeperPid: () => keeper.pid,
     problems(): string[] {
       store.committer.checkFreeSpace();

@@ -31,6 +31,7 @@ import { personCommand } from "./person.js";
 import { reportCommand } from "./report.js";
 import { projectRulesCommand } from "./rules.js";
 import { runCommand } from "./run.js";
+import { runnerCommand } from "./runner.js";
 import { sandboxCommand } from "./sandbox.js";
 import { searchCommand } from "./search.js";
 import { sendCommand } from "./send.js";
@@ -80,6 +81,7 @@ export const COMMAND_GROUPS: Record<string, Register[]> = {
     unlockCommand,
     settingsCommand,
     trustCommand,
+    runnerCommand,
     hostCommand,
     deviceCommand,
     daemonCommand,

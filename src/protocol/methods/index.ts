@@ -9,6 +9,7 @@ import { digestMethods } from "./digest.js";
 import { grantMethods } from "./grants.js";
 import { hostMethods } from "./hosts.js";
 import { rewindMethods } from "./rewind.js";
+import { runnerMethods } from "./runners.js";
 import { sandboxMethods } from "./sandboxes.js";
 import { sessionMethods } from "./sessions.js";
 import { steeringMethods } from "./steering.js";
@@ -29,6 +30,7 @@ export const methods = {
   ...daemonMethods,
   ...deviceMethods,
   ...hostMethods,
+  ...runnerMethods,
 };
 
 export type MethodName = keyof typeof methods;
