@@ -29,9 +29,13 @@ function folderText({ worktree, ticket, host, cwd }: Row): string {
 /** `plan` is of all sessions, since `rows` may be only some of a team. */
 export function printRows(rows: Row[], label: (row: Row) => string = ({ name }) => name, plan?: Plan): void {
   const waitText = (row: Row) => oneLine(plan?.waitText(row) ?? "");
-  const optional = Object.entries({ QUOTA: limitsText, CHANGES: changesText, TICKET: waitText }).filter(([, text]) =>
-    rows.some(text),
-  );
+  const columns = {
+    RUNNER: ({ runner }: Row) => runner ?? "",
+    QUOTA: limitsText,
+    CHANGES: changesText,
+    TICKET: waitText,
+  };
+  const optional = Object.entries(columns).filter(([, text]) => rows.some(text));
   out.table(
     ["NAME", "STATE", "HARNESS", "POLICY", "MODE", "COST", "FOLDER", ...optional.map(([heading]) => heading)],
     rows.map((row) => [

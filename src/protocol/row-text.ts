@@ -6,6 +6,8 @@ import type { Grants } from "./levels.js";
 import type { Row, SessionState, Usage } from "./rows.js";
 import { shortfallOf } from "./states.js";
 
+export const WAITS_FOR_RUNNER = "waiting for a runner";
+
 export function stateText({
   state,
   waitingOn,
@@ -25,6 +27,7 @@ export function stateText({
   const saysMore = ticket === "working" || state === "input" || (ticket === "waiting" && paused);
   if (ticket && !saysMore) return withDetail(ticket, hasLandedNothing({ ticket, landed }) && "changed nothing");
   if (paused?.reason === "after" && state !== "stopped") return "waiting";
+  if (paused?.reason === "runner" && state !== "stopped") return WAITS_FOR_RUNNER;
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");
   if (state === "input") return `input: ${waitingOn}`;
@@ -117,6 +120,11 @@ export function policyText({ effectivePolicy, sandbox }: Row): string {
   return sandbox ? `${effectivePolicy}, sandboxed` : effectivePolicy;
 }
 
+/** Empty for a session on this machine. */
+export function runnerText({ runner }: Pick<Row, "runner">): string {
+  return runner ? `on ${runner}` : "";
+}
+
 export function sandboxText({ hosts, write }: Frozen<Grants>): string {
   const grants = [...hosts, ...write];
   return grants.length > 0 ? `sandboxed with ${grants.join(", ")}` : "sandboxed";
@@ -124,8 +132,8 @@ export function sandboxText({ hosts, write }: Frozen<Grants>): string {
 
 export function matchesWords(row: Row, query: string): boolean {
   if (!query) return true;
-  const { name, title, harness, model, cwd, source, effectivePolicy, mode } = row;
-  const text = [name, row.ticket && title, stateText(row), harness, model, cwd, source, effectivePolicy, mode]
+  const { name, title, harness, model, cwd, source, effectivePolicy, mode, runner } = row;
+  const text = [name, row.ticket && title, stateText(row), harness, model, cwd, source, effectivePolicy, mode, runner]
     .join(" ")
     .toLowerCase();
   return query

@@ -222,6 +222,8 @@ export const row = z.object({
   landed: landed.optional().describe("its latest land"),
   landFailure: z.object({ reason: z.string(), message: z.string() }).optional().describe("why its latest land failed"),
   sandbox: z.object({ hosts: z.array(z.string()), write: z.array(z.string()) }).nullish(),
+  on: z.array(z.string()).optional().describe("the runners that it may be on, unless that is only this machine"),
+  runner: z.string().nullish().describe("where its latest agent was started. Null for this machine"),
   budget: z
     .object({ usd: z.number(), tokens: z.number(), seconds: z.number() })
     .partial()

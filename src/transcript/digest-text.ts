@@ -4,7 +4,7 @@ import { budgetText } from "../protocol/budgets.js";
 import { someOf } from "../protocol/errors.js";
 import type { Member, Outcome, Team } from "../protocol/methods/digest.js";
 import { OUTCOMES } from "../protocol/outcomes.js";
-import { costText, counted } from "../protocol/row-text.js";
+import { costText, counted, runnerText, WAITS_FOR_RUNNER } from "../protocol/row-text.js";
 import type { Landed, Usage } from "../protocol/rows.js";
 import { evidenceLines } from "./evidence-text.js";
 import { fallbackLine, landedLine } from "./wording.js";
@@ -152,11 +152,12 @@ export function factsOf(member: Member): string[] {
   );
   const pauseCounts = [...new Set(pauses)].map(
     (reason) =>
-      `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason.replace("_", " ")}`,
+      `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason === "runner" ? WAITS_FOR_RUNNER : reason.replace("_", " ")}`,
   );
   return [
     member.progress && `Its tickets: ${member.progress}`,
     member.waitsFor && `Has not begun: ${member.waitsFor}`,
+    member.runner && `Its latest agent was started ${runnerText(member)}`,
     ...lands,
     outcome !== "on_lead" && reachText(member),
     rejections > 0 &&

@@ -1,5 +1,5 @@
 import wrapAnsi from "wrap-ansi";
-import { contextOf, costText, policyText, stateText, toneOf } from "../../protocol/row-text.js";
+import { contextOf, costText, policyText, runnerText, stateText, toneOf } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { oneLine, out, plain, widthOf } from "../output.js";
 import { STATE_STYLES } from "../show-rows.js";
@@ -24,7 +24,9 @@ const LIST_ROWS = 3;
 export function AttachView({ row, openRows, editor, queue, completions, waiting, online, size }: Props) {
   const state = online ? out.paint(STATE_STYLES[toneOf(row)], stateText(row)) : out.paint("red", "reconnecting");
   const context = contextOf(row);
-  const facts = [row.model, row.effort, policyText(row), costText(row.treeUsage)].filter(Boolean).join(" · ");
+  const facts = [row.model, row.effort, policyText(row), runnerText(row), costText(row.treeUsage)]
+    .filter(Boolean)
+    .join(" · ");
   const status = [
     `${out.paint("bold", row.name)} ${state}`,
     waiting > 0 && out.paint("yellow", `${waiting} waiting: Tab`),

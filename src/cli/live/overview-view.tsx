@@ -6,6 +6,7 @@ import {
   costText,
   counted,
   policyText,
+  runnerText,
   stateText,
   type TreeRow,
   toneOf,
@@ -86,11 +87,13 @@ function teamLines(row: Row | undefined, plan: Plan): string[] {
 }
 
 function rowLines(shown: TreeRow[], selected: number, plan: Plan, columns: number): string[] {
+  const hasRunners = shown.some(({ row }) => row.runner);
   const cells = shown.map(({ row, trail }) => [
     (branches(trail) + row.name).slice(0, Math.floor(columns / 2)),
     stateText(row),
     // A ticket has its team's level, and needs the room to say what it waits on.
     ...(row.ticket ? [] : [row.harness, policyText(row)]).map((text) => oneLine(text, 24)),
+    ...(hasRunners ? [oneLine(runnerText(row), 24)] : []),
     oneLine(costText(row.treeUsage), 24),
     oneLine(noteOf(row, plan)),
   ]);

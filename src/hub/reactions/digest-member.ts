@@ -57,6 +57,7 @@ export function memberOf(
   return {
     ...{ sessionId: row.sessionId, name: row.name, parent: row.parent, state: stateText(row) },
     ...maskDeep({ title: row.title, report: row.report, verdicts }),
+    runner: row.runner ?? undefined,
     ticket: row.ticket,
     blockedBecause: row.blockedBecause,
     holdsUp: row.ticket === "blocked" || row.ticket === "undone" ? plan.heldUpBy(row) : undefined,

@@ -51,6 +51,8 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     modeRank: rankOf(session.modes, level.mode),
     levelFrom: `${policy}, ${reasons}${level.sandbox ? `; ${sandboxText(level.sandbox)}` : ""}`,
     sandbox: level.sandbox ? copyGrants(level.sandbox) : null,
+    on: record.on?.slice(),
+    runner: record.runner ?? null,
     waitingOn: session.waitingOn?.ask.kind ?? null,
     questions: requests
       .filter(({ ask }) => ask.kind === "question")

@@ -19,6 +19,7 @@ const member = z.object({
   outcome: z.enum(OUTCOMES).optional().describe("the one heading that it is counted under. 0.2.0 gives none"),
   parent: z.string().nullish(),
   title: z.string().optional(),
+  runner: row.shape.runner,
   ticket: row.shape.ticket,
   blockedBecause: row.shape.blockedBecause,
   holdsUp: z.number().optional().describe("how many wait on its blocked ticket, directly or through others"),

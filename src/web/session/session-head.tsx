@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
 import { budgetText } from "../../protocol/budgets.js";
-import { contextOf, costText, counted, limitsText, meteredText } from "../../protocol/row-text.js";
+import { contextOf, costText, counted, limitsText, meteredText, runnerText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { REPORT_WORDS } from "../../transcript/evidence-text.js";
 import type { Action } from "../calls.js";
@@ -24,6 +24,7 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
   const context = contextOf(row);
   const facts = [
     row.harness,
+    runnerText(row),
     row.worktree?.branch ?? row.cwd,
     own,
     tree !== own && `${tree} with its tree`,

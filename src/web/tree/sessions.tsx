@@ -1,7 +1,7 @@
 import { type Ref, useMemo, useState } from "react";
 import { VList } from "virtua";
 import { revealHidden } from "../../protocol/request-text.js";
-import { changesText, costText } from "../../protocol/row-text.js";
+import { changesText, costText, runnerText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { useDaemon } from "../daemon.js";
 import { Empty, State } from "../parts.js";
@@ -88,7 +88,8 @@ function SessionLink({ row, below }: { row: Row; below: string }) {
         {ofTickets && `${ofTickets} · `}
         {row.activity && `${revealHidden(row.activity)} · `}
         {changesText(row) && <span className={row.conflicts && "unasked"}>{changesText(row)} · </span>}
-        {row.harness} · {row.sandbox && "sandboxed · "}
+        {row.harness}
+        {row.runner && ` ${runnerText(row)}`} · {row.sandbox && "sandboxed · "}
         <span className={row.modeRank === "asking" || row.sandbox ? undefined : "unasked"}>
           {row.mode ?? "its own mode"}
         </span>{" "}

@@ -24,6 +24,8 @@ export const infoCommand: Register = (session, cli) => {
         ["id", info.sessionId],
         ["state", stateText(info) + (info.queued > 0 ? `, ${info.queued} queued` : "")],
         ["harness", info.model ? `${info.harness}/${info.model}` : info.harness],
+        ["runner", info.runner],
+        ["may run on", info.on?.join(", ")],
         ["folder", info.cwd],
         ["branch", info.worktree?.branch],
         ["changes", changesText(info)],
