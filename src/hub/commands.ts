@@ -224,8 +224,7 @@ export function commandsOf(services: Services, parts: Parts) {
 
     checkHarness: (actor: Caller, request: StartRequest) => checkHarness(services, parts, actor, request),
 
-    checkRunner: (_actor: Caller, name: string, env: Environment) =>
-      checkRunner(services, name, env, (_harnesses) => Promise.reject(new Error("not wired"))),
+    checkRunner: (_actor: Caller, name: string, env: Environment) => checkRunner(services, name, env),
 
     setSetting: settings.set.bind(settings),
     unlock: keys.unlock.bind(keys),

@@ -3,8 +3,9 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { protectedTargets } from "../machine/protected-targets.js";
+import type { Finding } from "../protocol/methods/runners.js";
 import type { Frames } from "../runner/frames.js";
-import type { Call, Finding, JobPlan } from "../runner/job.js";
+import type { Call, JobPlan } from "../runner/job.js";
 import { AGENT_MARKER } from "../system/environment.js";
 import { ensureFile } from "../system/files.js";
 import { pidsSeenBy } from "../system/processes.js";

@@ -63,11 +63,11 @@ export class Replica {
       await once(process, "message");
       process.disconnect();
     }
-    if (start) this.share(".git", { commits: [start], roots: [start] });
     for (const [path, entry] of (await tree.scan(() => [])).entries) {
       agreed.set(path, entry);
       await frames.send([path, entry]);
     }
+    if (start) this.share(".git", { commits: [start], roots: [start] });
     await frames.send(null);
   }
 

@@ -230,7 +230,7 @@ function holdGateway(command: Invocation): { gone: Promise<string>; end(): void 
   });
   const gone = new Promise<string>((resolve) => {
     gateway.on("error", (error) => resolve(error.message));
-    gateway.on("close", (code) => resolve(code === JOB_LOST ? lastLineOf(stderr) : ""));
+    gateway.on("close", (code) => resolve(code === JOB_LOST ? lastLineOf(stderr) : code ? stderr.trim().slice(-500) : ""));
   });
   return { gone, end: () => gateway.stdin.end() };
 }

@@ -52,10 +52,3 @@ export type Call =
   | { call: "resolve"; path: string; base: string }
   | { call: "protectedPaths"; folder: string; touched: string[]; names: readonly string[] }
   | { call: "survey" };
-
-/** One line of `acpmux runner check`. */
-export interface Finding {
-  what: string;
-  ok: boolean;
-  detail: string;
-}

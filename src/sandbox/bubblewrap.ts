@@ -168,7 +168,7 @@ export class Bubblewrap {
 
   private programIn(env: Environment): string {
     if (process.platform !== "linux")
-      throw unavailable("it needs Linux", "Link a Linux machine or VM with `acpmux host add`, and dispatch there.");
+      throw unavailable("it needs Linux", "Use a container runner, or link a Linux machine with `acpmux host add`.");
     const folders = (env.PATH ?? "").split(delimiter).filter(this.finderFor(env).mayShow);
     const program = findProgram("bwrap", { PATH: folders.join(delimiter) }, "/");
     if (program && !this.places.holding(program)) return program;

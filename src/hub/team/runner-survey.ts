@@ -2,6 +2,7 @@
 
 import { assertRunnerKnown } from "../../authority/pool.js";
 import type { Runner } from "../../config/runners.js";
+import { surveyRunner } from "../../machine/runner-survey.js";
 import { AcpmuxError } from "../../protocol/errors.js";
 import type { Result } from "../../protocol/methods/index.js";
 import type { Finding, RunnerRow } from "../../protocol/methods/runners.js";
@@ -27,12 +28,10 @@ function targetOf(runner: Runner): string {
   return runner.kind === "image" ? `${runner.engine} ${runner.image}` : runner.command.join(" ");
 }
 
-/** `look` starts the job that looks for these harnesses there. */
 export async function checkRunner(
-  { catalog, config }: Uses<"catalog" | "config">,
+  { catalog, config, runners: jobs }: Uses<"catalog" | "config" | "runners">,
   name: string,
   env: Environment,
-  look: (harnesses: { name: string; argv: string[] }[]) => Promise<Finding[]>,
 ): Promise<Result<"_acpmux/runner/check">> {
   if (name === LOCAL_RUNNER)
     throw new AcpmuxError("request.invalid", `"${LOCAL_RUNNER}" is this machine, which \`acpmux doctor\` checks.`);
@@ -40,11 +39,11 @@ export async function checkRunner(
   assertRunnerKnown(name, [...runners.keys()]);
   // The commands are as written, since the paths that they have on this machine mean nothing there.
   const wanted = catalog.list(env).flatMap((harness) => {
-    const own = runners.get(name)?.harnesses[harness.name]?.argv ?? harnesses.get(harness.name)?.argv;
+    const own = harnesses.get(harness.name)?.argv;
     const argv = own ?? catalog.family(harness.family).argv;
     return argv ? [{ name: harness.name, argv: [...argv] }] : [];
   });
-  const findings = await look(wanted);
+  const findings = await surveyRunner(jobs, name, env, wanted);
   return { ok: canRunSessions(findings), findings };
 }
 

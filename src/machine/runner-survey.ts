@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { messageOf } from "../protocol/errors.js";
-import type { Finding } from "../runner/job.js";
+import type { Finding } from "../protocol/methods/runners.js";
 import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
 import type { Runners } from "./runners.js";
@@ -12,7 +12,7 @@ const findings = z
   .array(z.object({ what: z.string().max(20), ok: z.boolean(), detail: z.string().max(5000) }))
   .max(200);
 
-export async function checkRunner(
+export async function surveyRunner(
   runners: Runners,
   name: string,
   env: Environment,
