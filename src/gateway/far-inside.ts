@@ -91,6 +91,7 @@ export class FarInside implements Enclosure {
   private async dial(): Promise<ClientHttp2Session> {
     const { input, output } = this.client;
     const { parcel, silenceMs } = this.orders;
+    input.write("\n");
     const hasPrograms = await readUntil(output, new RegExp(`${GREETING}([01])\n`), MOST_NOISE_BYTES).catch(() =>
       Promise.reject(new Error("the job did not start")),
     );

@@ -80,6 +80,7 @@ export function serve(plan: JobPlan): void {
   process.on("uncaughtException", (error) => console.error(messageOf(error)));
   createServer(LINE_OPTIONS)
     .on("session", widen)
+    .on("sessionError", (error) => console.error(`Error: ${error.message}`))
     .on("stream", (stream, headers) => {
       stream.on("error", () => {});
       handlers[headers.kind as StreamKind](stream, `${headers.about}`);

@@ -13,16 +13,10 @@ const CLIENT_VARIABLES = [
   ...["XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "SLURM_*", "SRUN_*", "KUBECONFIG", "AWS_PROFILE"],
   ...["DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY", "CONTAINER*"],
 ];
+/** Without the last two, two bytes of the line would detach the client, and all of it would be logged to disk. */
 const CLOSED_CONTAINER = [
-  "run",
-  "--rm",
-  "-i",
-  "--network",
-  "none",
-  "--cap-drop",
-  "ALL",
-  "--security-opt",
-  "no-new-privileges",
+  ...["run", "--rm", "-i", "--network=none", "--cap-drop=ALL", "--security-opt=no-new-privileges"],
+  ...["--detach-keys=", "--log-driver=none"],
 ];
 
 export function clientEnvironment(runner: Runner, env: Record<string, string>): Record<string, string> {

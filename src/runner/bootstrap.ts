@@ -5,7 +5,8 @@ import { readFileSync } from "node:fs";
 import { GREETING, type JobPlan } from "./job.js";
 
 /**
- * Reads exactly the parcel from the line, and no byte of what follows it. The files are unpacked beside their place and
+ * It waits for one byte before it greets, since `kubectl` loses what is written before it has attached. It reads exactly
+ * the parcel from the line, and no byte of what follows. The files are unpacked beside their place and
  * then moved there, since several jobs may start at once. A home that cannot be written gets no cache.
  */
 const BOOTSTRAP =
@@ -13,11 +14,15 @@ const BOOTSTRAP =
 let base = (process.env.XDG_CACHE_HOME || os.homedir() + "/.cache") + "/acpmux-runner";
 try { fs.mkdirSync(base + "/programs", { recursive: true, mode: 448 }) } catch { base = fs.mkdtempSync(os.tmpdir() + "/acpmux-") }
 const folder = base + "/programs/" + hash, has = fs.existsSync(folder), fresh = folder + "." + Math.random();
+const read = (size) => {
+  const bytes = Buffer.alloc(size);
+  for (let at = 0; at < size; ) try { at += fs.readSync(0, bytes, at, size - at) || process.exit(1) } catch (error) { if (error.code != "EAGAIN") throw error }
+  return bytes;
+};
+read(1);
 fs.writeSync(1, "\\n${GREETING}" + +has + "\\n");
 if (!has) {
-  const parcel = Buffer.alloc(+size);
-  for (let at = 0; at < size; ) try { at += fs.readSync(0, parcel, at, size - at) || process.exit(1) } catch (error) { if (error.code != "EAGAIN") throw error }
-  for (const [name, text] of Object.entries(JSON.parse(require("zlib").gunzipSync(parcel)))) {
+  for (const [name, text] of Object.entries(JSON.parse(require("zlib").gunzipSync(read(+size))))) {
     fs.mkdirSync(dirname(fresh + "/" + name), { recursive: true });
     fs.writeFileSync(fresh + "/" + name, text);
   }
