@@ -36,6 +36,7 @@ export class FarInside implements Enclosure {
     const calls = createServer({ allowHalfOpen: true }, async (near) => {
       near.on("error", () => {});
       const far = await this.open("call");
+      if (near.destroyed) return far.close();
       near.on("close", () => far.close());
       splice(near, far);
     });

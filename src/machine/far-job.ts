@@ -72,7 +72,8 @@ export class FarJob {
 
   /** Resolves once the engine has started the job, which may take any time. */
   async started(): Promise<void> {
-    while (!this.isOver && !existsSync(this.record.socket)) await sleep(DIAL_MS);
+    // The gateway takes a moment to listen.
+    while (!this.isOver && !(await tryConnect(this.record.socket))?.destroy()) await sleep(DIAL_MS);
     await this.ask({ call: "resolve", path: "/", base: "/" }, 0);
   }
 
