@@ -6,7 +6,15 @@ import { join } from "node:path";
 import { asText, changesSince, type Entries, type Entry, FileTree, KINDS, note } from "../runner/file-tree.js";
 import type { Frames } from "../runner/frames.js";
 import type { TreeName } from "../runner/job.js";
-import { type Cargo, cargoOf, formatOf, IN_SCRATCH_REPOSITORY, receivePack, sendPack } from "../runner/packs.js";
+import {
+  type Cargo,
+  cargoOf,
+  formatOf,
+  IN_SCRATCH_REPOSITORY,
+  receivePack,
+  sendPack,
+  stillIn,
+} from "../runner/packs.js";
 import { CACHES, refreshIndexes, type StagedChange, Staging, sendChanges, touchedAmong } from "../runner/transfer.js";
 import { ensureFile } from "../system/files.js";
 import { run } from "../system/run.js";
@@ -73,6 +81,7 @@ export class Replica {
 
   async exchange(frames: Frames): Promise<void> {
     const { isFirst } = await frames.receive<{ isFirst: boolean }>();
+    if (!isFirst) await this.forgetPruned();
     const offer = isFirst ? undefined : await this.offer(frames);
     await frames.send([...this.shared].map(([gitDir, commits]) => [gitDir, commits.concat(offer?.get(gitDir) ?? [])]));
     const staging = new Staging(join(this.place, "incoming"));
@@ -87,6 +96,15 @@ export class Replica {
     await this.take(changes);
     staging.clear();
     await frames.send(true);
+  }
+
+  /** What `git gc` has deleted here must be sent again, if a rewind or a sync needs it. */
+  private async forgetPruned(): Promise<void> {
+    for (const [gitDir, commits] of this.shared) {
+      const kept = await stillIn(this.git.with({ GIT_DIR: asText(gitDir) }), commits).catch(() => []);
+      if (kept.length > 0) this.shared.set(gitDir, kept);
+      else this.shared.delete(gitDir);
+    }
   }
 
   /** The files go first, so that the packs hold whatever those name. Resolves with the commits in the packs. */

@@ -12,7 +12,7 @@ import { LIMITS } from "../protocol/limits.js";
 import { asText, changesSince, type Entries, FileTree, isPlainPath, note } from "../runner/file-tree.js";
 import type { Frames } from "../runner/frames.js";
 import type { TreeName } from "../runner/job.js";
-import { COMMIT_ID, cargoOf, receivePack, sendPack, startOf } from "../runner/packs.js";
+import { COMMIT_ID, cargoOf, receivePack, sendPack, startOf, withholdTags } from "../runner/packs.js";
 import { CACHES, refreshIndexes, Staging, sendChanges, touchedAmong } from "../runner/transfer.js";
 import { ensureFile } from "../system/files.js";
 import { type Git, outputOf } from "../workspace/git.js";
@@ -23,10 +23,13 @@ interface Side {
   agreed: Entries;
 }
 
-type Sides = Record<TreeName, Side>;
+/** `withheld` are the tags that the job does not get. */
+type Sides = Record<TreeName, Side> & { withheld: string[] };
 
 /** A stored format, so that the next daemon goes on with a job and no daemon holds a thousand lists of files. */
-type Stored = Record<TreeName, { agreed: [string, string][]; known: [string, [string, string]][] }>;
+type Stored = Record<TreeName, { agreed: [string, string][]; known: [string, [string, string]][] }> & {
+  withheld: string[];
+};
 
 /** No file has this entry, so one that is agreed to have it is sent at the next chance. */
 const DISPUTED = "?";
@@ -51,7 +54,7 @@ export class Mirror {
     await frames.send({ start, isSparse: existsSync(join(this.roots.checkout, ".git/info/sparse-checkout")) });
     if (!start || cached.includes(start)) await frames.sendBytes([]);
     else outputOf(await sendPack(frames, this.git, [start], cached, false));
-    const sides = this.load();
+    const sides = { ...this.load(), withheld: start ? await withholdTags(this.git, start) : [] };
     for await (const pair of frames.receiveList<unknown[]>()) {
       const [path, entry] = [`${pair[0]}`.slice(0, 4096), `${pair[1]}`.slice(0, 64)];
       if (sides.checkout.agreed.set(path, entry).size > LIMITS.jobFiles) throw new Error("it listed too many files");
@@ -108,23 +111,24 @@ export class Mirror {
     const touched: string[] = [];
     for (const name of ["checkout", "home"] as const) {
       const { tree, agreed } = sides[name];
-      const scan = await tree.scan((folder) => (name === "home" && folder === `${tree.root}/` ? CACHES : []));
+      const staying = name === "home" ? CACHES : sides.withheld.map((tag) => `.git/${tag}`);
+      const scan = await tree.scan((folder) => (folder === `${tree.root}/` ? staying : []));
       const changes = changesSince(agreed, scan);
       sent.push([sides[name], await sendChanges(frames, [name, tree], changes)]);
       if (name === "checkout") touched.push(...touchedAmong(scan.gitDirs, changes));
     }
     await frames.send(null);
-    for (const gitDir of touched) await this.giveObjects(frames, gitDir, sharedIn(gitDir));
+    for (const gitDir of touched) await this.giveObjects(frames, gitDir, sharedIn(gitDir), sides.withheld);
     await frames.send(null);
     return sent;
   }
 
-  private async giveObjects(frames: Frames, gitDir: string, shared: string[]): Promise<void> {
+  private async giveObjects(frames: Frames, gitDir: string, shared: string[], withheld: string[]): Promise<void> {
     const git = this.git.with({ GIT_DIR: asText(gitDir) });
     // A repository that an agent has put inside its checkout may be broken, and must not keep the session from going on.
     const isEssential = gitDir === ".git";
     const start = shared.length > 0 ? undefined : await startOf(git).catch(() => undefined);
-    const cargo = await cargoOf(git, shared, start).catch((error) =>
+    const cargo = await cargoOf(git, shared, start, isEssential ? withheld : []).catch((error) =>
       isEssential ? Promise.reject(error) : { commits: [], roots: [] },
     );
     await frames.send({ gitDir, ...cargo });
@@ -142,12 +146,12 @@ export class Mirror {
       tree: new FileTree(this.roots[name], new Map(stored[name]?.known)),
       agreed: new Map(stored[name]?.agreed),
     });
-    return { checkout: sideOf("checkout"), home: sideOf("home") };
+    return { checkout: sideOf("checkout"), home: sideOf("home"), withheld: stored.withheld ?? [] };
   }
 
-  private save({ checkout, home }: Sides): void {
+  private save({ checkout, home, withheld }: Sides): void {
     const listed = ({ tree, agreed }: Side) => ({ agreed: [...agreed], known: [...tree.known] });
-    const stored: Stored = { checkout: listed(checkout), home: listed(home) };
+    const stored: Stored = { checkout: listed(checkout), home: listed(home), withheld };
     ensureFile(this.file, JSON.stringify(stored));
   }
 }

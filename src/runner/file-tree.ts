@@ -32,7 +32,7 @@ const STEPS_BETWEEN_BREATHS = 200;
 const SETTLING_MS = 50;
 
 /** Objects travel as packs, and each end has a history of its own depth. */
-const STAYS_IN_GIT_DIR = /^(objects|shallow|refs\/tags|lfs\/tmp|gc\.pid)$|\.lock$/;
+const STAYS_IN_GIT_DIR = /^(objects|shallow|lfs\/tmp|gc\.pid)$|\.lock$/;
 
 export interface Scan {
   entries: Entries;
