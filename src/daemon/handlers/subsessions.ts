@@ -107,8 +107,8 @@ export const subsessionHandlers: Handlers<keyof typeof subsessionMethods> = {
     await hub.commands.decide(actor, session, { permissionId, answers, claimsAuthor: namesAnAuthor(params), callKey });
   }),
 
-  "_acpmux/subsession/report"(report, { hub, actor }) {
-    hub.commands.report(actor, report);
+  async "_acpmux/subsession/report"(report, { hub, actor }) {
+    await hub.commands.report(actor, report);
     return { status: report.status };
   },
 
