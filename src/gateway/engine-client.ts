@@ -12,6 +12,8 @@ import type { JobOrders } from "../runner/job.js";
 const ORPHANED = `("$@" <&4 >&5 3<&- 4<&- 5<&- &)
 (exec <&3 2>/dev/null 4<&- 5<&-; read -r _; sleep 1; kill 0) &`;
 const STDERR_CHARS = 2000;
+/** An agent's own complaints do not come this way, so a sound job stays far below it. */
+const FLOOD_CHARS = 16 << 20;
 const LAST_WORDS_MS = 500;
 
 /** `ssh`, `srun` or the like, whose input and output are a job's line. */
@@ -21,7 +23,7 @@ export class EngineClient {
   private stderr = "";
   private readonly silent: Promise<unknown>;
 
-  constructor({ argv, env }: JobOrders) {
+  constructor({ argv, env }: JobOrders, onFlood: () => void) {
     const shell = spawn("/bin/sh", ["-c", ORPHANED, "sh", ...argv], {
       ...{ env, cwd: "/", detached: true },
       stdio: ["ignore", "ignore", "pipe", "pipe", "pipe", "pipe"],
@@ -30,8 +32,13 @@ export class EngineClient {
     for (const pipe of [errors, lifeline, input, output]) pipe.on("error", () => {});
     this.input = input;
     this.output = output;
+    let chars = 0;
     errors.setEncoding("utf8").on("data", (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_CHARS);
+      chars += text.length;
+      if (chars <= FLOOD_CHARS) return;
+      errors.destroy();
+      onFlood();
     });
     this.silent = once(errors, "close").catch(() => {});
   }

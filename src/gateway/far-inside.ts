@@ -17,6 +17,8 @@ import type { Enclosure, Listener } from "./inside.js";
 const MOST_NOISE_BYTES = 65_536;
 const MOST_CONNECTIONS = 256;
 const PINGS_IN_A_SILENCE = 4;
+/** A job that hears nothing for five minutes ends itself, however patient this end is. */
+const MOST_PING_GAP_MS = 60_000;
 
 /** Resolves once both ends have the same files. It never does if the daemon gives the job up instead. */
 export type Exchange = (isTurnOver: boolean) => Promise<void>;
@@ -30,7 +32,7 @@ export class FarInside implements Enclosure {
   private isLost = false;
 
   constructor(private readonly orders: JobOrders) {
-    this.client = new EngineClient(orders);
+    this.client = new EngineClient(orders, () => void this.lose("it flooded its standard error"));
     this.line = this.dial().catch((error) => this.lose(error.message));
     void this.open("knocks").then((knocks) => this.answer(knocks));
     const calls = createServer({ allowHalfOpen: true }, async (near) => {
@@ -93,8 +95,10 @@ export class FarInside implements Enclosure {
     const { input, output } = this.client;
     const { parcel, silenceMs } = this.orders;
     input.write("\n");
-    const hasPrograms = await readUntil(output, new RegExp(`${GREETING}([01])\n`), MOST_NOISE_BYTES).catch(() =>
-      Promise.reject(new Error("the job did not start")),
+    const hasPrograms = await readUntil(output, new RegExp(`${GREETING}([01])\n`), MOST_NOISE_BYTES).catch((error) =>
+      Promise.reject(
+        new Error(error instanceof RangeError ? `${error.message} without a greeting` : "the job did not start"),
+      ),
     );
     const silence = setTimeout(() => void this.lose(`it did not answer for ${silenceMs / 1000} s`), silenceMs);
     const socket = lineOver(output, input).on("close", () => void this.lose("its line was closed"));
@@ -109,7 +113,10 @@ export class FarInside implements Enclosure {
     line.on("close", () => void this.lose("its line was closed"));
     await once(line, "remoteSettings");
     widen(line);
-    setInterval(() => line.ping((error) => error || silence.refresh()), silenceMs / PINGS_IN_A_SILENCE);
+    setInterval(
+      () => line.ping((error) => error || silence.refresh()),
+      Math.min(silenceMs / PINGS_IN_A_SILENCE, MOST_PING_GAP_MS),
+    );
     return line;
   }
 

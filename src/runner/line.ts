@@ -35,15 +35,16 @@ export function readUntil(stream: Readable, pattern: RegExp, mostBytes: number):
   return new Promise((resolve, reject) => {
     let read = Buffer.alloc(0);
     const stop = () => stream.off("readable", look).off("close", fail).off("end", fail);
-    const fail = () => {
+    const refuse = (error: Error) => {
       stop();
-      reject(new Error("the line was cut"));
+      reject(error);
     };
+    const fail = () => refuse(new Error("the line was cut"));
     function look(): void {
       for (let chunk = stream.read(); chunk; chunk = stream.read()) {
         read = Buffer.concat([read, chunk]);
         const found = pattern.exec(read.toString("latin1"));
-        if (!found && read.length > mostBytes) return void fail();
+        if (!found && read.length > mostBytes) return void refuse(new RangeError(`it sent over ${mostBytes} bytes`));
         if (!found) continue;
         stop();
         const rest = read.subarray(found.index + found[0].length);
