@@ -38,6 +38,12 @@ export class JobLost extends AcpmuxError {
   }
 }
 
+/** How long a job may be silent, and how long it may take to start. 0 is for ever. */
+export interface Patience {
+  silenceMs(): number;
+  startMs(): number;
+}
+
 const DIAL_MS = 20;
 const EXCHANGE_TRIES = 3;
 const DISK_LOOK_MS = 2000;
@@ -53,6 +59,7 @@ export class FarJob {
   /** The job has got its files. */
   isSeeded: boolean;
   private isOver = false;
+  private isClosed = false;
   private readonly mirror: Mirror;
   private readonly writes = new Lanes();
 
@@ -60,7 +67,7 @@ export class FarJob {
     readonly record: JobRecord,
     readonly folder: string,
     git: Git,
-    private readonly silenceMs: () => number,
+    private readonly patience: Patience,
   ) {
     this.mirror = new Mirror(record.trees, git, folder);
     this.isSeeded = this.mirror.hasBegun;
@@ -70,11 +77,11 @@ export class FarJob {
     return this.isSeeded && !this.isOver;
   }
 
-  /** Resolves once the engine has started the job, which may take any time. */
+  /** Resolves once the engine has started the job. */
   async started(): Promise<void> {
     // The gateway takes a moment to listen.
     while (!this.isOver && !(await tryConnect(this.record.socket))?.destroy()) await sleep(DIAL_MS);
-    await this.ask({ call: "resolve", path: "/", base: "/" }, 0);
+    await this.ask({ call: "resolve", path: "/", base: "/" }, this.patience.startMs());
   }
 
   async seed(): Promise<void> {
@@ -117,6 +124,7 @@ export class FarJob {
 
   /** For a job whose gateway has gone. */
   close(): void {
+    this.isClosed = true;
     this.isOver = true;
   }
 
@@ -127,7 +135,8 @@ export class FarJob {
       this.whyCut = messageOf(error);
       // A gateway that is ending by itself knows better why, and takes a moment to say so.
       await sleep(1000);
-      if (existsSync(this.folder)) await killProcessesOf(marker);
+      // Once this job is closed, its marker may be the next check's.
+      if (!this.isClosed) await killProcessesOf(marker);
     }
     throw new JobLost(runner, this.whyCut ?? messageOf(error));
   }
@@ -139,7 +148,7 @@ export class FarJob {
   ): Promise<Result> {
     const socket: Socket | undefined = this.isOver ? undefined : await tryConnect(this.record.socket);
     if (!socket) throw new Error("its line was closed");
-    const limit = patienceMs ?? this.silenceMs() * SILENCES_IN_A_CALL;
+    const limit = patienceMs ?? this.patience.silenceMs() * SILENCES_IN_A_CALL;
     let isSilent = false;
     socket.setTimeout(limit, () => {
       isSilent = true;

@@ -130,12 +130,10 @@ export class Runners {
 
   private register(record: JobRecord): FarJob {
     const git = new Git(record.trees.checkout, this.local.confinedShell(record.env, record.paths));
-    const job = new FarJob(
-      record,
-      this.folderOf(record.marker),
-      git,
-      () => this.config().timeouts.runnerSeconds * 1000,
-    );
+    const silenceMs = () => this.config().timeouts.runnerSeconds * 1000;
+    // A scheduler may queue a job and a container engine may fetch an image, but a login has nothing to wait for.
+    const startMs = () => (this.config().runners.get(record.runner)?.kind === "ssh" ? 2 * silenceMs() : 0);
+    const job = new FarJob(record, this.folderOf(record.marker), git, { silenceMs, startMs });
     this.jobs.set(record.marker, { job });
     this.checkoutOf(job).jobs.add(job);
     if (job.isSeeded) this.exchangeLater(job);
