@@ -4,6 +4,7 @@ import { withResetTime } from "../../harness/failure.js";
 import { hashSecret } from "../../identity/tokens.js";
 import type { KeeperLink } from "../../keeper/link.js";
 import type { Spawn } from "../../keeper/wire.js";
+import { JobLost } from "../../machine/far-job.js";
 import { LIMITS, mebibytes } from "../../protocol/limits.js";
 import type { Table } from "../../store/table.js";
 import { clock, sleep } from "../../system/clock.js";
@@ -55,13 +56,13 @@ export class Agents {
       const lost = services.runners.machineOf(id)?.lossIn(exit);
       // A sandbox passes a signal on as a shell does.
       if (session && !lost && (exit.signal === "SIGKILL" || exit.code === 128 + 9)) this.killed++;
-      const why = lost ? `its job on ${lost.runner} was lost: ${lost.why}` : describeExit(exit);
-      if (session) this.detach(session, { why, outcome: "failed", lost }, Promise.resolve());
+      const ending: Ending = lost ? endingOfJob(lost) : { why: describeExit(exit), outcome: "failed" };
+      if (session) this.detach(session, ending, Promise.resolve());
       this.exits.get(id)?.();
     });
     keeper.on("lost", () => {
       for (const [id, exited] of this.exits) void this.services.machine.end(id).then(exited);
-      for (const [id, session] of [...this.owners]) this.detach(session, LOST, this.services.machine.end(id));
+      for (const [id, session] of [...this.owners]) this.loseWithKeeper(session, id);
     });
   }
 
@@ -149,6 +150,13 @@ export class Agents {
     await Promise.all(this.services.sessions.all().map(processesGone));
   }
 
+  /** A job goes with its keeper, and takes the work since its last checkpoint with it, as at any other loss. */
+  private loseWithKeeper(session: Session, id: string): void {
+    const { machine, runners } = this.services;
+    const runner = runners.machineOf(id)?.name;
+    this.detach(session, runner ? endingOfJob(new JobLost(runner, LOST.why)) : LOST, machine.end(id));
+  }
+
   private expectExit(id: string): Promise<void> {
     return new Promise((resolve) => {
       const exited = () => {
@@ -181,7 +189,7 @@ export class Agents {
       if (!record) continue;
       recorded.add(record.id);
       sessions.setLive(session, { launchFields: JSON.parse(held[record.id] ?? "{}") });
-      if (!(record.id in held)) this.detach(session, LOST, this.services.machine.end(record.id));
+      if (!(record.id in held)) this.loseWithKeeper(session, record.id);
       else if (isAhead) void this.end(session, UNRECORDED);
       else if (!record.ready) void this.end(session, { why: "the daemon restarted", outcome: "cancelled" });
       else sessions.setAgentState(session, { phase: "ready", agent: this.reconnect(session, record.id) });
@@ -269,6 +277,10 @@ export class Agents {
       }
     }
   }
+}
+
+function endingOfJob(lost: JobLost): Ending {
+  return { why: `its job on ${lost.runner} was lost: ${lost.why}`, outcome: "failed", lost };
 }
 
 /** Settles when the processes of the session's last agent are gone. */

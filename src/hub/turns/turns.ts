@@ -69,7 +69,8 @@ export class Turns {
     },
     agent_gone: ({ session, ending }) => {
       const { turn } = session.record;
-      if (turn && ending.lost && !turn.cancelling) this.goOnAfterLoss(session, ending.lost);
+      const isToGoOn = turn && (!turn.cancelling || turn.pausing);
+      if (isToGoOn && ending.lost) this.goOnAfterLoss(session, ending.lost);
       else if (turn) this.finish(session, outcomeOfEnding(session, ending));
       else this.advance(session);
     },
