@@ -8,7 +8,7 @@ import { clock, sleep, type Timer } from "../../system/clock.js";
 import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
-import type { Agents } from "./agents.js";
+import { type Agents, processesGone } from "./agents.js";
 import { byLongestRest, hasRoomHere, liveHere } from "./room.js";
 
 /** How often a session that waits looks for room, and how long a job may take to start before it counts as queued. */
@@ -41,7 +41,9 @@ export class Placement {
   ) {}
 
   readonly reactions: Reactions = {
-    agent_gone: ({ session }) => session.agentState.phase === "launching" || this.seats.delete(session),
+    // A job keeps its place until it has sent its last files and ended.
+    agent_gone: ({ session }) =>
+      session.agentState.phase === "launching" || void processesGone(session)?.then(() => this.seats.delete(session)),
     launch_failed: ({ session }) => this.seats.delete(session),
     turn_ended: ({ session }) => this.losses.delete(session),
     agent_update: ({ session: { record } }) =>
@@ -85,12 +87,16 @@ export class Placement {
 
   /** For a job that the engine may queue. No timeout runs meanwhile. */
   whileQueued<Result>(session: Session, machine: RunnerMachine, work: () => Promise<Result>): Promise<Result> {
-    return this.whileWaiting(session, [machine.name], work);
+    // A slow login or container is waiting for no place, so no agent has to give one up.
+    const hasQueue = this.services.config.current.runners.get(machine.name)?.kind === "command";
+    return this.whileWaiting(session, hasQueue ? [machine.name] : [], work);
   }
 
   /** A setup or a check takes no place under `max`, or the agents that wait for it could keep it out. */
   forCommand({ record: { on = [], runner } }: Session): RunnerMachine | undefined {
-    const [name = LOCAL_RUNNER] = this.soundFirst(runner && on.includes(runner) ? [runner, ...on] : on);
+    const [name = LOCAL_RUNNER] = this.soundFirst(
+      this.configured(runner && on.includes(runner) ? [runner, ...on] : on),
+    );
     return name === LOCAL_RUNNER ? undefined : this.services.runners.machine(name);
   }
 
@@ -138,13 +144,19 @@ export class Placement {
       name === LOCAL_RUNNER
         ? hasRoomHere(this.services, others())
         : countOn(name) < (runners.get(name)?.max ?? Infinity);
-    const free = this.soundFirst(on.filter(hasRoom));
+    const free = this.soundFirst(this.configured(on).filter(hasRoom));
     const [first] = free;
     if (first === undefined || runners.get(first)?.kind !== "ssh") return first;
     const loadOf = (name: string) => countOn(name) / (runners.get(name)?.max ?? USUAL_MAX);
     const isAlike = (name: string) =>
       runners.get(name)?.kind === "ssh" && this.isShunned(name) === this.isShunned(first);
     return free.filter(isAlike).sort((one, other) => loadOf(one) - loadOf(other))[0];
+  }
+
+  /** A pool does without the runners that config.json has lost. If that is all of them, they stay, for the error to name. */
+  private configured(on: readonly string[]): readonly string[] {
+    const left = on.filter((name) => name === LOCAL_RUNNER || this.services.config.current.runners.has(name));
+    return left.length > 0 ? left : on;
   }
 
   private soundFirst(names: readonly string[]): string[] {
@@ -183,15 +195,17 @@ export class Placement {
   /** An agent at rest holds a place that a job waits for, and may itself be waiting for that job's check. */
   private makeRoom(): void {
     this.timer?.cancel();
-    const resting = byLongestRest([...this.seats.keys()]).filter(({ jobs }) => jobs === 0);
+    const seated = [...this.seats.keys()];
+    const leaving = seated.filter(({ agentState }) => agentState.phase === "ending");
+    const spare = [...leaving, ...byLongestRest(seated).filter(({ jobs }) => jobs === 0)];
     for (const on of this.waiting) {
-      const holder = resting.find((each) => on.includes(this.seats.get(each) ?? ""));
-      if (holder)
-        void this.agents.end(holder, {
-          why: "it was idle, and its place on the runner was needed",
-          outcome: "cancelled",
-        });
-      if (holder) resting.splice(resting.indexOf(holder), 1);
+      const holder = spare.find((each) => on.includes(this.seats.get(each) ?? ""));
+      if (!holder) continue;
+      spare.splice(spare.indexOf(holder), 1);
+      void this.agents.end(holder, {
+        why: "it was idle, and its place on the runner was needed",
+        outcome: "cancelled",
+      });
     }
     this.timer = this.waiting.size > 0 ? clock.after(LOOK_MS * 3, () => this.makeRoom()) : undefined;
   }
