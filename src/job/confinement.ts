@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync, statSync, symlinkSync } from "node:fs";
 import { hostname, networkInterfaces, tmpdir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import type { JobPlan } from "../runner/job.js";
@@ -16,7 +16,6 @@ import { CACHED_OBJECTS, ObjectCache, seedIn } from "./object-cache.js";
 
 export const INSIDE_FLAG = "--inside";
 
-const JOB_FOLDER = /^acpmux-job-(\d+)-/;
 const ETC_TRIES = 3;
 
 /** A harness is at another path here than on the daemon's machine, unless the two are set up alike. */
@@ -35,6 +34,15 @@ export function assertInContainer({ place }: JobPlan): void {
     );
 }
 
+/** A path that the image has itself stays as it is. */
+export function linkCopies({ copies }: JobPlan): void {
+  for (const [path, copy] of Object.entries(copies)) {
+    if (existsSync(path)) continue;
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(copy, path);
+  }
+}
+
 /** Runs this program again in a sandbox, and resolves with its exit code once the job's files are deleted. */
 export async function runInBubblewrap(plan: JobPlan): Promise<number> {
   const base = join(ownFolder(), "../../..");
@@ -51,14 +59,14 @@ export async function runInBubblewrap(plan: JobPlan): Promise<number> {
     if (!failure.syscall || tries === ETC_TRIES) throw failure;
   }
   void removeDeadJobs();
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), `acpmux-job-${process.pid}-`)));
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), `${folderPrefix()}${process.pid}-`)));
   const place = join(folder, "place");
   mkdirSync(place);
   const cache = new ObjectCache(join(base, "objects", plan.project));
   const programs = plan.programs.flatMap(([program = "", ...args]) => [programHere(program, env) ?? [], args].flat());
   const [bwrap = "", ...args] = bubblewrap.prefix(
     {
-      ...{ env, programs, home: plan.place, filesIn: folder },
+      ...{ env, programs, home: plan.place, filesIn: folder, detours: plan.copies },
       more: [
         { at: plan.place, from: place, access: "write" },
         { at: CACHED_OBJECTS, from: cache.folder, access: "read" },
@@ -86,10 +94,16 @@ export async function runInBubblewrap(plan: JobPlan): Promise<number> {
   return code ?? 1;
 }
 
+/** A temporary folder may be shared with other machines and pid namespaces, whose pids mean nothing here. */
+function folderPrefix(): string {
+  return `acpmux-job-on-${hostname()}-${statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino}-`;
+}
+
 /** A job that is killed outright leaves its folder behind. */
 async function removeDeadJobs(): Promise<void> {
+  const prefix = folderPrefix();
   for (const folder of entriesOf(tmpdir())) {
-    const pid = JOB_FOLDER.exec(basename(folder))?.[1];
+    const pid = basename(folder).startsWith(prefix) && Number.parseInt(basename(folder).slice(prefix.length), 10);
     const isOwn = pid && lstatSync(folder, { throwIfNoEntry: false })?.uid === process.getuid?.();
     if (isOwn && !existsSync(`/proc/${pid}`)) await removeFolder(folder).catch(() => {});
   }

@@ -2,12 +2,15 @@
 
 import { messageOf } from "../protocol/errors.js";
 import { planIn } from "../runner/bootstrap.js";
-import { assertInContainer, INSIDE_FLAG, runInBubblewrap } from "./confinement.js";
+import { assertInContainer, INSIDE_FLAG, linkCopies, runInBubblewrap } from "./confinement.js";
 import { serve } from "./serve.js";
 
 const plan = planIn(process.argv);
 try {
-  if (plan.confinedBy === "container") assertInContainer(plan);
+  if (plan.confinedBy === "container") {
+    assertInContainer(plan);
+    linkCopies(plan);
+  }
   if (plan.confinedBy === "container" || process.argv.includes(INSIDE_FLAG)) serve(plan);
   else process.exit(await runInBubblewrap(plan));
 } catch (error) {

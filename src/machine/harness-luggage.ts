@@ -31,6 +31,7 @@ export class HarnessLuggage implements Luggage {
   readonly project: string;
   readonly root: string;
   readonly home: string;
+  readonly travels: boolean;
   private readonly userHome: string;
   private readonly followed = new Set<string>();
 
@@ -41,6 +42,7 @@ export class HarnessLuggage implements Luggage {
     private readonly hasFreshClone: boolean,
   ) {
     ({ project: this.project, root: this.root, home: this.home } = context);
+    this.travels = context.customs !== undefined;
     this.userHome = userHomeOf(context.env);
   }
 
@@ -119,7 +121,8 @@ export class HarnessLuggage implements Luggage {
     const text = this.read(join(this.project, path));
     if (text === undefined) return;
     // The change is made in any case, since it also brings in the scripts that the file names.
-    const copy = change(text);
+    const changed = change(text);
+    const copy = this.context.customs?.clear(join(this.project, path), changed) ?? changed;
     if (!this.hasFreshClone || existsSync(join(this.root, path)) || this.isLinkInClone(path)) return;
     if (!addIgnoredFile(this.root, path, copy, this.context.env))
       this.leaveOut(path, "it is neither committed nor in the project's .gitignore");

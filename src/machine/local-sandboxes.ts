@@ -12,6 +12,7 @@ import { packageProvision, packageVariables } from "../sandbox/package-managers/
 import { innerEnvironment } from "../sandbox/plan.js";
 import { NO_PROVISION } from "../sandbox/provision.js";
 import { placesOf, type SandboxPaths } from "../sandbox/sandbox-paths.js";
+import { COPIES, Customs, copiedAmong } from "../sandbox/travel.js";
 import { AGENT_MARKER, inheritable } from "../system/environment.js";
 import { ensureFile, removeFolder } from "../system/files.js";
 import { type Environment, type Home, userHomeOf } from "../system/home.js";
@@ -54,12 +55,15 @@ export class LocalSandboxes implements SandboxKeeping {
     const env = this.places.safeEnvironment({ ...outerEnv, ...harness?.env });
     const { home, cache } = this.foldersOf(sandbox);
     const { project, root, gitDir } = paths;
-    const context = { env, home, cache, project, root, hosts, variables: this.settings().env };
-    const author = await authorIn(new Git(gitDir ?? "/", openShell(this.places, outerEnv)));
-    const all = [harness ? harnessProvision(harness, context, this.places) : NO_PROVISION, packageProvision(context)];
     const secrets = harness && paths.withholds ? secretsIn(modelTrafficOf(harness, env), paths.withholds) : [];
+    const customs = sandbox.on && new Customs(secrets);
+    const context = { env, home, cache, project, root, hosts, variables: this.settings().env, customs };
+    const author = await authorIn(new Git(gitDir ?? "/", openShell(this.places, outerEnv)));
+    const ofHarness = harness ? harnessProvision(harness, context, this.places) : NO_PROVISION;
+    const all = [ofHarness, packageProvision(context)];
+    const masked = (path: string, text: string) => customs?.clear(`~/${path}`, text) ?? withStandIns(text, secrets);
     const files = Object.fromEntries(
-      all.flatMap((each) => Object.entries(each.files)).map(([path, text]) => [path, withStandIns(text, secrets)]),
+      all.flatMap((each) => Object.entries(each.files)).map(([path, text]) => [path, masked(path, text)]),
     );
     const identity = `[user]\nname = ${JSON.stringify(author.GIT_AUTHOR_NAME)}\nemail = ${JSON.stringify(author.GIT_AUTHOR_EMAIL)}\n`;
     const read = all.flatMap((each) => each.read);
@@ -69,11 +73,29 @@ export class LocalSandboxes implements SandboxKeeping {
       Object.fromEntries(shown.map((path) => [relative(userHome, path), path])),
       ...all.map((each) => each.links),
     );
-    // A link to the person's skills or instructions would lead nowhere on a runner.
-    const copied = sandbox.on && all[0]?.read;
-    fillHome(home, { ...files, ".gitconfig": identity + (files[".gitconfig"] ?? "") }, links, copied);
+    fillHome(home, { ...files, ".gitconfig": identity + (files[".gitconfig"] ?? "") }, links);
+    customs?.copyInto(
+      home,
+      ofHarness.read.flatMap((path) => [path, realpathSync(path)]),
+    );
     ensureFile(this.readListOf({ id, home: sandbox.home }), JSON.stringify(read));
-    return [...all.flatMap((each) => each.leftOut), ...this.bubblewrap.leftOffPath(env, project)];
+    customs?.clearVariables(this.environmentIn(sandbox, env), context.variables);
+    return [
+      ...all.flatMap((each) => each.leftOut),
+      ...this.bubblewrap.leftOffPath(env, project),
+      ...(customs?.leftOut() ?? []),
+    ];
+  }
+
+  /** What a job reads in place of this machine's files: where each path of the set-up has its copy. */
+  copiesOf(sandbox: Sandbox): Record<string, string> {
+    const { home } = this.foldersOf(sandbox);
+    const read = (this.readBy(sandbox) ?? []).filter((path) => existsSync(path));
+    const paths = copiedAmong(
+      home,
+      read.flatMap((path) => [path, realpathSync(path)]),
+    );
+    return Object.fromEntries(paths.map((path) => [path, join(home, COPIES, path)]));
   }
 
   /** The old HOME is moved aside first, so that a process that still has it mounted cannot reach the new one. */
@@ -127,7 +149,7 @@ export class LocalSandboxes implements SandboxKeeping {
   }
 
   /** What is left of an environment inside. A harness keeps its own variables, and a setup or a check has none. */
-  environmentIn(sandbox: Sandbox, env: Record<string, string>): Record<string, string> {
+  environmentIn(sandbox: Omit<Sandbox, "proof">, env: Record<string, string>): Record<string, string> {
     const folders = this.foldersOf(sandbox);
     const variables = this.settings().env;
     const own = sandbox.harness && harnessVariables(sandbox.harness, env);
@@ -143,13 +165,9 @@ export class LocalSandboxes implements SandboxKeeping {
     const outer = this.places.safeEnvironment({ ...inheritable(sandbox.outerEnv, ["NODE_OPTIONS"]), ...harness?.env });
     const { home, cache } = this.foldersOf(sandbox);
     const files = this.filesOf(id);
-    const readList = this.readListOf(sandbox);
     const confinement: Confinement = {
       ...{ env: outer, sandboxPaths, home, filesIn: files, ownFiles: files, programs: harness?.argv },
-      // Release 0.2.0 kept no list.
-      read: existsSync(readList)
-        ? JSON.parse(readFileSync(readList, "utf8"))
-        : needs.shared.map((path) => usersPath(path, outer)),
+      read: this.readBy(sandbox) ?? needs.shared.map((path) => usersPath(path, outer)),
       write: [home, cache, ...write],
     };
     const secrets = secretsIn(meter?.traffic, sandboxPaths.withholds);
@@ -164,9 +182,10 @@ export class LocalSandboxes implements SandboxKeeping {
       path: needs.signIn,
       fields: needs.signInFields,
     };
+    const inner = environmentWithStandIns(env, secrets);
     const orders: GatewayOrders = {
       ...{ prefix: job ? [] : this.bubblewrap.prefix(confinement, cwd), job, argv, cwd, proof },
-      env: environmentWithStandIns(env, secrets),
+      env: job ? new Customs(secrets).clearVariables(inner, this.settings().env) : inner,
       endpoints: endpointsOf(needs.endpoints(outer, (path) => readUsersFile(path, outer))).filter(
         (endpoint) => !metered.includes(endpoint),
       ),
@@ -189,6 +208,12 @@ export class LocalSandboxes implements SandboxKeeping {
     const folders = { home: home ?? join(this.root, id, "home"), cache: cache ?? join(this.root, teamId, "cache") };
     mkdirSync(folders.cache, { recursive: true, mode: 0o700 });
     return folders;
+  }
+
+  /** Release 0.2.0 kept no list. */
+  private readBy(sandbox: Sandbox): string[] | undefined {
+    const list = this.readListOf(sandbox);
+    return existsSync(list) ? JSON.parse(readFileSync(list, "utf8")) : undefined;
   }
 
   /** The file that lists what the sandbox was given to read. It lies beside the HOME, out of the sandbox's reach. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
@@ -15,7 +15,7 @@ import {
   type JobOrders,
   type JobPlan,
 } from "../runner/job.js";
-import { CERTIFICATE_VARIABLES, INNER_HOME, INNER_SOCKET } from "../sandbox/plan.js";
+import { INNER_HOME, INNER_SOCKET } from "../sandbox/plan.js";
 import { AGENT_MARKER, inheritable } from "../system/environment.js";
 import { socketPath } from "../system/home.js";
 import { ownFolder } from "../system/programs.js";
@@ -69,7 +69,6 @@ export class RunnerMachine implements Machine {
   async surroundings(outer: Record<string, string>, sandbox?: Sandbox): Promise<Surroundings> {
     const here = await this.runners.local.surroundings(outer, sandbox);
     const { PATH: _path, ...env } = here.env;
-    for (const name of CERTIFICATE_VARIABLES) delete env[name];
     return {
       env: { ...env, NODE_OPTIONS: env.NODE_OPTIONS?.replaceAll(ownFolder(), JOB_PROGRAMS) ?? "" },
       files: here.files,
@@ -94,13 +93,11 @@ export class RunnerMachine implements Machine {
     const program = harness ? this.commandFor(harness) : [];
     const command = [...program, ...argv.slice(harness?.argv.length ?? 0)];
     const socket = socketPath(home.dir, `job-${digestOf(marker)}.sock`);
-    const orders = this.ordersFor(
-      marker,
-      socket,
-      outerEnv,
-      digestOf(paths.gitDir ?? paths.root),
-      harness ? [program] : programs,
-    );
+    const orders = this.ordersFor(socket, outerEnv, {
+      project: digestOf(paths.gitDir ?? paths.root),
+      programs: harness ? [program] : programs,
+      copies: harness ? local.sandboxes.copiesOf(sandbox) : {},
+    });
     const { home: ownHome, cache } = local.sandboxes.foldersOf(sandbox);
     this.job = this.runners.add({
       ...{ marker, socket, cache, paths, runner: this.name, files: local.sandboxes.filesOf(sandbox.id) },
@@ -116,19 +113,17 @@ export class RunnerMachine implements Machine {
   }
 
   private ordersFor(
-    marker: string,
     socket: string,
     outerEnv: Record<string, string>,
-    project: string,
-    programs: string[][],
+    work: Pick<JobPlan, "project" | "programs" | "copies">,
   ): JobOrders {
     const { runner } = this;
     const { local, place, config } = this.runners;
     const confinedBy = runner.kind === "image" ? "container" : "bubblewrap";
-    const plan: JobPlan = { confinedBy, place, project, programs, read: config().sandbox.read };
+    const plan: JobPlan = { ...work, confinedBy, place, read: config().sandbox.read };
     parcel ??= readParcel(join(ownFolder(), "runner.parcel"));
     const words = startingWords(runner.node, parcel, plan);
-    const name = `acpmux-${digestOf(`${marker} ${Math.random()}`)}`;
+    const name = `acpmux-${digestOf(randomUUID())}`;
     const argv = jobCommand(runner, name, words);
     const env = local.environmentToRun(argv, clientEnvironment(runner, inheritable(outerEnv)));
     return { argv, env, socket, parcel: keep(parcel, place), silenceMs: config().timeouts.runnerSeconds * 1000 };
@@ -230,7 +225,9 @@ function holdGateway(command: Invocation): { gone: Promise<string>; end(): void 
   });
   const gone = new Promise<string>((resolve) => {
     gateway.on("error", (error) => resolve(error.message));
-    gateway.on("close", (code) => resolve(code === JOB_LOST ? lastLineOf(stderr) : code ? stderr.trim().slice(-500) : ""));
+    gateway.on("close", (code) =>
+      resolve(code === JOB_LOST ? lastLineOf(stderr) : code ? stderr.trim().slice(-500) : ""),
+    );
   });
   return { gone, end: () => gateway.stdin.end() };
 }

@@ -24,6 +24,8 @@ export interface JobPlan {
   /** The commands that the job will run, and the further paths that it may read. */
   programs: string[][];
   read: string[];
+  /** The paths that the person's hooks and instructions name, each with that of its copy in the job. */
+  copies: Record<string, string>;
 }
 
 /** What the gateway needs in order to start a job. */

@@ -38,6 +38,7 @@ export interface Confinement {
   read?: string[];
   write?: readonly string[];
   more?: Layer[];
+  detours?: Record<string, string>;
 }
 
 /** A package that is installed on the system is whole in the sandboxes that start this long after. */
@@ -88,7 +89,7 @@ export class Bubblewrap {
 
   /** Bubblewrap and its arguments, which the command follows. */
   prefix(confinement: Confinement, cwd: string): string[] {
-    const { env, sandboxPaths, home, filesIn, write = [] } = confinement;
+    const { env, sandboxPaths, home, filesIn, detours, write = [] } = confinement;
     const system = systemContents(this.publicEtc(), filesIn, home);
     const sockets = [dirname(this.home.socket), `/tmp/acpmux-${process.getuid?.()}`].filter((path) => path !== "/tmp");
     const hidden = [userHomeOf(env), this.home.dir, ...sockets].filter((path) => path !== "/" && existsSync(path));
@@ -104,7 +105,7 @@ export class Bubblewrap {
       ...(sandboxPaths ? layersOf(sandboxPaths) : []),
       ...(confinement.more ?? []),
     ];
-    return [this.programIn(env), ...bubblewrapArguments({ ...system, layers }, cwd)];
+    return [this.programIn(env), ...bubblewrapArguments({ ...system, layers, detours }, cwd)];
   }
 
   /** What it reads besides the system and its project. */

@@ -1,6 +1,6 @@
 /** A sandbox's own home, with what it needs of the user's. */
 
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { isWithin } from "../protocol/paths.js";
@@ -27,21 +27,15 @@ export function readUsersFile(path: string, env: Environment): string | undefine
   return statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, "utf8") : undefined;
 }
 
-/** Only for a home that no agent has run in yet: one that has may hold links that lead anywhere. Links to `copied` become copies. */
-export function fillHome(
-  home: string,
-  files: Record<string, string>,
-  links: Record<string, string>,
-  copied: string[] = [],
-): void {
+/** Only for a home that no agent has run in yet: one that has may hold links that lead anywhere. */
+export function fillHome(home: string, files: Record<string, string>, links: Record<string, string>): void {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   for (const [path, text] of Object.entries(files)) ensureFile(join(home, path), text);
   const made = Object.keys(files);
   for (const [path, target] of Object.entries(links).sort(([one], [other]) => one.length - other.length)) {
     if (!existsSync(target) || made.some((earlier) => isWithin(path, earlier) || isWithin(earlier, path))) continue;
     mkdirSync(dirname(join(home, path)), { recursive: true });
-    if (copied.includes(target)) cpSync(realpathSync(target), join(home, path), { recursive: true });
-    else symlinkSync(target, join(home, path));
+    symlinkSync(target, join(home, path));
     made.push(path);
   }
 }

@@ -15,6 +15,8 @@ export interface Contents {
   /** Such as `/bin`, where that leads to `/usr/bin`. */
   links: Record<string, string>;
   uid: number;
+  /** Links that are made last, wherever no mount of this machine's files is in the way. */
+  detours?: Record<string, string>;
 }
 
 /** A folder of the sandbox's own, which holds the socket that leads to the daemon. */
@@ -44,18 +46,22 @@ export function stack(layers: Layer[]): Layer[] {
   return kept;
 }
 
-export function bubblewrapArguments({ layers, links, uid }: Contents, cwd: string): string[] {
+export function bubblewrapArguments({ layers, links, uid, detours = {} }: Contents, cwd: string): string[] {
   const stacked = stack(layers);
   const mounts = stacked.flatMap(({ at, access, from = at }) =>
     access === "hidden" ? ["--tmpfs", at] : [access === "write" ? "--bind" : "--ro-bind-try", from, at],
   );
   const sealed = [...stacked.filter(({ access }) => access === "hidden").map(({ at }) => at), "/"];
+  const isFree = (path: string) =>
+    !stacked.some(({ at }) => isWithin(at, path)) &&
+    (stacked.findLast(({ at }) => isWithin(path, at))?.access ?? "hidden") === "hidden";
   return [
     ...["--unshare-all", "--unshare-user", "--uid", `${uid}`, "--gid", `${uid}`, "--cap-drop", "ALL"],
     ...["--new-session", "--die-with-parent", "--hostname", HOSTNAME],
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs", INNER_HOME],
     ...Object.entries(links).flatMap(([path, target]) => ["--symlink", target, path]),
     ...mounts,
+    ...Object.entries(detours).flatMap(([path, target]) => (isFree(path) ? ["--symlink", target, path] : [])),
     // A root user's sandbox would otherwise own these, and could reconfigure the kernel through them.
     ...["/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"].flatMap((path) => ["--ro-bind-try", path, path]),
     ...sealed.flatMap((path) => ["--remount-ro", path]),

@@ -1,4 +1,5 @@
 import type { Environment } from "../system/home.js";
+import type { Customs } from "./travel.js";
 
 /** What one source, such as a harness or a package manager, brings into a new sandbox from the person's machine. */
 export interface Provision {
@@ -25,6 +26,8 @@ export interface ProvisionContext {
   /** The hosts that it may reach from the start, and the variables that `sandbox.env` lets in. */
   hosts: string[];
   variables: readonly string[];
+  /** Set for a sandbox that may run on a runner. */
+  customs?: Customs;
 }
 
 export const NO_PROVISION: Provision = { files: {}, links: {}, read: [], leftOut: [] };

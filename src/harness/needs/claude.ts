@@ -86,6 +86,10 @@ export const CLAUDE_NEEDS: SandboxNeeds = {
 function carrySettings(luggage: Luggage, text: string | undefined, file: string): JsonObject {
   const settings = knownSettings(luggage, file, settingsIn(text, file), SETTINGS);
   carryHooks(luggage, settings.hooks);
+  if (luggage.travels && settings.apiKeyHelper) {
+    luggage.leaveOut(`apiKeyHelper in ${file}`, "no key goes to a runner: set ANTHROPIC_API_KEY here");
+    settings.apiKeyHelper = undefined;
+  }
   luggage.showScripts(textAt(settings, "apiKeyHelper") ?? "", "apiKeyHelper");
   return settings.env ? { ...settings, env: admittedVariables(luggage, settings.env, file) } : settings;
 }

@@ -4,6 +4,8 @@ export interface Luggage {
   readonly project: string;
   readonly root: string;
   readonly home: string;
+  /** The sandbox may run on a runner, where nothing may go that leads to a key. */
+  readonly travels: boolean;
   /** Where the person really keeps a path of their home. */
   locate(path: string): string;
   /** The same, with its links followed. */

@@ -22,6 +22,10 @@ const PATHS = [
 /** Only a dropped credential of these programs is named: the rest of the environment is not theirs. */
 const OF_A_MANAGER = /^(p?npm_config_|NPM_TOKEN|NODE_AUTH_TOKEN|YARN_|COREPACK_|PIP_|UV_|CARGO_)/i;
 
+export function namesAPath(variable: string): boolean {
+  return new RegExp(`^(?:${PATHS})$`, "i").test(variable);
+}
+
 /** `withPaths` is false for a sandbox that was never shown them. `passed` says which come in whole anyway. */
 export function carriedVariables(
   person: PersonsSettings,
@@ -33,7 +37,7 @@ export function carriedVariables(
   const carried = Object.entries(person.env)
     .filter(([name]) => known.test(name) || OF_A_MANAGER.test(name))
     .flatMap(([name, value]) => {
-      const isWhole = passed(name) && !new RegExp(`^(?:${PATHS})$`, "i").test(name);
+      const isWhole = passed(name) && !namesAPath(name);
       return isWhole ? [] : Object.entries(person.take(name, { [name]: value }, shape));
     });
   return Object.fromEntries(carried.map(([name, value]) => [name, `${value}`]));
