@@ -110,6 +110,8 @@ export class AcpmuxError extends Error {
 
   /** The daemon's program has a copy of this class of its own, and its errors reach the command that loaded it. */
   static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a subclass inherits this method, and must match only its own errors.
+    if (this !== AcpmuxError) return Function.prototype[Symbol.hasInstance].call(this, value);
     return value instanceof Error && value.name === "AcpmuxError";
   }
 }
