@@ -27,9 +27,10 @@ export function confinedShell(
       if (!container || (await bubblewrap.works(env)))
         return run(bubblewrap.offline({ env, sandboxPaths }, inFolder, variables), options);
       const layers = layersOf(sandboxPaths).filter(({ at }) => existsSync(at));
-      const client = { cwd: "/", env: clientEnvironment(container, inheritable(env)) };
+      // The later words name the clone, which only the container opens.
+      const client = { argv: [container.engine], cwd: "/", env: clientEnvironment(container, inheritable(env)) };
       return run(
-        places.safeCommand({ ...client, argv: containerCommand(container, layers, variables, inFolder) }),
+        { ...places.safeCommand(client), argv: containerCommand(container, layers, variables, inFolder) },
         options,
       );
     },
