@@ -69,8 +69,23 @@ async function* daemonFindings(cli: Cli): AsyncGenerator<Finding> {
 function sandboxFinding(cli: Cli): Promise<Finding> {
   return cli.call("_acpmux/sandbox/probe", {}).then(
     () => ({ check: "sandbox", status: "ok", detail: "a probe could not write, read or connect outside it" }),
-    (error) => ({ check: "sandbox", status: "warning", detail: "--sandbox is refused.", fix: messageOf(error) }),
+    (error) => withoutBubblewrap(cli, messageOf(error)),
   );
+}
+
+async function withoutBubblewrap(cli: Cli, why: string): Promise<Finding> {
+  const { runners } = await cli.call("_acpmux/runners", {}).catch(() => ({ runners: [] }));
+  const container = runners.find(({ kind }) => kind === "image")?.name;
+  if (!container) return { check: "sandbox", status: "warning", detail: "--sandbox is refused.", fix: why };
+  const { findings } = await cli.call("_acpmux/runner/check", { name: container });
+  const fault = findings.find(({ what, ok }) => what === "job" && !ok);
+  if (!fault) return { check: "sandbox", status: "ok", detail: `the container runner ${container}` };
+  return {
+    check: "sandbox",
+    status: "warning",
+    detail: `The container runner ${container} does not start.`,
+    fix: fault.detail,
+  };
 }
 
 function privacyOf(check: string, path: string, mode: string): Finding {
