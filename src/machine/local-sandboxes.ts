@@ -12,7 +12,7 @@ import { packageProvision, packageVariables } from "../sandbox/package-managers/
 import { innerEnvironment } from "../sandbox/plan.js";
 import { NO_PROVISION } from "../sandbox/provision.js";
 import { placesOf, type SandboxPaths } from "../sandbox/sandbox-paths.js";
-import { COPIES, Customs, copiedAmong } from "../sandbox/travel.js";
+import { COPIES, Customs, copiedAmong, secretFieldsIn } from "../sandbox/travel.js";
 import { AGENT_MARKER, inheritable } from "../system/environment.js";
 import { ensureFile, removeFolder } from "../system/files.js";
 import { type Environment, type Home, userHomeOf } from "../system/home.js";
@@ -175,7 +175,7 @@ export class LocalSandboxes implements SandboxKeeping {
     const routes = meter?.traffic.routes.filter((route) => !route.isAlsoCalledDirectly) ?? [];
     const metered = endpointsOf(routes.map(({ upstream }) => upstream));
     const signIn = needs.signIn && {
-      secrets,
+      secrets: [...secrets, ...(sandbox.on ? secretFieldsIn(readUsersFile(needs.signIn, outer) ?? "") : [])],
       isWithheld: meter !== undefined && sandboxPaths.withholds === "sign-in",
       usersFile: usersPath(needs.signIn, outer),
       home,

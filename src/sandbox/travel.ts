@@ -30,7 +30,7 @@ const HARMLESS = /^(acpmux-stand-in-|[A-Z]+(_[A-Z]+)+$)/;
 const SETTINGS_FILE = /(\.(jsonc?|toml|ya?ml|ini|conf|cfg|properties)|\/\.?env(\.\w+)?|\.env|\/\.\w+rc|\/credentials)$/;
 
 /** The values of the fields and variables in a text that are named like secrets. */
-function secretFieldsIn(text: string): string[] {
+export function secretFieldsIn(text: string): string[] {
   return [...text.matchAll(NAMED_LIKE_A_SECRET)]
     .map(([, value = ""]) => value)
     .filter((value) => !HARMLESS.test(value));
