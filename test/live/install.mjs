@@ -1,7 +1,8 @@
-// Installs each pinned harness into a cache, with the product's own `harness install`.
+// Installs each pinned harness into a cache, with the product's own `harness install`, and builds the image that holds two.
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { startPodmanWithHarnesses } from "./support/harness-image.mjs";
 
 const root = resolve(import.meta.dirname, "../..");
 const home = join(root, ".cache", "harness-home");
@@ -28,3 +29,6 @@ try {
 } finally {
   acpmux("daemon", "stop");
 }
+
+const podman = await startPodmanWithHarnesses();
+await podman.close();

@@ -7,6 +7,8 @@ import { fileURLToPath } from "node:url";
 import { lines } from "./scratch.mjs";
 
 const TOOLS = ["sh", "bash", "git", "git-lfs", "find", "xargs", "tar", "gzip", "awk", "sed", "grep", "diff", "ps"];
+/** Claude's own program asks for these parts of the C library, which no program above does. */
+const C_LIBRARY = /^(\/usr)?\/lib\/[^/]+\/lib(rt|dl|pthread|util|resolv)\.so\.\d$/;
 const GIT_FOLDERS = ["/usr/lib/git-core", "/usr/share/git-core"];
 const output = (program, ...args) => execFileSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 28 });
 
@@ -31,7 +33,8 @@ export function writeArchive(archive, root, folders) {
   const binaries = programs();
   // ldd fails on a static program, and still lists the libraries of the others.
   const linked = output("sh", "-c", 'ldd "$@" 2>/dev/null || true', "sh", ...binaries);
-  const libraries = linked.match(/\/\S+(?= \(0x)/g);
+  const ofC = lines(output("dpkg", "-L", "libc6")).filter((path) => C_LIBRARY.test(path));
+  const libraries = [...linked.match(/\/\S+(?= \(0x)/g), ...ofC];
   const inUsr = (path) => resolve(path).replace(/^\/(bin|lib|lib64)\//, "/usr/$1/");
   output("cp", "-L", "--parents", ...new Set([...binaries, ...libraries].map(inUsr)), root);
   for (const folder of GIT_FOLDERS) output("cp", "-a", folder, join(root, folder));
