@@ -12,7 +12,7 @@ import { processesWithHome, proportionalMemory, runNode, sum } from "./measure.m
 
 const BIN = process.env.BENCH_BIN ?? resolve(import.meta.dirname, "../dist/acpmux.js");
 const SHELL = resolve(import.meta.dirname, "../test/support/shell-agent.mjs");
-const INSTANT = resolve(import.meta.dirname, "agents/instant.mjs");
+export const INSTANT = resolve(import.meta.dirname, "agents/instant.mjs");
 const LIGHT = resolve(import.meta.dirname, "agents/light.bash");
 const PERSON_KEY = "the-key-of-a-benchmark";
 
@@ -24,7 +24,7 @@ export async function closeAll() {
 }
 
 /** The one ACP client that drives both the bare pipe and acpmux's socket. */
-class AcpClient {
+export class AcpClient {
   /** How much of the reply has come. */
   characters = 0;
   #calls = new Map();
@@ -34,7 +34,7 @@ class AcpClient {
     this.output = output;
     createInterface(input).on("line", (line) => {
       const { id, params, result, error } = JSON.parse(line);
-      if (id === undefined) this.characters += params.update.content?.text?.length ?? 0;
+      if (id === undefined) this.characters += params.update?.content?.text?.length ?? 0;
       else this.#calls.get(id)(result, error);
     });
   }
@@ -50,9 +50,10 @@ class AcpClient {
     );
   }
 
-  async open(cwd) {
+  async open(cwd, sessionId) {
     await this.call("initialize", { protocolVersion: 1 });
-    this.sessionId = (await this.call("session/new", { cwd, mcpServers: [] })).sessionId;
+    const opened = await this.call(sessionId ? "session/load" : "session/new", { cwd, sessionId, mcpServers: [] });
+    this.sessionId = sessionId ?? opened.sessionId;
     return this;
   }
 
@@ -134,7 +135,12 @@ export class Acpmux extends Scratch {
     };
     const families = { light: { modes: { asking: ["ask"], edits: ["edit"] } } };
     mkdirSync(this.home);
-    writeFileSync(join(this.home, "config.json"), JSON.stringify({ defaultHarness: "instant", harnesses, families }));
+    this.config = { defaultHarness: "instant", harnesses, families };
+    this.configure({});
+  }
+
+  configure(more) {
+    writeFileSync(join(this.home, "config.json"), JSON.stringify({ ...this.config, ...more }));
   }
 
   /** Resolves when the daemon says that it is ready. */
@@ -162,10 +168,11 @@ export class Acpmux extends Scratch {
     return client;
   }
 
-  acpClient() {
+  /** For a new session, or for one that exists. */
+  acpClient(sessionId) {
     const socket = connectSocket(this.socket);
     this.#connections.push(() => socket.destroy());
-    return new AcpClient(socket, socket).open(this.root);
+    return new AcpClient(socket, socket).open(this.root, sessionId);
   }
 
   call(method, params = {}) {

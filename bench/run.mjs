@@ -13,6 +13,7 @@ import { land } from "./cases/land.mjs";
 import { lead } from "./cases/lead.mjs";
 import { idle, memory } from "./cases/memory.mjs";
 import { meter } from "./cases/meter.mjs";
+import { fleet, runner } from "./cases/runner.mjs";
 import { sandbox } from "./cases/sandbox.mjs";
 import { fairness, flood, turn } from "./cases/turns.mjs";
 import { closeAll } from "./contenders.mjs";
@@ -32,6 +33,8 @@ const CASES = {
   land,
   sandbox,
   meter,
+  runner,
+  fleet,
   lead,
   backlog,
   tickets,

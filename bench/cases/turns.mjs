@@ -4,8 +4,8 @@ import { median, medians, timed } from "../measure.mjs";
 import { atMost, faster } from "../report.mjs";
 
 const CHUNKS = 50_000;
-const FLOOD = `flood ${CHUNKS}`;
-const FLOOD_CHARACTERS = CHUNKS * "a token ".length;
+export const FLOOD = `flood ${CHUNKS}`;
+export const FLOOD_CHARACTERS = CHUNKS * "a token ".length;
 
 export async function flood() {
   const clients = [await (await new Acpmux().launch()).acpClient(), await barePipe()];
