@@ -79,7 +79,7 @@ function usableOf(pool: Pool, { runners, noSandboxHere }: SandboxedStart): strin
   if (!runners.some(({ isContainer }) => isContainer))
     throw new AcpmuxError(
       "sandbox.unavailable",
-      `${noSandboxHere} A container can be the sandbox instead: build the Containerfile that comes with acpmux, and name its image under "runners" in config.json, as docs/remote.md shows.`,
+      `${noSandboxHere} A container can be the sandbox instead: build the Containerfile that comes with acpmux, and name its image under "runners" in config.json, as docs/runners.md shows.`,
     );
   const usable = distinct.filter((name) => name !== LOCAL_RUNNER);
   if (usable.length === 0) throw new AcpmuxError("sandbox.unavailable", noSandboxHere);
