@@ -224,7 +224,8 @@ export function commandsOf(services: Services, parts: Parts) {
 
     checkHarness: (actor: Caller, request: StartRequest) => checkHarness(services, parts, actor, request),
 
-    checkRunner: (_actor: Caller, name: string, env: Environment) => checkRunner(services, name, env),
+    checkRunner: (_actor: Caller, name: string, env: Environment, unwanted: AbortSignal) =>
+      checkRunner(services, name, env, unwanted),
 
     setSetting: settings.set.bind(settings),
     unlock: keys.unlock.bind(keys),

@@ -1,7 +1,7 @@
 /** What the daemon asks of a job. */
 
-import { mkdirSync, rmSync } from "node:fs";
-import { basename } from "node:path";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { basename, isAbsolute } from "node:path";
 import { protectedTargets } from "../machine/protected-targets.js";
 import type { Finding } from "../protocol/methods/runners.js";
 import type { Frames } from "../runner/frames.js";
@@ -74,9 +74,12 @@ export class Calls {
       return { what, ok: code === 0, detail: code === 0 ? stdout.toString().trim() : "It is not on the job's PATH." };
     };
     const isNodeNew = Number.parseInt(process.versions.node, 10) >= OLDEST_NODE;
-    const harnesses = this.plan.programs.map(([program = ""]): Finding => {
+    const harnesses = this.plan.programs.map(([program = "", script = ""]): Finding => {
       const found = programHere(program, process.env);
-      return { what: "harness", ok: Boolean(found), detail: found ?? `${basename(program)} is not on the job's PATH.` };
+      const fault = !found
+        ? `${basename(program)} is not on the job's PATH.`
+        : isAbsolute(script) && !existsSync(script) && `${script} is not there.`;
+      return { what: "harness", ok: !fault, detail: fault || `Found, and not started: ${found}` };
     });
     return [
       {

@@ -6,6 +6,7 @@ import { messageOf } from "../protocol/errors.js";
 import type { Finding } from "../protocol/methods/runners.js";
 import { inheritable } from "../system/environment.js";
 import type { Environment } from "../system/home.js";
+import { JobLost } from "./far-job.js";
 import type { Runners } from "./runners.js";
 
 const findings = z
@@ -17,11 +18,15 @@ export async function surveyRunner(
   name: string,
   env: Environment,
   harnesses: { name: string; argv: string[] }[],
+  unwanted: AbortSignal,
 ): Promise<Finding[]> {
   const machine = runners.machine(name);
   const id = `survey-${randomUUID()}`;
   const outerEnv = inheritable(env);
   const sandbox = { id, teamId: id, paths: { root: "/none", project: "/none" }, write: [], hosts: [], outerEnv };
+  // Its job may be in a queue, where it must not wait for someone who has left.
+  const giveUp = () => void machine.close();
+  unwanted.addEventListener("abort", giveUp);
   try {
     const programs = harnesses.map((harness) => machine.commandFor(harness));
     await machine.open({ marker: id, sandbox: { ...sandbox, proof: { sessionId: id, token: "" } } }, programs);
@@ -32,8 +37,11 @@ export async function surveyRunner(
       ...found.map((each) => (each.what === "harness" ? { ...each, what: `harness ${names.shift()}` } : each)),
     ];
   } catch (error) {
-    return [{ what: "job", ok: false, detail: messageOf(error) }];
+    return [
+      { what: "job", ok: false, detail: error instanceof JobLost ? `On ${name}, ${error.why}.` : messageOf(error) },
+    ];
   } finally {
+    unwanted.removeEventListener("abort", giveUp);
     await machine.close();
     await machine.sandboxes.remove(id);
   }

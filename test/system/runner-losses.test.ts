@@ -270,3 +270,15 @@ test("a runner that fails, babbles, floods or never reads harms only its own ses
   const pids = readFileSync(join(marks, "pids"), "utf8").trim().split("\n");
   await expect.poll(() => processesWhere("cmdline", Boolean).filter((pid) => pids.includes(pid))).toEqual([]);
 });
+
+test("a check that is given up leaves no job in the queue, and one that runs misses no script", async () => {
+  const slurm = await startEngine("slurm");
+  const later = { ...slurm.runner, args: ["--begin=now+600"] };
+  const wrong = { ...slurm.runner, harnesses: { shell: { argv: ["node", "/nowhere/agent.mjs"] } } };
+  const shop = await openWorkshop({ config: { runners: { later, wrong } } });
+  const check = shop.spawn(["runner", "check", "later"]);
+  await expect.poll(slurm.queued).toHaveLength(1);
+  check.kill("SIGKILL");
+  await expect.poll(slurm.jobs).toEqual([]);
+  expect((await shop.cli(["runner", "check", "wrong"])).stdout).toMatch(/harness shell +lacking +.nowhere/);
+});

@@ -2,6 +2,9 @@ import type { Finding } from "../../protocol/methods/runners.js";
 import { examples, type Register } from "../cli.js";
 import { oneLine, out } from "../output.js";
 
+const PATIENCE_MS = 5000;
+const STILL_WAITING = "The job has not answered yet. It may be in a queue, and `srun` needs -u. Ctrl-C gives it up.";
+
 export const runnerCommand: Register = (program, cli) => {
   const runner = program
     .command("runner")
@@ -35,7 +38,8 @@ export const runnerCommand: Register = (program, cli) => {
     .argument("<runner>")
     .addHelpText("after", examples("acpmux runner check farm"))
     .action(async (name) => {
-      const result = await cli.call("_acpmux/runner/check", { name });
+      const hint = setTimeout(() => cli.note(STILL_WAITING), PATIENCE_MS);
+      const result = await cli.call("_acpmux/runner/check", { name }).finally(() => clearTimeout(hint));
       cli.result(result, () => {
         out.table(["WHAT", "STATE", "DETAIL"], result.findings.map(cellsOf));
         cli.note(

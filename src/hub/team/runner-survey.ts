@@ -32,6 +32,7 @@ export async function checkRunner(
   { catalog, config, runners: jobs }: Uses<"catalog" | "config" | "runners">,
   name: string,
   env: Environment,
+  unwanted: AbortSignal,
 ): Promise<Result<"_acpmux/runner/check">> {
   if (name === LOCAL_RUNNER)
     throw new AcpmuxError("request.invalid", `"${LOCAL_RUNNER}" is this machine, which \`acpmux doctor\` checks.`);
@@ -43,7 +44,7 @@ export async function checkRunner(
     const argv = own ?? catalog.family(harness.family).argv;
     return argv ? [{ name: harness.name, argv: [...argv] }] : [];
   });
-  const findings = await surveyRunner(jobs, name, env, wanted);
+  const findings = await surveyRunner(jobs, name, env, wanted, unwanted);
   return { ok: canRunSessions(findings), findings };
 }
 
