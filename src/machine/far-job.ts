@@ -102,7 +102,10 @@ export class FarJob {
   async exchange(): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.talk({ call: "exchange" }, (frames) => this.mirror.exchange(frames, false));
+        const once = () => this.talk({ call: "exchange" }, (frames) => this.mirror.exchange(frames, false));
+        // The job has then put its own version of a file aside, which must come home too.
+        if (await once()) await once();
+        return;
       } catch (error) {
         const isDiskFull = (error as NodeJS.ErrnoException).code === "ENOSPC";
         if (this.isOver || error instanceof Silence || (!isDiskFull && tries >= EXCHANGE_TRIES)) return this.cut(error);

@@ -62,16 +62,20 @@ export class Mirror {
     this.save(sides);
   }
 
-  /** In a job's first exchange it has nothing to send. */
-  async exchange(frames: Frames, isFirst: boolean): Promise<void> {
+  /** In a job's first exchange it has nothing to send. Resolves with whether both ends had changed a file. */
+  async exchange(frames: Frames, isFirst: boolean): Promise<boolean> {
     const sides = this.load();
     await frames.send({ isFirst });
     if (!isFirst) await this.take(frames, sides);
+    const isDisputed = [...sides.checkout.agreed].some(
+      ([path, entry]) => entry === DISPUTED && !path.startsWith(".git/"),
+    );
     const shared = new Map(await frames.receive<[string, unknown][]>());
     const sent = await this.give(frames, sides, (gitDir) => commitsAmong(shared.get(gitDir)));
     await frames.receive();
     for (const [{ agreed }, entries] of sent) for (const [path, entry] of entries) note(agreed, path, entry);
     this.save(sides);
+    return isDisputed;
   }
 
   private async take(frames: Frames, sides: Sides): Promise<void> {

@@ -1,11 +1,12 @@
 /** What crosses a job's line, judged by plain git at both ends. The runner is a plain command, which is quickest. */
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DONE, openBacklog } from "../support/backlog.js";
 import { reasonOf } from "../support/daemon.js";
 import { commit, git, initRepository, writeFiles } from "../support/git.js";
+import { openWitness } from "./support/witness.js";
 
 const FSCK = "git fsck --no-dangling --no-progress";
 const STATE = `${FSCK}; git rev-parse HEAD; git status --porcelain=v2 -uall; git stash list; git tag; git status | head -3
@@ -233,4 +234,26 @@ test("a ticket whose work conflicts gets the conflict in its job, and lands once
 
   expect(await shop.ended()).toEqual({ a: "landed", b: "landed" });
   expect(shop.git("show", `${(await shop.row("week")).worktree.branch}:same.txt`)).toBe("a\nb");
+});
+
+test("of a file that both ends change in one turn, the person's stands and the agent's is beside it", async () => {
+  const shop = await open();
+  const { worktree } = await shop.start("api", "echo base > c.txt");
+  const witness = await openWitness();
+  await shop.call("set_sandbox", "api", { hosts: [witness.host] });
+  const turn = shop.sh(
+    "api",
+    `until ${witness.wait("begun")}; do sleep 0.1; done; echo agent > c.txt; ${witness.wait("written")}`,
+  );
+  await witness.hears("begun");
+  // Until acpmux has looked at the last turn's work, that look could bring the agent's version home first.
+  await shop.rowWhen("api", ({ changes }) => changes.files === 1);
+  await shop.person.call("_acpmux/digest", {});
+  witness.release("begun");
+  await witness.hears("written");
+  writeFiles(worktree.path, { "c.txt": "person\n" });
+  witness.release("written");
+  await turn;
+  const read = (name) => readFileSync(join(worktree.path, name), "utf8");
+  expect([read("c.txt"), read("c.txt.before-acpmux")]).toEqual(["person\n", "agent\n"]);
 });
