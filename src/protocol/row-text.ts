@@ -24,10 +24,11 @@ export function stateText({
 }: Row): string {
   const withDetail = (word: string, detail: string | false | undefined) =>
     detail ? `${word}: ${detail.replace("_", " ")}` : word;
-  const saysMore = ticket === "working" || state === "input" || (ticket === "waiting" && paused);
+  const saysMore =
+    ticket === "working" || state === "input" || (ticket === "waiting" && paused) || paused?.reason === "runner";
   if (ticket && !saysMore) return withDetail(ticket, hasLandedNothing({ ticket, landed }) && "changed nothing");
   if (paused?.reason === "after" && state !== "stopped") return "waiting";
-  if (paused?.reason === "runner" && state !== "stopped") return WAITS_FOR_RUNNER;
+  if (paused?.reason === "runner") return WAITS_FOR_RUNNER;
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");
   if (state === "input") return `input: ${waitingOn}`;

@@ -77,7 +77,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     review: record.review,
     reviewOf: session.isReviewer ? session.parent?.id : undefined,
     landed: record.landed as Landed | undefined,
-    landFailure: record.landFailure,
+    landFailure: session.blocker("landing") ? undefined : record.landFailure,
     activity: activityOf(session),
     personStarted: record.personStarted,
     createdAt: record.createdAt,
