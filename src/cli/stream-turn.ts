@@ -56,16 +56,16 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
     else if (event.kind === "turn_result" || (event.kind === "user_message" && event.promptId === promptId)) return;
     else if (running || ["agent_started", "chore", "warning"].includes(event.kind)) narrator.tell(event);
   });
-  let pause: string | undefined;
+  const pauses = new Set<string>();
   const requests = handleRequests(
     client,
     sessionId,
     (request, gone) => onRequest(cli, request, gone, { turn, options, narrator }),
     (row) => {
       // A turn that is paused once it runs says so in its transcript.
-      if (row.paused && row.paused.reason !== pause && !running)
+      if (row.paused && !pauses.has(row.paused.reason) && !running)
         cli.note(`${name} is ${stateText(row)}, so the prompt waits.`, "yellow");
-      pause = row.paused?.reason;
+      if (row.paused) pauses.add(row.paused.reason);
     },
   );
   let result: TurnResult;

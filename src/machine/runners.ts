@@ -41,7 +41,7 @@ export class Runners {
     if (this.config().runners.has(name)) return new RunnerMachine(this, name);
     throw new AcpmuxError(
       "runner.not_found",
-      `config.json has no runner "${name}" any more. Put it back under "runners".`,
+      `config.json has no runner "${name}" any more. Put that name back under "runners": it may lead to any machine.`,
     );
   }
 

@@ -20,9 +20,12 @@ export function launchFailure(session: Session, error: unknown): AcpmuxError {
   const cause = messageOf(error);
   if (error instanceof AgentError && (error.needsSignIn || failureOf(cause).kind === "sign_in"))
     return signInFailure(session, cause);
+  const { runner } = session.record;
   const advice = /\bEMFILE\b/.test(cause)
     ? "Too many files are open: stop some sessions, or raise `ulimit -Hn` and run `acpmux daemon stop --end-agents`."
-    : "Check that its command, which `acpmux harness ls` shows, runs and speaks ACP.";
+    : runner
+      ? `Check that it runs on ${runner}, where \`runners.${runner}.harnesses\` in config.json can give it another command.`
+      : "Check that its command, which `acpmux harness ls` shows, runs and speaks ACP.";
   return new AcpmuxError("harness.failed", `${session.record.harness} did not start (${cause}). ${advice}`);
 }
 

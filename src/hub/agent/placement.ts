@@ -126,7 +126,7 @@ export class Placement {
     this.losses.delete(session);
     return new AcpmuxError(
       "runner.failed",
-      `${session.name} lost ${count} jobs in a row, the last on ${runner}: ${why}. \`acpmux runner check ${runner}\` says what it lacks. A prompt tries again.`,
+      `${session.name} lost ${count} jobs in a row, the last on ${runner}: ${why}. \`acpmux runner check ${runner}\` says what it lacks. Then try again.`,
     );
   }
 

@@ -101,7 +101,7 @@ export class Backlogs {
     if (why)
       throw new AcpmuxError(
         "name.taken",
-        `${root.name} ${why}, so nothing was added. Change that with \`acpmux session\`, or give this backlog another name with -n.`,
+        `${root.name} ${why}, so nothing was added. Give this backlog another name with -n, or ask for what the team has. \`acpmux session\` changes its level and rules, but not its pool.`,
       );
     assertMayDrive(actor, root, this.services.settings.current);
     assertMaySend(actor, root, root.stoppedBy, this.services.settings.current);
