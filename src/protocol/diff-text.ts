@@ -15,11 +15,29 @@ export function diffsOf(toolCall: unknown): FileDiff[] {
   return listAt(toolCall, "content")
     .filter((entry) => dig(entry, "type") === "diff")
     .map((entry) => ({
-      path: revealHidden(textAt(entry, "path") ?? ""),
+      path: revealHidden(textAt(entry, "path") ?? "") + (dig(entry, "_meta", "kind") === "delete" ? " (deleted)" : ""),
       lines: diffLines(textAt(entry, "oldText") ?? "", textAt(entry, "newText") ?? "").map((line) =>
         revealHidden(line.replace(/\r$/, "")),
       ),
     }));
+}
+
+/**
+ * The files that a tool call touches and has no diff for. Codex leaves a large diff out, and names a moved file's old place
+ * only as a location. OpenCode lists a patch's files in its input.
+ */
+export function filesWithoutDiff(toolCall: unknown): string[] {
+  const pathsIn = (entries: unknown[], ...fields: string[]) =>
+    entries.flatMap((entry) => fields.flatMap((field) => textAt(entry, field) ?? []));
+  const shown = pathsIn(
+    listAt(toolCall, "content").filter((entry) => dig(entry, "type") === "diff"),
+    "path",
+  );
+  const named = [
+    ...pathsIn(listAt(toolCall, "locations"), "path"),
+    ...pathsIn(listAt(toolCall, "rawInput", "files"), "filePath", "movePath"),
+  ];
+  return [...new Set(named)].filter((path) => !shown.includes(path));
 }
 
 function diffLines(before: string, after: string): string[] {

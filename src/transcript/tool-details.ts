@@ -1,5 +1,5 @@
-import { diffsOf, type FileDiff } from "../protocol/diff-text.js";
-import { dig, listAt, textAt } from "../protocol/json.js";
+import { diffsOf, type FileDiff, filesWithoutDiff } from "../protocol/diff-text.js";
+import { dig } from "../protocol/json.js";
 
 export type ToolDetail =
   { type: "command" | "paths" | "input" | "output"; text: string } | ({ type: "diff" } & FileDiff);
@@ -14,12 +14,15 @@ const COLOURS = /\x1b\[[\d;]*m/g;
 export function toolDetails(toolCall: unknown, command: string | undefined, output: string): ToolDetail[] {
   const diffs = diffsOf(toolCall);
   const details: ToolDetail[] = command ? [{ type: "command", text: command }] : [];
-  for (const diff of diffs) details.push({ type: "diff", ...diff });
-  if (diffs.length > 0) return details;
-  if (command === undefined) {
-    const paths = listAt(toolCall, "locations").flatMap((place) => textAt(place, "path") ?? []);
+  const paths = filesWithoutDiff(toolCall).join("\n");
+  if (diffs.length > 0) {
+    if (paths) details.push({ type: "paths", text: `Also changed, moved or deleted, with no diff given:\n${paths}` });
+    for (const diff of diffs) details.push({ type: "diff", ...diff });
+    // What follows an edit that worked only repeats it.
+    if (dig(toolCall, "status") !== "failed") return details;
+  } else if (command === undefined) {
     const input = dig(toolCall, "rawInput");
-    if (paths.length > 0) details.push({ type: "paths", text: paths.join("\n") });
+    if (paths) details.push({ type: "paths", text: paths });
     if (Object.keys(input ?? {}).length > 0) details.push({ type: "input", text: JSON.stringify(input, null, 2) });
   }
   if (output) details.push({ type: "output", text: output.replace(COLOURS, "").replace(/\r+$/gm, "") });

@@ -62,6 +62,7 @@ export function toolOutputIn(call: unknown): string {
     textsOf(listAt(call, "rawOutput", "result", "content")),
     textAt(call, "rawOutput", "error", "message"),
     textAt(call, "rawOutput", "formatted_output"),
+    ...(dig(call, "status") === "failed" ? [textAt(call, "rawOutput", "error"), textAt(call, "rawOutput")] : []),
   ];
   return candidates.find(Boolean) ?? "";
 }
