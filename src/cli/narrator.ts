@@ -10,7 +10,7 @@ import { oneLine, type Style } from "./output.js";
 export interface Audience {
   reply(text: string): void;
   aside(text: string, style: Style): void;
-  /** For a command's output or a diff. Without it they are asides, and only their ends are told. */
+  /** For a command's output or a diff. Without it they are asides, only their ends are told, and so is the start of each call. */
   verbatim?(text: string, language: "diff" | ""): void;
 }
 
@@ -34,6 +34,7 @@ export class Narrator {
 
   tell(event: SessionEvent): void {
     if (this.held) return void this.held.push(event);
+    for (const call of this.fold.cancelledBy(event)) this.tellToolCall(call, event.seq);
     const piece = this.fold.take(event);
     if (piece?.type === "reply") {
       this.audience.reply(piece.text);
@@ -42,6 +43,12 @@ export class Narrator {
     else if (piece?.type === "steps")
       for (const step of piece.steps) this.audience.aside(`· ${oneLine(stepText(step))}`, "cyan");
     else if (piece?.type === "event") this.tellEvent(piece.event);
+  }
+
+  /** For the end of a transcript whose calls are not told as they begin. */
+  tellUnfinished(): void {
+    for (const call of this.fold.unfinished())
+      this.audience.aside(`· ${oneLine(viewOf(call).title)} (not finished)`, "dim");
   }
 
   async holdDuring<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -62,13 +69,14 @@ export class Narrator {
     }
     const view = viewOf(call);
     const title = oneLine(view.title);
-    if (!call.finished && call.titled && !this.announced.has(call.seq) && !view.session) {
+    const isRunning = view.status === "running";
+    if (isRunning && call.titled && !this.announced.has(call.seq) && !view.session && !this.audience.verbatim) {
       this.announced.add(call.seq);
       this.audience.aside(`· ${title}`, "dim");
     }
-    if (!call.finished || this.concluded.has(call.seq)) return;
+    if (isRunning || this.concluded.has(call.seq)) return;
     this.concluded.add(call.seq);
-    const failed = view.status === "failed";
+    const failed = view.status !== "done";
     const diffs = failed ? [] : diffsOf(call.fields);
     const marks = [failed && statusText(view), call.approvedBy && `allowed by ${call.approvedBy}`]
       .filter(Boolean)

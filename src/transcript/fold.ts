@@ -8,6 +8,8 @@ export interface ToolCall {
   seq: number;
   fields: JsonObject;
   finished: boolean;
+  /** Its turn was cut short before it finished. */
+  isCancelled?: boolean;
   /** The title says what the call does. Claude opens each call under a placeholder, before the input is known. */
   titled: boolean;
   /** The end of the output that came in pieces, and the exit code that came with it. */
@@ -54,6 +56,21 @@ export class Fold {
     return { type: "event", event };
   }
 
+  /** The calls that this event leaves unfinished for good. After a turn that completes, one may go on in the background. */
+  cancelledBy(event: SessionEvent): ToolCall[] {
+    const isCut = event.kind === "turn_result" && event.outcome !== "completed" && event.promptId !== this.dropped;
+    if (!isCut && event.kind !== "turn_paused" && event.kind !== "agent_exited") return [];
+    return this.unfinished().map((call) => {
+      const cancelled = { ...call, isCancelled: true };
+      this.calls.set(String(call.fields.toolCallId), cancelled);
+      return cancelled;
+    });
+  }
+
+  unfinished(): ToolCall[] {
+    return [...this.calls.values()].filter((call) => !call.finished && !call.isCancelled);
+  }
+
   /** What a policy or a rule allows is only a mark on its tool call. */
   private takeDecision({ permissionId, outcome, by, because }: EventOf<"permission_decision">): ToolCall | undefined {
     const id = this.asking.get(permissionId) ?? "";
@@ -89,7 +106,8 @@ export class Fold {
   }
 
   private takeToolCall(seq: number, update: ToolCallUpdate): ToolCall {
-    const known = this.calls.get(update.toolCallId);
+    const earlier = this.calls.get(update.toolCallId);
+    const known = earlier?.isCancelled && dig(update, "sessionUpdate") === "tool_call" ? undefined : earlier;
     const fields = { ...known?.fields, ...withoutNulls(update) };
     // A call's last update may replace its diffs with a line of text.
     const diffsIn = (call: unknown) => listAt(call, "content").filter((entry) => dig(entry, "type") === "diff");
@@ -108,6 +126,7 @@ export class Fold {
       ),
       exitCode: numberAt(update, "_meta", "terminal_exit", "exit_code") ?? known?.exitCode,
       approvedBy: known?.approvedBy,
+      isCancelled: known?.isCancelled,
     };
     this.calls.set(update.toolCallId, call);
     if (!known) this.speaking = undefined;

@@ -5,7 +5,7 @@ import type { ToolCall } from "./fold.js";
 
 export interface ToolView {
   title: string;
-  status: "running" | "done" | "failed";
+  status: "running" | "done" | "failed" | "cancelled";
   exitCode?: number;
   command?: string;
   output: string;
@@ -30,7 +30,7 @@ const VERBS = new Map([
   ["suggest_task", ["Suggest a task", "Suggested a task"]],
 ]);
 
-export function viewOf({ fields, finished, streamed, exitCode: streamedCode }: ToolCall): ToolView {
+export function viewOf({ fields, finished, isCancelled, streamed, exitCode: streamedCode }: ToolCall): ToolView {
   const written = streamed || (finished ? toolOutputIn(fields) : "");
   const said = fields.status === "failed" ? /^Exit code (\d+)\n?/.exec(written) : null;
   const exitCode =
@@ -41,7 +41,7 @@ export function viewOf({ fields, finished, streamed, exitCode: streamedCode }: T
   const verbs = VERBS.get(other ?? tool);
   const hasFailed =
     fields.status === "failed" || Boolean(exitCode) || (verbs !== undefined && output.includes('{"error":'));
-  const status = !finished ? "running" : hasFailed ? "failed" : "done";
+  const status = !finished ? (isCancelled ? "cancelled" : "running") : hasFailed ? "failed" : "done";
   if (!verbs) return { title, status, exitCode, output, command: textAt(fields, "rawInput", "command") };
   const input = dig(fields, "rawInput", "arguments") ?? fields.rawInput;
   const session =

@@ -48,8 +48,8 @@ function ToolCallView({ call, ...fold }: { call: ToolCall; seq: number; unfolded
       <span className="call">
         {revealHidden((target ? view.title.replace(target.sessionId, target.name) : view.title).slice(0, 300))}
       </span>
-      {view.status === "failed" ? (
-        <span className="tag danger">{statusText(view)}</span>
+      {view.status === "failed" || view.status === "cancelled" ? (
+        <span className={view.status === "failed" ? "tag danger" : "tag"}>{statusText(view)}</span>
       ) : (
         <span className={`mark ${view.status}`} role="img" aria-label={view.status} />
       )}

@@ -1,6 +1,6 @@
 import type { SessionEvent } from "../../protocol/events.js";
 import { dig } from "../../protocol/json.js";
-import { Fold, type Piece } from "../../transcript/fold.js";
+import { Fold, type Piece, type ToolCall } from "../../transcript/fold.js";
 import { cutMarkdown } from "../../transcript/markdown-cuts.js";
 import { noticeOf } from "../../transcript/wording.js";
 
@@ -24,13 +24,11 @@ export class Timeline {
 
   append(event: SessionEvent): void {
     this.events.push(event);
+    for (const call of this.fold.cancelledBy(event)) this.place(call);
     const piece = this.fold.take(event);
     const last = this.blocks.at(-1);
-    if (piece?.type === "tool") {
-      const position = this.toolPositions.get(piece.call.seq) ?? this.blocks.length;
-      this.toolPositions.set(piece.call.seq, position);
-      this.blocks[position] = { ...piece, seq: piece.call.seq };
-    } else if (piece && "text" in piece) {
+    if (piece?.type === "tool") this.place(piece.call);
+    else if (piece && "text" in piece) {
       const earlier = piece.continues && last?.type === piece.type ? last : undefined;
       if (earlier) this.blocks.pop();
       this.blocks.push(
@@ -65,6 +63,12 @@ export class Timeline {
     this.fold = new Fold();
     this.toolPositions.clear();
     for (const event of all) this.append(event);
+  }
+
+  private place(call: ToolCall): void {
+    const position = this.toolPositions.get(call.seq) ?? this.blocks.length;
+    this.toolPositions.set(call.seq, position);
+    this.blocks[position] = { type: "tool", call, seq: call.seq };
   }
 }
 

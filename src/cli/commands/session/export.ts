@@ -18,20 +18,21 @@ export const exportCommand: Register = (session, cli) => {
     .action(async (name, { format }) => {
       const row = await cli.persist("_acpmux/info", { sessionId: name });
       const asJson = format ? format === "jsonl" : cli.json;
-      const print = asJson ? (event: SessionEvent) => out.json(event) : beginMarkdown(row);
+      const printer = asJson ? { print: (event: SessionEvent) => out.json(event), end() {} } : beginMarkdown(row);
       for (let afterSeq: number | undefined = 0; afterSeq !== undefined; ) {
         const { events, hasMore }: { events: SessionEvent[]; hasMore: boolean } = await cli.persist("_acpmux/events", {
           sessionId: row.sessionId,
           afterSeq,
         });
-        events.forEach(print);
+        events.forEach(printer.print);
         afterSeq = hasMore ? events.at(-1)?.seq : undefined;
         await new Promise((resolve) => process.stdout.write("", resolve));
       }
+      printer.end();
     });
 };
 
-function beginMarkdown({ name, harness, cwd, levelFrom }: Row): (event: SessionEvent) => void {
+function beginMarkdown({ name, harness, cwd, levelFrom }: Row) {
   let last: "reply" | "aside" | undefined;
   const begin = (part: typeof last) => {
     if (part !== last || !part) out.line();
@@ -52,7 +53,7 @@ function beginMarkdown({ name, harness, cwd, levelFrom }: Row): (event: SessionE
     },
   });
   out.line(`# ${name}\n\n${harness} in ${cwd}; ${levelFrom}.`);
-  return (event) => {
+  const print = (event: SessionEvent) => {
     if (event.kind === "user_message") {
       begin(undefined);
       out.line(`## From ${describeActor(event)}, ${localTime(event.at)}\n\n${indent(promptText(event.prompt), "> ")}`);
@@ -61,4 +62,5 @@ function beginMarkdown({ name, harness, cwd, levelFrom }: Row): (event: SessionE
       out.line(`### Plan\n\n${indent(event.plan, "> ")}`);
     } else narrator.tell(event);
   };
+  return { print, end: () => narrator.tellUnfinished() };
 }
