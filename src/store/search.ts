@@ -129,9 +129,11 @@ export class SearchIndex implements Buffered {
 
 function toolText(event: SessionEvent): string {
   const update = dig(event, "update");
-  return [textAt(update, "title"), toolOutputIn(update).slice(0, LIMITS.searchedOutputChars)]
-    .filter(Boolean)
-    .join("\n");
+  const output = toolOutputIn(update);
+  const most = LIMITS.searchedOutputChars;
+  // A command that fails says why at its end.
+  const ends = output.length > 2 * most ? [output.slice(0, most), output.slice(-most)] : [output];
+  return [textAt(update, "title"), ...ends].filter(Boolean).join("\n");
 }
 
 /** libsql binds every number as a float, which FTS5 does not take for a bound. */

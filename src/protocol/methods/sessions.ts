@@ -127,7 +127,7 @@ export const sessionMethods = {
   },
   "_acpmux/search": {
     summary:
-      "Searches prompts, replies, and tool calls with the start of their output: the exact phrase first, then words that begin so.",
+      "Searches prompts, replies, and tool calls with both ends of their output: the exact phrase first, then words that begin so.",
     actors: ANYONE,
     link: "relays",
     readOnly: true,
