@@ -130,10 +130,21 @@ async function askItems(items: CardItem[], gone: AbortSignal): Promise<Choice> {
   return { answers };
 }
 
+async function askList(item: CardItem, gone: AbortSignal): Promise<Answer[]> {
+  const values: string[] = [];
+  for (let heading = itemHeading(item); ; heading = "One more, or Enter alone to go on") {
+    const required = values.length === 0 && !item.optional && !item.default;
+    const value = await text(heading, { secret: item.secret, required }, gone);
+    if (!value) return values;
+    values.push(value);
+  }
+}
+
 /** Resolves with the item's answers, or with a denial of the whole request. */
 async function askItem(item: CardItem, gone: AbortSignal): Promise<Answer[] | Choice> {
   const { options, multiSelect, allowsOther, secret } = item;
   const mayBeEmpty = item.optional || item.default !== undefined;
+  if (options.length === 0 && multiSelect) return askList(item, gone);
   if (options.length === 0)
     return [await text(itemHeading(item), { secret, required: !mayBeEmpty }, gone)].filter(Boolean);
   err.line(

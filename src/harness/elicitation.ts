@@ -89,7 +89,11 @@ export function readForm(params: JsonObject): Ask {
         ]
       : undefined,
     reply: elicitationReply(fields, (field, picked) => {
-      const values = [...chosenValues(field, picked), ...picked.text.map((text) => typedValue(field.schema, text))];
+      const ofOne = field.many ? dig(field.schema, "items") : field.schema;
+      const values = [
+        ...chosenValues(field, picked),
+        ...picked.text.map((text) => typedValue(ofOne, text, promptOf(field))),
+      ];
       if (values.length === 0) return [];
       const value = field.many ? values : values[0];
       assertFits(field.schema, value, promptOf(field));

@@ -33,8 +33,16 @@ export function hintFor(schema: unknown): string | undefined {
   return ["", "text", "a list"].includes(hint) ? undefined : hint;
 }
 
-export function typedValue(schema: unknown, text: string): string | number {
-  return /^(number|integer)$/.test(textAt(schema, "type") ?? "") && Number.isFinite(Number(text)) ? Number(text) : text;
+/** Every harness holds a number as a double, so one that would be rounded is refused and not changed. */
+export function typedValue(schema: unknown, text: string, prompt: string): string | number {
+  const number = Number(text);
+  if (!/^(number|integer)$/.test(textAt(schema, "type") ?? "") || !Number.isFinite(number)) return text;
+  if (Math.abs(number) <= Number.MAX_SAFE_INTEGER || (dig(schema, "type") === "number" && /[.e]/i.test(text)))
+    return number;
+  throw new AcpmuxError(
+    "answers.invalid",
+    `"${prompt.slice(0, 200)}" cannot take a whole number beyond ${Number.MAX_SAFE_INTEGER}, which the harness would round.`,
+  );
 }
 
 export function assertFits(schema: unknown, value: unknown, prompt: string): void {

@@ -12,8 +12,11 @@ interface Draft {
 }
 
 function defaultOf({ options, default: values = [] }: Item): Draft {
-  return options.length > 0 ? { options: values, text: "" } : { options: [], text: values.join(", ") };
+  return options.length > 0 ? { options: values, text: "" } : { options: [], text: values.join("\n") };
 }
+
+/** A list of free texts, which is written one to a line. */
+const isList = ({ multiSelect, options }: Item) => multiSelect && options.length === 0;
 
 /** A question's or a form's items. The daemon checks the answers, and its refusal names the item. */
 export function ItemsForm({
@@ -38,6 +41,7 @@ export function ItemsForm({
   const answer = () => {
     const given = items.map((item): [string, Answer[]] => {
       const { options, text } = draftOf(item);
+      if (isList(item)) return [item.id, text.split("\n").filter((line) => line.trim())];
       return [item.id, text.trim() ? [...options, freeText(item, text)] : options];
     });
     setEdited(undefined);
@@ -66,7 +70,7 @@ export function ItemsForm({
           onEnter={(field) =>
             item === items.at(-1)
               ? answer()
-              : field.closest(".item")?.nextElementSibling?.querySelector("input")?.focus()
+              : field.closest(".item")?.nextElementSibling?.querySelector<HTMLElement>("input, textarea")?.focus()
           }
         />
       ))}
@@ -118,7 +122,20 @@ function ItemField(props: {
           {index < 9 && <Key>{index + 1}</Key>}
         </label>
       ))}
-      {item.allowsOther && (
+      {item.optional && !item.multiSelect && draft.options.length > 0 && (
+        <button type="button" className="quiet" onClick={() => onChange({ options: [], text: "" })}>
+          Leave it unanswered
+        </button>
+      )}
+      {isList(item) && (
+        <textarea
+          aria-label={item.prompt}
+          placeholder="One on each line"
+          value={draft.text}
+          onChange={({ target }) => onChange({ options: [], text: target.value })}
+        />
+      )}
+      {item.allowsOther && !isList(item) && (
         <input
           type={item.secret ? "password" : "text"}
           autoComplete="off"
