@@ -1,7 +1,7 @@
 import type { SessionConfigOption } from "@agentclientprotocol/sdk";
 import { assertMaySetOption } from "../../authority/change.js";
 import type { AcpAgent } from "../../harness/acp-agent.js";
-import { optionFor, valuesOf } from "../../harness/offer.js";
+import { modelIds, optionFor, valuesOf } from "../../harness/offer.js";
 import { AcpmuxError, messageOf } from "../../protocol/errors.js";
 import { textAt } from "../../protocol/json.js";
 import { ownMode, putAtEffort, putOnModel, wantedMode } from "../agent/controls.js";
@@ -37,12 +37,15 @@ export class Options {
   }
 
   async setModel(session: Session, model: string): Promise<void> {
-    await putOnModel(session, await this.agentOf(session), model);
+    if (cannotAsk(session)) assertOffered(session, "model", model, modelIds(this.services.sessions.offerOf(session)));
+    else await putOnModel(session, await this.agentOf(session), model);
     this.keep(session, { type: "model_set", model });
   }
 
   async setEffort(session: Session, effort: string): Promise<void> {
-    await putAtEffort(session, await this.agentOf(session), effort);
+    const offered = valuesOf(optionFor(this.services.sessions.offerOf(session), "thought_level"));
+    if (cannotAsk(session)) assertOffered(session, "effort", effort, offered);
+    else await putAtEffort(session, await this.agentOf(session), effort);
     this.keep(session, { type: "settings_learned", fields: { effort } });
   }
 
@@ -112,4 +115,18 @@ export class Options {
     const refusal = gate.reason !== "open" && refusalAt(gate, session);
     throw refusal || new AcpmuxError("session.stopped", `${session.name} is not running. Send it a prompt first.`);
   }
+}
+
+/** A session that is stopped or paused gets no agent just to be asked about a value. */
+function cannotAsk({ agent, gate }: Session): boolean {
+  return !agent && gate.reason !== "open";
+}
+
+function assertOffered({ name }: Session, what: "model" | "effort", value: string, offered: string[]): void {
+  if (offered.includes(value)) return;
+  const way = offered.length > 0 ? `Choose from ${offered.slice(0, 20).join(", ")}, or send` : "Send";
+  throw new AcpmuxError(
+    "session.stopped",
+    `${name} is not running, and its harness has not offered the ${what} "${value}". ${way} it a prompt first.`,
+  );
 }
