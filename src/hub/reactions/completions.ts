@@ -11,7 +11,7 @@ export async function completionsFor(
   session: Session,
   word: string,
 ): Promise<{ word: string; detail?: string }[]> {
-  const typed = word.slice(1).toLowerCase();
+  const typed = word.replace(/^."?/, "").toLowerCase();
   const commands = (services.sessions.offerOf(session).commands ?? []).map(({ name, description }) => ({
     word: `/${name}`,
     detail: description,
@@ -19,10 +19,10 @@ export async function completionsFor(
   const all = word.startsWith("/")
     ? commands
     : word.startsWith("@")
-      ? (await filesOf(services, session)).map((path) => ({ word: `@${path}` }))
+      ? (await filesOf(services, session)).map((path) => ({ word: /\s/.test(path) ? `@"${path}"` : `@${path}` }))
       : [];
   const rank = ({ word: candidate }: { word: string }) =>
-    (basename(candidate.slice(1)).toLowerCase().startsWith(typed) ? 0 : 1000) + candidate.length;
+    (basename(candidate.replace(/^."?/, "")).toLowerCase().startsWith(typed) ? 0 : 1000) + candidate.length;
   const matching = all.filter((each) => each.word.toLowerCase().includes(typed, 1));
   return matching.sort((first, second) => rank(first) - rank(second)).slice(0, MAX_COMPLETIONS);
 }
