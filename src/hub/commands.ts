@@ -90,6 +90,12 @@ export function commandsOf(services: Services, parts: Parts) {
       return how.now ? parts.steering.sendNow(actor, session, prompt, how) : turns.submit(actor, session, prompt, how);
     },
 
+    holdQueued(actor: Caller, session: Session, promptId: string, held: boolean): void {
+      assertDrives(actor, session);
+      assertMaySend(actor, session, session.stoppedBy, settings.current);
+      parts.steering.hold(session, promptId, held);
+    },
+
     editQueued(actor: Caller, session: Session, promptId: string, prompt: string | ContentBlock[] | null): void {
       assertDrives(actor, session);
       assertMaySend(actor, session, session.stoppedBy, settings.current);

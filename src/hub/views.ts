@@ -60,7 +60,11 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
     isBudgeted: parts.budgets.binds.bind(parts.budgets),
     completions: (session: Session, word: string) => completionsFor(services, session, word),
     queue: (session: Session) =>
-      session.record.queue.map((promptId) => ({ promptId, prompt: parts.queue.peek(session, promptId).prompt })),
+      session.record.queue.map((promptId) => ({
+        promptId,
+        prompt: parts.queue.peek(session, promptId).prompt,
+        held: session.record.held?.includes(promptId) || undefined,
+      })),
     async grants(folder: string | undefined) {
       const project = folder === undefined ? undefined : projectOf(await existingFolder(machine, folder));
       const ofItsTeams = services.grants.all().filter(({ scope }) => sessions.withId(scope)?.project === project);

@@ -58,6 +58,11 @@ export function Confirmed({
   );
 }
 
+/** For a field that the person has just asked for. */
+export function takeFocus(field: HTMLElement | null): void {
+  field?.focus();
+}
+
 export function showModal(dialog: HTMLDialogElement | null): void {
   dialog?.showModal();
 }

@@ -72,6 +72,7 @@ const handlers: { [Name in RelayedName]: Handler<Name> } = {
   },
   "_acpmux/set_level": steer("_acpmux/set_level", AGAIN),
   "_acpmux/set_effort": steer("_acpmux/set_effort", AGAIN),
+  "_acpmux/queue/hold": steer("_acpmux/queue/hold", AGAIN),
   "_acpmux/queue/edit": steer("_acpmux/queue/edit", ONCE),
   "_acpmux/queue": (params, call) => read("_acpmux/queue", params, call),
   "_acpmux/complete": (params, call) => read("_acpmux/complete", params, call),

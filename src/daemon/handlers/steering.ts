@@ -10,6 +10,11 @@ export const steeringHandlers: Handlers<keyof typeof steeringMethods> = {
     return {};
   },
 
+  "_acpmux/queue/hold"({ sessionId, promptId, held }, { hub, actor }) {
+    hub.commands.holdQueued(actor, hub.sessions.get(sessionId), promptId, held);
+    return {};
+  },
+
   "_acpmux/complete": async ({ sessionId, word }, { hub }) => ({
     completions: await hub.views.completions(hub.sessions.get(sessionId), word),
   }),

@@ -54,6 +54,7 @@ export type SessionChange =
   | { type: "agent_ready"; how: EventOf<"agent_started">["how"] }
   | { type: "agent_gone"; why: string; isLost?: boolean }
   | { type: "prompt_queued"; promptId: string; first?: boolean; firstWords?: string }
+  | { type: "prompt_held"; promptId: string; held: boolean }
   | { type: "reported"; report: Report }
   | { type: "plan_changed"; fields: Pick<SessionRecord, "ticket" | "after" | "backlog" | "title">; event?: EventBody }
   | { type: "review_changed"; reviewTask: ReviewTask }
@@ -195,6 +196,8 @@ export function effectOf(record: SessionRecord, change: SessionChange, journal: 
         news: undefined,
         firstWords: record.firstWords ?? change.firstWords,
       };
+    case "prompt_held":
+      return { held: record.queue.filter((id) => (id === change.promptId ? change.held : record.held?.includes(id))) };
     case "reported": {
       const { at: _at, ...claim } = change.report;
       journal({ kind: "reported", ...claim });

@@ -221,6 +221,8 @@ export type SessionRecord = Frozen<{
   hasOwnLimit?: boolean;
   /** Prompt ids, in order. */
   queue: string[];
+  /** Those of them that someone is editing. */
+  held?: string[];
   /** `command` is its prompt, if that was a short slash command of the user's. */
   lastTurn?: TurnResult & { startSeq: number; command?: string };
   metered?: Row["metered"];

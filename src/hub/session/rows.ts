@@ -22,6 +22,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
   const reasons = session.blocker("barred")
     ? `but barred from running: it is wider than ${session.parent?.name}, and its harness has no asking mode`
     : explainLevel(session, settings);
+  const isHeld = !record.turn && record.held?.includes(record.queue[0] ?? "");
   const { startSeq: _startSeq, command: _command, ...lastTurn } = record.lastTurn ?? { startSeq: 0, command: "" };
   return {
     sessionId: record.id,
@@ -63,7 +64,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     treeUsage: usageOf(record.treeUsage),
     metered: record.metered ?? "reports",
     limits: record.limits?.filter(({ resetsAt }) => !resetsAt || resetsAt > clock.now()),
-    paused: record.blockers.map(pauseOf).find(Boolean) ?? null,
+    paused: record.blockers.map(pauseOf).find(Boolean) ?? (isHeld ? { reason: "editing" } : null),
     context: record.context ?? null,
     nativeSessionId: record.conversation?.id ?? null,
     background: session.jobs,

@@ -26,6 +26,7 @@ export function admit(session: Session, takeSlot: () => boolean, lacksMeter: boo
     const error = refusalAt(gate, session);
     return error ? { step: "refuse", error } : { step: "rest" };
   }
+  if (record.held?.includes(promptId)) return { step: "rest" };
   if (!takeSlot()) return { step: "wait" };
   switch (agentState.phase) {
     case "none":

@@ -33,11 +33,7 @@ export class Steering {
 
   edit(sender: Caller, session: Session, promptId: string, prompt: string | ContentBlock[] | null): void {
     const { queue, turns } = this.parts;
-    if (!session.record.queue.includes(promptId) || session.record.agent?.steering?.includes(promptId))
-      throw new AcpmuxError(
-        "request.invalid",
-        `That prompt is not in ${session.name}'s queue: its turn has begun, or it was withdrawn.`,
-      );
+    assertIsQueued(session, promptId);
     if (prompt === null) return void turns.cancel(session, promptId);
     const earlier = queue.peek(session, promptId);
     // What an agent wrote may still be in it.
@@ -45,7 +41,14 @@ export class Steering {
       retry: earlier.retry,
       literal: earlier.literal || authorOf(earlier) !== undefined,
     });
-    this.services.sessions.touch(session);
+    this.hold(session, promptId, false);
+  }
+
+  /** A hold is stored, so that neither a reload nor a restart lets half an edit run. */
+  hold(session: Session, promptId: string, held: boolean): void {
+    assertIsQueued(session, promptId);
+    this.services.sessions.apply(session, { type: "prompt_held", promptId, held });
+    this.parts.turns.advance(session);
   }
 
   private explainDenial(sender: Caller, session: Session, text: string): void {
@@ -72,4 +75,12 @@ export class Steering {
     }
     this.parts.turns.advance(session);
   }
+}
+
+function assertIsQueued({ name, record }: Session, promptId: string): void {
+  if (record.queue.includes(promptId) && !record.agent?.steering?.includes(promptId)) return;
+  throw new AcpmuxError(
+    "request.invalid",
+    `That prompt is not in ${name}'s queue: its turn has begun, or it was withdrawn.`,
+  );
 }

@@ -17,7 +17,9 @@ import {
 } from "./define.js";
 
 const queue = z.object({
-  queue: z.array(z.object({ promptId: z.string(), prompt: z.array(z.custom<ContentBlock>()) })),
+  queue: z.array(
+    z.object({ promptId: z.string(), prompt: z.array(z.custom<ContentBlock>()), held: z.boolean().optional() }),
+  ),
 });
 
 const conversation = z.object({
@@ -43,6 +45,13 @@ export const steeringMethods = {
     actors: PROVEN,
     link: "relays",
     params: z.object({ sessionId, promptId: key, prompt: textOrBlocks.nullable() }),
+    result: nothing,
+  },
+  "_acpmux/queue/hold": {
+    summary: "Keeps a queued prompt, and those behind it, from running until it is replaced, withdrawn or let go.",
+    actors: NOT_AGENTS,
+    link: "relays",
+    params: z.object({ sessionId, promptId: key, held: z.boolean() }),
     result: nothing,
   },
   "_acpmux/complete": {
