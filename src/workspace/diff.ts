@@ -1,8 +1,9 @@
-/** What differs between two commits. */
+/** What differs between two commits, or between a commit and a checkout. */
 
 import { LIMITS } from "../protocol/limits.js";
 import type { ChangedFile } from "../protocol/rows.js";
-import { type Git, GitError } from "./git.js";
+import { type Git, GitError, shellScript } from "./git.js";
+import { ON_SCRATCH_INDEX } from "./snapshot.js";
 
 const STATUSES: Record<string, ChangedFile["status"]> = { A: "added", C: "added", D: "deleted", R: "renamed" };
 
@@ -17,14 +18,37 @@ export interface Difference {
   truncated: boolean;
 }
 
-export async function differenceOf(
+interface Wanted {
+  paths?: string[];
+  withPatch?: boolean;
+}
+
+/** New files are made known to a copy of the index, so that neither the person's index nor their objects change. */
+const WITH_NEW_FILES = `${ON_SCRATCH_INDEX}mkdir -p "$scratch/objects/info"
+git rev-parse --path-format=absolute --git-path objects >"$scratch/objects/info/alternates"
+export GIT_OBJECT_DIRECTORY="$scratch/objects"; cd "$(git rev-parse --show-toplevel)"
+git ls-files --others --exclude-standard -z >"$scratch/new"
+[ ! -s "$scratch/new" ] ||
+  git -c core.splitIndex=false --literal-pathspecs add -N --sparse --ignore-errors --pathspec-from-file="$scratch/new" --pathspec-file-nul >&2 || :
+"$@"`;
+
+export function differenceOf(git: Git, from: string, to: string, wanted: Wanted = {}): Promise<Difference> {
+  return compare(git, [from, to], wanted);
+}
+
+/** Between a commit and the checkout's files as they are, untracked ones included. */
+export function differenceOfFiles(git: Git, from: string, wanted: Wanted): Promise<Difference> {
+  return compare(git, [from], wanted, (argv) => shellScript(WITH_NEW_FILES, argv));
+}
+
+async function compare(
   git: Git,
-  from: string,
-  to: string,
-  { paths = [] as string[], withPatch = true } = {},
+  commits: string[],
+  { paths = [], withPatch = true }: Wanted,
+  wrap = (argv: string[]) => argv,
 ): Promise<Difference> {
   async function diff(format: "--patch" | "--numstat") {
-    const argv = ["git", "--literal-pathspecs", "diff", ...FLAGS, format, from, to, "--", ...paths];
+    const argv = wrap(["git", "--literal-pathspecs", "diff", ...FLAGS, format, ...commits, "--", ...paths]);
     const finished = await git.exec(argv, { maxBytes: format === "--patch" ? LIMITS.diffBytes : undefined });
     const { truncated, stdout } = finished;
     if (finished.code !== 0 && !truncated) throw new GitError(finished);

@@ -1,11 +1,17 @@
+import { seesEveryTeam } from "../../authority/sandbox.js";
 import { sessionOf } from "../../hub/commands.js";
 import type { checkoutMethods } from "../../protocol/methods/checkouts.js";
 import type { Landed } from "../../protocol/rows.js";
 import type { Handlers } from "./handler.js";
 
 export const checkoutHandlers: Handlers<keyof typeof checkoutMethods> = {
-  "_acpmux/diff": ({ sessionId, paths, stat, landed }, { hub }) =>
-    hub.views.diff(hub.sessions.get(sessionId), { paths, withPatch: !stat, landed }),
+  "_acpmux/diff": ({ sessionId, paths, stat, landed }, { hub, actor }) =>
+    hub.views.diff(hub.sessions.get(sessionId), {
+      paths,
+      withPatch: !stat,
+      landed,
+      mayShowFolder: seesEveryTeam(actor),
+    }),
 
   "_acpmux/land"({ sessionId, without: named, ...options }, { hub, actor }) {
     const without = named?.length ? [...new Set(named.map((each) => hub.sessions.get(each).id))] : undefined;

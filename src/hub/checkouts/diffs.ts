@@ -12,6 +12,7 @@ import type { Reactions } from "../events.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { Conflicts } from "./conflicts.js";
+import { folderDiff } from "./folder-diff.js";
 import { landedDiff } from "./landed-diff.js";
 import { assertFolderExists, checkoutOf, completeCheckout } from "./making.js";
 import { markFiles } from "./marks.js";
@@ -65,10 +66,11 @@ export class Diffs {
 
   async diff(
     session: Session,
-    options: { paths?: string[]; withPatch: boolean; landed?: boolean },
+    options: { paths?: string[]; withPatch: boolean; landed?: boolean; mayShowFolder?: boolean },
   ): Promise<Result<"_acpmux/diff">> {
     if (options.landed ?? (!session.worktree && session.record.lastSpan))
       return landedDiff(this.services, session, options);
+    if (!session.record.worktree && options.mayShowFolder) return folderDiff(this.services, session, options);
     await assertFolderExists(this.services, session);
     await completeCheckout(this.services, session);
     const checkout = checkoutOf(this.services, session);

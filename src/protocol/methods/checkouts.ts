@@ -53,6 +53,10 @@ export const checkoutMethods = {
       base: z.string(),
       commit: z.string().optional().describe("the snapshot that it shows. A host before 0.3.0 gives none"),
       landed: z.boolean().optional().describe("it shows a land, and not work that waits"),
+      inFolder: z
+        .boolean()
+        .optional()
+        .describe("it has no worktree, so this is all that changed where it works, since it began"),
       files: z.array(changedFile),
       weakened: z.array(weakening).optional().describe("what the work does to the tests and the check"),
       patch: z.string(),

@@ -1,0 +1,29 @@
+import { runsCode } from "../../authority/paths.js";
+import { AcpmuxError } from "../../protocol/errors.js";
+import type { Result } from "../../protocol/methods/index.js";
+import { differenceOfFiles, pathsOf } from "../../workspace/diff.js";
+import type { Uses } from "../services.js";
+import type { Session } from "../session/session.js";
+import { originAt } from "./making.js";
+
+/** Where HEAD was at the time `$1`. Without a log that is HEAD, and without a commit the empty tree. */
+const HEAD_AT = `git rev-parse --git-dir >/dev/null
+git rev-parse --verify --quiet "HEAD@{$1}" || git rev-parse --verify --quiet HEAD || git hash-object -t tree /dev/null`;
+
+/** What has changed, by anyone's hand, in the checkout that a session without a worktree works in. */
+export async function folderDiff(
+  services: Uses<"catalog" | "machine" | "sessions" | "worktrees">,
+  { name, record, environment }: Session,
+  options: { paths?: string[]; withPatch: boolean },
+): Promise<Result<"_acpmux/diff">> {
+  const { git } = originAt(services, record.cwd, environment);
+  const base = await git.script(HEAD_AT, [new Date(record.createdAt).toUTCString()]).catch(() => {
+    throw new AcpmuxError("worktree.none", `${name} works in ${record.cwd}, where git finds no repository to compare.`);
+  });
+  const { files, ...rest } = await differenceOfFiles(git, base, options);
+  const settingsFiles = services.catalog.ofAllFamilies("settingsFiles");
+  const marked = files.map((file) =>
+    pathsOf([file]).some((path) => runsCode(path, settingsFiles)) ? { ...file, runsCode: true } : file,
+  );
+  return { ...rest, base, files: marked, inFolder: true };
+}
