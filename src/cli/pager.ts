@@ -17,7 +17,8 @@ export async function page(text: string): Promise<void> {
   );
   const child = spawn("/bin/sh", ["-c", pager || "cat"], { ...where, stdio: ["pipe", "inherit", "inherit"] });
   child.stdin.on("error", () => {}).end(text);
-  process.on("SIGINT", () => {});
-  const [code] = await once(child, "exit");
+  const leaveToPager = () => {};
+  process.on("SIGINT", leaveToPager);
+  const [code] = await once(child, "exit").finally(() => process.off("SIGINT", leaveToPager));
   if (code === 127) process.stdout.write(text);
 }

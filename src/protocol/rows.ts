@@ -207,6 +207,7 @@ export const row = z.object({
   usage: usage.nullable(),
   treeUsage: usage.nullable().describe("its own and its descendants'"),
   worktree: worktree.optional(),
+  target: z.string().optional().describe("the branch that its worktree lands on"),
   source: z.string().optional().describe("the project that its worktree, or the one that it works in, is of"),
   changes: z
     .object({ files: z.number(), added: z.number(), removed: z.number(), ahead: z.number() })

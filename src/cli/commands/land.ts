@@ -40,16 +40,24 @@ export const landCommand: Register = (program, cli) => {
           `--${options.without ? "without" : "expect"} names the work of one session. Land them one by one.`,
         );
       if (names.length > 1 && (await landTogether(cli, names, options))) return;
-      for (const [index, sessionId] of names.entries()) {
-        // A host knows its sessions without its own name before them.
-        const host = sessionId.slice(0, sessionId.indexOf("/") + 1);
-        const without = options.without?.map((name) => (name.startsWith(host) ? name.slice(host.length) : name));
-        if (cli.interactive && options.review !== false) await announceReview(cli, sessionId, options.review);
-        const landing = cli.persist("_acpmux/land", { sessionId, ...options, without });
-        tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names.slice(index), error, !without)));
-      }
+      for (const index of names.keys()) await landOne(cli, names.slice(index), options);
     });
 };
+
+/** Lands the first of `names`. The others are those that wait behind it. */
+export async function landOne(
+  cli: Cli,
+  names: string[],
+  options: Omit<Params<"_acpmux/land">, "sessionId">,
+): Promise<void> {
+  const [sessionId = ""] = names;
+  // A host knows its sessions without its own name before them.
+  const host = sessionId.slice(0, sessionId.indexOf("/") + 1);
+  const without = options.without?.map((name) => (name.startsWith(host) ? name.slice(host.length) : name));
+  if (cli.interactive && options.review !== false) await announceReview(cli, sessionId, options.review);
+  const landing = cli.persist("_acpmux/land", { sessionId, ...options, without });
+  tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names, error, !without)));
+}
 
 /** False if they must be landed one by one: a session is a host's, or the daemon is older than this command. */
 async function landTogether(

@@ -13,6 +13,7 @@ import { Narrator } from "../narrator.js";
 import { isForItsParent } from "../request-queue.js";
 import { AttachView } from "./attach-view.js";
 import { KEYS, Prompter } from "./prompter.js";
+import { review } from "./review.js";
 import { Screen } from "./screen.js";
 import { Scrollback } from "./scrollback.js";
 
@@ -41,6 +42,7 @@ export class Attachment {
   /** Requests that were put off, or are for a parent to answer. Tab brings them back. */
   private readonly passed = new Set<string>();
   private asking: { permissionId: string; gone: AbortController } | undefined;
+  private isReviewing = false;
   private detach = () => {};
 
   constructor(
@@ -50,6 +52,7 @@ export class Attachment {
     this.prompter = new Prompter(cli, row.sessionId, {
       say: (text, style) => this.scrollback.say(text, style),
       refresh: this.screen.refresh,
+      review: (options) => this.review(options),
     });
   }
 
@@ -158,11 +161,23 @@ export class Attachment {
     else this.scrollback.say("No turn is running. Ctrl-D detaches.");
   }
 
+  private async review(options: { stat: boolean }): Promise<void> {
+    this.isReviewing = true;
+    this.scrollback.endReply();
+    this.screen.close();
+    await review(this.cli, this.row, options).catch(
+      (error) => hasReason(error, "interrupted") || this.scrollback.say(messageOf(error), "red"),
+    );
+    this.isReviewing = false;
+    this.screen.open();
+    this.onChange();
+  }
+
   /** Unless it is `wanted`, no request comes between the person and what they are typing. */
   private async askNext(wanted = false): Promise<void> {
     const { editor } = this.prompter;
     const request = this.board.requests().find(({ permissionId }) => !this.passed.has(permissionId));
-    if (!request || this.asking || (!wanted && (editor.text || editor.pasting))) return;
+    if (!request || this.asking || this.isReviewing || (!wanted && (editor.text || editor.pasting))) return;
     this.passed.add(request.permissionId);
     this.asking = { permissionId: request.permissionId, gone: new AbortController() };
     try {

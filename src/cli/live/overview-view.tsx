@@ -27,7 +27,7 @@ interface Props {
   size: { columns: number; rows: number };
 }
 
-const KEYS = "↵ attach  d decide  n new  / filter  s stop  x remove  q quit";
+const KEYS = "↵ attach  d decide  v diff  l land  n new  / filter  s stop  x remove  q quit";
 
 export function OverviewView({ tree, selected, plan, requests, tasks, problem, filter, size }: Props) {
   const working = tree.filter(({ row }) => row.state === "working").length;
@@ -65,7 +65,7 @@ export function OverviewView({ tree, selected, plan, requests, tasks, problem, f
       <Text wrap={problem ? "wrap" : "truncate"}>
         {problem
           ? out.paint("red", oneLine(problem, 3 * size.columns))
-          : out.paint("dim", KEYS.length > size.columns ? KEYS.replace(/ {2}[/sx] \w+/g, "") : KEYS)}
+          : out.paint("dim", KEYS.length > size.columns ? KEYS.replace(/ {2}[/sxvl] \w+/g, "") : KEYS)}
       </Text>
     </Box>
   );

@@ -13,13 +13,16 @@ import { watchRequest } from "../request-queue.js";
 import { startSession } from "../start.js";
 import { Attachment } from "./attach.js";
 import { OverviewView } from "./overview-view.js";
+import { review } from "./review.js";
 import { Screen } from "./screen.js";
 
-type Choice = "attach" | "decide" | "new" | "stop" | "remove" | "quit";
+type Choice = "attach" | "decide" | "diff" | "land" | "new" | "stop" | "remove" | "quit";
 
 const CHOICES: Record<string, Choice> = {
   return: "attach",
   d: "decide",
+  v: "diff",
+  l: "land",
   n: "new",
   s: "stop",
   x: "remove",
@@ -91,6 +94,11 @@ export class Overview {
     if (!row) return;
     this.selectedId = row.sessionId;
     if (choice === "stop" || choice === "remove") return this.end(choice, row);
+    if (choice === "diff" || choice === "land") {
+      await review(this.cli, row, { stat: choice === "land" });
+      // The overview would cover what was printed.
+      return void (await line("Enter goes back.", () => true));
+    }
     if (choice !== "decide") return new Attachment(this.cli, row).run();
     // The selected session's first, then all the others.
     for (const request of new Set([...this.board.requestsOf(row.sessionId), ...this.board.requests()]))

@@ -9,7 +9,7 @@ import type { Cli } from "../cli.js";
 import type { Style } from "../output.js";
 import { LineEditor } from "./line-editor.js";
 
-const OWN_COMMANDS = ["model", "effort", "mode"] as const;
+const SETTINGS = ["model", "effort", "mode"] as const;
 
 export const KEYS = [
   "Enter sends, or queues behind a running turn. Alt-Enter adds a line.",
@@ -17,6 +17,7 @@ export const KEYS = [
   "Tab completes /commands and @files, or else brings back what waits.",
   "^O unfolds the last output.  ^C cancels the turn.  ^D detaches.",
   ":model, :effort and :mode show the choices, or switch to one.",
+  ":diff shows its work, and :land lands it. Begin with :: to send a colon.",
 ].join("\n");
 
 /** The prompt line of `attach`: what is typed there, its completions, and the session's queue. */
@@ -29,7 +30,11 @@ export class Prompter {
   constructor(
     private readonly cli: Cli,
     private readonly sessionId: string,
-    private readonly view: { say(text: string, style?: Style): void; refresh(): void },
+    private readonly view: {
+      say(text: string, style?: Style): void;
+      refresh(): void;
+      review(options: { stat: boolean }): Promise<void>;
+    },
   ) {
     this.editor = this.editorWith([]);
   }
@@ -78,12 +83,21 @@ export class Prompter {
     this.view.refresh();
   }
 
-  private async send(prompt: string): Promise<unknown> {
+  private async send(typed: string): Promise<unknown> {
     const { sessionId, sendsNow } = this;
-    const [, name, value] = /^:(\w+)(?: +(\S+))? *$/.exec(prompt) ?? [];
-    const setting = OWN_COMMANDS.find((each) => each === name);
-    if (!setting)
-      return this.cli.persist("_acpmux/send", { sessionId, prompt, promptId: randomKey(), now: sendsNow || undefined });
+    if (/^\s*:\s*\p{L}/u.test(typed)) return this.obey(typed.trim().slice(1).trim().split(/\s+/));
+    const prompt = typed.replace(/^::/, ":");
+    return this.cli.persist("_acpmux/send", { sessionId, prompt, promptId: randomKey(), now: sendsNow || undefined });
+  }
+
+  private async obey([name, value, ...more]: string[]): Promise<void> {
+    const { sessionId } = this;
+    if ((name === "diff" || name === "land") && !value) return this.view.review({ stat: name === "land" });
+    const setting = SETTINGS.find((each) => each === name);
+    if (!setting || more.length > 0)
+      throw new Error(
+        "That is no command, so nothing was sent. There are :diff, :land, and :model, :effort and :mode with one value. :: sends a colon.",
+      );
     const client = await this.cli.client();
     if (value) await client.call(`_acpmux/set_${setting}`, { sessionId, model: value, effort: value, mode: value });
     const info = await client.call("_acpmux/info", { sessionId });

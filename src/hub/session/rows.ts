@@ -71,6 +71,7 @@ export function rowOf(session: Session, settings: Settings, find: Lookup): Row {
     retrying: session.live.retrying || undefined,
     warnings: record.agent?.outdated ? [outdatedWarning(session, record.agent.outdated)] : undefined,
     worktree: session.worktree && { path: session.worktree.path, branch: session.worktree.branch },
+    target: session.worktree?.target,
     source: record.worktree || record.sandboxPaths ? session.project : undefined,
     changes: session.worktree && (record.onTarget?.merged ? NO_CHANGES : record.changes),
     weakened: hasUnmergedWork(session) && record.changes?.files ? record.weakened?.slice() : undefined,
