@@ -75,8 +75,9 @@ export class Cli {
     } catch (error) {
       if (this.person || !hasReason(error, "permission.person_required", "settings.user_only", "host.locked"))
         throw error;
-      if (this.interactive) return (await this.asPerson()).call(method, params);
-      throw new AcpmuxError(error.reason, error.message + (await this.howToProve()));
+      if (!this.interactive) throw new AcpmuxError(error.reason, error.message + (await this.howToProve()));
+      this.note("To be asked only once a day, work in `acpmux unlock --day`.");
+      return (await this.asPerson()).call(method, params);
     }
   }
 
