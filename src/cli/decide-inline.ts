@@ -1,6 +1,8 @@
-import { whatBecameOf } from "../client/decided.js";
+import { Board } from "../client/board.js";
+import { decideGroup, whatBecameOf } from "../client/decided.js";
+import { type Group, groupsOf, otherFolders } from "../client/groups.js";
 import type { Reason } from "../protocol/errors.js";
-import { hasReason } from "../protocol/errors.js";
+import { hasReason, someOf } from "../protocol/errors.js";
 import type { Params } from "../protocol/methods/index.js";
 import { freeText } from "../protocol/request-text.js";
 import type { Answer, Answers, PendingRequest } from "../protocol/rows.js";
@@ -28,14 +30,18 @@ const RETRIABLE: Reason[] = [
 
 /** Shows a request and asks for the decision. `gone` aborts when it has been decided elsewhere. */
 export async function decideInline(cli: Cli, request: PendingRequest, gone: AbortSignal): Promise<void> {
-  const { sessionId, permissionId } = request;
-  note(`\n${requestHeading(request)}`, "yellow");
-  const card = cardOf(request);
+  const group = await groupAround(cli, request);
+  const others = group.slice(1).map(({ sessionName }) => sessionName);
+  note(
+    `\n${requestHeading(request)}${others.length > 0 ? `, and so ${others.length > 1 ? "do" : "does"} ${someOf(others)}` : ""}`,
+    "yellow",
+  );
+  const card = cardOf(request, otherFolders(group));
   if (card.details.length > 0) err.line(indent(cardText({ details: card.details })));
   for (;;) {
     try {
-      const choice = card.items ? await askItems(card.items, gone) : await askOption(cli, request, card, gone);
-      await cli.call("_acpmux/permission_respond", { sessionId, permissionId, ...choice });
+      const choice = card.items ? await askItems(card.items, gone) : await askOption(cli, group, card, gone);
+      await decideGroup(cli, group, choice);
       return;
     } catch (error) {
       if (error === gone.reason || hasReason(error, "permission.already_decided", "policy_changed"))
@@ -44,6 +50,19 @@ export async function decideInline(cli: Cli, request: PendingRequest, gone: Abor
       note(error.message, "red");
     }
   }
+}
+
+/** The request, and then those that are equal to it. */
+async function groupAround(cli: Cli, request: PendingRequest): Promise<Group> {
+  if (!request.command) return [request];
+  const board = new Board();
+  for (const row of (await cli.persist("_acpmux/sessions", {})).sessions) board.rows.set(row.sessionId, row);
+  const { prompts } = await cli.persist("_acpmux/pending", {
+    sessionId: board.path(request.sessionId)[0]?.sessionId,
+    tree: true,
+  });
+  const others = prompts.filter(({ permissionId }) => permissionId !== request.permissionId);
+  return groupsOf(board, [request, ...others])[0] ?? [request];
 }
 
 function isTall(card: RequestCard): boolean {
@@ -60,7 +79,8 @@ function readDenial(typed: string): Choice | undefined {
   return match ? { message: match[1] || undefined } : undefined;
 }
 
-async function askOption(cli: Cli, request: PendingRequest, card: RequestCard, gone: AbortSignal): Promise<Choice> {
+async function askOption(cli: Cli, group: Group, card: RequestCard, gone: AbortSignal): Promise<Choice> {
+  const [request] = group;
   const { sessionId } = request;
   const { options, rules: suggestedRules } = card;
   const usual = options.find(({ role, lasts }) => role === "usual" && !lasts);
@@ -86,7 +106,9 @@ async function askOption(cli: Cli, request: PendingRequest, card: RequestCard, g
   err.line(
     indent(
       [...choices, ["n", ['deny it; "n: a reason" tells the agent why']] as const]
-        .map(([word, [meaning]]) => `${word.padEnd(8)} ${meaning}`)
+        .map(
+          ([word, [meaning]]) => `${word.padEnd(8)} ${group.length > 1 ? `for all ${group.length}: ` : ""}${meaning}`,
+        )
         .join("\n"),
     ),
     "dim",

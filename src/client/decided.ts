@@ -1,6 +1,22 @@
 import { hasReason } from "../protocol/errors.js";
+import type { Params } from "../protocol/methods/index.js";
 import { describeDecision } from "../transcript/wording.js";
 import type { Client } from "./client.js";
+import type { Group } from "./groups.js";
+
+/** Gives each request of a group the same decision. A rule that is remembered settles the later ones by itself. */
+export async function decideGroup(
+  caller: Pick<Client, "call">,
+  group: Group,
+  choice: Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">,
+): Promise<void> {
+  const late: unknown[] = [];
+  for (const { sessionId, permissionId } of group)
+    await caller
+      .call("_acpmux/permission_respond", { ...choice, sessionId, permissionId })
+      .catch((error) => (hasReason(error, "permission.already_decided") ? late.push(error) : Promise.reject(error)));
+  if (late.length === group.length) throw late[0];
+}
 
 /** Who decided a request that is no longer pending, and how. */
 export async function whatBecameOf(

@@ -38,20 +38,6 @@ export function freeText({ options }: Item, text: string): Answer {
   return options.some(({ id, label }) => text === id || text === label) ? { text } : text;
 }
 
-/** Requests with the same key ask the same thing, each for its own session and folder. */
-export function groupingKey(
-  { kind, permissionId, command, cwd, options }: PendingRequest,
-  sessionFolder: string,
-): string {
-  return kind === "permission" && command
-    ? JSON.stringify([
-        command,
-        cwd?.replace(sessionFolder, ""),
-        options?.map((option) => [option.optionId, option.kind]),
-      ])
-    : permissionId;
-}
-
 /** Spells out what would be invisible or would reorder the text, so that a command reads as it runs. */
 export function revealHidden(text: string): string {
   return text.replace(

@@ -40,17 +40,21 @@ export interface RequestCard {
   rules: string[];
 }
 
-export function cardOf(request: PendingRequest): RequestCard {
+/** `alsoIn` follows its folder, for a card that stands for several requests. */
+export function cardOf(request: PendingRequest, alsoIn = ""): RequestCard {
   const usual = usualOption(request);
   return {
-    details: detailsOf(request),
+    details: detailsOf(request, alsoIn),
     items: request.items?.map((item) => ({ ...item, notes: notesOn(item) })),
     options: (request.options ?? []).map((option) => cardOption(option, option === usual)),
     rules: request.suggestedRules ?? [],
   };
 }
 
-function detailsOf({ kind, title, command, toolCall, cwd, url, plan, note, items }: PendingRequest): RequestDetail[] {
+function detailsOf(
+  { kind, title, command, toolCall, cwd, url, plan, note, items }: PendingRequest,
+  alsoIn: string,
+): RequestDetail[] {
   const details: RequestDetail[] = [];
   const repeatsTitle = title === command || (kind === "question" && items !== undefined);
   if (!repeatsTitle) details.push({ type: "title", text: revealHidden(title) });
@@ -60,7 +64,7 @@ function detailsOf({ kind, title, command, toolCall, cwd, url, plan, note, items
     if (repeatsCall && (detail.type === "input" || detail.type === "output")) continue;
     details.push(detail.type === "diff" ? detail : { ...detail, text: revealHidden(detail.text) });
   }
-  if (cwd) details.push({ type: "folder", text: revealHidden(cwd) });
+  if (cwd) details.push({ type: "folder", text: revealHidden(cwd) + alsoIn });
   if (url) details.push({ type: "url", text: revealHidden(url), href: /^https?:\/\//.test(url) ? url : undefined });
   if (plan) details.push({ type: "plan", text: plan });
   if (note) details.push({ type: "note", text: note });

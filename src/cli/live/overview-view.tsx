@@ -1,3 +1,4 @@
+import type { Group } from "../../client/groups.js";
 import { heldUpText, type Plan, reasonOf } from "../../protocol/plan.js";
 import { revealHidden } from "../../protocol/request-text.js";
 import {
@@ -11,7 +12,7 @@ import {
   type TreeRow,
   toneOf,
 } from "../../protocol/row-text.js";
-import type { PendingRequest, Row } from "../../protocol/rows.js";
+import type { Row } from "../../protocol/rows.js";
 import { oneLine, out } from "../output.js";
 import { STATE_STYLES } from "../show-rows.js";
 import { Box, Text } from "./screen.js";
@@ -20,7 +21,7 @@ interface Props {
   tree: TreeRow[];
   selected: number;
   plan: Plan;
-  requests: PendingRequest[];
+  groups: Group[];
   tasks: number;
   problem: string | undefined;
   filter: string;
@@ -29,18 +30,20 @@ interface Props {
 
 const KEYS = "↵ attach  d decide  v diff  l land  n new  / filter  s stop  x remove  q quit";
 
-export function OverviewView({ tree, selected, plan, requests, tasks, problem, filter, size }: Props) {
+export function OverviewView({ tree, selected, plan, groups, tasks, problem, filter, size }: Props) {
   const working = tree.filter(({ row }) => row.state === "working").length;
   const counts = [
     counted(tree.length, "session") + (filter && ` with "${filter}"`),
     `${working} working`,
-    `${requests.length} waiting${tree.some(({ row }) => row.ticket) ? " for you" : ""}`,
+    `${groups.flat().length} waiting${tree.some(({ row }) => row.ticket) ? " for you" : ""}`,
     tasks > 0 && `${tasks} suggested (acpmux task ls)`,
   ];
-  const waiting = requests.slice(0, Math.floor(size.rows / 4)).map(({ sessionName, kind, command, title }) => {
-    const what = oneLine(revealHidden((command ?? title).slice(0, size.columns)));
-    return `${out.paint("yellow", `${sessionName} ${kind}`)}  ${what}`;
-  });
+  const waiting = groups
+    .slice(0, Math.floor(size.rows / 4))
+    .map(([{ sessionName, kind, command, title }, ...others]) => {
+      const what = oneLine(revealHidden((command ?? title).slice(0, size.columns)));
+      return `${out.paint("yellow", `${sessionName}${others.length > 0 ? ` +${others.length}` : ""} ${kind}`)}  ${what}`;
+    });
   const team = teamLines(tree[selected]?.row, plan).slice(0, Math.floor(size.rows / 4));
   const foot = [...[team, waiting].flatMap((part) => (part.length > 0 ? [" ", ...part] : [])), " "];
   // One row stays free, or the terminal would scroll.

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import type { Key } from "node:readline";
 import { Board } from "../../client/board.js";
+import { groupsOf } from "../../client/groups.js";
 import { hasReason, messageOf } from "../../protocol/errors.js";
 import { byUrgency, Plan } from "../../protocol/plan.js";
 import { counted, inTreeOrder, matchesWords, type TreeRow } from "../../protocol/row-text.js";
@@ -52,7 +53,7 @@ export class Overview {
           filter={this.isFiltering ? `${this.filter}▏` : this.filter}
           selected={this.position(tree)}
           plan={new Plan(board.rows.values())}
-          requests={board.requests()}
+          groups={groupsOf(board, board.requests())}
           tasks={board.tasks.length}
         />
       );
@@ -101,8 +102,8 @@ export class Overview {
     }
     if (choice !== "decide") return new Attachment(this.cli, row).run();
     // The selected session's first, then all the others.
-    for (const request of new Set([...this.board.requestsOf(row.sessionId), ...this.board.requests()]))
-      await this.decide(request);
+    const waiting = new Set([...this.board.requestsOf(row.sessionId), ...this.board.requests()]);
+    for (const [first] of groupsOf(this.board, [...waiting])) await this.decide(first);
   }
 
   private async startNew(): Promise<Row> {

@@ -1,9 +1,10 @@
 import type { MouseEvent as ClickEvent, ReactNode, RefObject } from "react";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
-import { whatBecameOf } from "../../client/decided.js";
-import { hasReason, someOf } from "../../protocol/errors.js";
+import { decideGroup, whatBecameOf } from "../../client/decided.js";
+import { type Group, otherFolders } from "../../client/groups.js";
+import { someOf } from "../../protocol/errors.js";
 import { revealHidden } from "../../protocol/request-text.js";
-import type { PendingRequest, Task } from "../../protocol/rows.js";
+import type { Task } from "../../protocol/rows.js";
 import { cardOf } from "../../transcript/request-card.js";
 import { useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
@@ -51,13 +52,7 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
     isOver || action.busy || action.run(() => work().then((said) => setVerdict((known) => known ?? said)));
   const decide: Decide = (choice) =>
     act(async () => {
-      for (const [index, { sessionId, permissionId }] of requests.entries()) {
-        const decided = daemon.call("_acpmux/permission_respond", { ...choice, sessionId, permissionId });
-        // A rule that is remembered settles the others by itself.
-        await decided.catch(
-          (error) => (index > 0 && hasReason(error, "permission.already_decided")) || Promise.reject(error),
-        );
-      }
+      if ("requests" in entry) await decideGroup(daemon, entry.requests, choice);
       forgetDraft(`answers ${id}`);
       setDecided(requests.map((each) => each.permissionId));
       if (request?.items && element.current?.matches(":has(:focus-visible), :focus-visible")) onAnswered(id);
@@ -97,9 +92,7 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
         <Ago at={entry.at} />
       </header>
       <fieldset aria-disabled={isOver || action.busy || !isSteady} className="card-body">
-        {request && (
-          <RequestBody id={id} request={request} count={requests.length} decide={decide} error={action.error} />
-        )}
+        {"requests" in entry && <RequestBody id={id} group={entry.requests} decide={decide} error={action.error} />}
         {"task" in entry && <TaskBody task={entry.task} act={act} error={action.error} />}
       </fieldset>
       {isOver && (
@@ -141,29 +134,19 @@ function onCardKey(event: KeyboardEvent, card: HTMLElement): void {
   ).focus();
 }
 
-function RequestBody({
-  id,
-  request,
-  count,
-  decide,
-  error,
-}: {
-  id: string;
-  request: PendingRequest;
-  count: number;
-  decide: Decide;
-  error?: string;
-}) {
-  const card = useMemo(() => cardOf(request), [request]);
+function RequestBody({ id, group, decide, error }: { id: string; group: Group; decide: Decide; error?: string }) {
+  const [request] = group;
+  const alsoIn = otherFolders(group);
+  const card = useMemo(() => cardOf(request, alsoIn), [request, alsoIn]);
   return (
     <>
       {card.details.map((detail) => (
-        <RequestDetailView key={keyOf(detail)} detail={detail} count={count} />
+        <RequestDetailView key={keyOf(detail)} detail={detail} />
       ))}
       {card.items ? (
         <ItemsForm id={id} items={card.items} decide={decide} error={error} />
       ) : (
-        <OptionChoices id={id} request={request} card={card} count={count} decide={decide} error={error} />
+        <OptionChoices id={id} request={request} card={card} count={group.length} decide={decide} error={error} />
       )}
     </>
   );

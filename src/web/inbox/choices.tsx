@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
+import { forHowMany } from "../../client/groups.js";
 import type { Params } from "../../protocol/methods/index.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import type { RequestCard } from "../../transcript/request-card.js";
@@ -67,6 +68,7 @@ export function OptionChoices({
 }) {
   const [liftAncestors, setLiftAncestors] = useState(false);
   const [draft, setDraft] = useDraft<{ reason?: string; rules?: string }>(`answers ${id}`, {});
+  const forAll = forHowMany(count);
   const [yes, no] = VERBS[request.kind];
   const row = daemon.board.rows.get(request.sessionId);
   const mayLast = daemon.state.actor !== "remote" && !row?.host;
@@ -89,15 +91,17 @@ export function OptionChoices({
             onChoose={() => decide({ optionId: usual.optionId })}
           >
             {yes}
-            {count > 1 && ` for ${count}`} {usual.lasts && <span className="tag">lasts</span>}
+            {forAll} {usual.lasts && <span className="tag">lasts</span>}
           </Choice>
         )}
         <Choice chord="Backspace" onChoose={() => decide({ message: draft.reason })}>
           {no}
+          {forAll}
         </Choice>
         {others.map((option) => (
           <Choice key={option.optionId} onChoose={() => decide({ optionId: option.optionId, liftAncestors })}>
-            {option.name} <span className="tag warning">{option.effect}</span>
+            {option.name}
+            {forAll} <span className="tag warning">{option.effect}</span>
           </Choice>
         ))}
         {mayLast && usual && card.rules.length > 0 && (
@@ -144,6 +148,7 @@ export function OptionChoices({
             {(["team", "project"] as const).map((remember) => (
               <Choice key={remember} onChoose={() => decide({ optionId: usual.optionId, remember, rules })}>
                 Allow and remember for this {remember}
+                {count > 1 && `, all ${count}`}
               </Choice>
             ))}
           </div>

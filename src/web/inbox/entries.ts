@@ -1,17 +1,14 @@
-import { groupingKey } from "../../protocol/request-text.js";
+import { type Group, groupsOf } from "../../client/groups.js";
 import type { PendingRequest, Task } from "../../protocol/rows.js";
 import { daemon } from "../daemon.js";
 
-/** One card. `requests` are equal, each from a session of the same team. */
-export type Entry = { id: string; at: number; sessionId: string } & (
-  | { requests: [PendingRequest, ...PendingRequest[]] }
-  | { task: Task }
-);
+/** One card. */
+export type Entry = { id: string; at: number; sessionId: string } & ({ requests: Group } | { task: Task });
 
 /** The card that each waiting request is on, so that a card stays the same one when its first request is decided. */
 const cardIds = new Map<string, string>();
 
-function cardIdOf(group: [PendingRequest, ...PendingRequest[]], taken: Set<string>): string {
+function cardIdOf(group: Group, taken: Set<string>): string {
   const known = group.map(({ permissionId }) => cardIds.get(permissionId)).find((id) => id && !taken.has(id));
   const id = known ?? (taken.has(group[0].permissionId) ? `${group[0].permissionId}-again` : group[0].permissionId);
   for (const { permissionId } of group) if (group.length > 1 || known) cardIds.set(permissionId, id);
@@ -21,17 +18,8 @@ function cardIdOf(group: [PendingRequest, ...PendingRequest[]], taken: Set<strin
 
 export function entriesOf(requests: PendingRequest[], tasks: Task[] = []): Entry[] {
   const taken = new Set<string>();
-  const groups = new Map<string, [PendingRequest, ...PendingRequest[]]>();
-  for (const request of requests) {
-    const path = daemon.board.path(request.sessionId);
-    const key = `${path[0]?.sessionId} ${groupingKey(request, path.at(-1)?.cwd ?? "")}`;
-    const group = groups.get(key);
-    // The same request twice from one session is two decisions.
-    if (group && !group.some(({ sessionId }) => sessionId === request.sessionId)) group.push(request);
-    else groups.set(group ? request.permissionId : key, [request]);
-  }
   return [
-    ...[...groups.values()].map((group) => ({
+    ...groupsOf(daemon.board, requests).map((group) => ({
       id: cardIdOf(group, taken),
       at: group[0].askedAt,
       sessionId: group[0].sessionId,

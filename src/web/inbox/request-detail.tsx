@@ -4,20 +4,14 @@ import { Markdown } from "../text/markdown.js";
 import { ToolDetailView } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
 
-/** `count` is how many equal requests the card stands for. */
-export function RequestDetailView({ detail, count }: { detail: RequestDetail; count: number }) {
+export function RequestDetailView({ detail }: { detail: RequestDetail }) {
   switch (detail.type) {
     case "title":
       return <h2>{detail.text}</h2>;
     case "plan":
       return <Markdown text={detail.text} />;
     case "folder":
-      return (
-        <p className="muted folder">
-          in {detail.text}
-          {count > 1 && ", and in each other's own folder"}
-        </p>
-      );
+      return <p className="muted folder">in {detail.text}</p>;
     case "url":
       return (
         <>
