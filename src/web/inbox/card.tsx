@@ -1,5 +1,5 @@
-import type { MouseEvent as ClickEvent, ReactNode, RefObject } from "react";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
+import type { ReactNode } from "react";
+import { useEffect, useMemo, useRef, useState } from "react";
 import { decideGroup, whatBecameOf } from "../../client/decided.js";
 import { type Group, otherFolders } from "../../client/groups.js";
 import { someOf } from "../../protocol/errors.js";
@@ -9,15 +9,15 @@ import { cardOf } from "../../transcript/request-card.js";
 import { useAction } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { forgetDraft } from "../drafts.js";
-import { isShortcut } from "../keys.js";
+import { isShortcut, isTyping } from "../keys.js";
 import { Ago, Path, Problem } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { keyOf } from "../text/tool-details.js";
 import { Verbatim } from "../text/verbatim.js";
+import type { Aim } from "./aim.js";
 import type { Decide } from "./choices.js";
 import { Choice, OptionChoices } from "./choices.js";
 import type { Entry } from "./entries.js";
-import { isTyping, STEADY_MS, seenFor, steadyFor } from "./input-guards.js";
 import { ItemsForm } from "./items-form.js";
 import { RequestDetailView } from "./request-detail.js";
 
@@ -25,61 +25,54 @@ interface Props {
   entry: Entry;
   /** The request or task is no longer pending. */
   gone: boolean;
-  onRefused(why: string): void;
-  /** Called when the card's question or form was answered from the keyboard. */
-  onAnswered(id: string): void;
+  aim: Aim;
 }
 
-export function Card({ entry, gone, onRefused, onAnswered }: Props) {
+export function Card({ entry, gone, aim }: Props) {
   const { id, sessionId } = entry;
   const element = useRef<HTMLElement>(null);
   const action = useAction();
-  const isSteady = useSteadiness(element);
   const [verdict, setVerdict] = useState<ReactNode>();
   const requests = "requests" in entry ? entry.requests : [];
   const [request] = requests;
   const kind = request?.kind ?? "suggested task";
   const permissionId = request?.permissionId;
-  const [decided, setDecided] = useState<string[]>([]);
-  // An equal request may join the card while the others are being decided.
-  const isOver = gone || (verdict !== undefined && requests.every((each) => decided.includes(each.permissionId)));
 
   useEffect(() => {
     if (gone && permissionId) void whatBecameOf(daemon.client, { sessionId, permissionId }).then(setVerdict);
   }, [gone, sessionId, permissionId]);
 
+  // An equal request may join the card while the others are being decided.
+  const [decided, setDecided] = useState<string[]>();
+  const isOver = gone || (decided !== undefined && requests.every((each) => decided.includes(each.permissionId)));
+  useEffect(() => {
+    if (isOver && decided && element.current) aim.spend(element.current);
+  }, [isOver, decided, aim]);
+
   const act = (work: () => Promise<ReactNode>) =>
-    isOver || action.busy || action.run(() => work().then((said) => setVerdict((known) => known ?? said)));
+    isOver ||
+    action.busy ||
+    action.run(async () => {
+      const said = await work();
+      setVerdict((known) => known ?? said);
+      setDecided(requests.map((each) => each.permissionId));
+    });
   const decide: Decide = (choice) =>
     act(async () => {
       if ("requests" in entry) await decideGroup(daemon, entry.requests, choice);
       forgetDraft(`answers ${id}`);
-      setDecided(requests.map((each) => each.permissionId));
-      if (request?.items && element.current?.matches(":has(:focus-visible), :focus-visible")) onAnswered(id);
+      if (request?.items && element.current?.matches(":has(:focus-visible), :focus-visible"))
+        aim.moveOn(element.current);
       return "Decided";
     });
-
-  /** A click counts only on a card that has stood still, and a key on a button only when it is no part of prose. */
-  function guardClick(event: ClickEvent<HTMLElement>): void {
-    if (!(event.target instanceof Element && event.target.closest(".actions button"))) return;
-    const why =
-      event.detail === 0
-        ? isTyping() && "That key was part of some typing, and decided nothing."
-        : steadyFor(event.currentTarget) < STEADY_MS && "That card had only just moved. Click again.";
-    if (!why) return;
-    event.stopPropagation();
-    onRefused(why);
-  }
 
   return (
     <article
       ref={element}
       className={`card ${kind.replace(" ", "-")}${isOver ? " gone" : action.busy ? " deciding" : ""}`}
       data-id={id}
-      data-count={requests.length}
       tabIndex={-1}
       aria-label={`${kind} from ${"task" in entry ? entry.task.sessionName : request?.sessionName}`}
-      onClickCapture={guardClick}
       onInput={action.clear}
       onKeyDown={(event) => onCardKey(event.nativeEvent, event.currentTarget)}
     >
@@ -91,8 +84,10 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
         )}
         <Ago at={entry.at} />
       </header>
-      <fieldset aria-disabled={isOver || action.busy || !isSteady} className="card-body">
-        {"requests" in entry && <RequestBody id={id} group={entry.requests} decide={decide} error={action.error} />}
+      <fieldset aria-disabled={isOver || action.busy} className="card-body">
+        {"requests" in entry && (
+          <RequestBody id={id} group={entry.requests} decide={decide} error={gone ? undefined : action.error} />
+        )}
         {"task" in entry && <TaskBody task={entry.task} act={act} error={action.error} />}
       </fieldset>
       {isOver && (
@@ -102,19 +97,6 @@ export function Card({ entry, gone, onRefused, onAnswered }: Props) {
       )}
     </article>
   );
-}
-
-/** Whether the card has stood still for long enough to be clicked. It is measured again whenever the page changes. */
-function useSteadiness(element: RefObject<HTMLElement | null>): boolean {
-  const [isSteady, setSteady] = useState(false);
-  useLayoutEffect(() => {
-    if (element.current) seenFor(element.current);
-    const left = STEADY_MS - (element.current ? steadyFor(element.current) : 0);
-    setSteady(left <= 0);
-    const timer = left > 0 ? setTimeout(() => setSteady(true), left + 10) : undefined;
-    return () => clearTimeout(timer);
-  });
-  return isSteady;
 }
 
 /** A digit chooses within the item that has the focus, else the first, and moves on to the next item. */

@@ -6,8 +6,8 @@ import type { PendingRequest } from "../../protocol/rows.js";
 import type { RequestCard } from "../../transcript/request-card.js";
 import { daemon } from "../daemon.js";
 import { useDraft } from "../drafts.js";
-import { Key, Problem } from "../parts.js";
-import { CHORD } from "./input-guards.js";
+import { CHORD } from "../keys.js";
+import { Key, Problem, takeFocus } from "../parts.js";
 
 export type Decide = (choice: Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">) => void;
 
@@ -68,6 +68,8 @@ export function OptionChoices({
 }) {
   const [liftAncestors, setLiftAncestors] = useState(false);
   const [draft, setDraft] = useDraft<{ reason?: string; rules?: string }>(`answers ${id}`, {});
+  // A field that comes back with a draft must not take the aim.
+  const [isAsked, setAsked] = useState(false);
   const forAll = forHowMany(count);
   const [yes, no] = VERBS[request.kind];
   const row = daemon.board.rows.get(request.sessionId);
@@ -79,8 +81,10 @@ export function OptionChoices({
     ?.split("\n")
     .map((rule) => rule.trim())
     .filter(Boolean);
-  const toggle = (part: keyof typeof draft, start: string) =>
+  const toggle = (part: keyof typeof draft, start: string) => {
+    setAsked(part === "reason");
     setDraft({ ...draft, [part]: draft[part] === undefined ? start : undefined });
+  };
   return (
     <>
       <div className="actions">
@@ -127,12 +131,14 @@ export function OptionChoices({
       </div>
       {draft.reason !== undefined && (
         <input
+          className="reason"
           aria-label="Why not"
+          ref={isAsked ? takeFocus : undefined}
           placeholder="What it should do instead. Enter denies with this."
           value={draft.reason}
           onChange={({ target }) => setDraft({ ...draft, reason: target.value })}
-          onKeyDown={({ key, nativeEvent }) =>
-            key === "Enter" && !nativeEvent.isComposing && decide({ message: draft.reason })
+          onKeyDown={({ key, ctrlKey, metaKey, nativeEvent }) =>
+            key === "Enter" && !(ctrlKey || metaKey || nativeEvent.isComposing) && decide({ message: draft.reason })
           }
         />
       )}

@@ -4,10 +4,10 @@ import { useDaemon } from "../daemon.js";
 import { DigestView } from "../digest/digest.js";
 import { Headline } from "../digest/findings.js";
 import { useDigest } from "../digest/use-digest.js";
+import { CHORD } from "../keys.js";
 import { Empty, Key, Problem } from "../parts.js";
 import { CardStack } from "./card-stack.js";
 import { entriesOf } from "./entries.js";
-import { CHORD } from "./input-guards.js";
 
 export function Inbox() {
   const { requests, tasks, rows } = useDaemon();
