@@ -1,5 +1,5 @@
 import { useCallback, useEffect, useState } from "react";
-import { messageOf } from "../protocol/errors.js";
+import { hasReason, messageOf } from "../protocol/errors.js";
 import type { MethodName, Params, Result } from "../protocol/methods/index.js";
 import { daemon, useDaemon } from "./daemon.js";
 
@@ -11,21 +11,29 @@ export interface Action {
   clear(): void;
 }
 
-/** Something that the person does, whose refusal is shown where they did it. */
 /** The daemon names a bad field by its place in the call, such as "rules.0". */
 function inPlainWords(message: string): string {
   return message.replace(/^Bad request: ([a-z]+)[\w.]*: /i, "Check the $1: ");
 }
 
+/** Something that the person does, whose refusal is shown where they did it. One that the daemon's absence caused goes with that. */
 export function useAction(): Action {
-  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
+  const [state, setState] = useState<{ busy: boolean; error?: string; isOutage?: boolean }>({ busy: false });
   const run = useCallback(async (work: () => Promise<unknown>) => {
     setState({ busy: true });
     await work().then(
       () => setState({ busy: false }),
-      (error) => setState({ busy: false, error: inPlainWords(messageOf(error)) }),
+      (error) =>
+        setState({
+          busy: false,
+          error: inPlainWords(messageOf(error)),
+          isOutage: hasReason(error, "daemon.unavailable"),
+        }),
     );
   }, []);
+  useEffect(() => {
+    if (state.isOutage) return daemon.subscribe(() => daemon.state.link === "online" && setState({ busy: false }));
+  }, [state.isOutage]);
   return { busy: state.busy, error: state.error, run, clear: () => state.error && setState({ busy: false }) };
 }
 
