@@ -113,12 +113,17 @@ function DaemonSetting({
           <input
             id={id}
             key={value}
-            type={typeof value === "number" ? "number" : "text"}
+            size={typeof value === "number" ? 10 : undefined}
             defaultValue={value}
             onChange={action.clear}
             onKeyDown={({ key: pressed, currentTarget }) => pressed === "Enter" && currentTarget.blur()}
             onBlur={({ target }) =>
-              target.value !== String(value) && save(typeof value === "number" ? Number(target.value) : target.value)
+              target.value !== String(value) &&
+              save(
+                typeof value === "number" && /^\s*\d[\d.]*\s*$/.test(target.value)
+                  ? Number(target.value)
+                  : target.value,
+              )
             }
           />
         )
