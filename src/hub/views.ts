@@ -97,6 +97,7 @@ export function viewsOf(services: Services, parts: Parts, viewer?: Caller) {
         modes: knownModes(session, offer),
         models: modelIds(offer),
         efforts: valuesOf(optionFor(offer, "thought_level")),
+        reach: parts.sandboxes.reachOf(session),
       };
     },
 

@@ -1,6 +1,7 @@
 import type { Level } from "../../authority/standing.js";
 import type { Harness } from "../../config/catalog.js";
 import type { Sandbox } from "../../machine/machine.js";
+import type { Result } from "../../protocol/methods/index.js";
 import { placesOf } from "../../sandbox/sandbox-paths.js";
 import { inheritable } from "../../system/environment.js";
 import type { Place } from "../../system/writable-places.js";
@@ -47,6 +48,13 @@ export class Sandboxes {
     const { grants, config } = this.services;
     const remembered = record.sandboxPaths ? grants.of(record.sandboxPaths.project).hosts : [];
     return [...new Set([...(level.sandbox?.hosts ?? []), ...remembered, ...config.current.sandbox.hosts])];
+  }
+
+  reachOf({ record: { sandboxPaths } }: Session): Result<"_acpmux/info">["reach"] {
+    if (!sandboxPaths) return undefined;
+    const { root, project } = sandboxPaths;
+    const { hosts, read, env } = this.services.config.current.sandbox;
+    return { root, project, ofProject: [...this.services.grants.of(project).hosts], hosts, read, env };
   }
 
   placesInUse(): Place[] {

@@ -21,6 +21,7 @@ import {
 import { budget, ruleList, rules } from "./work-fields.js";
 
 const event = z.custom<SessionEvent>();
+const texts = z.array(z.string());
 const tree = z.boolean().optional().describe("its descendants too");
 const pageSize = z
   .number()
@@ -101,6 +102,12 @@ export const sessionMethods = {
       modes: z.array(z.string()),
       models: z.array(z.string()),
       efforts: z.array(z.string()).optional(),
+      reach: z
+        .object({ root: z.string(), project: z.string(), ofProject: texts, hosts: texts, read: texts, env: texts })
+        .optional()
+        .describe(
+          "what its sandbox has besides its own grants: its checkout, its project's hosts, and what config.json gives",
+        ),
     }),
   },
   "_acpmux/last": {

@@ -10,6 +10,8 @@ import { daemon, useDaemon } from "../daemon.js";
 import { Confirmed, Options, Path, Problem, State, WithCode } from "../parts.js";
 import { sessionLink } from "../route.js";
 import { LevelControls } from "./level-controls.js";
+import { Panel } from "./panel.js";
+import { SandboxReach } from "./sandbox-reach.js";
 
 export function SessionHead({ row, children }: { row: Row; children: ReactNode }) {
   const { sessionId } = row;
@@ -53,6 +55,11 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
           Details
         </button>
         <span className="actions detail">
+          {row.sandbox && (
+            <Panel name="Sandbox">
+              <SandboxReach row={row} />
+            </Panel>
+          )}
           <Rename row={row} action={action} />
           <Confirmed
             question={below > 0 && `Stop ${whom}? A prompt resumes each.`}
