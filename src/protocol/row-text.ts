@@ -61,6 +61,11 @@ export function costText(usage: Usage | null): string {
   return usage ? `${usage.estimated ? "~" : ""}${amountText(usage)}` : "";
 }
 
+/** Both the tokens and the money. */
+export function spentText(usage: Usage | null): string {
+  return usage ? `${usage.totalTokens.toLocaleString("en")} tokens${usage.cost ? `, ${costText(usage)}` : ""}` : "";
+}
+
 function amountText(usage: Usage): string {
   if (!usage.cost)
     return `${usage.totalTokens < 10_000 ? usage.totalTokens : `${Math.round(usage.totalTokens / 1000)}k`} tok`;

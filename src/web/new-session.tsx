@@ -1,12 +1,11 @@
 import { useEffect, useRef, useState } from "react";
-import type { Budget } from "../protocol/budgets.js";
-import { readAmount } from "../protocol/budgets.js";
 import { POLICIES, RANKS } from "../protocol/levels.js";
 import { randomKey, useAction, useQuery } from "./calls.js";
 import { daemon, useDaemon } from "./daemon.js";
 import { useDraft } from "./drafts.js";
 import { Options, Problem } from "./parts.js";
 import { sessionLink } from "./route.js";
+import { BUDGET_EXAMPLE, budgetFrom } from "./session/budget.js";
 
 const RANK_WORDS = { asking: "asks first", edits: "edits unasked", auto: "a model decides", full: "full access" };
 
@@ -43,7 +42,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
       worktree: form.has("worktree") || undefined,
       sandbox: form.has("sandbox") || undefined,
       base: field("base"),
-      budget: budgetFrom(field("budget")),
+      budget: field("budget") ? budgetFrom(field("budget") ?? "") : undefined,
       retry: true,
       idempotencyKey: attempt.current.key,
     };
@@ -125,7 +124,7 @@ export function NewSession({ onClose }: { onClose(): void }) {
         </label>
         <label className="whole">
           Budget
-          <input name="budget" placeholder="Such as $5, 2M tokens or 8h" autoComplete="off" />
+          <input name="budget" placeholder={BUDGET_EXAMPLE} autoComplete="off" />
         </label>
         <label>
           Base
@@ -153,10 +152,4 @@ export function NewSession({ onClose }: { onClose(): void }) {
       </form>
     </dialog>
   );
-}
-
-function budgetFrom(written: string | undefined): Budget | undefined {
-  const budget = written ? readAmount(written) : undefined;
-  if (written && !budget) throw new Error("Write the budget as $5, 2M tokens or 8h. Several may follow each other.");
-  return budget;
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
 import { budgetText } from "../../protocol/budgets.js";
-import { contextOf, costText, counted, limitsText, meteredText, runnerText } from "../../protocol/row-text.js";
+import { contextOf, counted, limitsText, meteredText, runnerText, spentText } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { REPORT_WORDS } from "../../transcript/evidence-text.js";
 import type { Action } from "../calls.js";
@@ -9,6 +9,7 @@ import { useAction, useQuery } from "../calls.js";
 import { daemon, useDaemon } from "../daemon.js";
 import { Confirmed, Options, Path, Problem, State, WithCode } from "../parts.js";
 import { sessionLink } from "../route.js";
+import { BudgetForm } from "./budget.js";
 import { LevelControls } from "./level-controls.js";
 import { Panel } from "./panel.js";
 import { SandboxReach } from "./sandbox-reach.js";
@@ -22,7 +23,7 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
   const wait = plan.waitText(row);
   const below = rows.filter((other) => other !== row && daemon.board.path(other.sessionId).includes(row)).length;
   const whom = below > 0 ? `${row.name} and ${counted(below, "descendant")}` : row.name;
-  const [own, tree] = [costText(row.usage), costText(row.treeUsage)];
+  const [own, tree] = [spentText(row.usage), spentText(row.treeUsage)];
   const context = contextOf(row);
   const facts = [
     row.harness,
@@ -60,6 +61,9 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
               <SandboxReach row={row} />
             </Panel>
           )}
+          <Panel name="Budget">
+            <BudgetForm row={row} />
+          </Panel>
           <Rename row={row} action={action} />
           <Confirmed
             question={below > 0 && `Stop ${whom}? A prompt resumes each.`}
