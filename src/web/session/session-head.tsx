@@ -21,7 +21,10 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
   const info = useQuery("_acpmux/info", { sessionId }, [row.live, row.model]).result;
   const { rows, plan } = useDaemon();
   const wait = plan.waitText(row);
-  const below = rows.filter((other) => other !== row && daemon.board.path(other.sessionId).includes(row)).length;
+  const members = rows.filter((other) =>
+    daemon.board.path(other.sessionId).some((each) => each.sessionId === sessionId),
+  );
+  const below = members.length - 1;
   const whom = below > 0 ? `${row.name} and ${counted(below, "descendant")}` : row.name;
   const [own, tree] = [spentText(row.usage), spentText(row.treeUsage)];
   const context = contextOf(row);
@@ -67,7 +70,7 @@ export function SessionHead({ row, children }: { row: Row; children: ReactNode }
           <Rename row={row} action={action} />
           <Confirmed
             question={below > 0 && `Stop ${whom}? A prompt resumes each.`}
-            disabled={row.state === "stopped"}
+            disabled={members.every(({ state }) => state === "stopped")}
             onConfirm={() => action.run(() => daemon.call("_acpmux/stop", { sessionId }))}
           >
             Stop
