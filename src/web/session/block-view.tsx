@@ -1,4 +1,4 @@
-import { memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode, useContext, useState } from "react";
 import { describeActor, type EventOf, promptText, type SessionEvent } from "../../protocol/events.js";
 import { dig, listAt } from "../../protocol/json.js";
 import { revealHidden } from "../../protocol/request-text.js";
@@ -9,29 +9,39 @@ import { daemon } from "../daemon.js";
 import { sessionLink } from "../route.js";
 import { Markdown } from "../text/markdown.js";
 import { ToolDetails } from "../text/tool-details.js";
-import { Verbatim } from "../text/verbatim.js";
+import { ShownWhole, Verbatim } from "../text/verbatim.js";
 import type { Block } from "./timeline.js";
 
 export const BlockView = memo(
-  ({ block, unfolded, isFound }: { block: Block; unfolded: Set<number>; isFound: boolean }) => {
+  ({
+    block,
+    unfolded,
+    onFound,
+  }: {
+    block: Block;
+    unfolded: Set<number>;
+    onFound?(element: HTMLElement | null): void;
+  }) => {
     const fold = { seq: block.seq, unfolded };
     return (
-      <div className={`block ${block.type}${isFound ? " found" : ""}`}>
-        {block.type === "reply" && <Markdown text={block.text} />}
-        {block.type === "event" && <EventView event={block.event} />}
-        {block.type === "steps" && (
-          <div className="plan-text steps">
-            <span className="author">Steps</span>
-            {block.steps.map(stepText).join("\n")}
-          </div>
-        )}
-        {block.type === "thought" && (
-          <Folded {...fold} summary="Thought">
-            <Markdown text={block.text} />
-          </Folded>
-        )}
-        {block.type === "tool" && <ToolCallView call={block.call} {...fold} />}
-      </div>
+      <ShownWhole value={onFound !== undefined}>
+        <div ref={onFound} className={`block ${block.type}${onFound ? " found" : ""}`}>
+          {block.type === "reply" && <Markdown text={block.text} />}
+          {block.type === "event" && <EventView event={block.event} />}
+          {block.type === "steps" && (
+            <div className="plan-text steps">
+              <span className="author">Steps</span>
+              {block.steps.map(stepText).join("\n")}
+            </div>
+          )}
+          {block.type === "thought" && (
+            <Folded {...fold} summary="Thought">
+              <Markdown text={block.text} />
+            </Folded>
+          )}
+          {block.type === "tool" && <ToolCallView call={block.call} {...fold} />}
+        </div>
+      </ShownWhole>
     );
   },
 );
@@ -83,7 +93,7 @@ function Folded({
   unfolded,
   summary,
   children,
-  startsOpen = false,
+  startsOpen: isNotable = false,
 }: {
   startsOpen?: boolean;
   seq: number;
@@ -91,6 +101,7 @@ function Folded({
   summary: ReactNode;
   children: ReactNode;
 }) {
+  const startsOpen = useContext(ShownWhole) || isNotable;
   // The set holds those that the person has turned the other way.
   const [isTurned, setTurned] = useState(unfolded.has(seq));
   const open = isTurned !== startsOpen;

@@ -58,7 +58,12 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
       {tab === "changes" && <ChangesTab row={row} />}
       {tab === "evidence" && <EvidenceTab row={row} />}
       {tab === "transcript" && (
-        <Transcript key={view.get("at")} sessionId={sessionId} at={Number(view.get("at")) || undefined} />
+        <Transcript
+          key={`${view}`}
+          sessionId={sessionId}
+          query={view.get("q") ?? ""}
+          at={Number(view.get("at")) || undefined}
+        />
       )}
       <CardStack entries={entries} />
       <Composer row={row} />

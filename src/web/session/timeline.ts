@@ -3,6 +3,7 @@ import { dig } from "../../protocol/json.js";
 import { Fold, type Piece, type ToolCall } from "../../transcript/fold.js";
 import { cutMarkdown } from "../../transcript/markdown-cuts.js";
 import { noticeOf } from "../../transcript/wording.js";
+import { bestAmong } from "./search-hit.js";
 
 /** What the transcript shows as one thing. `seq` is that of its first event. */
 export type Block = { seq: number } & Piece;
@@ -42,8 +43,8 @@ export class Timeline {
       this.blocks.push({ ...piece, seq: event.seq });
   }
 
-  /** The block that holds an event. */
-  blockAt(seq: number): number | undefined {
+  /** The block that holds an event. Of a reply that was cut into several, the one that has the words of `query`. */
+  blockAt(seq: number, query: string): number | undefined {
     const update = dig(
       this.events.find((event) => event.seq === seq),
       "update",
@@ -52,7 +53,16 @@ export class Timeline {
       (block) =>
         block.type === "tool" && block.seq <= seq && block.call.fields.toolCallId === dig(update, "toolCallId"),
     );
-    return (tool ?? this.blocks.findLast((block) => block.seq <= seq))?.seq;
+    if (tool) return tool.seq;
+    const from = this.blocks.slice(
+      Math.max(
+        0,
+        this.blocks.findLastIndex((block) => block.seq <= seq),
+      ),
+    );
+    const end = from.findIndex((block) => block.type !== "reply");
+    const texts = from.slice(0, end < 0 ? undefined : end).map((block) => ("text" in block ? block.text : ""));
+    return from[bestAmong(texts, query)]?.seq;
   }
 
   /** Older events can continue into the first block and open the tool calls of any, so all are made again. */

@@ -1,19 +1,20 @@
-import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { useCallback, useEffect, useEffectEvent, useRef, useState } from "react";
 import type { VirtualizerHandle } from "virtua";
 import { Virtualizer } from "virtua";
 import { Problem } from "../parts.js";
 import { BlockView } from "./block-view.js";
+import { markHit } from "./search-hit.js";
 import { useTimeline } from "./use-timeline.js";
 
 const NEAR_END_PX = 8;
 const NEAR_START_PX = 1500;
 
 /** The transcript stays at its end until the person scrolls away, and loads older pages near its start. */
-export function Transcript({ sessionId, at }: { sessionId: string; at: number | undefined }) {
-  const { blocks, hasOlder, prepended, error, found, loadOlder } = useTimeline(sessionId, at);
+export function Transcript({ sessionId, at, query }: { sessionId: string; at: number | undefined; query: string }) {
+  const { blocks, hasOlder, prepended, error, found, loadOlder } = useTimeline(sessionId, at, query);
   const list = useRef<VirtualizerHandle>(null);
   const scroller = useRef<HTMLElement>(null);
-  const last = useRef({ top: 0, height: 0, following: at === undefined });
+  const last = useRef({ top: 0, height: 0, following: at === undefined, isTouched: false });
   const [awayFromEnd, setAwayFromEnd] = useState(false);
   // Kept here, as a block that scrolls out of view leaves the page.
   const [unfolded] = useState(() => new Set<number>());
@@ -28,7 +29,7 @@ export function Transcript({ sessionId, at }: { sessionId: string; at: number | 
     const following =
       toEnd || (atEnd && (at === undefined || scrollTop > 0)) || (last.current.following && !scrolledUp);
     if (following && !atEnd) element.scrollTop = scrollHeight;
-    last.current = { top: element.scrollTop, height: scrollHeight, following };
+    last.current = { ...last.current, top: element.scrollTop, height: scrollHeight, following };
     setAwayFromEnd(!following);
     if (hasOlder && element.scrollTop < NEAR_START_PX) loadOlder();
   }
@@ -40,10 +41,20 @@ export function Transcript({ sessionId, at }: { sessionId: string; at: number | 
       if (element) observer.observe(element);
     return () => observer.disconnect();
   }, []);
-  const showFound = useEffectEvent(() =>
-    list.current?.scrollToIndex(blocks?.findIndex(({ seq }) => seq === found) ?? 0, { align: "center" }),
+  const foundIndex = useRef(0);
+  foundIndex.current = blocks?.findIndex(({ seq }) => seq === found) ?? 0;
+  useEffect(() => void (found && list.current?.scrollToIndex(foundIndex.current)), [found]);
+  // Where the words are in their block is known only once that is drawn.
+  const onFound = useCallback(
+    (block: HTMLElement | null) => {
+      if (!block) return;
+      const offset = markHit(block, query) - (scroller.current?.clientHeight ?? 0) / 3;
+      requestAnimationFrame(
+        () => last.current.isTouched || list.current?.scrollToIndex(foundIndex.current, { offset }),
+      );
+    },
+    [query],
   );
-  useEffect(() => void (found && showFound()), [found]);
   // A page may hold nothing that shows, and then nothing resizes.
   useEffect(() => void (blocks && onResize()), [blocks]);
 
@@ -52,7 +63,14 @@ export function Transcript({ sessionId, at }: { sessionId: string; at: number | 
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which the keyboard must be able to do. */}
       <section ref={scroller} className="blocks" aria-label="Transcript" tabIndex={0} onScroll={() => track()}>
         <Virtualizer ref={list} data={blocks ?? []} shift={prepended}>
-          {(block) => <BlockView key={block.seq} block={block} unfolded={unfolded} isFound={block.seq === found} />}
+          {(block) => (
+            <BlockView
+              key={block.seq}
+              block={block}
+              unfolded={unfolded}
+              onFound={block.seq === found ? onFound : undefined}
+            />
+          )}
         </Virtualizer>
         <Problem>{error}</Problem>
         {!blocks && <p className="muted loading">Loading…</p>}

@@ -20,7 +20,11 @@ const PAGE_EVENTS = 1000;
 const MAX_REPLY_EVENTS = 30_000;
 
 /** The newest page of a session, then whatever follows it; and a way to load the page before. */
-export function useTimeline(sessionId: string, at: number | undefined): TimelineView & { loadOlder(): void } {
+export function useTimeline(
+  sessionId: string,
+  at: number | undefined,
+  query: string,
+): TimelineView & { loadOlder(): void } {
   const [view, setView] = useState<TimelineView>({ blocks: undefined, hasOlder: false, prepended: false });
   const older = useRef(() => {});
   useEffect(() => {
@@ -50,7 +54,7 @@ export function useTimeline(sessionId: string, at: number | undefined): Timeline
       }
       timeline.prepend(page.events);
       loading = false;
-      show({ hasOlder: page.hasMore, prepended: beforeSeq !== undefined, found: at && timeline.blockAt(at) });
+      show({ hasOlder: page.hasMore, prepended: beforeSeq !== undefined, found: at && timeline.blockAt(at, query) });
       return page.events.at(-1)?.seq ?? 0;
     };
     older.current = () => {
@@ -74,7 +78,7 @@ export function useTimeline(sessionId: string, at: number | undefined): Timeline
     };
     load().then(follow).catch(fail);
     return () => closed.abort();
-  }, [sessionId, at]);
+  }, [sessionId, at, query]);
   return { ...view, loadOlder: () => older.current() };
 }
 

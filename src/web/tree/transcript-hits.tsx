@@ -23,7 +23,10 @@ export function TranscriptHits({ query }: { query: string }) {
         <p className="muted">{settled === query ? "No transcript has that." : "Searching…"}</p>
       )}
       {result?.hits.map(({ sessionId, name, seq, snippet }) => (
-        <a key={`${sessionId} ${seq}`} href={`${sessionLink(sessionId)}?at=${seq}`}>
+        <a
+          key={`${sessionId} ${seq}`}
+          href={`${sessionLink(sessionId)}?${new URLSearchParams({ at: `${seq}`, q: settled })}`}
+        >
           <span className="name">{name}</span>
           <span className="muted">{snippet}</span>
         </a>
