@@ -23,17 +23,22 @@ export function Transcript({ sessionId, at, query }: { sessionId: string; at: nu
     const element = scroller.current;
     if (!element) return;
     const { scrollTop, scrollHeight, clientHeight } = element;
-    // A block that turns out shorter than it was guessed to be moves the view up too.
-    const scrolledUp = scrollTop < last.current.top - Math.max(0, last.current.height - scrollHeight) - 1;
+    const { top, height, isTouched, following: wasFollowing } = last.current;
+    // The list moves the view up too, whenever a block turns out shorter than it was guessed to be.
+    const scrolledUp = (isTouched || scrollTop === 0) && scrollTop < top - Math.max(0, height - scrollHeight) - 1;
     const atEnd = scrollHeight - clientHeight - scrollTop < NEAR_END_PX;
-    const following =
-      toEnd || (atEnd && (at === undefined || scrollTop > 0)) || (last.current.following && !scrolledUp);
+    const following = toEnd || (atEnd && (at === undefined || isTouched)) || (wasFollowing && !scrolledUp);
     if (following && !atEnd) element.scrollTop = scrollHeight;
     last.current = { ...last.current, top: element.scrollTop, height: scrollHeight, following };
-    setAwayFromEnd(!following);
+    // Once the person has come back to the end, the next move is theirs only after another touch.
+    if (following && !wasFollowing) last.current.isTouched = false;
+    setAwayFromEnd(!following && !atEnd);
     if (hasOlder && element.scrollTop < NEAR_START_PX) loadOlder();
   }
 
+  const touch = () => {
+    last.current.isTouched = true;
+  };
   const onResize = useEffectEvent(() => track());
   useEffect(() => {
     const observer = new ResizeObserver(onResize);
@@ -60,8 +65,18 @@ export function Transcript({ sessionId, at, query }: { sessionId: string; at: nu
 
   return (
     <div className="transcript">
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which the keyboard must be able to do. */}
-      <section ref={scroller} className="blocks" aria-label="Transcript" tabIndex={0} onScroll={() => track()}>
+      <section
+        ref={scroller}
+        className="blocks"
+        aria-label="Transcript"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which the keyboard must be able to do.
+        tabIndex={0}
+        onScroll={() => track()}
+        onWheel={touch}
+        onTouchMove={touch}
+        onKeyDown={touch}
+        onPointerDown={({ target, currentTarget }) => target === currentTarget && touch()}
+      >
         <Virtualizer ref={list} data={blocks ?? []} shift={prepended}>
           {(block) => (
             <BlockView
