@@ -1,21 +1,17 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { useRef, useState } from "react";
 import { cancelTurn } from "../../client/acp-calls.js";
-import { LIMITS, mebibytes } from "../../protocol/limits.js";
 import type { Row } from "../../protocol/rows.js";
 import { isOccupied } from "../../protocol/states.js";
 import { randomKey, useAction, useQuery } from "../calls.js";
 import { daemon } from "../daemon.js";
 import { useDraft } from "../drafts.js";
 import { Problem } from "../parts.js";
+import { usePictures } from "./pictures.js";
 import { Queue } from "./queue.js";
 
-const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
-const MAX_IMAGE_BYTES = LIMITS.requestBytes / 4;
 /** A second click this soon was meant for the turn that the first one cancelled. */
 const DOUBLE_CLICK_MS = 1000;
-
-type Picture = ContentBlock & { type: "image" };
 
 export function Composer({ row }: { row: Row }) {
   const { sessionId, name, state, turnId } = row;
@@ -24,7 +20,7 @@ export function Composer({ row }: { row: Row }) {
   const cancelledAt = useRef(-DOUBLE_CLICK_MS);
   // The draft keeps its prompt's id, so sending it again after an error cannot run it twice.
   const [{ text, promptId }, setDraft] = useDraft(`prompt ${sessionId}`, { text: "", promptId: "" });
-  const [pictures, setPictures] = useState<Picture[]>([]);
+  const { pictures, add, remove } = usePictures(sessionId);
   const completions = useCompletions(sessionId, text);
   const occupied = isOccupied(state);
   const isEmpty = !text.trim() && pictures.length === 0;
@@ -38,7 +34,10 @@ export function Composer({ row }: { row: Row }) {
     field.current?.focus();
     if (isEmpty || action.busy) return;
     await action.run(async () => {
-      const prompt: ContentBlock[] = [...pictures, ...(text.trim() ? [{ type: "text" as const, text }] : [])];
+      const prompt: ContentBlock[] = [
+        ...pictures.map(({ image }) => image),
+        ...(text.trim() ? [{ type: "text" as const, text }] : []),
+      ];
       await daemon.call("_acpmux/send", {
         sessionId,
         prompt,
@@ -47,7 +46,7 @@ export function Composer({ row }: { row: Row }) {
       });
       const typedSince = field.current?.value ?? "";
       edit(typedSince.startsWith(text) ? typedSince.slice(text.length) : typedSince);
-      setPictures([]);
+      remove(pictures);
     });
   }
 
@@ -77,14 +76,8 @@ export function Composer({ row }: { row: Row }) {
       )}
       <div className="box">
         {pictures.map((picture, index) => (
-          <button
-            key={index}
-            type="button"
-            className="quiet"
-            title="Remove it"
-            onClick={() => setPictures(pictures.filter((other) => other !== picture))}
-          >
-            <img alt={`Attachment ${index + 1}`} src={`data:${picture.mimeType};base64,${picture.data}`} />
+          <button key={picture.id} type="button" className="quiet" title="Remove it" onClick={() => remove([picture])}>
+            <img alt={`Attachment ${index + 1}`} src={`data:${picture.image.mimeType};base64,${picture.image.data}`} />
           </button>
         ))}
         <textarea
@@ -96,8 +89,7 @@ export function Composer({ row }: { row: Row }) {
           onChange={({ target }) => edit(target.value)}
           onPaste={({ clipboardData }) => {
             const files = [...clipboardData.files];
-            if (files.length > 0)
-              void action.run(async () => setPictures([...pictures, ...(await Promise.all(files.map(pictureFrom)))]));
+            if (files.length > 0) void action.run(() => add(files));
           }}
           onKeyDown={(event) => {
             const { key, shiftKey, altKey, nativeEvent } = event;
@@ -140,13 +132,4 @@ function useCompletions(sessionId: string, text: string) {
     chosen: list[index]?.word,
     move: (step: number) => setPosition({ word, index: (index + step + list.length) % list.length }),
   };
-}
-
-async function pictureFrom(file: File): Promise<Picture> {
-  if (!IMAGE_TYPES.test(file.type) || file.size > MAX_IMAGE_BYTES)
-    throw new Error(`Paste a PNG, JPEG, GIF or WebP image of at most ${mebibytes(MAX_IMAGE_BYTES)}.`);
-  const reader = new FileReader();
-  reader.readAsDataURL(file);
-  await new Promise((resolve) => reader.addEventListener("loadend", resolve));
-  return { type: "image", mimeType: file.type, data: String(reader.result).split(",")[1] ?? "" };
 }
