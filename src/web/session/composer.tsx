@@ -94,11 +94,13 @@ export function Composer({ row }: { row: Row }) {
           onKeyDown={(event) => {
             const { key, shiftKey, altKey, nativeEvent } = event;
             const isForList = completions.chosen && ["Tab", "ArrowUp", "ArrowDown"].includes(key);
-            if (key === "Escape") event.currentTarget.blur();
+            if (key === "Escape" && completions.chosen) completions.dismiss();
+            else if (key === "Escape") event.currentTarget.blur();
             if (nativeEvent.isComposing || shiftKey || (key !== "Enter" && !isForList)) return;
             event.preventDefault();
-            if (key === "Enter") void send(altKey);
-            else if (key === "Tab") complete(completions.chosen ?? "");
+            const isTyped = !completions.chosen || text.endsWith(completions.chosen);
+            if (key === "Enter" && (altKey || isTyped)) void send(altKey);
+            else if (key === "Tab" || key === "Enter") complete(completions.chosen ?? "");
             else completions.move(key === "ArrowUp" ? -1 : 1);
           }}
         />
@@ -125,11 +127,16 @@ function useCompletions(sessionId: string, text: string) {
   const word = /^\/\S*$|(?<=^|\s)@\S*$/.exec(text.slice(-300))?.[0] ?? "";
   const found = useQuery("_acpmux/complete", { sessionId, word }).result?.completions ?? [];
   const [position, setPosition] = useState({ word, index: 0 });
-  const list = word ? found.filter((each) => each.word[0] === word[0]).slice(0, 8) : [];
+  const [dismissed, setDismissed] = useState("");
+  // The answer may still be that for an earlier word.
+  const fits = (offered: string) =>
+    offered[0] === word[0] && offered.toLowerCase().includes(word.replace(/^."?/, "").toLowerCase(), 1);
+  const list = word && word !== dismissed ? found.filter((each) => fits(each.word)).slice(0, 8) : [];
   const index = position.word === word ? position.index : 0;
   return {
     list,
     chosen: list[index]?.word,
+    dismiss: () => setDismissed(word),
     move: (step: number) => setPosition({ word, index: (index + step + list.length) % list.length }),
   };
 }
