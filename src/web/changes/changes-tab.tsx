@@ -1,24 +1,19 @@
-import { useMemo, useRef } from "react";
-import { VList, type VListHandle } from "virtua";
+import { useMemo } from "react";
 import { changesText, counted } from "../../protocol/row-text.js";
 import type { Row } from "../../protocol/rows.js";
 import { useAction, useQuery } from "../calls.js";
 import { daemon } from "../daemon.js";
-import { useDraft } from "../drafts.js";
 import { Empty, Problem } from "../parts.js";
 import { usePreference } from "../preferences.js";
 import { LandEvidence, Weakened } from "../session/land-evidence.js";
-import type { LineComment } from "./comments.js";
 import { reviewPrompt } from "./comments.js";
-import { DiffRowView, FileLabel } from "./diff-row-view.js";
+import { CommentBox } from "./diff-row-view.js";
 import { diffRows } from "./diff-rows.js";
+import { DiffView } from "./diff-view.js";
 import { LandControls } from "./land-controls.js";
+import { useComments } from "./use-comments.js";
 
 export function ChangesTab({ row }: { row: Row }) {
-  return row.worktree || row.landed ? <Review row={row} /> : <Empty title="It has no worktree" />;
-}
-
-function Review({ row }: { row: Row }) {
   const { sessionId } = row;
   const own = useQuery("_acpmux/diff", { sessionId }, [
     row.changes,
@@ -31,23 +26,21 @@ function Review({ row }: { row: Row }) {
   const land = useQuery("_acpmux/diff", wantsLand ? { sessionId, landed: true } : undefined, row.landed?.commit);
   const { result, error } = wantsLand && !land.error ? land : own;
   const [layout, setLayout] = usePreference("diff");
-  const [comments, setComments] = useDraft<LineComment[]>(`comments ${sessionId}`, []);
   const action = useAction();
-  const list = useRef<VListHandle>(null);
-  const rows = useMemo(
-    () => (result ? diffRows(result.files, result.patch, layout === "split") : []),
-    [result, layout],
-  );
-  const written = comments.filter(({ text }) => text.trim());
+  const rows = useMemo(() => result && diffRows(result.files, result.patch, layout === "split"), [result, layout]);
+  const comments = useComments(sessionId, rows);
+  const { written } = comments;
   const send = () =>
-    daemon
-      .call("_acpmux/send", { sessionId, prompt: reviewPrompt(written), literal: true })
-      .then(() => setComments(undefined));
+    daemon.call("_acpmux/send", { sessionId, prompt: reviewPrompt(written), literal: true }).then(comments.discardAll);
 
   return (
     <div className="changes">
       <div className="toolbar">
-        <span className={row.conflicts ? "unasked" : "muted"}>{changesText(row)}</span>
+        <span className={row.conflicts ? "unasked" : "muted"}>
+          {result?.inFolder
+            ? "It has no worktree. This is all that changed where it works, by anyone."
+            : changesText(row)}
+        </span>
         <label className="check wide-only">
           <input
             type="checkbox"
@@ -70,29 +63,14 @@ function Review({ row }: { row: Row }) {
             (result?.truncated ? "The patch is too large to show whole. `acpmux diff` takes paths." : undefined)}
         </Problem>
       </div>
+      <div className="outdated">
+        {written.map(
+          (comment) => comment.isOutdated && <CommentBox key={comment.id} comment={comment} comments={comments} />,
+        )}
+      </div>
       {result?.files.length === 0 && <Empty title="Nothing has changed" />}
       {!result && !error && <p className="muted loading">Loading…</p>}
-      {result && result.files.length > 0 && (
-        <div className="review">
-          <nav aria-label="Files" className="wide-only">
-            <VList data={result.files}>
-              {(file) => (
-                <button
-                  key={file.path}
-                  type="button"
-                  title={file.path}
-                  onClick={() => list.current?.scrollToIndex(rows.findIndex((each) => each.file === file))}
-                >
-                  <FileLabel file={file} />
-                </button>
-              )}
-            </VList>
-          </nav>
-          <VList ref={list} className="patch" data={rows} tabIndex={0} role="region" aria-label="Diff">
-            {(each, index) => <DiffRowView key={index} row={each} comments={comments} onComments={setComments} />}
-          </VList>
-        </div>
-      )}
+      {result && rows && result.files.length > 0 && <DiffView files={result.files} rows={rows} comments={comments} />}
     </div>
   );
 }

@@ -6,6 +6,8 @@ export interface Line {
   /** The line's number before and after the change, on each side where the line exists. */
   before?: number;
   after?: number;
+  /** The text of the line above it in the diff. */
+  above?: string;
 }
 
 /** One row of the list. Side by side, a row holds a line of each side, and either may be absent. */
@@ -37,11 +39,12 @@ function hunkRows(file: ChangedFile, hunk: string, split: boolean): DiffRow[] {
   let [before = 0, after = 0] = /-(\d+)\S* \+(\d+)/.exec(text)?.slice(1).map(Number) ?? [];
   const lines = body
     .filter((line) => /^[-+ ]/.test(line))
-    .map((line): Line => {
+    .map((line, index, all): Line => {
       const sign = line.charAt(0);
       return {
         sign,
         text: line.slice(1).replace(/\r$/, ""),
+        above: all[index - 1]?.slice(1),
         before: sign === "+" ? undefined : before++,
         after: sign === "-" ? undefined : after++,
       };

@@ -47,7 +47,7 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
           <a href={sessionLink(sessionId, "evidence")} aria-current={tab === "evidence" ? "page" : undefined}>
             Evidence
           </a>
-          {(row.worktree || row.landed) && (
+          {(row.worktree || row.landed || !row.ticket) && (
             <a href={sessionLink(sessionId, "changes")} aria-current={tab === "changes" ? "page" : undefined}>
               Changes {row.changes?.files ? <span className="tag">{row.changes.files}</span> : null}
             </a>
