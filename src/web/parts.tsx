@@ -28,6 +28,7 @@ export function Confirmed({
   question: string | false;
   onConfirm(): void;
   children: ReactNode;
+  className?: string;
   disabled?: boolean;
   "aria-label"?: string;
 }) {
@@ -49,7 +50,12 @@ export function Confirmed({
               Cancel
             </button>
             <button type="button" className="primary" onClick={confirm}>
-              Yes, {String([children].flat().join("")).trim().toLowerCase()}
+              Yes,{" "}
+              {[children]
+                .flat()
+                .join("")
+                .trim()
+                .replace(/^./, (first) => first.toLowerCase())}
             </button>
           </div>
         </dialog>

@@ -54,7 +54,7 @@ export function ChangesTab({ row }: { row: Row }) {
             Send {counted(written.length, "comment")}
           </button>
         )}
-        {row.worktree && !result?.landed && <LandControls row={row} shown={result} />}
+        {row.worktree && !result?.landed && <LandControls row={row} shown={result} unsentComments={written.length} />}
         {!result?.landed && <Weakened weakened={result?.weakened ?? row.weakened} />}
         {row.landed && (result?.landed || !row.changes?.files) && <LandEvidence row={row} landed={row.landed} />}
         <Problem>
