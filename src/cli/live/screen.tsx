@@ -43,8 +43,8 @@ export class Screen {
   close = (): void => {
     if (!this.ink) return;
     this.flush();
+    // Unmounting draws this last frame. Ink's `clear` as well would erase as many lines again, above the view.
     this.ink.rerender(null);
-    this.ink.clear();
     this.ink.unmount();
     this.ink = undefined;
     process.stdin.setRawMode(false).off("keypress", this.view.onKey).pause();
