@@ -93,7 +93,7 @@ export function CardStack({ entries, children }: Props) {
       {hidden.size > 0 && <p className="muted">{hidden.size} more wait behind these.</p>}
       {decided > 0 && (
         <button type="button" className="quiet clear" onClick={clear}>
-          Clear {decided} decided
+          Clear {decided} decided{pending.size > 0 && `, and see the ${pending.size} waiting`}
         </button>
       )}
       {pending.size === 0 && children}

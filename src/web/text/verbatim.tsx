@@ -12,7 +12,9 @@ export function Verbatim({ text, whole = false, className }: { text: string; who
   const cut = !unfolded && text.length > FIRST_CHARS;
   return (
     <>
-      <pre className={className}>{revealHidden(cut ? text.slice(0, FIRST_CHARS) : text)}</pre>
+      <pre className={className} tabIndex={className === "output" ? 0 : undefined}>
+        {revealHidden(cut ? text.slice(0, FIRST_CHARS) : text)}
+      </pre>
       {cut && (
         <button type="button" onClick={() => setUnfolded(true)}>
           Show all {text.length.toLocaleString()} characters
