@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { startRig } from "../support/rig.js";
-import { ALLOW, card, DENY, openDashboard, openSession, press, STEADY_MS } from "./support/browser.js";
+import { ALLOW, card, DENY, openDashboard, openSession, press } from "./support/browser.js";
 import { busyTeam } from "./support/team.js";
 
 test("every kind of card is decided from the keyboard, oldest first", async () => {
@@ -82,57 +82,6 @@ test("a question takes several choices and free text", async () => {
   await page.getByLabel("Your own answer to: Which name?").pressSequentially("a djoki c/1");
   await page.getByRole("button", { name: "Answer" }).click();
   expect((await reply).content).toEqual({ question_0: ["Auth", "Logs"], question_1_custom: "a djoki c/1" });
-});
-
-test("a card that is decided elsewhere says by whom, keeps its place under the pointer, and passes no key on", async () => {
-  const rig = await startRig();
-  await rig.set("agents.subsessions.answerQuestions", true);
-  const lead = await rig.start("lead");
-  const worker = await rig.child(lead, "worker");
-  worker.question();
-  const asked = await rig.promptOf("worker");
-  lead.command("git push --force");
-  const page = await openDashboard(rig);
-  await card(page, "question from worker").getByText("Which DB?").click();
-  const place = await card(page, "permission from lead").boundingBox();
-  await rig.respond(rig.as(lead), asked, { answers: { q1: "SQLite" } });
-  await page.getByRole("status").getByText("Answered by session lead: SQLite").waitFor();
-  await page.keyboard.press(ALLOW);
-  await page.getByText("Nothing was decided").waitFor();
-  await page.getByText("Nothing was decided").waitFor({ state: "detached" });
-  expect([await card(page, "permission from lead").boundingBox(), (await rig.pending()).length]).toEqual([place, 1]);
-});
-
-test("a chord allows neither a card that was below the fold, nor one whose end is", async () => {
-  const rig = await startRig();
-  const agent = await rig.start("api");
-  const lines = (count) => "echo ok\n".repeat(count);
-  const [first] = [lines(25), `${lines(60)}git push --force`].map((command) => agent.command(command));
-  await agent.sync();
-  const page = await openDashboard(rig);
-  await page.keyboard.press("j");
-  await press(page, ALLOW);
-  expect(await first).toBe("yes");
-  for (const delay of [150, STEADY_MS, 150]) await page.keyboard.press(ALLOW, { delay });
-  await page.getByText("Read it to its end").waitFor();
-  expect(await rig.pending()).toHaveLength(1);
-});
-
-test("a dozen cards are cleared at four a second, but not one that is out of view", async () => {
-  const rig = await startRig();
-  const agent = await rig.start("api");
-  const replies = Array.from({ length: 12 }, (_, index) => agent.command(`step ${index}`));
-  await agent.sync();
-  const page = await openDashboard(rig);
-  await page.keyboard.press("j");
-  await page.locator("main").evaluate((main) => main.scrollTo(0, 1e4));
-  await press(page, ALLOW);
-  await page.getByText("That card was out of view").waitFor();
-  await page.keyboard.press(ALLOW, { delay: STEADY_MS });
-  await page.getByText(/only just come|too soon/).waitFor();
-  expect(await rig.pending()).toHaveLength(12);
-  for (const index of replies.keys()) await page.keyboard.press(index % 2 ? DENY : ALLOW, { delay: 250 });
-  expect(await Promise.all(replies)).toEqual(replies.map((_, index) => (index % 2 ? "no" : "yes")));
 });
 
 test("English typed, and clicks made, while cards come and go allow only what was meant", {

@@ -16,7 +16,7 @@ test("a host's session is in the tree and the inbox, and its page goes on after 
   expect(await decided).toBe("yes");
 
   await openSession(page, here, "gpu/job");
-  await page.getByText("Allowed by host").waitFor();
+  await page.getByRole("region", { name: "Transcript" }).getByText("Allowed by host").waitFor();
   sshd.cut();
   await page.getByRole("status").getByText("Host gpu is unreachable").waitFor();
   await page.getByRole("link", { name: /gpu\/job unreachable/ }).waitFor();

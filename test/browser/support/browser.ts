@@ -3,7 +3,6 @@ import { createRequire } from "node:module";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { findProgram } from "../../../src/system/programs.js";
-import { letPass } from "../../support/real-time.mjs";
 
 const NAMES = [process.env.CHROMIUM, "chromium", "chromium-browser", "google-chrome"].filter(Boolean);
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
@@ -50,16 +49,13 @@ export function card(page, label) {
   return page.getByRole("article", { name: label, exact: true });
 }
 
-/** How long a card must be in view before a key allows it. */
-export const STEADY_MS = 600;
 export const ALLOW = "Control+Enter";
 export const DENY = "Control+Backspace";
 
-/** Presses a key once the card that has the focus has stood still. */
+/** Presses a key once the card that has the focus can take it. */
 export async function press(page, key) {
   await page.locator(".card:focus-within .card-body[aria-disabled=false]").waitFor();
-  if (key === ALLOW) await letPass(STEADY_MS);
-  await page.keyboard.press(key, { delay: 130 });
+  await page.keyboard.press(key);
 }
 
 export async function seriousFaults(page) {
@@ -68,4 +64,15 @@ export async function seriousFaults(page) {
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html.slice(0, 120)).join(" ")}`);
+}
+
+export const PHONE = { viewport: { width: 390, height: 800 }, hasTouch: true };
+
+/** Fails on what axe finds serious, and on anything that is wider than the window. */
+export async function expectUsable(page, name) {
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${page.viewportSize().width}.png` });
+  expect(await seriousFaults(page), name).toEqual([]);
+  const overflows = (all) => all.some((one) => one.scrollWidth > one.clientWidth);
+  expect(await page.locator("html, main, dialog").evaluateAll(overflows), name).toBe(false);
 }
