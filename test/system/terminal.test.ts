@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { PERSON_KEY } from "../support/daemon.js";
 import { startRig } from "../support/rig.js";
+import { openWorkshop } from "../support/workshop.js";
 import { inTerminal } from "./support/terminal.js";
 
 const AS_PERSON = { ACPMUX_PERSON_KEY: PERSON_KEY };
@@ -110,4 +111,62 @@ test("attach renders Markdown, completes, edits the queue, switches the model, r
   await expect.poll(terminal.cursor).toBe(`6,${terminal.screen().split("\n").length - 1}`);
   terminal.press("C-s");
   expect((await agent.prompted(3)).prompts.at(-1)).toBe("日本語");
+});
+
+test("attach and the overview show a diff and land it, and an unknown command reaches no model", async () => {
+  const shop = await openWorkshop();
+  await shop.worker("api", "echo from api > api.txt");
+  await shop.worker("docs", "echo from docs > docs.txt");
+  const terminal = inTerminal(shop, [], { ...AS_PERSON, GIT_PAGER: "cat" });
+  await terminal.shows(/▸ docs/);
+  terminal.press("v");
+  await terminal.shows(/\+from docs[\s\S]*land it on main/);
+  terminal.press("land", "Enter");
+  await terminal.shows(/docs: .*main[\s\S]*Enter goes back/);
+  terminal.press("Enter");
+  await terminal.shows(/▸ docs/);
+  terminal.press("Up", "Enter");
+  await terminal.shows(/api idle/);
+  terminal.press(":dif", "Enter");
+  await terminal.shows(/That is no command[\s\S]*> :dif$/);
+  terminal.press("f", "Enter");
+  await terminal.shows(/\+from api[\s\S]*land it on main/);
+  terminal.press("Enter");
+  await terminal.shows(/api idle.*\n>$/);
+  expect(shop.file("api.txt")).toBeUndefined();
+  terminal.press(":land", "Enter");
+  await terminal.shows(/api\.txt +added[\s\S]*Type "land"[^◇]*$/);
+  terminal.press("land", "Enter");
+  await terminal.shows(/api: .*main[\s\S]*api idle/);
+  expect([shop.file("api.txt"), shop.file("docs.txt")]).toEqual(["from api\n", "from docs\n"]);
+  expect(await shop.events("api", "user_message")).toHaveLength(1);
+});
+
+test("the terminal asks once for equal commands, and says for how many", async () => {
+  const rig = await startRig();
+  const lead = await rig.start("lead");
+  const workers = [await rig.child(lead, "one"), await rig.child(lead, "two")];
+  const replies = workers.map((worker) => worker.command("npm test"));
+  const terminal = inTerminal(rig, [], AS_PERSON);
+  await terminal.shows(/\w+ \+1 permission +npm test/);
+  terminal.press("d");
+  await terminal.shows(/and so does \w+[\s\S]*for all 2: allow it once[\s\S]*Allow it\?/);
+  terminal.press("y", "Enter");
+  expect(await Promise.all(replies)).toEqual(["yes", "yes"]);
+  await terminal.shows(/0 waiting/);
+});
+
+test("diff shows what changed in a session's own folder, and touches neither index nor objects", async () => {
+  const shop = await openWorkshop({ files: { "a.txt": "old\n", "sub/b.txt": "" } });
+  await shop.worker("api", "sleep 1; echo new > ../a.txt; git commit -qam A; echo loose > 'c d.txt'", {
+    cwd: `${shop.project}/sub`,
+    policy: "approve-all",
+  });
+  const before = [shop.git("status", "--porcelain"), shop.git("count-objects")];
+  const { stdout, stderr } = await shop.cli(["diff", "api"]);
+  expect(stdout.match(/^[-+]\w+$/gm)).toEqual(["-old", "+new", "+loose"]);
+  expect(stderr).toContain("api has no worktree");
+  expect([shop.git("status", "--porcelain"), shop.git("count-objects")]).toEqual(before);
+  await shop.worker("plain", "true", { cwd: shop.folder("plain"), policy: "approve-all" });
+  expect((await shop.cli(["diff", "plain"])).stderr).toContain("no repository");
 });
