@@ -27,11 +27,6 @@ function keyOf({ kind, permissionId, command, cwd, options }: PendingRequest, pa
   return JSON.stringify([path[0]?.sessionId, Boolean(own.sandbox), place, command, choices]);
 }
 
-/** For the words of a choice that settles `count` requests. */
-export function forHowMany(count: number): string {
-  return count > 1 ? ` for ${count}` : "";
-}
-
 /** What follows a group's folder. */
 export function otherFolders([first, ...others]: Group): string {
   return others.some(({ cwd }) => cwd !== first.cwd) ? ", and at the same place in the others' worktrees" : "";

@@ -79,9 +79,7 @@ export function Card({ entry, gone, aim }: Props) {
       <header>
         <span className="kind">{kind}</span>
         <Path sessionId={sessionId} />
-        {requests.length > 1 && (
-          <span className="others">and {someOf(requests.slice(1).map(({ sessionName }) => sessionName))}</span>
-        )}
+        {"requests" in entry && requests.length > 1 && <Others group={entry.requests} />}
         <Ago at={entry.at} />
       </header>
       <fieldset aria-disabled={isOver || action.busy} className="card-body">
@@ -116,10 +114,19 @@ function onCardKey(event: KeyboardEvent, card: HTMLElement): void {
   ).focus();
 }
 
+/** On one line, so that a request that joins moves nothing below it. */
+function Others({ group }: { group: Group }) {
+  const text = `and ${someOf(group.slice(1).map(({ sessionName }) => sessionName))}${otherFolders(group)}`;
+  return (
+    <span className="others" title={text}>
+      {text}
+    </span>
+  );
+}
+
 function RequestBody({ id, group, decide, error }: { id: string; group: Group; decide: Decide; error?: string }) {
   const [request] = group;
-  const alsoIn = otherFolders(group);
-  const card = useMemo(() => cardOf(request, alsoIn), [request, alsoIn]);
+  const card = useMemo(() => cardOf(request), [request]);
   return (
     <>
       {card.details.map((detail) => (

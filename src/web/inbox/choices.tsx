@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
-import { forHowMany } from "../../client/groups.js";
 import type { Params } from "../../protocol/methods/index.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import type { RequestCard } from "../../transcript/request-card.js";
@@ -70,7 +69,7 @@ export function OptionChoices({
   const [draft, setDraft] = useDraft<{ reason?: string; rules?: string }>(`answers ${id}`, {});
   // A field that comes back with a draft must not take the aim.
   const [isAsked, setAsked] = useState(false);
-  const forAll = forHowMany(count);
+  const forAll = count > 1 && <span className="for-all"> for {count}</span>;
   const [yes, no] = VERBS[request.kind];
   const row = daemon.board.rows.get(request.sessionId);
   const mayLast = daemon.state.actor !== "remote" && !row?.host;
@@ -154,7 +153,7 @@ export function OptionChoices({
             {(["team", "project"] as const).map((remember) => (
               <Choice key={remember} onChoose={() => decide({ optionId: usual.optionId, remember, rules })}>
                 Allow and remember for this {remember}
-                {count > 1 && `, all ${count}`}
+                {forAll}
               </Choice>
             ))}
           </div>
