@@ -11,6 +11,8 @@ const MAX_CARDS = 50;
 
 interface Props {
   entries: Entry[];
+  /** The cards scroll in a frame of their own, which may hide some. */
+  isFramed?: boolean;
   /** Shown when no card waits. */
   children?: ReactNode;
 }
@@ -19,7 +21,7 @@ interface Props {
  * No card moves or leaves until the person clears the decided ones, clicks elsewhere or comes back to the tab. No letter
  * decides anything, and a letter of prose takes the aim away.
  */
-export function CardStack({ entries, children }: Props) {
+export function CardStack({ entries, isFramed, children }: Props) {
   const stack = useRef<HTMLDivElement>(null);
   const cards = () => [...(stack.current?.querySelectorAll<HTMLElement>(".card") ?? [])];
   const [aim] = useState(() => new Aim(cards));
@@ -84,16 +86,20 @@ export function CardStack({ entries, children }: Props) {
   }, []);
 
   return (
-    <div className="cards" ref={stack}>
-      {kept.shown
-        .filter(({ id }) => !hidden.has(id))
-        .map((entry) => (
-          <Card key={entry.id} entry={entry} gone={!pending.has(entry.id)} aim={aim} />
-        ))}
-      {hidden.size > 0 && <p className="muted">{hidden.size} more wait behind these.</p>}
-      {decided > 0 && (
+    <>
+      <div className="cards" ref={stack}>
+        {kept.shown
+          .filter(({ id }) => !hidden.has(id))
+          .map((entry) => (
+            <Card key={entry.id} entry={entry} gone={!pending.has(entry.id)} aim={aim} />
+          ))}
+        {hidden.size > 0 && <p className="muted">{hidden.size} more wait behind these.</p>}
+      </div>
+      {(decided > 0 || (isFramed && pending.size > 1)) && (
         <button type="button" className="quiet clear" onClick={clear}>
-          Clear {decided} decided{pending.size > 0 && `, and see the ${pending.size} waiting`}
+          {[decided > 0 && `Clear ${decided} decided`, isFramed && pending.size > 0 && `${pending.size} waiting`]
+            .filter(Boolean)
+            .join(" · ")}
         </button>
       )}
       {pending.size === 0 && children}
@@ -102,6 +108,6 @@ export function CardStack({ entries, children }: Props) {
           {refusal}
         </p>
       )}
-    </div>
+    </>
   );
 }

@@ -65,7 +65,7 @@ export function SessionPage({ sessionId, view }: { sessionId: string; view: URLS
           at={Number(view.get("at")) || undefined}
         />
       )}
-      <CardStack entries={entries} />
+      <CardStack entries={entries} isFramed />
       <Composer row={row} />
     </div>
   );
