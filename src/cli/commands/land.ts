@@ -5,6 +5,7 @@ import type { Landed } from "../../protocol/rows.js";
 import { landedLine } from "../../transcript/wording.js";
 import type { Cli, Register } from "../cli.js";
 import { examples } from "../cli.js";
+import { interrupted } from "../exit.js";
 import { repeated } from "../input.js";
 import { oneLine } from "../output.js";
 import { printLanded } from "../print-landed.js";
@@ -56,7 +57,26 @@ export async function landOne(
   const without = options.without?.map((name) => (name.startsWith(host) ? name.slice(host.length) : name));
   if (cli.interactive && options.review !== false) await announceReview(cli, sessionId, options.review);
   const landing = cli.persist("_acpmux/land", { sessionId, ...options, without });
-  tell(cli, sessionId, await landing.catch((error) => stopAt(cli, names, error, !without)));
+  tell(
+    cli,
+    sessionId,
+    await unlessInterrupted(cli, sessionId, landing).catch((error) => stopAt(cli, names, error, !without)),
+  );
+}
+
+/** The land is the daemon's, so Ctrl-C only stops the waiting, and must not look as if it did more. */
+function unlessInterrupted(cli: Cli, name: string, landing: Promise<Landed>): Promise<Landed> {
+  return new Promise((resolve, reject) => {
+    const leave = () => {
+      cli.note(
+        `\nThe land goes on. \`acpmux session stop ${name}\` calls it off, and \`acpmux undo ${name}\` takes it back.`,
+        "yellow",
+      );
+      reject(interrupted());
+    };
+    process.once("SIGINT", leave);
+    landing.then(resolve, reject).finally(() => process.off("SIGINT", leave));
+  });
 }
 
 /** False if they must be landed one by one: a session is a host's, or the daemon is older than this command. */
