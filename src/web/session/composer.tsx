@@ -63,7 +63,7 @@ export function Composer({ row }: { row: Row }) {
 
   return (
     <div className="composer">
-      {row.queued > 0 && <Queue row={row} />}
+      <Queue row={row} />
       <Problem>{action.error}</Problem>
       {completions.list.length > 0 && (
         <div className="completions">

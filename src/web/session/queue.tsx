@@ -11,9 +11,15 @@ type Queued = Result<"_acpmux/queue">["queue"][number];
 
 /** The prompts that wait for their turn, to read, edit or withdraw. */
 export function Queue({ row: { sessionId, queued, turnId, updatedAt } }: { row: Row }) {
-  const { result, reload } = useQuery("_acpmux/queue", { sessionId }, [queued, turnId, updatedAt]);
-  const action = useAction();
   const [drafts, setDrafts] = useDraft<Record<string, string | undefined>>(`queue ${sessionId}`, {});
+  const edited = Object.keys(drafts).filter((promptId) => drafts[promptId] !== undefined);
+  const isInUse = queued > 0 || edited.length > 0;
+  const { result, reload } = useQuery("_acpmux/queue", isInUse ? { sessionId } : undefined, [
+    queued,
+    turnId,
+    updatedAt,
+  ]);
+  const action = useAction();
   const write = (promptId: string, text: string | undefined) => setDrafts({ ...drafts, [promptId]: text });
 
   async function edit({ promptId, prompt }: Queued): Promise<void> {
@@ -34,7 +40,12 @@ export function Queue({ row: { sessionId, queued, turnId, updatedAt } }: { row: 
     write(promptId, undefined);
   }
 
-  const withdraw = ({ promptId }: Queued) => daemon.call("_acpmux/queue/edit", { sessionId, promptId, prompt: null });
+  const discard = async ({ promptId }: Queued) => write(promptId, undefined);
+  const withdraw = (entry: Queued) =>
+    daemon.call("_acpmux/queue/edit", { sessionId, promptId: entry.promptId, prompt: null }).then(() => discard(entry));
+  const sendAgain = (entry: Queued) =>
+    daemon.call("_acpmux/send", { sessionId, prompt: drafts[entry.promptId] ?? "" }).then(() => discard(entry));
+
   const button = (label: string, work: (entry: Queued) => Promise<unknown>, entry: Queued) => {
     // By the second click of a double one, another prompt's button may be under the pointer.
     const onClick = ({ detail }: MouseEvent) => detail > 1 || action.run(() => work(entry).finally(reload));
@@ -44,13 +55,20 @@ export function Queue({ row: { sessionId, queued, turnId, updatedAt } }: { row: 
       </button>
     );
   };
+  if (!isInUse || !result) return null;
+  // A stop drops the queue, but not what the person was writing.
+  const dropped = edited.filter((id) => !result.queue.some(({ promptId }) => promptId === id));
+  const entries: Queued[] = [...result.queue, ...dropped.map((promptId) => ({ promptId, prompt: [] }))];
   return (
     <ul className="queue" aria-label={`${queued} queued`}>
-      {result?.queue.map((entry) => {
+      {entries.map((entry) => {
+        const isDropped = dropped.includes(entry.promptId);
         const draft = drafts[entry.promptId];
         return (
           <li key={entry.promptId}>
-            <span className={entry.held ? "tag warning" : "tag"}>{entry.held ? "held" : "queued"}</span>
+            <span className={entry.held ? "tag warning" : "tag"}>
+              {isDropped ? "dropped" : entry.held ? "held" : "queued"}
+            </span>
             {draft === undefined ? (
               <span className="call">{promptText(entry.prompt).slice(0, 300)}</span>
             ) : (
@@ -61,9 +79,13 @@ export function Queue({ row: { sessionId, queued, turnId, updatedAt } }: { row: 
                 onChange={({ target }) => write(entry.promptId, target.value)}
               />
             )}
-            {draft === undefined ? button("Edit", edit, entry) : button("Save", save, entry)}
+            {draft === undefined
+              ? button("Edit", edit, entry)
+              : isDropped
+                ? button("Send it", sendAgain, entry)
+                : button("Save", save, entry)}
             {entry.held && button("Leave as it was", letGo, entry)}
-            {button("Withdraw", withdraw, entry)}
+            {isDropped ? button("Discard", discard, entry) : button("Withdraw", withdraw, entry)}
           </li>
         );
       })}
