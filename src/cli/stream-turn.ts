@@ -64,7 +64,10 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
     (row) => {
       // A turn that is paused once it runs says so in its transcript.
       if (row.paused && !pauses.has(row.paused.reason) && !running)
-        cli.note(`${name} is ${stateText(row)}, so the prompt waits.`, "yellow");
+        cli.note(
+          `${name} is ${stateText(row)}, so the prompt waits.${row.paused.reason === "editing" ? ` \`acpmux session queue ${name}\` shows the one that is held.` : ""}`,
+          "yellow",
+        );
       if (row.paused) pauses.add(row.paused.reason);
     },
   );

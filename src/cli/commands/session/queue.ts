@@ -11,7 +11,7 @@ export const queueCommand: Register = (session, cli) => {
     .argument("<session>")
     .argument("[text...]", "with --edit: what it is to say")
     .option("--drop <id>", "withdraw it")
-    .option("--edit <id>", "replace its text")
+    .option("--edit <id>", "replace its text, which also lets one that is held run")
     .addHelpText("after", examples("acpmux session queue api", "acpmux session queue api --drop 3f9a"))
     .action(async (sessionId, words, { drop, edit }) => {
       const list = () => cli.persist("_acpmux/queue", { sessionId });
@@ -27,7 +27,10 @@ export const queueCommand: Register = (session, cli) => {
         });
       }
       const result = await list();
-      const rows = result.queue.map(({ promptId, prompt }) => [promptId, oneLine(promptText(prompt), 100)]);
+      const rows = result.queue.map(({ promptId, prompt, held }) => [
+        promptId,
+        `${held ? "(held for an edit) " : ""}${oneLine(promptText(prompt), 100)}`,
+      ]);
       cli.result(result, () => (rows.length > 0 ? out.table(["ID", "PROMPT"], rows) : cli.note("Nothing is queued.")));
     });
 };
