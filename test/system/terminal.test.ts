@@ -169,4 +169,6 @@ test("diff shows what changed in a session's own folder, and touches neither ind
   expect([shop.git("status", "--porcelain"), shop.git("count-objects")]).toEqual(before);
   await shop.worker("plain", "true", { cwd: shop.folder("plain"), policy: "approve-all" });
   expect((await shop.cli(["diff", "plain"])).stderr).toContain("no repository");
+  await shop.sh("plain", "sleep 1; git init -q; touch first; git add .; git commit -qm First");
+  expect((await shop.cli(["diff", "plain", "--stat"])).stdout).toMatch(/first +added/);
 });

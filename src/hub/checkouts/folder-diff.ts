@@ -6,9 +6,11 @@ import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { originAt } from "./making.js";
 
-/** Where HEAD was at the time `$1`. Without a log that is HEAD, and without a commit the empty tree. */
+/** Where HEAD was at a time, which is `$1` in seconds and `$2` in words. Before the first commit that is the empty tree, and without a log it is HEAD. */
 const HEAD_AT = `git rev-parse --git-dir >/dev/null
-git rev-parse --verify --quiet "HEAD@{$1}" || git rev-parse --verify --quiet HEAD || git hash-object -t tree /dev/null`;
+first=$(git log -g --date=unix --format='%gd %gs' HEAD -- 2>/dev/null | tail -1 | sed -n 's/^[^{]*{\\([0-9]*\\)} commit (initial).*/\\1/p')
+[ "\${first:-0}" -le "$1" ] && { git rev-parse --verify --quiet "HEAD@{$2}" || git rev-parse --verify --quiet HEAD; } ||
+  git hash-object -t tree /dev/null`;
 
 /** What has changed, by anyone's hand, in the checkout that a session without a worktree works in. */
 export async function folderDiff(
@@ -17,9 +19,14 @@ export async function folderDiff(
   options: { paths?: string[]; withPatch: boolean },
 ): Promise<Result<"_acpmux/diff">> {
   const { git } = originAt(services, record.cwd, environment);
-  const base = await git.script(HEAD_AT, [new Date(record.createdAt).toUTCString()]).catch(() => {
-    throw new AcpmuxError("worktree.none", `${name} works in ${record.cwd}, where git finds no repository to compare.`);
-  });
+  const base = await git
+    .script(HEAD_AT, [`${Math.floor(record.createdAt / 1000)}`, new Date(record.createdAt).toUTCString()])
+    .catch(() => {
+      throw new AcpmuxError(
+        "worktree.none",
+        `${name} works in ${record.cwd}, where git finds no repository to compare.`,
+      );
+    });
   const { files, ...rest } = await differenceOfFiles(git, base, options);
   const settingsFiles = services.catalog.ofAllFamilies("settingsFiles");
   const marked = files.map((file) =>
