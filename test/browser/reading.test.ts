@@ -7,9 +7,9 @@ const call = (toolCallId, fields) => ({ sessionUpdate: "tool_call", toolCallId, 
 const text = (words) => ({ type: "content", content: { type: "text", text: words } });
 const edit = (path, count) => ({ type: "diff", path, oldText: "", newText: lines(count, "const line =") });
 
-async function held() {
+async function held(prompt = "hold") {
   const rig = await startRig();
-  return { rig, agent: await (await rig.start("api", { prompt: "hold" })).prompted() };
+  return { rig, agent: await (await rig.start("api", { prompt })).prompted() };
 }
 
 test.each([{}, PHONE])("a transcript with diffs and long replies opens at its end, and follows", async (device) => {
@@ -41,12 +41,12 @@ test.each([{}, PHONE])("a transcript with diffs and long replies opens at its en
 test.each([{}, PHONE])(
   "a hit is unfolded, marked and on screen, in a long reply and at the end of an output",
   async (device) => {
-    const { rig, agent } = await held();
+    const { rig, agent } = await held(`hold\n${lines(300, "word")}\namber heron\n${lines(50, "word")}`);
     const prose = (count) => lines(count, "Nothing to see in paragraph").replaceAll("\n", "\n\n");
     agent.say(`${prose(1500)}\n\nThe **purple** walrus sleeps.\n\n${prose(300)}`);
     const output = `${lines(5000, "passed")}\nFAIL the crimson otter\n${lines(100, "after")}`;
     agent.update(call("npm test", { status: "completed", rawInput: { command: "npm test" }, content: [text(output)] }));
-    agent.say(prose(200));
+    agent.say(`${prose(100)}\n\nA café résumé.\n\n${prose(100)}`);
     agent.endTurn();
     await rig.inState("api", "idle");
     const page = await openDashboard(rig, device);
@@ -58,9 +58,9 @@ test.each([{}, PHONE])(
         const shown = range && height && document.elementFromPoint(x + 2, y + height / 2);
         return shown?.contains(range.startContainer) ? `${range}` : undefined;
       });
-    for (const words of ["purple walrus", "crimson otter"]) {
+    for (const words of ["purple walrus", "crimson otter", "café résumé", "amber heron"]) {
       await page.goto(new URL("#/sessions", page.url()).href);
-      await page.getByRole("searchbox").fill(words);
+      await page.getByRole("searchbox").fill(words.replaceAll("é", "e"));
       await page
         .getByRole("region", { name: "In transcripts" })
         .getByRole("link", { name: words.split(" ")[1] })

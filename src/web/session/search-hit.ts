@@ -2,16 +2,19 @@
 
 const HIGHLIGHT = "search-hit";
 
+/** The index ignores accents. Each character keeps its place, so that a match can be found in the text as it is. */
+const unaccented = (text: string) => text.replace(/[\u00c0-\u1fff]/g, (letter) => letter.normalize("NFD").charAt(0));
+
 /** The whole phrase, and then each word, the longest first. */
 function patternsOf(query: string): RegExp[] {
-  const words = query.match(/[\p{L}\p{N}]+/gu) ?? [];
+  const words = unaccented(query).match(/[\p{L}\p{N}]+/gu) ?? [];
   const sources = [words.join("[^\\p{L}\\p{N}]*"), ...words.toSorted((one, other) => other.length - one.length)];
   return sources.filter(Boolean).map((source) => new RegExp(source, "iu"));
 }
 
 /** The position of the text that matches best, or 0. */
 export function bestAmong(texts: string[], query: string): number {
-  const positions = patternsOf(query).map((pattern) => texts.findIndex((text) => pattern.test(text)));
+  const positions = patternsOf(query).map((pattern) => texts.findIndex((text) => pattern.test(unaccented(text))));
   return positions.find((position) => position >= 0) ?? 0;
 }
 
@@ -24,6 +27,9 @@ export function markHit(block: HTMLElement, query: string): number {
   // A command's output scrolls by itself.
   const output = range.startContainer.parentElement?.closest("pre.output");
   if (output) output.scrollTop += topWithin(output) - output.clientHeight / 2;
+  const table = range.startContainer.parentElement?.closest("table");
+  if (table)
+    table.scrollLeft += range.getBoundingClientRect().left - table.getBoundingClientRect().left - table.clientWidth / 4;
   return topWithin(block);
 }
 
@@ -35,7 +41,7 @@ function rangeOf(block: HTMLElement, query: string): Range | undefined {
     text += walker.currentNode.textContent;
   }
   const match = patternsOf(query)
-    .map((pattern) => pattern.exec(text))
+    .map((pattern) => pattern.exec(unaccented(text)))
     .find(Boolean);
   if (!match) return undefined;
   const end = match.index + match[0].length;

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useEffectEvent, useRef, useState } from "react";
+import { useCallback, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { VirtualizerHandle } from "virtua";
 import { Virtualizer } from "virtua";
 import { Problem } from "../parts.js";
@@ -48,7 +48,7 @@ export function Transcript({ sessionId, at, query }: { sessionId: string; at: nu
   }, []);
   const foundIndex = useRef(0);
   foundIndex.current = blocks?.findIndex(({ seq }) => seq === found) ?? 0;
-  useEffect(() => void (found && list.current?.scrollToIndex(foundIndex.current)), [found]);
+  useLayoutEffect(() => void (found && list.current?.scrollToIndex(foundIndex.current)), [found]);
   // Where the words are in their block is known only once that is drawn.
   const onFound = useCallback(
     (block: HTMLElement | null) => {
