@@ -74,7 +74,7 @@ export function Transcript({ sessionId, at, query }: { sessionId: string; at: nu
         onScroll={() => track()}
         onWheel={touch}
         onTouchMove={touch}
-        onKeyDown={touch}
+        onKeyDown={({ key }) => (key === "End" ? track({ toEnd: true }) : touch())}
         onPointerDown={({ target, currentTarget }) => target === currentTarget && touch()}
       >
         <Virtualizer ref={list} data={blocks ?? []} shift={prepended}>
