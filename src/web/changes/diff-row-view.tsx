@@ -73,12 +73,15 @@ export function CommentBox({
 }) {
   return (
     <div className="comment">
-      {isOutdated && (
-        <p>
-          <span className="tag warning">outdated</span> {revealHidden(placeOf(path, line))} was{" "}
-          <code>{revealHidden(line.text.slice(0, 200))}</code>
-        </p>
-      )}
+      <p className="muted">
+        {isOutdated && <span className="tag warning">outdated</span>} {revealHidden(placeOf(path, line))}
+        {isOutdated && (
+          <>
+            {" "}
+            was <code>{revealHidden(line.text.slice(0, 200))}</code>
+          </>
+        )}
+      </p>
       <textarea
         aria-label={`Your comment on ${placeOf(path, line)}`}
         placeholder="What should change here?"
