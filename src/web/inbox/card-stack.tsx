@@ -46,8 +46,7 @@ export function CardStack({ entries, isFramed, children }: Props) {
     hadPending.current = pending.size > 0;
     if (isFirst) holdHeight(false);
     if (!stack.current?.style.getPropertyValue("--held-height")) holdHeight(cards().length > 0);
-    if (isFirst && stack.current?.matches(".session > *"))
-      stack.current.querySelector(".card:not(.gone)")?.scrollIntoView();
+    if (isFirst && isFramed) stack.current?.querySelector(".card:not(.gone)")?.scrollIntoView();
     cards().forEach(noteIfEndShows);
   });
 

@@ -93,8 +93,8 @@ export function OptionChoices({
             chord={usual.lasts || rules || draft.reason !== undefined ? undefined : "Enter"}
             onChoose={() => decide({ optionId: usual.optionId })}
           >
-            {yes}
-            {forAll} {usual.lasts && <span className="tag">lasts</span>}
+            {yes} {usual.lasts && <span className="tag">lasts</span>}
+            {forAll}
           </Choice>
         )}
         <Choice chord="Backspace" onChoose={() => decide({ message: draft.reason })}>
@@ -103,8 +103,8 @@ export function OptionChoices({
         </Choice>
         {others.map((option) => (
           <Choice key={option.optionId} onChoose={() => decide({ optionId: option.optionId, liftAncestors })}>
-            {option.name}
-            {forAll} <span className="tag warning">{option.effect}</span>
+            {option.name} <span className="tag warning">{option.effect}</span>
+            {forAll}
           </Choice>
         ))}
         {mayLast && usual && card.rules.length > 0 && (
