@@ -147,6 +147,7 @@ test("on a session's page on a phone, a card stays where it is when another come
   await page.locator(".verdict").waitFor();
   await page.getByText("third", { exact: true }).waitFor();
   expect(await place()).toEqual(before);
+  await page.getByRole("button", { name: "Clear 1 decided · 2 waiting" }).waitFor();
   await expectUsable(page, "session-cards");
 });
 
@@ -205,4 +206,25 @@ test("a form's default list arrives as a list, a yes can be unset, and no number
   await page.getByRole("textbox", { name: "Id" }).fill("9007199254740991");
   await page.getByRole("button", { name: "Answer", exact: true }).click();
   expect((await reply).content).toEqual({ ports: [80, 443], id: 9007199254740991 });
+});
+
+test("a request that joins a card moves no button, and none joins the card that is aimed at", async () => {
+  const rig = await startRig();
+  const lead = await rig.start("lead");
+  const workers = [];
+  for (const name of ["worker-frontend", "worker-backend", "worker-late"]) workers.push(await rig.child(lead, name));
+  const page = await openDashboard(rig, PHONE);
+  await page.mouse.move(0, 0);
+  const replies = [workers[0].command("rm -r build")];
+  const deny = page.getByRole("button", { name: "Deny" });
+  const place = await deny.boundingBox();
+  replies.push(workers[1].command("rm -r build"));
+  await page.getByRole("button", { name: "Deny for 2" }).waitFor();
+  expect(await deny.boundingBox()).toEqual(place);
+  await page.keyboard.press("j");
+  workers[2].command("rm -r build");
+  await card(page, "permission from worker-late").waitFor();
+  await expectUsable(page, "group");
+  await page.keyboard.press(ALLOW);
+  expect([await Promise.all(replies), (await rig.pending()).length]).toEqual([["yes", "yes"], 1]);
 });

@@ -131,3 +131,16 @@ test("a stopped session takes a model, and Stop works while a descendant does", 
   await rig.prompt("lead", "go on");
   expect(rig.puppets.at(-1).model).toBe("large");
 });
+
+test("an edit outlasts a stop that drops its prompt", async () => {
+  const rig = await startRig();
+  await (await rig.start("api", { prompt: "hold" })).prompted();
+  await rig.person.call("_acpmux/send", { sessionId: "api", prompt: "old text" });
+  const page = await pageOf(rig, "api");
+  await page.getByRole("button", { name: "Edit" }).click();
+  await page.getByLabel("Queued prompt").fill("careful text");
+  expect((await rig.cli(["session", "queue", "api"])).stdout).toContain("(held for an edit) old text");
+  await page.getByRole("button", { name: "Stop" }).click();
+  await page.getByRole("button", { name: "Send it" }).click();
+  await page.getByText("echo: careful text").waitFor();
+});

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { PERSON_KEY } from "../support/daemon.js";
 import { startRig } from "../support/rig.js";
-import { openWorkshop } from "../support/workshop.js";
+import { openWorkshop, projectFile } from "../support/workshop.js";
 import { inTerminal } from "./support/terminal.js";
 
 const AS_PERSON = { ACPMUX_PERSON_KEY: PERSON_KEY };
@@ -171,4 +171,17 @@ test("diff shows what changed in a session's own folder, and touches neither ind
   expect((await shop.cli(["diff", "plain"])).stderr).toContain("no repository");
   await shop.sh("plain", "sleep 1; git init -q; touch first; git add .; git commit -qm First");
   expect((await shop.cli(["diff", "plain", "--stat"])).stdout).toMatch(/first +added/);
+});
+
+test("Ctrl-C at a land in attach says that it goes on, and stays attached", async () => {
+  const shop = await openWorkshop({ files: projectFile({ check: "sleep 600" }) });
+  await shop.worker("api", "touch api.txt");
+  const terminal = inTerminal(shop, ["attach", "api"], AS_PERSON);
+  await terminal.shows(/api idle/);
+  terminal.press(":land", "Enter");
+  await terminal.shows(/Type "land"/);
+  terminal.press("land", "Enter");
+  await shop.rowWhen("api", ({ activity }) => activity === "landing");
+  terminal.press("C-c");
+  await terminal.shows(/The land goes on[\s\S]*api working/);
 });
