@@ -72,7 +72,7 @@ export function Transcript({ sessionId, at, query }: { sessionId: string; at: nu
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which the keyboard must be able to do.
         tabIndex={0}
         onScroll={() => track()}
-        onWheel={touch}
+        onWheel={({ deltaY }) => (deltaY > 0 && last.current.following) || touch()}
         onTouchMove={touch}
         onKeyDown={({ key }) => (key === "End" ? track({ toEnd: true }) : touch())}
         onPointerDown={({ target, currentTarget }) => target === currentTarget && touch()}
