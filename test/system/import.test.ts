@@ -26,7 +26,7 @@ test("a list that goes round in a circle is reported", async () => {
 test("a conversation that OpenCode does not list is taken by its whole id", async () => {
   const rig = await listing(
     (_page, cwd) => ({ sessions: Array.from({ length: 100 }, (_, index) => ({ sessionId: `new-${index}`, cwd })) }),
-    { harnesses: { opencode: puppetHarness("opencode", "build,plan") } },
+    { harnesses: { opencode: puppetHarness("opencode", "acpmux-ask,build") } },
   );
   const imported = await rig.cli(["import", "-m", "opencode", "-n", "back", "old-one"]);
   expect(imported.stderr).toContain("newest 100");
