@@ -36,17 +36,11 @@ export class SshServer {
     const file = (name) => join(this.folder, name);
     for (const name of ["host_key", "user_key"])
       execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", file(name)]);
-    this.port = await freePort();
     const wirePort = await listen(this.wire);
     writeFileSync(file("banner"), "Authorized use only.\n");
     writeFileSync(
-      this.knownHosts,
-      `[127.0.0.1]:${wirePort},[127.0.0.1]:${this.port} ${readFileSync(file("host_key.pub"), "utf8")}`,
-    );
-    writeFileSync(
       file("sshd_config"),
-      `ListenAddress 127.0.0.1:${this.port}
-       HostKey ${file("host_key")}
+      `HostKey ${file("host_key")}
        AuthorizedKeysFile ${file("user_key.pub")}
        Banner ${file("banner")}
        PidFile none
@@ -69,11 +63,23 @@ export class SshServer {
          GlobalKnownHostsFile /dev/null\n`,
     );
     if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
-    this.process = spawn("/usr/sbin/sshd", ["-D", "-e", "-f", file("sshd_config")], { env: {} });
-    const [said] = await once(this.process.stderr, "data");
-    if (!String(said).includes("listening")) throw new Error(`sshd did not start: ${said}`);
-    this.process.stderr.resume();
+    await this.launch(file("sshd_config"));
+    writeFileSync(
+      this.knownHosts,
+      `[127.0.0.1]:${wirePort},[127.0.0.1]:${this.port} ${readFileSync(file("host_key.pub"), "utf8")}`,
+    );
     return this;
+  }
+
+  /** sshd cannot choose a port itself, and another test may take a free one before sshd does. */
+  async launch(config) {
+    this.port = await freePort();
+    const address = `ListenAddress=127.0.0.1:${this.port}`;
+    this.process = spawn("/usr/sbin/sshd", ["-D", "-e", "-f", config, "-o", address], { env: {} });
+    const said = String(await once(this.process.stderr, "data"));
+    this.process.stderr.resume();
+    if (said.includes("Address already in use")) return this.launch(config);
+    if (!said.includes("listening")) throw new Error(`sshd did not start: ${said}`);
   }
 
   /** From now on, what the far side says is lost on the way. */
