@@ -269,3 +269,15 @@ test("`resume` runs a failed setup again, and `wait` says that nothing had lande
     "passed",
   ]);
 });
+
+test("a ticket has landed though the daemon is killed once its worktree has gone", async () => {
+  const shop = await openBacklog({ unprivileged: true });
+  // The land ends by deleting the sandbox's caches, and the kill is to come meanwhile.
+  const fillCache = "(mkdir -p ~/.cache && cd ~/.cache && seq 20000 | xargs touch)";
+  const plan = [shop.ticket("a", `${fillCache}; touch a.txt; ${DONE}`), shop.ticket("b", undefined, "a")];
+  await shop.feed(plan, { sandbox: true, policy: undefined });
+  await shop.rowWhen("a", (row) => /checking|landed/.test(row.ticket) && !row.worktree);
+  await shop.kill();
+  await shop.launch();
+  expect([await shop.ended(), await shop.onTeamBranch()]).toEqual([{ a: "landed", b: "landed" }, ["a.txt", "b.txt"]]);
+});

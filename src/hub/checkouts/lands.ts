@@ -242,6 +242,8 @@ export class Lands {
 
   /** For a land whose check had passed when the last daemon died. */
   private async hasLanded(worker: Session, options: LandOptions, commit: string): Promise<boolean> {
+    // A land takes the worktree away only after the target has moved. An undo can begin without one.
+    if (!worker.worktree && !otherTargetOf(options)) return true;
     const checkout = checkoutToLand(this.services, worker, options);
     const tip = await tipOf(await targetOf(this.services, worker, checkout), checkout.repository);
     return checkout.repository.contains(tip, commit);
@@ -258,7 +260,7 @@ export class Lands {
   /** The target has moved, so nothing here may fail the land. A checkout that cannot follow is kept, and says why. */
   private async tidyUp(worker: Session, { options }: Landing, { landed, done }: Passed): Promise<Landed> {
     const { services } = this;
-    if (otherTargetOf(options)) return landed;
+    if (otherTargetOf(options) || !worker.worktree) return landed;
     const checkout = checkoutToLand(services, worker, options);
     const follow = async (work: WorkDone) => {
       await catchUp(checkout, work, options.pr ? work.work : landed.commit, mendCheckout(services, worker));
