@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { bareWord, completes } from "../../protocol/completion-words.js";
 import { originAt } from "../checkouts/making.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
@@ -11,7 +12,7 @@ export async function completionsFor(
   session: Session,
   word: string,
 ): Promise<{ word: string; detail?: string }[]> {
-  const typed = word.replace(/^."?/, "").toLowerCase();
+  const typed = bareWord(word);
   const commands = (services.sessions.offerOf(session).commands ?? []).map(({ name, description }) => ({
     word: `/${name}`,
     detail: description,
@@ -22,8 +23,8 @@ export async function completionsFor(
       ? (await filesOf(services, session)).map((path) => ({ word: /\s/.test(path) ? `@"${path}"` : `@${path}` }))
       : [];
   const rank = ({ word: candidate }: { word: string }) =>
-    (basename(candidate.replace(/^."?/, "")).toLowerCase().startsWith(typed) ? 0 : 1000) + candidate.length;
-  const matching = all.filter((each) => each.word.toLowerCase().includes(typed, 1));
+    (basename(bareWord(candidate)).startsWith(typed) ? 0 : 1000) + candidate.length;
+  const matching = all.filter((each) => completes(each.word, word));
   return matching.sort((first, second) => rank(first) - rank(second)).slice(0, MAX_COMPLETIONS);
 }
 

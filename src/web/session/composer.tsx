@@ -1,6 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { useRef, useState } from "react";
 import { cancelTurn } from "../../client/acp-calls.js";
+import { completes } from "../../protocol/completion-words.js";
 import type { Row } from "../../protocol/rows.js";
 import { isOccupied } from "../../protocol/states.js";
 import { randomKey, useAction, useQuery } from "../calls.js";
@@ -129,9 +130,7 @@ function useCompletions(sessionId: string, text: string) {
   const [position, setPosition] = useState({ word, index: 0 });
   const [dismissed, setDismissed] = useState("");
   // The answer may still be that for an earlier word.
-  const fits = (offered: string) =>
-    offered[0] === word[0] && offered.toLowerCase().includes(word.replace(/^."?/, "").toLowerCase(), 1);
-  const list = word && word !== dismissed ? found.filter((each) => fits(each.word)).slice(0, 8) : [];
+  const list = word && word !== dismissed ? found.filter((each) => completes(each.word, word)).slice(0, 8) : [];
   const index = position.word === word ? position.index : 0;
   return {
     list,
