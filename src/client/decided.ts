@@ -4,12 +4,10 @@ import { describeDecision } from "../transcript/wording.js";
 import type { Client } from "./client.js";
 import type { Group } from "./groups.js";
 
+export type Decision = Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">;
+
 /** Gives each request of a group the same decision. A rule that is remembered settles the later ones by itself. */
-export async function decideGroup(
-  caller: Pick<Client, "call">,
-  group: Group,
-  choice: Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">,
-): Promise<void> {
+export async function decideGroup(caller: Pick<Client, "call">, group: Group, choice: Decision): Promise<void> {
   const late: unknown[] = [];
   for (const { sessionId, permissionId } of group)
     await caller

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { useState } from "react";
-import type { Params } from "../../protocol/methods/index.js";
+import type { Decision } from "../../client/decided.js";
 import type { PendingRequest } from "../../protocol/rows.js";
 import type { RequestCard } from "../../transcript/request-card.js";
 import { daemon } from "../daemon.js";
@@ -8,7 +8,7 @@ import { useDraft } from "../drafts.js";
 import { CHORD } from "../keys.js";
 import { Key, Problem, takeFocus } from "../parts.js";
 
-export type Decide = (choice: Omit<Params<"_acpmux/permission_respond">, "sessionId" | "permissionId">) => void;
+export type Decide = (choice: Decision) => void;
 
 const VERBS = {
   permission: ["Allow once", "Deny"],
