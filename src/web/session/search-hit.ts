@@ -14,7 +14,8 @@ function patternsOf(query: string): RegExp[] {
 
 /** The position of the text that matches best, or 0. */
 export function bestAmong(texts: string[], query: string): number {
-  const positions = patternsOf(query).map((pattern) => texts.findIndex((text) => pattern.test(unaccented(text))));
+  const plain = texts.map(unaccented);
+  const positions = patternsOf(query).map((pattern) => plain.findIndex((text) => pattern.test(text)));
   return positions.find((position) => position >= 0) ?? 0;
 }
 
@@ -38,10 +39,10 @@ function rangeOf(block: HTMLElement, query: string): Range | undefined {
   let text = "";
   for (const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT); walker.nextNode(); ) {
     nodes.push({ node: walker.currentNode, start: text.length });
-    text += walker.currentNode.textContent;
+    text += unaccented(walker.currentNode.textContent ?? "");
   }
   const match = patternsOf(query)
-    .map((pattern) => pattern.exec(unaccented(text)))
+    .map((pattern) => pattern.exec(text))
     .find(Boolean);
   if (!match) return undefined;
   const end = match.index + match[0].length;
