@@ -1,18 +1,17 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
-import { connect } from "../../src/client/connect.js";
-import { PERSON_KEY } from "../support/daemon.js";
+import { expect, test } from "vitest";
 import { ENGINES } from "../support/engines/index.mjs";
 import { KEY, openWithModel } from "../support/metered.js";
 import { processesIn } from "../support/processes.js";
 import { letPass, outlasts } from "../support/real-time.mjs";
+import { startEngine } from "./support/engines.js";
+import { connectLasting } from "./support/lasting-client.js";
 import { openWitness } from "./support/witness.js";
 
 const FAULTS = Number(process.env.CHAOS_RUNNER_FAULTS ?? 10);
 const seed = Number(process.env.CHAOS_SEED ?? 1);
-const SUPPORT = resolve(import.meta.dirname, "../support");
 const POOLS = { onSsh: ["sshd"], onSlurm: ["slurm"], inPodman: ["podman"], roaming: ["sshd", "slurm", "podman"] };
 const WORKERS = Object.keys(POOLS);
 const TOKENS_A_REQUEST = 1100;
@@ -39,12 +38,8 @@ test(`agents on runners double, widen, hide and leave nothing over ${FAULTS} fau
   timeout: 300_000 + FAULTS * 15_000,
 }, async () => {
   const engines = {};
-  for (const [name, startEngine] of Object.entries(ENGINES)) {
-    engines[name] = await startEngine({ wire: true, slots: 4, folders: [SUPPORT] });
-    onTestFinished(() => engines[name].close());
-  }
+  for (const name of Object.keys(ENGINES)) engines[name] = await startEngine(name, { wire: true, slots: 4 });
   const runners = Object.fromEntries(Object.entries(engines).map(([name, { runner }]) => [name, runner]));
-  runners.podman.harnesses = { shell: { argv: ["node", join(SUPPORT, "shell-agent.mjs")] } };
   const [witness, closed] = [await openWitness(), await openWitness()];
   const { shop, keys } = await openWithModel({
     files: { "turn.mjs": TURN },
@@ -55,17 +50,7 @@ test(`agents on runners double, widen, hide and leave nothing over ${FAULTS} fau
   const fields = { policy: "approve-all", sandbox: { hosts: [witness.host] } };
   await Promise.all(WORKERS.map((name) => shop.worker(name, "true", { ...fields, on: POOLS[name] })));
 
-  const client = await connect({ env: shop.env, personKey: PERSON_KEY, start: false });
-  onTestFinished(() => client.close());
-  const call = async (method, params) => {
-    for (; ; await letPass(100)) {
-      try {
-        return await client.persist(() => client.call(method, params));
-      } catch (error) {
-        if (error.reason !== "daemon.unavailable") throw error;
-      }
-    }
-  };
+  const { call } = await connectLasting(shop);
   const sent = [];
   let raging = true;
   async function drive(sessionId) {

@@ -2,11 +2,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { connect } from "../../src/client/connect.js";
-import { PERSON_KEY } from "../support/daemon.js";
 import { processesIn } from "../support/processes.js";
 import { letPass, outlasts } from "../support/real-time.mjs";
 import { projectFile, Workshop } from "../support/workshop.js";
+import { connectLasting } from "./support/lasting-client.js";
 import { onSmallDisk } from "./support/small-disk.js";
 
 const FAULTS = Number(process.env.CHAOS_FAULTS ?? 30);
@@ -48,16 +47,7 @@ test(`a team that works and lands loses nothing over ${FAULTS} faults of the mac
   await letPass(1100);
   await shop.person.call("_acpmux/send", { sessionId: "spent", prompt: `touch ${outside}/overspent` });
 
-  const client = await connect({ env: shop.env, personKey: PERSON_KEY, start: false });
-  const call = async (method, params) => {
-    for (; ; await letPass(100)) {
-      try {
-        return await client.persist(() => client.call(method, params));
-      } catch (error) {
-        if (error.reason !== "daemon.unavailable") throw error;
-      }
-    }
-  };
+  const { client, call } = await connectLasting(shop);
   const seen = { accepted: [], refused: [], landed: [], lands: 0, failedLands: {} };
   let raging = true;
   async function drive(sessionId) {

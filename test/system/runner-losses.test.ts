@@ -1,21 +1,15 @@
 /** What goes wrong with runners: queues, lost jobs, crashes at this end, and runners that misbehave. */
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { DONE, openBacklog } from "../support/backlog.js";
-import { ENGINES } from "../support/engines/index.mjs";
 import { processesWhere } from "../support/engines/scratch.mjs";
 import { letPass } from "../support/real-time.mjs";
 import { openWorkshop, projectFile } from "../support/workshop.js";
+import { startEngine } from "./support/engines.js";
 import { openWitness } from "./support/witness.js";
 
 const SLOWLY = { timeout: 60_000 };
-
-async function startEngine(name, options = {}) {
-  const engine = await ENGINES[name](options);
-  onTestFinished(() => engine.close());
-  return engine;
-}
 
 const start = (shop, name, on, fields = {}) =>
   shop.person.call("_acpmux/start", { name, on, cwd: shop.project, policy: "approve-all", ...fields });

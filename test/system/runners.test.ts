@@ -1,16 +1,16 @@
 /** One set of behaviours, on each real engine and in this machine's own sandbox. */
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
 import { JOB_TOOL_SERVER } from "../../src/runner/job.js";
 import { firstLine } from "../../src/system/programs.js";
 import { ENGINES } from "../support/engines/index.mjs";
 import { commit, writeFiles } from "../support/git.js";
 import { serve } from "../support/loopback.js";
 import { projectFile, Workshop } from "../support/workshop.js";
+import { startEngine } from "./support/engines.js";
 
-const SUPPORT = resolve(import.meta.dirname, "../support");
-const UID = process.getuid() || 65534;
+const UNPRIVILEGED = { uid: process.getuid() || 65534, slots: 4 };
 const SLOW = { timeout: 480_000 };
 
 /** The image has no curl. With `proxy`, this asks the sandbox's proxy, and otherwise the address itself. */
@@ -32,15 +32,8 @@ require("readline").createInterface({ input: server.stdout }).on("line", (line) 
 
 const STATE = "git log --format=%s main..; git status --porcelain; cat staged.txt ~/note";
 
-async function startEngine(name) {
-  const engine = await ENGINES[name]({ uid: UID, slots: 4, folders: [SUPPORT] });
-  onTestFinished(() => engine.close());
-  const inImage = { harnesses: { shell: { argv: ["node", join(SUPPORT, "shell-agent.mjs")] } } };
-  return { ...engine, runner: { ...engine.runner, ...(name === "podman" && inImage) } };
-}
-
 test.each([...Object.keys(ENGINES), "this machine"])("a session on %s", SLOW, async (name) => {
-  const engine = name in ENGINES ? await startEngine(name) : undefined;
+  const engine = name in ENGINES ? await startEngine(name, UNPRIVILEGED) : undefined;
   const jobs = async () => (await engine?.jobs())?.length;
   const expectJobs = (count) => expect.poll(jobs).toBe(engine && count);
   const jobsAtRequests = [];
@@ -136,7 +129,7 @@ test.each([...Object.keys(ENGINES), "this machine"])("a session on %s", SLOW, as
 });
 
 test("without bubblewrap a container is the sandbox, and with none the refusal says how to get one", SLOW, async () => {
-  const engine = await startEngine("podman");
+  const engine = await startEngine("podman", UNPRIVILEGED);
   const shop = new Workshop();
   const programs = shop.folder("programs");
   for (const name of readdirSync("/usr/bin"))
