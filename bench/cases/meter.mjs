@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Acpmux } from "../contenders.mjs";
+import { installHarnesses, linkHarnesses } from "../harnesses.mjs";
 import {
   medians,
   peakMemory,
@@ -19,7 +19,6 @@ import {
 } from "../measure.mjs";
 import { atMost, figure, under } from "../report.mjs";
 
-const CHECKOUT = resolve(import.meta.dirname, "../..");
 const REQUESTS = 20;
 const ROUNDS = 31;
 const AGENTS = 24;
@@ -73,7 +72,7 @@ async function launch() {
     ANTHROPIC_API_KEY: "dummy",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
   });
-  symlinkSync(join(CHECKOUT, ".cache/harness-home/harnesses"), join(acpmux.home, "harnesses"));
+  linkHarnesses(acpmux);
   await acpmux.launch();
   await acpmux.call("_acpmux/settings/set", { key: "sessions.maxLive", value: 2 * AGENTS });
   const start = (harness, budget) => acpmux.start({ cwd, harness, budget, sandbox: false, mode: "default" });
@@ -144,7 +143,7 @@ export async function meteredMemory() {
 }
 
 export async function meter() {
-  execFileSync(process.execPath, [join(CHECKOUT, "test/live/install.mjs")]);
+  installHarnesses();
   await meteredTurn();
   await meteredMemory();
 }

@@ -1,18 +1,16 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startSshd } from "../../test/support/engines/index.mjs";
 import { AcpClient, Acpmux, INSTANT } from "../contenders.mjs";
-import { medians, proportionalMemory, scheduling, sum, timed } from "../measure.mjs";
+import { HARNESSES, installHarnesses, linkHarnesses } from "../harnesses.mjs";
+import { medians, processesWithHome, proportionalMemory, scheduling, sum, timed } from "../measure.mjs";
 import { makeProject } from "../project.mjs";
 import { atMost, figure, under } from "../report.mjs";
 import { FLOOD, FLOOD_CHARACTERS } from "./turns.mjs";
 
-const CHECKOUT = resolve(import.meta.dirname, "../..");
-const HARNESSES = join(CHECKOUT, ".cache/harness-home/harnesses");
 const CLAUDE = join(HARNESSES, "claude/node_modules/.bin/claude-agent-acp");
 const FILES = 200;
 const STAND_INS = 200;
@@ -31,7 +29,7 @@ async function withRunner(work) {
   try {
     Object.assign(acpmux.env, NO_MODEL);
     acpmux.configure({ runners: { far: sshd.runner } });
-    symlinkSync(HARNESSES, join(acpmux.home, "harnesses"));
+    linkHarnesses(acpmux);
     const cwd = await makeProject(acpmux, "project", FILES);
     await acpmux.launch();
     await work({
@@ -47,7 +45,7 @@ async function withRunner(work) {
 }
 
 export async function runner() {
-  execFileSync(process.execPath, [join(CHECKOUT, "test/live/install.mjs")]);
+  installHarnesses();
   await withRunner(async ({ acpmux, sshd, cwd, start }) => {
     const overSsh = async (...words) => {
       const { args, ssh } = sshd.runner;
@@ -88,15 +86,15 @@ export async function runner() {
 
 /** In MiB, of the processes on the daemon's side: those whose HOME is its own, and not the runner's. */
 function memoryHere({ root }) {
-  const memoryOf = (pid) => {
+  const memoryOf = ({ pid }) => {
     try {
-      const isHere = readFileSync(`/proc/${pid}/environ`, "latin1").split("\0").includes(`HOME=${root}`);
-      return isHere ? proportionalMemory(pid) : 0;
+      return proportionalMemory(pid);
     } catch {
+      // The git of a checkpoint may have ended since it was listed.
       return 0;
     }
   };
-  return sum(readdirSync("/proc").filter(Number).map(memoryOf));
+  return sum(processesWithHome(root).map(memoryOf));
 }
 
 export function fleet() {

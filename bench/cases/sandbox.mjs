@@ -1,15 +1,14 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Acpmux } from "../contenders.mjs";
+import { installHarnesses, linkHarnesses } from "../harnesses.mjs";
 import { medians, proportionalMemory, sum, timed } from "../measure.mjs";
 import { atMost, under } from "../report.mjs";
 
-const CHECKOUT = resolve(import.meta.dirname, "../..");
 const AGENTS = 24;
 const DOWNLOAD = Buffer.alloc(200e6);
 
@@ -29,7 +28,7 @@ function memoryOf(rows) {
 }
 
 export async function sandbox() {
-  execFileSync(process.execPath, [join(CHECKOUT, "test/live/install.mjs")]);
+  installHarnesses();
   const server = createServer(({ url }, response) =>
     url === "/big" ? response.end(DOWNLOAD) : response.writeHead(404).end("{}"),
   ).unref();
@@ -41,7 +40,7 @@ export async function sandbox() {
     ANTHROPIC_API_KEY: "dummy",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
   });
-  symlinkSync(join(CHECKOUT, ".cache/harness-home/harnesses"), join(acpmux.home, "harnesses"));
+  linkHarnesses(acpmux);
   const cwd = join(acpmux.root, "project");
   mkdirSync(cwd);
   await acpmux.launch();
