@@ -41,6 +41,15 @@ export function differenceOfFiles(git: Git, from: string, wanted: Wanted): Promi
   return compare(git, [from], wanted, (argv) => shellScript(WITH_NEW_FILES, argv));
 }
 
+/**
+ * The tracked files that differ from HEAD. `git diff` locks the index to refresh it, even with optional locks off, and
+ * the git of an agent or a person at work there would fail meanwhile. So it is given a copy.
+ */
+export async function uncommittedPaths(git: Git, ...flags: string[]): Promise<string[]> {
+  const script = `${ON_SCRATCH_INDEX}git -c core.splitIndex=false diff --name-only -z "$@" HEAD --`;
+  return (await git.script(script, flags)).split("\0").filter(Boolean);
+}
+
 async function compare(
   git: Git,
   commits: string[],

@@ -7,6 +7,7 @@ import { dirname, join, resolve } from "node:path";
 import { AcpmuxError, someOf } from "../protocol/errors.js";
 import { LIMITS, mebibytes } from "../protocol/limits.js";
 import type { Checkout } from "./checkout.js";
+import { uncommittedPaths } from "./diff.js";
 import { type Git, outputOf } from "./git.js";
 import { strayRepositories, submodulesWithWork } from "./inner-repositories.js";
 
@@ -56,9 +57,7 @@ export async function unresolvedFiles(git: Git): Promise<string[]> {
   const mended =
     changedByBoth.length > 0 &&
     (await git.ask("grep", "-I", "--files-without-match", "-z", MARKER, "--", ...changedByBoth));
-  const added = (await git.commitOf("MERGE_HEAD"))
-    ? await git.list("diff", "--name-only", "-z", `-G${MARKER}HEAD`, "HEAD")
-    : [];
+  const added = (await git.commitOf("MERGE_HEAD")) ? await uncommittedPaths(git, `-G${MARKER}HEAD`) : [];
   return [
     ...new Set([...withCode(/^(U.|.U|AA|DD)/).filter((path) => !(mended || "").split("\0").includes(path)), ...added]),
   ];

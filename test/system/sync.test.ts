@@ -54,6 +54,20 @@ describe.each(Object.keys(KINDS))("in a %s", (kind) => {
     expect(await changed(shop)).toEqual(["src/edit", "src/u"]);
   });
 
+  test("looking at a conflict never writes the worker's index, whose lock would fail the agent's own git", async () => {
+    const shop = await openShaped();
+    const checkout = await shop.start(kind, "sed -i 1s/.*/mine/ src/edit");
+    moveMain(shop, "sed -i 1s/.*/theirs/ src/edit");
+    expect(await reasonOf(sync(shop))).toBe("sync.conflict");
+    const stateOfIndex = () => shop.run(checkout, "stat -c '%i %y' \"$(git rev-parse --git-path index)\"");
+    const before = stateOfIndex();
+    // A file with a new time and the same text is what makes git want to refresh the index.
+    shop.run(checkout, "touch -d yesterday last.txt");
+    await shop.diff();
+    expect([await reasonOf(sync(shop)), await reasonOf(shop.land("api"))]).toEqual(["sync.conflict", "land.conflict"]);
+    expect(stateOfIndex()).toBe(before);
+  });
+
   test("submodules and a sparse, partial checkout follow", async () => {
     const shop = await openShaped("blobless", ["submodule", "filter", "sha256"]);
     await shop.start(kind, "echo mine >vault/new.rot");

@@ -9,6 +9,7 @@ import { log } from "../../system/log.js";
 import { environmentForCheck } from "../../workspace/check-environment.js";
 import type { Checkout } from "../../workspace/checkout.js";
 import { CleanCheckout } from "../../workspace/clean-checkout.js";
+import { uncommittedPaths } from "../../workspace/diff.js";
 import type { ProjectFile } from "../../workspace/project-file.js";
 import { projectOfGitDir, worktreesOf } from "../../workspace/repository.js";
 import type { Sandboxes } from "../agent/sandboxes.js";
@@ -111,7 +112,7 @@ export class Checks {
       return this.commands.run({ session: worker, step: "check", command, cwd, env, job });
     });
     if (!result.passed) return describe(command, result, leftOut);
-    return describeRewrites(await checkout.git.list("diff", "--name-only", "-z", "--ignore-submodules=all", "HEAD"));
+    return describeRewrites(await uncommittedPaths(checkout.git, "--ignore-submodules=all"));
   }
 
   /** After a failure that is held against a worker, the next check trusts nothing that an earlier setup made. */
