@@ -47,6 +47,13 @@ test("`prove` tells tests that need the change from tests that do not", async ()
   expect(landed.map(({ evidence }) => evidence.failsWithout)).toEqual([true, false, undefined]);
 });
 
+test("tests that never ran without the change, because the setup failed, prove nothing", async () => {
+  const setup = "test ! -e test/needs.txt || test -e tool.txt";
+  const shop = await openWorkshop({ files: { ...FILES, ...projectFile({ setup, check: "true", prove: true }) } });
+  await shop.worker("w", "echo tool > test/needs.txt; echo x > tool.txt");
+  expect((await shop.land("w")).evidence).toEqual({ checkedIn: "clean", checkedWith: [], weakened: [] });
+});
+
 test("a target that fails anyway proves nothing", async () => {
   const shop = await openWorkshop({
     files: { ...FILES, "value.txt": "", ...projectFile({ setup: "true", check: "sh test/value.sh", prove: true }) },

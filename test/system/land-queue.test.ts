@@ -150,6 +150,15 @@ test("with a setup, a target that fails by itself is named, and the work that me
   expect((await shop.land("fix")).evidence.checkedIn).toBe("clean");
 });
 
+test("a setup that fails in a land is not called a failed check", async () => {
+  const shop = await open({ setup: "test ! -e broken.part", check: "true" });
+  await shop.ready("broken");
+  expect(await refusal(shop.land("broken"))).toEqual({
+    reason: "land.check_failed",
+    message: expect.stringMatching(/^The setup failed on broken's work .* The check did not run\..*\n\$ test ! -e/),
+  });
+});
+
 test("with no setup, the worker's own checkout is used only if the target cannot pass in a clean one", async () => {
   const shop = await open({ check: "! test -e needs || test -e installed" });
   commit(shop.project, { ".gitignore": "installed\n" });

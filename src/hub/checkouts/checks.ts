@@ -33,8 +33,12 @@ export interface Trial {
   isCalledOff(): boolean;
 }
 
-/** Why a check did not pass: the command and the end of its output. Undefined if it passed. */
-export type Failure = string | undefined;
+/** Why a check did not pass. If the step that failed is the setup, the check has not run. */
+export interface Failure {
+  step: "setup" | "check";
+  /** The command and the end of its output. */
+  text: string;
+}
 
 class SetupFailed extends Error {}
 
@@ -48,7 +52,7 @@ export class Checks {
     private readonly sandboxes: Sandboxes,
   ) {}
 
-  async inCleanCheckout(trial: Trial): Promise<Failure> {
+  async inCleanCheckout(trial: Trial): Promise<Failure | undefined> {
     const [{ worker: session, checkout }] = trial.workers;
     const clean = this.take(trial);
     const paths = pathsOfClone({ path: clean.git.folder, gitDir: checkout.worktree.gitDir });
@@ -64,7 +68,7 @@ export class Checks {
     trial: Trial,
     clean: CleanCheckout,
     { within, job }: Pick<ProjectCommand, "within" | "job">,
-  ): Promise<Failure> {
+  ): Promise<Failure | undefined> {
     const { machine } = this.services;
     const { workers, project, tip, commit, paths, place } = trial;
     const [{ worker, checkout }] = workers;
@@ -94,15 +98,16 @@ export class Checks {
         },
       });
       const result = await run("check", project.check);
-      return result.passed ? describeRewrites(await clean.rewritten()) : describe(project.check, result, leftOut);
+      if (!result.passed) return { step: "check", text: describe(project.check, result, leftOut) };
+      return describeRewrites(await clean.rewritten());
     } catch (error) {
-      if (error instanceof SetupFailed) return error.message;
+      if (error instanceof SetupFailed) return { step: "setup", text: error.message };
       throw error;
     }
   }
 
   /** For a project that cannot pass anywhere else. The worker's checkout holds the commit to check. */
-  async inWorktree(worker: Session, checkout: Checkout, command: string): Promise<Failure> {
+  async inWorktree(worker: Session, checkout: Checkout, command: string): Promise<Failure | undefined> {
     const cwd = checkout.worktree.path;
     const { env, leftOut } = await this.environmentFor(worker, checkout, cwd);
     const isWanted = () => !worker.stoppedBy && worker.blocker("landing") !== undefined;
@@ -111,7 +116,7 @@ export class Checks {
       if (setup) await this.commands.setUp(worker, checkout, setup, job);
       return this.commands.run({ session: worker, step: "check", command, cwd, env, job });
     });
-    if (!result.passed) return describe(command, result, leftOut);
+    if (!result.passed) return { step: "check", text: describe(command, result, leftOut) };
     return describeRewrites(await uncommittedPaths(checkout.git, "--ignore-submodules=all"));
   }
 
@@ -167,7 +172,8 @@ function describe(command: string, result: CommandResult, leftOut: string[]): st
   return `$ ${command}\n${endOfOutput(result)}${leftOut.length > 0 ? why : ""}`;
 }
 
-function describeRewrites(paths: string[]): Failure {
+function describeRewrites(paths: string[]): Failure | undefined {
   if (paths.length === 0) return undefined;
-  return `The check changed ${someOf(paths, 10)}, so it did not pass on what would land. Run it in the worker's checkout, and land again.`;
+  const text = `The check changed ${someOf(paths, 10)}, so it did not pass on what would land. Run it in the worker's checkout, and land again.`;
+  return { step: "check", text };
 }

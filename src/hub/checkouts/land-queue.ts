@@ -10,7 +10,7 @@ import { assertNotInTheWay, moveTarget, uncommittedAt } from "../../workspace/ta
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 import { namingDependents } from "./cargo.js";
-import type { Checks } from "./checks.js";
+import type { Checks, Failure } from "./checks.js";
 import { type Ground, type Land, stoppedLand } from "./land.js";
 import { completeTarget, mendTarget } from "./making.js";
 import type { ProjectCommands } from "./project-commands.js";
@@ -126,8 +126,8 @@ export class LandQueue {
     // A target that fails by itself fails every batch, so halving them would only cost checks.
     if (batch.length > 1) this.suspects = this.checking.slice(0, failsAlone ? 1 : undefined);
     else if (failsAlone && !ground.project.setup && first.land.isAllOfCheckout)
-      await this.checkInWorktree(batch, ground);
-    else await this.reject(batch[0], ground, failure, failsAlone !== undefined);
+      await this.checkInWorktree(batch, ground, failsAlone);
+    else await this.reject(batch[0], ground, failure, failsAlone);
   }
 
   private isCalledOff(): boolean {
@@ -164,7 +164,7 @@ export class LandQueue {
   }
 
   /** With no setup, a clean checkout may lack what every check needs, and which only the worker's own has. */
-  private async checkInWorktree(batch: Batch, ground: Ground): Promise<void> {
+  private async checkInWorktree(batch: Batch, ground: Ground, ofTarget: Failure): Promise<void> {
     const [{ land, candidate }] = batch;
     if (land.pullRequest && candidate.merged !== land.done?.work)
       throw new AcpmuxError(
@@ -174,14 +174,14 @@ export class LandQueue {
     await land.leaveMergeWithWorker(candidate);
     const failure = await this.parts.checks.inWorktree(land.worker, land.checkout, ground.project.check ?? "");
     if (this.isCalledOff()) return;
-    await (failure ? this.reject(batch[0], ground, failure, true) : this.pass(batch, ground, "worktree"));
+    await (failure ? this.reject(batch[0], ground, failure, ofTarget) : this.pass(batch, ground, "worktree"));
   }
 
   private async reject(
     { waiting, land, candidate }: Batch[0],
     { target }: Ground,
-    failure: string,
-    failsAlone: boolean,
+    { step, text }: Failure,
+    ofTarget: Failure | undefined,
   ): Promise<void> {
     const branch = land.pullRequest?.baseName ?? target.branch;
     this.parts.checks.cool(land.terms);
@@ -193,12 +193,14 @@ export class LandQueue {
       ));
     const said = [
       land.options.undo
-        ? `The check failed on ${branch} without ${land.worker.name}'s work. Nothing was undone.`
-        : `The check failed on ${land.worker.name}'s work merged with ${branch}. Nothing was landed.`,
-      failsAlone && `${branch} fails it by itself too, in a clean checkout.`,
+        ? `The ${step} failed on ${branch} without ${land.worker.name}'s work. Nothing was undone.`
+        : `The ${step} failed on ${land.worker.name}'s work merged with ${branch}. Nothing was landed.`,
+      step === "setup" && "The check did not run.",
+      ofTarget &&
+        `${branch} fails ${ofTarget.step === step ? "it" : `the ${ofTarget.step}`} by itself too, in a clean checkout.`,
       isLeft && "That merge is in its checkout, to fix there.",
     ];
-    this.fail(waiting, new AcpmuxError("land.check_failed", `${said.filter(Boolean).join(" ")}\n${failure}`));
+    this.fail(waiting, new AcpmuxError("land.check_failed", `${said.filter(Boolean).join(" ")}\n${text}`));
   }
 
   /** Work is reviewed only once it has passed, and no part of a batch lands before all of it is approved. */

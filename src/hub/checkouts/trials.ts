@@ -16,7 +16,7 @@ export type Stack<Member extends Stacked = Stacked> = [Member, ...Member[]];
 
 /** The checks that one target's queue runs. No commit is checked twice for as long as lands wait. */
 export class Trials {
-  private readonly results = new Map<string, Failure>();
+  private readonly results = new Map<string, Failure | undefined>();
 
   constructor(
     private readonly checks: Checks,
@@ -27,16 +27,16 @@ export class Trials {
     this.results.clear();
   }
 
-  ofStack(stack: Stack, ground: Ground): Promise<Failure> {
+  ofStack(stack: Stack, ground: Ground): Promise<Failure | undefined> {
     const together = stack.length > 1 ? `, with the work of ${counted(stack.length - 1, "other session")}` : "";
     return this.run(stack, ground, (stack.at(-1) ?? stack[0]).candidate.commit, `in a clean checkout${together}`);
   }
 
-  ofTarget(stack: Stack, ground: Ground): Promise<Failure> {
+  ofTarget(stack: Stack, ground: Ground): Promise<Failure | undefined> {
     return this.run(stack, ground, ground.tip, `on ${ground.target.branch} by itself`);
   }
 
-  /** Whether the land's tests fail without its change. Undefined if it changes no test, or the target fails anyway. */
+  /** Whether the land's tests fail without its change. Undefined if it changes none, they cannot run, or the target fails anyway. */
   async failsWithout(land: Land, ground: Ground): Promise<boolean | undefined> {
     const { tip, target, project } = ground;
     const { store } = land.checkout;
@@ -46,11 +46,17 @@ export class Trials {
     const onlyTests = { commit: tip, source: candidate.commit, message: "Add only the tests" };
     const commit = await withFilesOf(store, onlyTests, (path) => tests.has(path));
     const place = `on ${target.branch} with only the changed tests, where it should fail`;
-    if (!(await this.run([{ land, candidate }], ground, commit, place))) return false;
-    return (await this.ofTarget([{ land, candidate }], ground)) ? undefined : true;
+    const failure = await this.run([{ land, candidate }], ground, commit, place);
+    if (!failure) return false;
+    return failure.step === "setup" || (await this.ofTarget([{ land, candidate }], ground)) ? undefined : true;
   }
 
-  private async run(stack: Stack, { tip, project }: Ground, commit: string, place: string): Promise<Failure> {
+  private async run(
+    stack: Stack,
+    { tip, project }: Ground,
+    commit: string,
+    place: string,
+  ): Promise<Failure | undefined> {
     const { check } = project;
     const [{ land }, ...others] = stack;
     const key = JSON.stringify([commit, land.terms, project]);
