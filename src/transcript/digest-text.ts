@@ -4,7 +4,7 @@ import { budgetText } from "../protocol/budgets.js";
 import { someOf } from "../protocol/errors.js";
 import type { Member, Outcome, Team } from "../protocol/methods/digest.js";
 import { OUTCOMES } from "../protocol/outcomes.js";
-import { costText, counted, runnerText, WAITS_FOR_RUNNER } from "../protocol/row-text.js";
+import { costText, counted, runnerText } from "../protocol/row-text.js";
 import type { Landed, Usage } from "../protocol/rows.js";
 import { evidenceLines } from "./evidence-text.js";
 import { fallbackLine, landedLine } from "./wording.js";
@@ -150,10 +150,13 @@ export function factsOf(member: Member): string[] {
       ...(land.evidence?.weakened.length ? ["It weakened the check"] : []),
     ].join(". "),
   );
-  const pauseCounts = [...new Set(pauses)].map(
-    (reason) =>
-      `Paused ${counted(pauses.filter((each) => each === reason).length, "time")}: ${reason === "runner" ? WAITS_FOR_RUNNER : reason.replace("_", " ")}`,
-  );
+  const pauseCounts = [...new Set(pauses)].map((reason) => {
+    const times = counted(pauses.filter((each) => each === reason).length, "time");
+    // A runner pauses a turn that has begun only by losing its job.
+    return reason === "runner"
+      ? `Lost its job on a runner ${times}, with the work since its last checkpoint`
+      : `Paused ${times}: ${reason.replace("_", " ")}`;
+  });
   return [
     member.progress && `Its tickets: ${member.progress}`,
     member.waitsFor && `Has not begun: ${member.waitsFor}`,

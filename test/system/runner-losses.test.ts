@@ -92,6 +92,8 @@ test("ssh runners fill evenly up to their max, and a pool does without one that 
   await Promise.all(["a", "b", "c"].map((name) => witness.hears(name)));
   await start(shop, "d", pool, { prompt: "echo ran" });
   await waitsForRunner(shop, "d");
+  const { teams } = await shop.person.call("_acpmux/digest", { sessionId: "d" });
+  expect(teams[0].members).toMatchObject([{ outcome: "waiting", state: "waiting for a runner" }]);
   expect([(await left.jobs()).length, (await right.jobs()).length]).toEqual([2, 1]);
   witness.release("b");
   expect(await finished(shop, "d")).toMatchObject({ text: "ran" });
@@ -157,6 +159,7 @@ test("a turn goes on from its last checkpoint, whatever is lost, and narrowing r
   expect([logAtHome(), await sshd.jobs()]).toEqual(["first\nkept\nlast\n", job]);
   expect(await kinds(shop, "w", "turn_paused", "reason")).toEqual(losses.map(() => "runner"));
   expect(await kinds(shop, "w", "turn_result", "outcome")).toEqual(["completed", "completed"]);
+  expect((await shop.cli(["digest", "w"])).stdout).toContain("Lost its job on a runner 4 times");
   expect(await shop.sh("w", "grep -c 'machine that you ran on was los[t]' ~/heard")).toBe("1");
 
   await send(shop, "w", `${witness.wait("narrowing")}; ${witness.say("wider")}; tail -n 2 ~/heard`);

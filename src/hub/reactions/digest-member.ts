@@ -25,6 +25,7 @@ const KINDS = [
   "reviewed",
   "fell_back",
 ];
+const HELD_BACK_BY = ["budget", "memory", "runner"] as const;
 const MAX_EVENTS = 5000;
 const MAX_LINES = 10;
 const REPLY_CHARS = 300;
@@ -120,7 +121,7 @@ function ticketOutcomeOf(row: Row, plan: Plan): Outcome | undefined {
 /** `hasWorkedOn` says that it has had a turn since its last land. */
 function outcomeOf(session: Session, row: Row, reach: Reach | undefined, hasWorkedOn: boolean): Outcome {
   const { state, report, lastTurn, changes, worktree, parent } = row;
-  if (isOccupied(state)) return session.blocker("budget") ? "waiting" : "working";
+  if (isOccupied(state)) return HELD_BACK_BY.some((reason) => session.blocker(reason)) ? "waiting" : "working";
   const isLandLatest = reach && !hasWorkedOn;
   if (report?.status === "blocked" && !report.outdated && !isLandLatest) return "blocked";
   if ((state === "failed" || shortfallOf(lastTurn)) && !isLandLatest) return "failed";
