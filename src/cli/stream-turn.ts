@@ -101,7 +101,8 @@ export async function streamTurn(cli: Cli, turn: Turn, options: StreamOptions): 
   if (outcome !== "completed") {
     throw new AcpmuxError(
       (error?.reason ?? "turn.cancelled") as Reason,
-      error?.message ?? `${name}'s turn was cancelled.`,
+      error?.message ??
+        (running ? `${name}'s turn was cancelled.` : `The prompt was withdrawn before ${name} began it.`),
     );
   }
   if (stopReason !== "end_turn")

@@ -77,6 +77,16 @@ test("Ctrl-C cancels the turn and exits with 130", async () => {
   expect((await rig.inState("a", "idle")).lastTurn.outcome).toBe("cancelled");
 });
 
+test("a prompt that is withdrawn from the queue is not called a cancelled turn", async () => {
+  const rig = await startRig();
+  await rig.cli(["run", "-n", "a", "--detach", "hold"]);
+  await (await rig.agent("a")).prompted();
+  const queued = rig.cli(["send", "a", "later"]);
+  await rig.rowWhen("a", ({ queued }) => queued > 0);
+  await rig.person.call("_acpmux/stop", { sessionId: "a" });
+  expect((await queued).stderr).toContain("The prompt was withdrawn before a began it.");
+});
+
 test("a harness on PATH is found without configuration", async () => {
   const rig = new Rig();
   rig.configure({});
