@@ -173,6 +173,17 @@ test("diff shows what changed in a session's own folder, and touches neither ind
   expect((await shop.cli(["diff", "plain", "--stat"])).stdout).toMatch(/first +added/);
 });
 
+test("the diff of a session's own folder marks a file that git's settings include", async () => {
+  const shop = await openWorkshop({ files: { "team.cfg": "", "sub/b.txt": "" } });
+  shop.git("config", "include.path", "../team.cfg");
+  await shop.worker("api", "echo '# more' > ../team.cfg; echo b > b.txt", {
+    cwd: `${shop.project}/sub`,
+    policy: "approve-all",
+  });
+  const { files } = await shop.person.call("_acpmux/diff", { sessionId: "api" });
+  expect(files.filter(({ runsCode }) => runsCode).map(({ path }) => path)).toEqual(["team.cfg"]);
+});
+
 test("Ctrl-C at a land in attach says that it goes on, and stays attached", async () => {
   const shop = await openWorkshop({ files: projectFile({ check: "sleep 600" }) });
   await shop.worker("api", "touch api.txt");

@@ -8,18 +8,26 @@ import { projectOfGitDir } from "../../workspace/repository.js";
 import type { Uses } from "../services.js";
 import type { Session } from "../session/session.js";
 
-/**
- * Marks the files that will run by themselves once they are in the person's checkout. Besides the usual names, those
- * are the files that git's settings there include or run, and those that a link of such a name leads to.
- */
-export async function markFiles(
-  { catalog, machine }: Uses<"catalog" | "machine">,
+export function markFiles(
+  services: Uses<"catalog" | "machine">,
   session: Session,
   { worktree }: Checkout,
   files: ChangedFile[] | Promise<ChangedFile[]>,
 ): Promise<ChangedFile[]> {
+  return markFilesIn(services, session, projectOfGitDir(worktree.gitDir), files);
+}
+
+/**
+ * Marks the files that will run by themselves once they are in the person's checkout. Besides the usual names, those
+ * are the files that git's settings there include or run, and those that a link of such a name leads to.
+ */
+export async function markFilesIn(
+  { catalog, machine }: Uses<"catalog" | "machine">,
+  session: Session,
+  project: string,
+  files: ChangedFile[] | Promise<ChangedFile[]>,
+): Promise<ChangedFile[]> {
   const settingsFiles = catalog.ofAllFamilies("settingsFiles");
-  const project = projectOfGitDir(worktree.gitDir);
   const [changed, named] = await Promise.all([
     files,
     machine.protectedPaths(project, [], [...RUNS_CODE, ...settingsFiles], session.environment),
