@@ -20,6 +20,18 @@ async function smallRig(rig = new Rig()) {
 
 const untilWell = (rig) => expect.poll(async () => (await rig.status()).problems).toEqual([]);
 
+/** The database shares the disk that git fills for a moment, and the daemon refuses all work until it has saved again. */
+async function onceAdmitted(shop, call) {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (error.reason !== "disk_full" || !error.message.startsWith("Nothing was done")) throw error;
+      await untilWell(shop);
+    }
+  }
+}
+
 test("on a full disk what is refused never runs, and stopping and narrowing work and are saved", async () => {
   const { rig, disk } = await smallRig();
   const wide = { prompt: "hold", policy: "approve-all", mode: "bypassPermissions" };
@@ -181,8 +193,8 @@ test("a file that a full disk kept out of a worker's checkout is not taken for i
   commit(shop.project, { "large.txt": "line\n".repeat(12_000_000) });
   const whole = shop.git("rev-parse", "main:large.txt");
   await shop.land("w", { keep: true });
-  await shop.sh("w", "touch second.txt");
-  expect((await refusal(shop.land("w"))).message).toContain("large.txt");
+  await onceAdmitted(shop, () => shop.sh("w", "touch second.txt"));
+  expect((await refusal(onceAdmitted(shop, () => shop.land("w")))).message).toContain("large.txt");
   expect(shop.git("rev-parse", "main:large.txt")).toBe(whole);
 });
 
@@ -217,7 +229,7 @@ test("a land that a full disk stops in a lead's checkout leaves nothing there fo
     `acpmux run -q -n api --worktree '${LARGE} > large.txt; echo new | tee a.txt b.txt; git add .; git commit -m large'`,
   );
   leave(16);
-  const { message } = await refusal(shop.land("api"));
+  const { message } = await refusal(onceAdmitted(shop, () => shop.land("api")));
   await free();
   await shop.land("lead", { keep: true });
   expect(shop.git("diff", "--name-only", "main~", "main")).toBe("mine.txt");
@@ -234,7 +246,7 @@ test.each([
   await shop.worker("w", work);
   commit(shop.project, { "a.txt": "new\n", "b.txt": "new\n", "large.txt": "line\n".repeat(6_000_000) });
   leave(16);
-  const { message } = await refusal(shop.person.call("_acpmux/sync", { sessionId: "w" }));
+  const { message } = await refusal(onceAdmitted(shop, () => shop.person.call("_acpmux/sync", { sessionId: "w" })));
   await free();
   expect(await shop.sh("w", "git add .; git diff --cached --name-only main~")).toBe(changed);
   expect(message).toMatch(/was not synced.*large\.txt/);
@@ -246,7 +258,8 @@ test("a rewind that a full disk stops leaves the files as they were, committed o
   await shop.sh("w", "echo second | tee a.txt large.txt c.txt; rm b.txt");
   await shop.person.call("_acpmux/checkpoints", { sessionId: "w" });
   leave(16);
-  const { message } = await refusal(shop.person.call("_acpmux/rewind", { sessionId: "w", turn: 1 }));
+  const rewind = () => shop.person.call("_acpmux/rewind", { sessionId: "w", turn: 1 });
+  const { message } = await refusal(onceAdmitted(shop, rewind));
   await free();
   await shop.land("w");
   const landed = ["a.txt", "b.txt", "c.txt", "large.txt"].map((path) => shop.file(path)?.slice(0, 20));
