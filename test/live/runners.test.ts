@@ -148,7 +148,7 @@ test("Claude on a runner has the person's setup, asks what it must, and stops at
 
   const { cwd, runner } = await live.row("worker");
   expect(runner).toBe("far");
-  await worker.does({ run: "ln -s /tmp out" });
+  await worker.does({ run: "echo out >> .gitignore; ln -s /tmp out" });
   await live.allow("worker");
   await worker.result();
   // Only acpmux's hook makes Claude ask about a subagent that would have a branch of its own.
@@ -159,7 +159,7 @@ test("Claude on a runner has the person's setup, asks what it must, and stops at
   });
   await worker.result();
 
-  // The link exists only on the runner so far, so only the runner can tell which of these edits leaves the checkout.
+  // Git ignores the link, so it stays on the runner, and only the runner can tell which of these edits leaves the checkout.
   await live.person.call("_acpmux/set_policy", { sessionId: "lead", policy: "approve-edits" });
   await live.person.call("_acpmux/set_policy", { sessionId: "worker", policy: "approve-edits" });
   const write = (path) => ({ tool: "Write", input: { file_path: join(cwd, path), content: "text" } });
