@@ -6,8 +6,6 @@ import type { Grants } from "./levels.js";
 import type { Row, SessionState, Usage } from "./rows.js";
 import { shortfallOf } from "./states.js";
 
-export const WAITS_FOR_RUNNER = "waiting for a runner";
-
 export function stateText({
   state,
   waitingOn,
@@ -28,7 +26,7 @@ export function stateText({
     ticket === "working" || state === "input" || (ticket === "waiting" && paused) || paused?.reason === "runner";
   if (ticket && !saysMore) return withDetail(ticket, hasLandedNothing({ ticket, landed }) && "changed nothing");
   if (paused?.reason === "after" && state !== "stopped") return "waiting";
-  if (paused?.reason === "runner") return WAITS_FOR_RUNNER;
+  if (paused?.reason === "runner") return "waiting for a runner";
   if (paused && state !== "stopped")
     return withDetail("paused", paused.reason) + (paused.until ? ` until ${clockTime(paused.until)}` : "");
   if (state === "input") return `input: ${waitingOn}`;
